@@ -1,0 +1,67 @@
+// Loads a folder written by `tilec compile` and launches its kernel. Plain C.
+//
+//   tilec_kernel *kernel;
+//   if (tilec_load("out", "matmul", NULL, TILEC_GPU, &kernel) ||
+//       tilec_launch(kernel, arguments, 3, stream))
+//     puts(tilec_last_error());
+#ifndef TILEC_RUNTIME_H
+#define TILEC_RUNTIME_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum { TILEC_OK = 0, TILEC_ERROR = 1 } tilec_status;
+
+typedef enum {
+  /// The calling thread's current CUDA context, or else the primary context of device 0.
+  TILEC_GPU = 0,
+  /// Executes the kernel's PTX on the CPU. Tensors are in host memory, and a launch blocks.
+  TILEC_EMULATOR = 1,
+} tilec_device;
+
+typedef enum {
+  TILEC_F32 = 0,
+  TILEC_F16 = 1,
+  TILEC_BF16 = 2,
+  TILEC_I32 = 3,
+  TILEC_I64 = 4,
+  TILEC_BOOL = 5,
+} tilec_dtype;
+
+/// A tensor in the device's memory or, for an `hl::scalar`, one value in host memory with rank 0.
+typedef struct {
+  void *data;
+  tilec_dtype dtype;
+  int32_t rank;
+  const int64_t *shape;
+  /// In elements. NULL means dense and row-major.
+  const int64_t *strides;
+} tilec_argument;
+
+typedef struct tilec_kernel tilec_kernel;
+
+/// Loads every variant of a kernel that `device` can run. `name` may be NULL if the folder holds
+/// one kernel. `select` is NULL or narrows the variants by their `hl::option`s and target, as in
+/// "dtype=f16,arch=sm_90a".
+tilec_status tilec_load(const char *folder, const char *name, const char *select,
+                        tilec_device device, tilec_kernel **kernel);
+
+/// Checks the arguments, which are in the order the kernel declares them, picks the most specific
+/// variant that accepts them and queues it on `stream` (a CUstream; NULL is the default stream).
+/// It neither allocates device memory nor synchronises, so a CUDA graph can capture it.
+tilec_status tilec_launch(const tilec_kernel *kernel, const tilec_argument *arguments,
+                          int32_t count, void *stream);
+
+void tilec_unload(tilec_kernel *kernel);
+
+/// Why this thread's latest failing call failed.
+const char *tilec_last_error(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif // TILEC_RUNTIME_H

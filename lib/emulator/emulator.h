@@ -1,0 +1,44 @@
+// Executes PTX on the CPU, and reports the faults that a GPU would hide or leave to chance.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string_view>
+
+namespace tilec::emulator {
+
+/// Malformed PTX, or a fault in a running kernel.
+class Fault : public std::runtime_error {
+public:
+  using std::runtime_error::runtime_error;
+};
+
+struct LaunchOptions {
+  std::array<uint32_t, 3> grid{1, 1, 1};
+  uint32_t threads = 32;
+  uint32_t dynamicSharedBytes = 0;
+  /// One pointer for each parameter of the entry, as cuLaunchKernel takes them.
+  std::span<void *const> parameters;
+  /// All the global memory there is. Addresses are the host's own.
+  std::span<const std::span<std::byte>> memory;
+  /// Picks the interleaving of warps and the moment each asynchronous operation completes.
+  uint64_t seed = 0;
+};
+
+class Program {
+public:
+  explicit Program(std::string_view ptx);
+  ~Program();
+
+  void launch(std::string_view entry, const LaunchOptions &options) const;
+
+private:
+  struct Impl;
+  std::unique_ptr<Impl> impl;
+};
+
+} // namespace tilec::emulator
