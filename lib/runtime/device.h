@@ -43,4 +43,7 @@ public:
   virtual double time(const std::function<void(void *stream)> &enqueue) = 0;
 };
 
+std::unique_ptr<Device> openGpu();
+std::unique_ptr<Device> openEmulator();
+
 } // namespace tilec

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,10 @@ struct Expression {
   int64_t evaluate(const Sizes &sizes, int64_t smCount = 0) const;
   /// As a user would write it: "cdiv(T, 64)", "H % G == 0".
   std::string str() const;
+  /// Adds the name of each size that it reads.
+  void collectSizes(std::set<std::string> &names) const;
+  /// Whether there is an operator `name` that takes so many operands.
+  static bool isOperator(const std::string &name, size_t operands);
   bool operator==(const Expression &) const = default;
 
   Kind kind = Kind::Constant;
@@ -34,5 +39,9 @@ struct Expression {
   std::string name;
   std::vector<Expression> operands;
 };
+
+/// " (H = 100, G = 64)": the values of the sizes that `expression` reads, to end a message with.
+/// Empty if it reads none.
+std::string describeSizes(const Expression &expression, const Sizes &sizes);
 
 } // namespace tilec

@@ -22,6 +22,8 @@ struct Parameter {
   enum class Kind { Input, Output, InOut, Scalar };
 
   bool isWritten() const { return kind == Kind::Output || kind == Kind::InOut; }
+  /// "[B, cdiv(T, 64), 128]".
+  std::string shapeStr() const;
   bool operator==(const Parameter &) const = default;
 
   std::string name;
@@ -29,6 +31,10 @@ struct Parameter {
   DType dtype = TILEC_F32;
   std::vector<Expression> shape;
 };
+
+/// Indexed by Parameter::Kind.
+inline constexpr std::array<std::string_view, 4> parameterKindNames{"input", "output", "inout",
+                                                                    "scalar"};
 
 struct Requirement {
   Expression condition;
@@ -50,6 +56,10 @@ struct Signature {
   /// tensor overlaps another, and returns every size. Throws Error naming the first fault.
   Sizes bind(std::span<const tilec_argument> arguments) const;
 
+  /// How many of the arguments' dtypes, ranks and fixed extents are wrong. It never throws, so it
+  /// rules a signature out cheaply; zero does not mean that `bind` succeeds.
+  int countMismatches(std::span<const tilec_argument> arguments) const;
+
   bool operator==(const Signature &) const = default;
 
   /// The value of each `hl::option`, as `--set` spells it.
@@ -58,5 +68,12 @@ struct Signature {
   std::vector<Parameter> parameters;
   std::vector<Requirement> requirements;
 };
+
+/// The memory of a dense argument. Throws Error if its size overflows.
+std::span<std::byte> bytesOf(const tilec_argument &argument);
+
+/// A message naming the argument, unless it is empty or starts at a multiple of `alignment`.
+std::optional<std::string> misalignment(const Parameter &parameter, const tilec_argument &argument,
+                                        int alignment);
 
 } // namespace tilec

@@ -1,0 +1,106 @@
+// The part of the CUDA driver API that the runtime uses, bound at run time so that tilec builds
+// and runs where there is no driver.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace tilec::cuda {
+
+/// A context, module, function, stream, event, graph or device pointer: all are 64 bits wide.
+using Handle = void *;
+
+inline constexpr int attributeSmCount = 16;
+inline constexpr int attributeMajor = 75;
+inline constexpr int attributeMinor = 76;
+inline constexpr int functionMaxDynamicSharedBytes = 8;
+inline constexpr unsigned streamNonBlocking = 1;
+inline constexpr int captureThreadLocal = 1;
+
+/// Throws Error if there is no driver, or it lacks the function.
+void *findFunction(const char *name);
+/// Throws Error: "ACTION failed: the driver's description (CUDA_ERROR_NAME)".
+[[noreturn]] void fail(std::string_view action, int status);
+
+template <typename... Arguments>
+class Function {
+public:
+  Function(const char *name)
+      : name(name), unchecked(reinterpret_cast<int (*)(Arguments...)>(findFunction(name))) {}
+
+  /// Throws Error if the call fails.
+  void operator()(Arguments... arguments) const {
+    if (const int status = unchecked(arguments...))
+      fail(name, status);
+  }
+
+  const char *name;
+  int (*unchecked)(Arguments...);
+};
+
+struct Driver {
+  /// Throws Error if there is no driver.
+  static const Driver &get();
+
+  Function<unsigned> init{"cuInit"};
+  Function<int *, int> deviceGet{"cuDeviceGet"};
+  Function<char *, int, int> deviceGetName{"cuDeviceGetName"};
+  Function<int *, int, int> deviceGetAttribute{"cuDeviceGetAttribute"};
+  Function<Handle *, int> primaryContextRetain{"cuDevicePrimaryCtxRetain"};
+  Function<Handle *> contextGetCurrent{"cuCtxGetCurrent"};
+  Function<int *> contextGetDevice{"cuCtxGetDevice"};
+  Function<Handle> contextPush{"cuCtxPushCurrent_v2"};
+  Function<Handle *> contextPop{"cuCtxPopCurrent_v2"};
+  Function<> contextSynchronize{"cuCtxSynchronize"};
+
+  Function<Handle *, const void *> moduleLoadData{"cuModuleLoadData"};
+  Function<Handle> moduleUnload{"cuModuleUnload"};
+  Function<Handle *, Handle, const char *> moduleGetFunction{"cuModuleGetFunction"};
+  Function<Handle, int, int> functionSetAttribute{"cuFuncSetAttribute"};
+  Function<Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle,
+           void **, void **>
+      launchKernel{"cuLaunchKernel"};
+
+  Function<Handle *, size_t> memoryAllocate{"cuMemAlloc_v2"};
+  Function<Handle> memoryFree{"cuMemFree_v2"};
+  Function<Handle, const void *, size_t> copyToDevice{"cuMemcpyHtoD_v2"};
+  Function<void *, const void *, size_t> copyToHost{"cuMemcpyDtoH_v2"};
+  Function<Handle, unsigned, size_t, Handle> fillWords{"cuMemsetD32Async"};
+
+  Function<Handle *, unsigned> streamCreate{"cuStreamCreate"};
+  Function<Handle> streamDestroy{"cuStreamDestroy_v2"};
+  Function<Handle, int> beginCapture{"cuStreamBeginCapture_v2"};
+  Function<Handle, Handle *> endCapture{"cuStreamEndCapture"};
+  Function<Handle> graphDestroy{"cuGraphDestroy"};
+  Function<Handle *, Handle, uint64_t> graphInstantiate{"cuGraphInstantiateWithFlags"};
+  Function<Handle> executableDestroy{"cuGraphExecDestroy"};
+  Function<Handle, Handle> graphLaunch{"cuGraphLaunch"};
+  Function<Handle *, unsigned> eventCreate{"cuEventCreate"};
+  Function<Handle> eventDestroy{"cuEventDestroy_v2"};
+  Function<Handle, Handle> eventRecord{"cuEventRecord"};
+  Function<Handle> eventSynchronize{"cuEventSynchronize"};
+  Function<float *, Handle, Handle> eventElapsedTime{"cuEventElapsedTime"};
+};
+
+/// Makes a context current for a scope, and leaves the thread as it found it.
+class ContextScope {
+public:
+  explicit ContextScope(Handle context) { driver.contextPush(context); }
+  ContextScope(const ContextScope &) = delete;
+  ContextScope &operator=(const ContextScope &) = delete;
+  ~ContextScope() {
+    Handle popped = nullptr;
+    driver.contextPop.unchecked(&popped);
+  }
+
+private:
+  const Driver &driver = Driver::get();
+};
+
+/// Takes ownership of a handle of the current context.
+std::shared_ptr<void> own(Handle handle, const Function<Handle> &destroy);
+
+} // namespace tilec::cuda

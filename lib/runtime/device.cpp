@@ -1,0 +1,19 @@
+#include "runtime/device.h"
+
+#include "runtime/error.h"
+
+namespace tilec {
+
+#ifdef TILEC_WITHOUT_EMULATOR
+std::unique_ptr<Device> openEmulator() { throw Error("this build has no emulator"); }
+#endif
+
+std::unique_ptr<Device> Device::open(tilec_device kind) {
+  if (kind == TILEC_GPU)
+    return openGpu();
+  if (kind == TILEC_EMULATOR)
+    return openEmulator();
+  throw Error("the device must be TILEC_GPU or TILEC_EMULATOR, not " + std::to_string(kind));
+}
+
+} // namespace tilec

@@ -1,0 +1,90 @@
+#include "emulator/emulator.h"
+#include "runtime/device.h"
+#include "runtime/error.h"
+#include "runtime/file.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+
+namespace tilec {
+namespace {
+
+/// Few enough that a persistent loop takes several trips even on a small problem.
+constexpr int emulatedSmCount = 4;
+constexpr std::align_val_t memoryAlignment{256};
+
+uint64_t scheduleSeed() {
+  const char *variable = std::getenv("TILEC_EMULATOR_SEED");
+  const std::string text = variable ? variable : "0";
+  uint64_t seed = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seed);
+  if (error != std::errc() || *end != '\0')
+    throw Error("TILEC_EMULATOR_SEED must be a non-negative integer, not '" + text + "'");
+  return seed;
+}
+
+class EmulatorModule final : public Module {
+public:
+  EmulatorModule(const std::string &ptx, const Variant &variant)
+      : program(ptx), launches(variant.launches) {}
+
+  void launch(size_t index, std::array<uint32_t, 3> grid, std::span<void *> parameters,
+              std::span<const std::span<std::byte>> tensors, void *) const override {
+    const Launch &launch = launches[index];
+    emulator::LaunchOptions options;
+    options.grid = grid;
+    options.threads = launch.threads;
+    options.dynamicSharedBytes = launch.sharedBytes;
+    options.parameters = parameters;
+    options.memory = tensors;
+    options.seed = scheduleSeed();
+    try {
+      program.launch(launch.entry, options);
+    } catch (const emulator::Fault &fault) {
+      throw Error(launch.entry + " faulted in the emulator: " + fault.what());
+    }
+  }
+
+private:
+  emulator::Program program;
+  std::vector<Launch> launches;
+};
+
+class Emulator final : public Device {
+public:
+  std::string name() const override { return "emulator"; }
+  std::string arch() const override { return "sm_100a"; }
+  bool canRun(const std::string &) const override { return true; }
+  int smCount() const override { return emulatedSmCount; }
+
+  std::unique_ptr<Module> load(const std::filesystem::path &stem, const Variant &variant) override {
+    const std::string file = stem.string() + ".ptx";
+    try {
+      return std::make_unique<EmulatorModule>(readFile(file), variant);
+    } catch (const emulator::Fault &fault) {
+      throw Error("cannot load " + file + ": " + fault.what());
+    }
+  }
+
+  std::shared_ptr<void> upload(std::span<const std::byte> bytes) override {
+    std::shared_ptr<void> memory(operator new(bytes.size(), memoryAlignment),
+                                 [](void *owned) { operator delete(owned, memoryAlignment); });
+    std::ranges::copy(bytes, static_cast<std::byte *>(memory.get()));
+    return memory;
+  }
+
+  void download(const void *memory, std::span<std::byte> bytes) override {
+    std::copy_n(static_cast<const std::byte *>(memory), bytes.size(), bytes.begin());
+  }
+
+  double time(const std::function<void(void *stream)> &) override {
+    throw Error("timing needs a GPU: the emulator does not model time");
+  }
+};
+
+} // namespace
+
+std::unique_ptr<Device> openEmulator() { return std::make_unique<Emulator>(); }
+
+} // namespace tilec

@@ -1,0 +1,171 @@
+#include "runtime/cuda_driver.h"
+#include "runtime/device.h"
+#include "runtime/error.h"
+#include "runtime/file.h"
+#include "runtime/gpu_timer.h"
+
+#include <charconv>
+#include <cstring>
+#include <elf.h>
+
+namespace tilec {
+namespace {
+
+using cuda::ContextScope;
+using cuda::Handle;
+
+/// The dynamic shared memory that a function may use without opting in to more.
+constexpr int defaultSharedLimit = 48 * 1024;
+
+/// cuModuleLoadData is given no length, so it would read past the end of a truncated cubin. The
+/// two tables of headers come last in the file.
+bool isWholeElf(const std::string &image) {
+  Elf64_Ehdr header;
+  if (image.size() < sizeof header || !image.starts_with(ELFMAG))
+    return false;
+  std::memcpy(&header, image.data(), sizeof header);
+  const auto holds = [&](uint64_t offset, uint64_t count, uint64_t entryBytes) {
+    return offset <= image.size() && count * entryBytes <= image.size() - offset;
+  };
+  return holds(header.e_shoff, header.e_shnum, header.e_shentsize) &&
+         holds(header.e_phoff, header.e_phnum, header.e_phentsize);
+}
+
+class GpuModule final : public Module {
+public:
+  GpuModule(Handle context, const std::string &cubin, const Variant &variant)
+      : context(context), launches(variant.launches) {
+    const std::string image = readFile(cubin);
+    if (!isWholeElf(image))
+      throw Error("cannot load " + cubin + ": it is truncated or not a cubin");
+    const ContextScope scope(context);
+    Handle handle = nullptr;
+    if (const int status = driver.moduleLoadData.unchecked(&handle, image.data()))
+      cuda::fail("loading " + cubin, status);
+    module = cuda::own(handle, driver.moduleUnload);
+    for (const Launch &launch : launches)
+      functions.push_back(prepare(launch, cubin));
+  }
+
+  void launch(size_t index, std::array<uint32_t, 3> grid, std::span<void *> parameters,
+              std::span<const std::span<std::byte>>, void *stream) const override {
+    const Launch &launch = launches[index];
+    const ContextScope scope(context);
+    if (const int status = driver.launchKernel.unchecked(
+            functions[index], grid[0], grid[1], grid[2], launch.threads, 1, 1, launch.sharedBytes,
+            stream, parameters.data(), nullptr))
+      cuda::fail("launching " + launch.entry, status);
+  }
+
+private:
+  Handle prepare(const Launch &launch, const std::string &cubin) const {
+    Handle function = nullptr;
+    if (const int status =
+            driver.moduleGetFunction.unchecked(&function, module.get(), launch.entry.c_str()))
+      cuda::fail("finding " + launch.entry + " in " + cubin, status);
+    if (launch.sharedBytes > defaultSharedLimit)
+      if (const int status = driver.functionSetAttribute.unchecked(
+              function, cuda::functionMaxDynamicSharedBytes, launch.sharedBytes))
+        cuda::fail("reserving " + std::to_string(launch.sharedBytes) +
+                       " bytes of shared memory for " + launch.entry,
+                   status);
+    return function;
+  }
+
+  const cuda::Driver &driver = cuda::Driver::get();
+  Handle context;
+  std::vector<Launch> launches;
+  std::shared_ptr<void> module;
+  std::vector<Handle> functions;
+};
+
+class Gpu final : public Device {
+public:
+  Gpu() {
+    if (const int status = driver.init.unchecked(0))
+      cuda::fail("no GPU is available: starting the NVIDIA driver", status);
+    driver.contextGetCurrent(&context);
+    if (context) {
+      driver.contextGetDevice(&device);
+    } else {
+      // Kept until exit, as the CUDA runtime keeps it: the last release would destroy it, and with
+      // it the memory and streams that the application has made there since.
+      driver.deviceGet(&device, 0);
+      driver.primaryContextRetain(&context, device);
+    }
+    major = attribute(cuda::attributeMajor);
+    minor = attribute(cuda::attributeMinor);
+  }
+
+  std::string name() const override {
+    std::array<char, 256> text{};
+    driver.deviceGetName(text.data(), text.size() - 1, device);
+    return text.data();
+  }
+
+  std::string arch() const override {
+    for (const char *target : {"sm_100a", "sm_100f", "sm_120", "sm_90a", "sm_80"})
+      if (canRun(target))
+        return target;
+    return "sm_" + std::to_string(major * 10 + minor);
+  }
+
+  /// A cubin runs on later minor versions of its major one, unless its suffix is "a".
+  bool canRun(const std::string &arch) const override {
+    if (!arch.starts_with("sm_"))
+      return false;
+    int version = 0;
+    const std::string_view suffix =
+        std::from_chars(arch.data() + 3, arch.data() + arch.size(), version).ptr;
+    if (suffix == "a")
+      return version == major * 10 + minor;
+    return (suffix.empty() || suffix == "f") && version / 10 == major && version % 10 <= minor;
+  }
+
+  int smCount() const override { return attribute(cuda::attributeSmCount); }
+
+  std::unique_ptr<Module> load(const std::filesystem::path &stem, const Variant &variant) override {
+    return std::make_unique<GpuModule>(context, stem.string() + ".cubin", variant);
+  }
+
+  std::shared_ptr<void> upload(std::span<const std::byte> bytes) override {
+    const ContextScope scope(context);
+    Handle handle = nullptr;
+    // The driver refuses to allocate nothing.
+    driver.memoryAllocate(&handle, std::max<size_t>(bytes.size(), 1));
+    std::shared_ptr<void> memory = cuda::own(handle, driver.memoryFree);
+    driver.copyToDevice(handle, bytes.data(), bytes.size());
+    return memory;
+  }
+
+  void download(const void *memory, std::span<std::byte> bytes) override {
+    const ContextScope scope(context);
+    if (const int status = driver.contextSynchronize.unchecked())
+      cuda::fail("running the kernel", status);
+    driver.copyToHost(bytes.data(), memory, bytes.size());
+  }
+
+  double time(const std::function<void(void *stream)> &enqueue) override {
+    const ContextScope scope(context);
+    return cuda::timeWithColdCache(enqueue);
+  }
+
+private:
+  int attribute(int which) const {
+    int value = 0;
+    driver.deviceGetAttribute(&value, which, device);
+    return value;
+  }
+
+  const cuda::Driver &driver = cuda::Driver::get();
+  Handle context = nullptr;
+  int device = 0;
+  int major = 0;
+  int minor = 0;
+};
+
+} // namespace
+
+std::unique_ptr<Device> openGpu() { return std::make_unique<Gpu>(); }
+
+} // namespace tilec
