@@ -1,0 +1,36 @@
+// The controls of a stand-in for libcuda.so.1. Its memory is the host's, and its kernels only take
+// time.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <string>
+#include <vector>
+
+struct FakeCuda {
+  struct Launch {
+    std::array<unsigned, 3> grid;
+    unsigned threads;
+    unsigned sharedBytes;
+    void *stream;
+    void **parameters;
+  };
+
+  int major = 9;
+  int minor = 0;
+  /// What cuInit, cuModuleLoadData and cuCtxSynchronize return.
+  int initStatus = 0;
+  int loadStatus = 0;
+  int synchronizeStatus = 0;
+  double kernelMicroseconds = 0;
+  std::function<void(const Launch &)> onLaunch = [](const Launch &) {};
+
+  /// The thread's stack of contexts. Calls that need a context fail if it is empty.
+  std::vector<void *> contexts;
+  int primaryRetains = 0;
+  /// Modules, allocations, streams, events and graphs that have not been destroyed.
+  int liveHandles = 0;
+  bool isCapturing = false;
+};
+
+extern FakeCuda fakeCuda;

@@ -1,0 +1,114 @@
+#include "support.h"
+
+namespace tilec::test {
+namespace {
+
+class ManifestFile : public FolderTest {
+protected:
+  /// Why `text` does not load, less the part of the message that names the file.
+  std::string fault(const std::string &text) const {
+    const std::string file = write("scale.json", text);
+    const std::string message = errorOf([&] { Manifest::read(file); });
+    const std::string prefix = "cannot load " + file + ": ";
+    return message.starts_with(prefix) ? message.substr(prefix.size()) : "unnamed: " + message;
+  }
+
+  std::string faultAfter(const std::string &from, const std::string &to) const {
+    std::string text = manifest.json();
+    return fault(text.replace(text.find(from), from.size(), to));
+  }
+
+  void writeKernel(const std::string &name) const {
+    write(name + ".json", Manifest{name, manifest.variants}.json());
+    write(name + ".sm_90a.general.cubin", "");
+  }
+
+  Manifest manifest{"scale", {scaleVariant()}};
+};
+
+TEST_F(ManifestFile, RoundTrips) {
+  Variant &written = manifest.variants[0];
+  written.signature.options = {{"mode", "say \"hi\"\n"}, {"dtype", "f32"}};
+  written.signature.sizes[1].value = 64;
+  written.signature.requirements = {{op(">", size("M"), constant(-3)), "é\\"}};
+  written.alignment = 16;
+  written.assumptions = {op("<", size("M"), constant(int64_t{1} << 35))};
+  written.launches.push_back(
+      {"second", {Expression::operation("sm_count", {}), constant(2), size("N")}, 256, 99, 40, 8});
+  written.config = R"({"num_warps":4,"block_sizes":[8]})";
+
+  const Manifest read = Manifest::read(write("scale.json", manifest.json()));
+  EXPECT_EQ(read.json(), manifest.json());
+  const Variant &variant = read.variants.at(0);
+  EXPECT_EQ(read.fileStem(variant), "scale.sm_90a.general");
+  EXPECT_EQ(variant.signature, written.signature);
+  EXPECT_EQ(variant.assumptions, written.assumptions);
+  EXPECT_EQ(variant.alignment, 16);
+  EXPECT_EQ(variant.config, written.config);
+  const Launch &launch = variant.launches.at(1);
+  EXPECT_EQ(launch.grid, written.launches[1].grid);
+  EXPECT_EQ(std::tuple(launch.threads, launch.sharedBytes, launch.registers, launch.spillBytes),
+            std::tuple(256, 99, 40, 8));
+}
+
+TEST_F(ManifestFile, RefusesEveryTruncation) {
+  const std::string text = manifest.json();
+  for (size_t length = 0; length + 1 < text.size(); length += 13)
+    EXPECT_TRUE(fault(text.substr(0, length)).starts_with("it is not valid JSON: ")) << length;
+}
+
+TEST_F(ManifestFile, RefusesOtherFormatsAndVersions) {
+  EXPECT_EQ(fault("[1]"), "it is not a tilec manifest");
+  EXPECT_EQ(faultAfter("tilec-manifest", "other"), "it is not a tilec manifest");
+  EXPECT_EQ(faultAfter("\"version\": 1", "\"version\": 2"),
+            "it is from a newer tilec: its version is 2, and this one reads version 1");
+  EXPECT_EQ(fault(std::string(100000, '[')), "it is nested too deeply");
+}
+
+TEST_F(ManifestFile, NamesTheDamagedField) {
+  EXPECT_EQ(faultAfter("\"entry\"", "\"entri\""), "variants[0].launches[0].entry is missing");
+  for (const char *threads : {"0", "32.5", "\"32\"", "18446744073709551615"})
+    EXPECT_EQ(faultAfter("32,", threads + std::string(",")),
+              "variants[0].launches[0].threads must be an integer from 1 to 1024");
+  EXPECT_EQ(faultAfter("\"alignment\": 1", "\"alignment\": 12"),
+            "variants[0].alignment must be a power of two");
+  EXPECT_EQ(faultAfter("\"f32\"", "\"f64\""),
+            "variants[0].parameters[0].dtype must be one of f32, f16, bf16, i32, i64, bool");
+  EXPECT_EQ(faultAfter("\"input\"", "\"in\""),
+            "variants[0].parameters[0].kind must be one of input, output, inout, scalar");
+  EXPECT_EQ(faultAfter("\"grid\": [", "\"grid\": [1,"),
+            "variants[0].launches[0].grid must be a list of three");
+  EXPECT_EQ(faultAfter("\"assumptions\": []", R"("assumptions": [["+", 1]])"),
+            "variants[0].assumptions[0] must be a known operator and its operands");
+  EXPECT_EQ(faultAfter("\"assumptions\": []", R"("assumptions": [["+", 1, "Q"]])"),
+            "variants[0].assumptions[0][2] must be one of the variant's sizes");
+}
+
+TEST_F(ManifestFile, KeepsFileNamesInTheFolder) {
+  const std::string rule = " must be part of a file name, with no '/'";
+  EXPECT_EQ(faultAfter("\"scale\"", "\"../scale\""), "kernel" + rule);
+  EXPECT_EQ(faultAfter("general", "/../../x"), "variants[0].name" + rule);
+  EXPECT_EQ(faultAfter("sm_90a", "a\\u0000"), "variants[0].arch" + rule);
+  EXPECT_EQ(errorOf([&] { Manifest::find(folder, "../scale"); }),
+            "'../scale' is not a kernel's name");
+}
+
+TEST_F(ManifestFile, FindsTheOnlyKernelOrTheNamedOne) {
+  const auto findFault = [&](const char *name) {
+    return errorOf([&] { Manifest::find(folder, name); });
+  };
+  write("config.json", "{}");
+  EXPECT_EQ(findFault(""), folder.string() + " holds no compiled kernel");
+  writeKernel("scale");
+  EXPECT_EQ(Manifest::find(folder, "").kernel, "scale");
+  writeKernel("other");
+  EXPECT_EQ(findFault(""), folder.string() + " holds several kernels; name one of other, scale");
+  EXPECT_EQ(Manifest::find(folder, "other").kernel, "other");
+  EXPECT_EQ(findFault("third"),
+            "cannot read " + folder.string() + "/third.json: No such file or directory");
+  EXPECT_EQ(errorOf([&] { Manifest::find(folder / "absent", ""); }),
+            "cannot read " + folder.string() + "/absent: No such file or directory");
+}
+
+} // namespace
+} // namespace tilec::test
