@@ -27,6 +27,8 @@ struct LaunchOptions {
   std::span<const std::span<std::byte>> memory;
   /// Picks the interleaving of warps and the moment each asynchronous operation completes.
   uint64_t seed = 0;
+  /// A CTA whose warps execute more instructions than this between them is taken to be endless.
+  uint64_t instructionLimit = 200'000'000;
 };
 
 class Program {

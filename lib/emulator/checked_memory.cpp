@@ -1,0 +1,196 @@
+#include "emulator/checked_memory.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace tilec::emulator {
+
+void CheckedMemory::reserve(uint32_t size) {
+  if (size <= bytes.size())
+    return;
+  bytes.resize(size);
+  granules.resize((size >> granuleShift) + 1);
+}
+
+void CheckedMemory::forget(uint32_t address, uint32_t size) {
+  std::fill_n(granules.begin() + (address >> granuleShift), size >> granuleShift, Granule());
+}
+
+std::vector<Stamp> &CheckedMemory::readsOf(Agent agent) {
+  if (reads[agent].size() < granules.size())
+    reads[agent].resize(granules.size());
+  return reads[agent];
+}
+
+void CheckedMemory::checkLastWrite(const Access &access, uint32_t index,
+                                   std::string_view verb) const {
+  const LastWrite &last = granules[index].write;
+  if (!last.visibleTo(access))
+    fail("race on ", nameOf(index << granuleShift), ": this ", verb,
+         " is not ordered after the write by ", describe(last.stamp, kernel), "; it needs ",
+         remedy(last.stamp));
+}
+
+void CheckedMemory::checkReaders(const Access &access, uint32_t index) const {
+  for (unsigned stream = 0; stream < readingStreams; ++stream)
+    for (unsigned warp : SetBits{granules[index].readers[stream]}) {
+      const Stamp &reader = reads[agentOf(Stream(stream), warp)][index];
+      if (!access.knows(reader))
+        fail("race on ", nameOf(index << granuleShift),
+             ": this write is not ordered after the access by ", describe(reader, kernel),
+             "; it needs ", remedy(reader));
+      if (access.crossesProxies(reader, Drained))
+        fail("race on ", nameOf(index << granuleShift), ": it was released while the load by ",
+             describe(reader, kernel),
+             " was in flight; use the value or execute fence.proxy.async before arriving");
+    }
+}
+
+const std::byte *CheckedMemory::read(const Access &access, uint32_t address, uint32_t size) {
+  std::vector<Stamp> &mine = readsOf(access.stamp.agent);
+  // A warp's loads take effect in program order, so its lanes' later stores need no barrier.
+  Stamp stamp = access.stamp;
+  stamp.lane = wholeWarp;
+  for (uint32_t i = address >> granuleShift, end = (address + size) >> granuleShift; i < end; ++i) {
+    Granule &granule = granules[i];
+    if (granule.write.stamp.time == 0)
+      fail("read of unwritten ", nameOf(i << granuleShift));
+    if (!access.knows(granule.write.stamp))
+      checkLastWrite(access, i, "read");
+    if (access.crossesProxies(granule.write.stamp, Fenced))
+      fail("missing proxy fence on ", nameOf(i << granuleShift),
+           ": this asynchronous read follows the ordinary store by ",
+           describe(granule.write.stamp, kernel), " with no fence.proxy.async between them");
+    granule.readers[stamp.stream()] |= 1U << stamp.warp();
+    mine[i] = stamp;
+  }
+  return &bytes[address];
+}
+
+void CheckedMemory::write(const Access &access, uint32_t address, uint32_t size,
+                          const void *value) {
+  const Stamp &stamp = access.stamp;
+  for (uint32_t offset = 0; offset < size; offset += 1U << granuleShift) {
+    uint32_t index = (address + offset) >> granuleShift;
+    Granule &granule = granules[index];
+    bool ordered = access.knows(granule.write.stamp);
+    if (!ordered && stamp.stream() <= Copies && granule.write.stamp.stream() == stamp.stream() &&
+        std::memcmp(&bytes[address + offset], static_cast<const std::byte *>(value) + offset,
+                    1U << granuleShift) == 0) {
+      // Harmless, but the next write must wait for this one as it would for a read.
+      granule.write.addReplica(access);
+      granule.readers[stamp.stream()] |= 1U << stamp.warp();
+      readsOf(stamp.agent)[index] = stamp;
+      continue;
+    }
+    if (!ordered)
+      checkLastWrite(access, index, "write");
+    if (granule.readers != decltype(granule.readers){})
+      checkReaders(access, index);
+    granule = {{stamp}};
+  }
+  std::memcpy(&bytes[address], value, size);
+}
+
+void CheckedMemory::checkIdle(const Access &access, uint32_t address, uint32_t size) const {
+  for (uint32_t i = address >> granuleShift; i < (address + size) >> granuleShift; ++i) {
+    checkLastWrite(access, i, "release");
+    checkReaders(access, i);
+  }
+}
+
+GlobalMemory::GlobalMemory(const Kernel &kernel, std::span<const std::span<std::byte>> regions)
+    : kernel(kernel), granuleShift(std::countr_zero(kernel.globalGranule)) {
+  for (std::span<std::byte> region : regions)
+    buffers.push_back({region});
+}
+
+void GlobalMemory::reset() {
+  for (Buffer &buffer : buffers)
+    buffer.written = false;
+  pages.clear();
+  writes.clear();
+  recentPage = {};
+}
+
+void GlobalMemory::failOutOfBounds(uint64_t address, uint64_t size) const {
+  auto distance = [&](const Buffer &buffer) {
+    return address < buffer.begin()
+               ? buffer.begin() - address
+               : address - std::min(address, buffer.begin() + buffer.bytes.size());
+  };
+  std::string where;
+  if (auto nearest = std::ranges::min_element(buffers, {}, distance); nearest != buffers.end())
+    where = concat(", which is offset ", int64_t(address - nearest->begin()), " of buffer ",
+                   nearest - buffers.begin(), " (", nearest->bytes.size(), " bytes)");
+  fail("out-of-bounds access to ", size, " bytes of global memory at ", hex(address), where);
+}
+
+void GlobalMemory::failRace(std::string_view verb, uint64_t address, const Stamp &earlier) const {
+  fail("race on global memory at offset ", address - buffers[recent].begin(), " of buffer ", recent,
+       ": this ", verb, " is not ordered after the write by ", describe(earlier, kernel),
+       "; it needs a barrier");
+}
+
+std::byte *GlobalMemory::locate(uint64_t address, uint64_t size) {
+  if (recent >= buffers.size() || !buffers[recent].holds(address, size)) {
+    recent = 0;
+    while (recent < buffers.size() && !buffers[recent].holds(address, size))
+      ++recent;
+    if (recent == buffers.size())
+      failOutOfBounds(address, size);
+  }
+  return buffers[recent].bytes.data() + (address - buffers[recent].begin());
+}
+
+LastWrite *GlobalMemory::lastWrite(uint64_t address, bool create) {
+  uint64_t page = address / pageBytes;
+  if (page != recentPage.first) {
+    auto found = pages.find(page);
+    if (found == pages.end()) {
+      if (!create)
+        return nullptr;
+      found = pages.emplace(page, writes.size()).first;
+      writes.resize(writes.size() + (pageBytes >> granuleShift));
+    }
+    recentPage = *found;
+  }
+  return &writes[recentPage.second + (address % pageBytes >> granuleShift)];
+}
+
+const std::byte *GlobalMemory::read(const Access &access, uint64_t address, uint32_t size) {
+  const std::byte *data = locate(address, size);
+  if (!buffers[recent].written)
+    return data;
+  // An aligned access never crosses a page.
+  if (const LastWrite *last = lastWrite(address, false))
+    for (uint32_t offset = 0; offset < size; offset += 1U << granuleShift, ++last)
+      if (!last->visibleTo(access))
+        failRace("read", address + offset, last->stamp);
+  return data;
+}
+
+void GlobalMemory::write(const Access &access, uint64_t address, uint32_t size, const void *value) {
+  std::byte *data = locate(address, size);
+  buffers[recent].written = true;
+  LastWrite *last = lastWrite(address, true);
+  for (uint32_t offset = 0; offset < size; offset += 1U << granuleShift, ++last) {
+    if (access.knows(last->stamp))
+      *last = {access.stamp};
+    else if (std::memcmp(data + offset, static_cast<const std::byte *>(value) + offset,
+                         1U << granuleShift) == 0)
+      last->addReplica(access);
+    else
+      failRace("write", address + offset, last->stamp);
+  }
+  std::memcpy(data, value, size);
+}
+
+std::byte *GlobalMemory::modify(const Access &access, uint64_t address, uint32_t size) {
+  read(access, address, size);
+  buffers[recent].written = true;
+  std::fill_n(lastWrite(address, true), size >> granuleShift, LastWrite{access.stamp});
+  return locate(address, size);
+}
+
+} // namespace tilec::emulator

@@ -1,0 +1,103 @@
+// Memory that remembers who touched it, and so finds races and reads of what was never written.
+#pragma once
+
+#include "emulator/ordering.h"
+
+namespace tilec::emulator {
+
+/// The last write to a granule of memory.
+struct LastWrite {
+  Stamp stamp;
+  /// Warps that stored the same value without synchronising. Each may read it back.
+  uint32_t replicas = 0;
+
+  bool visibleTo(const Access &access) const {
+    return access.knows(stamp) || (replicas >> access.warp & 1);
+  }
+  void addReplica(const Access &access) {
+    replicas |= uint32_t(access.stamp.stream() == Threads) << access.warp;
+  }
+};
+
+/// Shared or tensor memory. Callers check bounds, and access whole granules.
+class CheckedMemory {
+public:
+  /// `nameOf` turns an address into words for a message.
+  CheckedMemory(const Kernel &kernel, uint32_t granule, std::string (*nameOf)(uint32_t))
+      : kernel(kernel), granuleShift(std::countr_zero(granule)), nameOf(nameOf) {}
+
+  /// Grows to at least `size` bytes; new ones are unwritten.
+  void reserve(uint32_t size);
+  /// Makes a range unwritten.
+  void forget(uint32_t address, uint32_t size);
+
+  const std::byte *read(const Access &access, uint32_t address, uint32_t size);
+  void write(const Access &access, uint32_t address, uint32_t size, const void *value);
+  /// Faults unless every earlier access to the range happens before `access`.
+  void checkIdle(const Access &access, uint32_t address, uint32_t size) const;
+
+private:
+  struct Granule {
+    LastWrite write;
+    /// By stream, the warps that have read since.
+    std::array<uint32_t, readingStreams> readers{};
+  };
+
+  std::vector<Stamp> &readsOf(Agent agent);
+  void checkLastWrite(const Access &access, uint32_t index, std::string_view verb) const;
+  void checkReaders(const Access &access, uint32_t index) const;
+
+  const Kernel &kernel;
+  unsigned granuleShift;
+  std::string (*nameOf)(uint32_t);
+  std::vector<std::byte> bytes;
+  std::vector<Granule> granules;
+  /// By agent and granule, the last read. Valid only where `readers` says so.
+  std::array<std::vector<Stamp>, readingStreams * maxWarps> reads;
+};
+
+/// The launch's buffers, as one CTA sees them. Only stores are remembered, which keeps loads cheap:
+/// a load and a store that race are found under the schedules that run the store first.
+class GlobalMemory {
+public:
+  GlobalMemory(const Kernel &kernel, std::span<const std::span<std::byte>> regions);
+
+  /// Forgets the stores of the previous CTA.
+  void reset();
+  /// Checks bounds alone.
+  std::byte *locate(uint64_t address, uint64_t size);
+  const std::byte *read(const Access &access, uint64_t address, uint32_t size);
+  void write(const Access &access, uint64_t address, uint32_t size, const void *value);
+  /// For an atomic update, which the caller makes: other CTAs run at the same time.
+  std::byte *modify(const Access &access, uint64_t address, uint32_t size);
+
+private:
+  struct Buffer {
+    std::span<std::byte> bytes;
+    bool written = false;
+
+    uint64_t begin() const { return reinterpret_cast<uintptr_t>(bytes.data()); }
+    bool holds(uint64_t address, uint64_t size) const {
+      return size <= bytes.size() && address - begin() <= bytes.size() - size;
+    }
+  };
+
+  static constexpr uint64_t pageBytes = 128;
+
+  [[noreturn]] void failOutOfBounds(uint64_t address, uint64_t size) const;
+  [[noreturn]] void failRace(std::string_view verb, uint64_t address, const Stamp &earlier) const;
+  /// Null if the page has no stores and `create` is not set.
+  LastWrite *lastWrite(uint64_t address, bool create);
+
+  const Kernel &kernel;
+  unsigned granuleShift;
+  std::vector<Buffer> buffers;
+  /// The buffer that the last access fell in.
+  size_t recent = 0;
+  /// Where in `writes` each page's granules begin.
+  std::unordered_map<uint64_t, size_t> pages;
+  std::pair<uint64_t, size_t> recentPage{};
+  std::vector<LastWrite> writes;
+};
+
+} // namespace tilec::emulator

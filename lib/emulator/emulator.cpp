@@ -1,0 +1,175 @@
+#include "emulator/emulator.h"
+
+#include "emulator/cta.h"
+#include "emulator/decoder.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <mutex>
+#include <thread>
+
+namespace tilec::emulator {
+namespace {
+
+uint64_t alignUp(uint64_t value, uint64_t alignment) {
+  return (value + alignment - 1) / alignment * alignment;
+}
+
+/// Puts `variable` at the end of a state space that is `end` bytes long.
+uint32_t place(const Variable &variable, uint32_t &end) {
+  uint32_t address = alignUp(end, variable.alignment);
+  end = address + variable.bytes;
+  return address;
+}
+
+void placeVariable(const Variable &variable, Kernel &kernel, Symbols &symbols) {
+  if (variable.space == Space::Parameter) {
+    symbols[variable.name] = place(variable, kernel.parameterBytes);
+    kernel.parameters.push_back({uint32_t(symbols[variable.name]), variable.bytes});
+  } else if (variable.space == Space::Local) {
+    symbols[variable.name] = place(variable, kernel.localBytes);
+  } else if (variable.space == Space::Shared) {
+    symbols[variable.name] = place(variable, kernel.dynamicSharedBase);
+  }
+}
+
+Kernel decodeKernel(const ModuleSyntax &module, const EntrySyntax &entry, Symbols symbols) {
+  Kernel kernel;
+  kernel.name = entry.name;
+  kernel.files = &module.files;
+  kernel.requiredThreads = entry.requiredThreads;
+  kernel.maxThreads = entry.maxThreads;
+
+  // Dynamic shared memory follows everything else.
+  for (bool dynamic : {false, true})
+    for (const auto *variables : {&entry.variables, &module.variables})
+      for (const Variable &variable : *variables)
+        if ((variable.bytes == 0) == dynamic)
+          placeVariable(variable, kernel, symbols);
+
+  Decoder decoder(entry, symbols, kernel);
+  kernel.code.reserve(entry.statements.size() + 1);
+  for (const Statement &statement : entry.statements) {
+    try {
+      kernel.code.push_back(decoder.decode(statement));
+    } catch (const Fault &fault) {
+      fail(module.files.prefix(statement.origin), fault.what(), "\n  at ",
+           SourceFiles::quote(statement.origin), " in ", entry.name);
+    }
+  }
+  Statement fallOffTheEnd;
+  fallOffTheEnd.origin.text = fallOffTheEnd.opcode = "ret";
+  kernel.code.push_back(decoder.decode(fallOffTheEnd));
+  return kernel;
+}
+
+uint32_t sharedMemoryLimit(unsigned architecture) {
+  unsigned kibibytes = architecture == 80                                  ? 163
+                       : architecture / 10 == 9 || architecture / 10 == 10 ? 227
+                                                                           : 99;
+  return kibibytes * 1024;
+}
+
+/// Refuses what cuLaunchKernel would.
+void checkLaunch(const Kernel &kernel, unsigned architecture, const LaunchOptions &options) {
+  auto refuse = [&](auto... parts) { fail("cannot launch ", kernel.name, ": ", parts...); };
+  auto [x, y, z] = options.grid;
+  if (x == 0 || y == 0 || z == 0 || x > 0x7fffffff || y > 0xffff || z > 0xffff)
+    refuse("the grid (", x, ", ", y, ", ", z, ") is empty or too large");
+  if (options.threads == 0 || options.threads > kernel.maxThreads)
+    refuse("it takes 1 to ", kernel.maxThreads, " threads, not ", options.threads);
+  if (kernel.requiredThreads != 0 && options.threads != kernel.requiredThreads)
+    refuse("it requires ", kernel.requiredThreads, " threads, not ", options.threads);
+  if (options.parameters.size() != kernel.parameters.size())
+    refuse("it takes ", kernel.parameters.size(), " parameters, not ", options.parameters.size());
+  uint64_t shared = uint64_t(kernel.dynamicSharedBase - sharedBase) + options.dynamicSharedBytes;
+  if (shared > sharedMemoryLimit(architecture))
+    refuse("it needs ", shared, " bytes of shared memory, and sm_", architecture, " has ",
+           sharedMemoryLimit(architecture));
+}
+
+/// Blocks are handed out in order and a started one always finishes, so the fault that is thrown is
+/// that of the first faulty block, however many cores there are.
+void runGrid(const Launch &launch) {
+  const auto &grid = launch.options.grid;
+  uint64_t blocks = uint64_t(grid[0]) * grid[1] * grid[2];
+  std::atomic<uint64_t> next = 0;
+  std::mutex mutex;
+  std::map<uint64_t, std::exception_ptr> faults;
+  auto work = [&] {
+    uint64_t block = 0;
+    try {
+      Cta cta(launch);
+      while ((block = next++) < blocks)
+        cta.run(block);
+    } catch (...) {
+      next = blocks;
+      std::scoped_lock lock(mutex);
+      faults[block] = std::current_exception();
+    }
+  };
+  {
+    std::vector<std::jthread> others;
+    while (others.size() + 1 < std::min<uint64_t>(blocks, std::thread::hardware_concurrency()))
+      others.emplace_back(work);
+    work();
+  }
+  if (!faults.empty())
+    std::rethrow_exception(faults.begin()->second);
+}
+
+} // namespace
+
+struct Program::Impl {
+  std::string text;
+  ModuleSyntax module;
+  std::deque<std::vector<std::byte>> variableStorage;
+  std::vector<std::span<std::byte>> variables;
+  std::vector<Kernel> kernels;
+
+  Symbols allocateVariables() {
+    Symbols symbols;
+    for (const Variable &variable : module.variables) {
+      if (variable.space != Space::Global)
+        continue;
+      auto &storage = variableStorage.emplace_back(variable.bytes + variable.alignment);
+      auto base = reinterpret_cast<uintptr_t>(storage.data());
+      symbols[variable.name] = alignUp(base, variable.alignment);
+      variables.push_back(
+          std::span(storage).subspan(symbols[variable.name] - base, variable.bytes));
+      std::ranges::copy(variable.initialValue, variables.back().begin());
+    }
+    return symbols;
+  }
+};
+
+Program::Program(std::string_view ptx) : impl(std::make_unique<Impl>()) {
+  impl->text = ptx;
+  impl->module = parseModule(impl->text);
+  Symbols symbols = impl->allocateVariables();
+  for (const EntrySyntax &entry : impl->module.entries)
+    impl->kernels.push_back(decodeKernel(impl->module, entry, symbols));
+  impl->module.entries.clear();
+}
+
+Program::~Program() = default;
+
+void Program::launch(std::string_view entry, const LaunchOptions &options) const {
+  auto kernel = std::ranges::find(impl->kernels, entry, &Kernel::name);
+  if (kernel == impl->kernels.end())
+    fail("the PTX has no kernel named ", entry);
+  checkLaunch(*kernel, impl->module.architecture, options);
+
+  Launch launch{*kernel,
+                options,
+                std::vector<std::byte>(kernel->parameterBytes),
+                {options.memory.begin(), options.memory.end()}};
+  launch.memory.insert(launch.memory.end(), impl->variables.begin(), impl->variables.end());
+  for (size_t i = 0; i < kernel->parameters.size(); ++i)
+    std::memcpy(&launch.parameters[kernel->parameters[i].offset], options.parameters[i],
+                kernel->parameters[i].bytes);
+  runGrid(launch);
+}
+
+} // namespace tilec::emulator

@@ -1,0 +1,98 @@
+#include "emulator/instructions/addressing.h"
+
+#include <cstring>
+
+namespace tilec::emulator {
+namespace {
+
+std::string_view nameOf(Space space) {
+  return space == Space::Shared      ? "shared"
+         : space == Space::Local     ? "local"
+         : space == Space::Parameter ? "parameter"
+                                     : "global";
+}
+
+void checkBounds(Location location, uint32_t size, uint64_t extent) {
+  if (location.address + size > extent)
+    fail("out-of-bounds access to ", size, " bytes of ", nameOf(location.space), " memory at ",
+         hex(location.address), "; there are ", extent);
+}
+
+std::byte *localBytes(Warp &warp, Location location, uint32_t size) {
+  uint32_t extent = warp.cta.kernel.localBytes;
+  checkBounds(location, size, extent);
+  return &warp.local[size_t(warp.currentLane) * extent + location.address];
+}
+
+} // namespace
+
+void failMisaligned(Location location, uint32_t alignment) {
+  fail("misaligned access to ", nameOf(location.space), " memory at ", hex(location.address),
+       ": it needs ", alignment, " bytes of alignment");
+}
+
+const std::byte *load(Warp &warp, const Access &access, Location location, uint32_t size) {
+  Cta &cta = warp.cta;
+  switch (location.space) {
+  case Space::Shared:
+    cta.checkSharedBounds(location.address, size);
+    return cta.shared.read(access, location.address, size);
+  case Space::Local:
+    return localBytes(warp, location, size);
+  case Space::Parameter:
+    checkBounds(location, size, cta.launch.parameters.size());
+    return &cta.launch.parameters[location.address];
+  default:
+    return cta.global.read(access, location.address, size);
+  }
+}
+
+void store(Warp &warp, const Access &access, Location location, uint32_t size, const void *value) {
+  switch (location.space) {
+  case Space::Shared:
+    warp.cta.checkSharedBounds(location.address, size);
+    return warp.cta.shared.write(access, location.address, size, value);
+  case Space::Local:
+    std::memcpy(localBytes(warp, location, size), value, size);
+    return;
+  case Space::Parameter:
+    fail("a kernel's parameters are read-only");
+  default:
+    return warp.cta.global.write(access, location.address, size, value);
+  }
+}
+
+bool takeCacheHints(Decoder &decoder) {
+  decoder.acceptOneOf({"ca", "cg", "cs", "lu", "cv", "wb", "wt"});
+  decoder.acceptOneOf({"L1::evict_normal", "L1::evict_unchanged", "L1::evict_first",
+                       "L1::evict_last", "L1::no_allocate"});
+  decoder.acceptOneOf({"L2::evict_normal", "L2::evict_first", "L2::evict_last"});
+  decoder.acceptOneOf({"L2::64B", "L2::128B", "L2::256B"});
+  return decoder.accept("L2::cache_hint");
+}
+
+MemoryOrder::MemoryOrder(Decoder &decoder) {
+  std::string_view order =
+      decoder.acceptOneOf({"weak", "volatile", "relaxed", "acquire", "release", "acq_rel"});
+  decoder.acceptOneOf({"cta", "cluster", "gpu", "sys"});
+  atomic = !order.empty() && order != "weak";
+  acquires = order == "acquire" || order == "acq_rel";
+  releases = order == "release" || order == "acq_rel";
+}
+
+void MemoryOrder::before(Warp &warp) const {
+  if (releases)
+    warp.release(warp.cta.fences);
+}
+
+void MemoryOrder::after(Warp &warp) const {
+  if (acquires)
+    warp.known.clock.join(warp.cta.fences);
+}
+
+unsigned takeVectorLength(Decoder &decoder) {
+  std::string_view vector = decoder.acceptOneOf({"v2", "v4", "v8"});
+  return vector.empty() ? 1 : vector[1] - '0';
+}
+
+} // namespace tilec::emulator

@@ -1,0 +1,68 @@
+// What the instructions that touch memory have in common.
+#pragma once
+
+#include "emulator/instructions/opcodes.h"
+
+namespace tilec::emulator {
+
+/// A generic address is a global one, or an offset into a window that no host address reaches.
+constexpr uint64_t windowOf(Space space) {
+  return space == Space::Generic || space == Space::Global ? 0
+                                                           : (0xffff0000 + uint64_t(space)) << 32;
+}
+
+struct Location {
+  Space space;
+  uint64_t address;
+};
+
+[[noreturn]] void failMisaligned(Location location, uint32_t alignment);
+
+/// Also makes `lane` the one to blame for a fault.
+inline Location locate(Warp &warp, Space space, const Address &address, unsigned lane,
+                       uint32_t alignment) {
+  warp.currentLane = lane;
+  Location location{space, warp.read(address.base, lane) + address.offset};
+  if (space == Space::Generic) {
+    location.space = Space::Global;
+    for (Space windowed : {Space::Shared, Space::Local, Space::Parameter})
+      if (location.address >> 32 == windowOf(windowed) >> 32)
+        location.space = windowed;
+  }
+  if (location.space != Space::Global)
+    location.address = uint32_t(location.address);
+  if (location.address & (alignment - 1))
+    failMisaligned(location, alignment);
+  return location;
+}
+
+/// For instructions that can only mean shared memory, whether the address is generic or not.
+inline uint32_t locateShared(Warp &warp, const Address &address, unsigned lane,
+                             uint32_t alignment) {
+  return locate(warp, Space::Shared, address, lane, alignment).address;
+}
+
+Mbarrier &findMbarrier(Warp &warp, const Address &address, unsigned lane);
+
+/// Both check bounds and order.
+const std::byte *load(Warp &warp, const Access &access, Location location, uint32_t size);
+void store(Warp &warp, const Access &access, Location location, uint32_t size, const void *value);
+
+/// Takes the modifiers that only steer caches. Says whether a cache policy operand follows.
+bool takeCacheHints(Decoder &decoder);
+
+/// How a load, store or atomic takes part in synchronisation.
+struct MemoryOrder {
+  bool atomic = false;
+  bool acquires = false;
+  bool releases = false;
+
+  explicit MemoryOrder(Decoder &decoder);
+  void before(Warp &warp) const;
+  void after(Warp &warp) const;
+};
+
+/// Takes .v2, .v4 or .v8.
+unsigned takeVectorLength(Decoder &decoder);
+
+} // namespace tilec::emulator

@@ -1,0 +1,150 @@
+// Branches, barriers and fences.
+#include "emulator/instructions/opcodes.h"
+
+namespace tilec::emulator {
+namespace {
+
+Action decodeBranch(Decoder &decoder) {
+  decoder.accept("uni");
+  return [target = decoder.label()](Warp &warp, LaneMask lanes) { warp.jump(lanes, target); };
+}
+
+Action decodeIndexedBranch(Decoder &decoder) {
+  decoder.expect("idx");
+  decoder.accept("uni");
+  Register index = decoder.source(32);
+  return [=, targets = decoder.jumpTable()](Warp &warp, LaneMask lanes) {
+    for (unsigned lane : SetBits{lanes}) {
+      warp.currentLane = lane;
+      if (warp.read(index, lane) >= targets.size())
+        fail("the index ", warp.read(index, lane), " is outside the jump table");
+      warp.jump(1U << lane, targets[warp.read(index, lane)]);
+    }
+  };
+}
+
+Action decodeExit(Decoder &decoder) {
+  decoder.accept("uni");
+  return [](Warp &warp, LaneMask lanes) { warp.exit(lanes); };
+}
+
+Action decodeTrap(Decoder &) {
+  return [](Warp &, LaneMask) { fail("the kernel traps"); };
+}
+
+struct BarrierOperands {
+  Register id;
+  std::optional<Register> threads;
+
+  /// `after` operands follow the optional thread count.
+  BarrierOperands(Decoder &decoder, size_t after) : id(decoder.source(32)) {
+    if (decoder.operandsLeft() > after)
+      threads = decoder.source(32);
+  }
+
+  void arrive(Warp &warp, LaneMask lanes, bool waits, LaneMask votes = 0,
+              std::function<void(unsigned, unsigned)> deliver = {}) const {
+    auto count = threads ? std::optional(warp.uniform(*threads, lanes)) : std::nullopt;
+    warp.cta.arrive(warp, warp.uniform(id, lanes), count, waits, votes, std::move(deliver));
+  }
+};
+
+Action reducingBarrier(Decoder &decoder) {
+  std::string_view reduction = decoder.expectOneOf({"popc", "and", "or"});
+  Register result = decoder.destination(decoder.type().bits);
+  BarrierOperands barrier(decoder, 1);
+  Register vote = decoder.condition();
+  return [=](Warp &warp, LaneMask lanes) {
+    barrier.arrive(warp, lanes, true, warp.test(vote) & lanes,
+                   [=, &warp](unsigned yes, unsigned all) {
+                     for (unsigned lane : SetBits{lanes})
+                       warp.write(result, lane,
+                                  reduction == "popc"  ? yes
+                                  : reduction == "and" ? yes == all
+                                                       : yes > 0);
+                   });
+  };
+}
+
+Action decodeBarrier(Decoder &decoder) {
+  if (decoder.accept("warp")) {
+    decoder.expect("sync");
+    decoder.instruction.members = decoder.source(32);
+    return [](Warp &warp, LaneMask) { warp.synchronizeLanes(); };
+  }
+  decoder.accept("cta");
+  decoder.accept("aligned");
+  decoder.wholeWarp();
+  std::string_view mode = decoder.expectOneOf({"sync", "arrive", "red"});
+  if (mode == "red")
+    return reducingBarrier(decoder);
+  return [barrier = BarrierOperands(decoder, 0), waits = mode == "sync"](
+             Warp &warp, LaneMask lanes) { barrier.arrive(warp, lanes, waits); };
+}
+
+/// Covers every store that is ordered before it, so it may stand on either side of the barrier.
+void fenceAsyncProxy(Warp &warp, LaneMask) {
+  warp.drainLoads();
+  for (const Warp &other : warp.cta.warps)
+    warp.known.clock[agentOf(Fenced, other.index)] =
+        warp.known.clock[agentOf(Threads, other.index)];
+  ++warp.timeOf(Threads);
+}
+
+Action decodeFence(Decoder &decoder) {
+  if (decoder.accept("proxy")) {
+    decoder.expect("async");
+    if (decoder.space() == Space::Global)
+      return doNothing;
+    return fenceAsyncProxy;
+  }
+  decoder.acceptOneOf({"sc", "acq_rel", "acquire", "release"});
+  decoder.expectOneOf({"cta", "cluster", "gpu", "gl", "sys"});
+  if (decoder.accept("mbarrier_init"))
+    return doNothing;
+  return [](Warp &warp, LaneMask) {
+    warp.release(warp.cta.fences);
+    warp.known.clock.join(warp.cta.fences);
+  };
+}
+
+Action decodeSetMaxRegisters(Decoder &decoder) {
+  decoder.expectOneOf({"inc", "dec"});
+  decoder.expectSyncAligned();
+  decoder.expect("u32");
+  uint64_t count = decoder.immediate();
+  if (count < 24 || count > 256 || count % 8 != 0)
+    fail("setmaxnreg takes a multiple of 8 from 24 to 256, not ", count);
+  return [](Warp &warp, LaneMask) { warp.warpgroup(); };
+}
+
+// Launches run one after another, so there is never an earlier grid to wait for.
+Action decodeGridDependency(Decoder &decoder) {
+  decoder.expectOneOf({"wait", "launch_dependents"});
+  return doNothing;
+}
+
+Action decodeSleep(Decoder &decoder) {
+  decoder.expect("u32");
+  decoder.source(32);
+  return doNothing;
+}
+
+} // namespace
+
+OpcodeTable controlOpcodes() {
+  return {{"bra", decodeBranch},
+          {"brx", decodeIndexedBranch},
+          {"ret", decodeExit},
+          {"exit", decodeExit},
+          {"trap", decodeTrap},
+          {"bar", decodeBarrier},
+          {"barrier", decodeBarrier},
+          {"fence", decodeFence},
+          {"membar", decodeFence},
+          {"setmaxnreg", decodeSetMaxRegisters},
+          {"griddepcontrol", decodeGridDependency},
+          {"nanosleep", decodeSleep}};
+}
+
+} // namespace tilec::emulator

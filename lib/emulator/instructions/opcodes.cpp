@@ -1,0 +1,23 @@
+#include "emulator/instructions/opcodes.h"
+
+namespace tilec::emulator {
+
+const OpcodeTable &opcodes() {
+  static const OpcodeTable table = [] {
+    OpcodeTable all = {{"atom", decodeAtomic},
+                       {"red", decodeAtomic},
+                       {"cvt", decodeConvert},
+                       {"cp", decodeCopy},
+                       {"ldmatrix", decodeMatrixTransfer},
+                       {"stmatrix", decodeMatrixTransfer},
+                       {"mbarrier", decodeMbarrier},
+                       {"mma", decodeMma}};
+    for (auto family : {integerOpcodes, floatOpcodes, bitOpcodes, compareOpcodes, controlOpcodes,
+                        memoryOpcodes, warpOpcodes})
+      all.merge(family());
+    return all;
+  }();
+  return table;
+}
+
+} // namespace tilec::emulator

@@ -1,0 +1,32 @@
+// Each file of this folder decodes and executes one family of instructions.
+#pragma once
+
+#include "emulator/cta.h"
+#include "emulator/decoder.h"
+
+namespace tilec::emulator {
+
+const OpcodeTable &opcodes();
+
+OpcodeTable bitOpcodes();
+OpcodeTable compareOpcodes();
+OpcodeTable controlOpcodes();
+OpcodeTable floatOpcodes();
+OpcodeTable integerOpcodes();
+OpcodeTable memoryOpcodes();
+OpcodeTable warpOpcodes();
+
+Action decodeAtomic(Decoder &decoder);
+Action decodeConvert(Decoder &decoder);
+Action decodeCopy(Decoder &decoder);
+Action decodeMatrixTransfer(Decoder &decoder);
+Action decodeMbarrier(Decoder &decoder);
+Action decodeMma(Decoder &decoder);
+
+/// Opcodes such as `add` serve both families: the integer one reads the type and passes these on.
+Action decodeFloatArithmetic(Decoder &decoder, Type type);
+
+/// For hints, and for orderings that the emulator's own execution already gives.
+inline void doNothing(Warp &, LaneMask) {}
+
+} // namespace tilec::emulator

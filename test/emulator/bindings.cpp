@@ -1,0 +1,40 @@
+// The emulator for ctypes. Each function gives the message of its Fault, or null.
+#include "emulator/emulator.h"
+
+#include <string>
+#include <vector>
+
+using namespace tilec::emulator;
+
+namespace {
+
+template <class Body>
+const char *faultOf(Body body) {
+  thread_local std::string message;
+  try {
+    body();
+    return nullptr;
+  } catch (const Fault &fault) {
+    message = fault.what();
+    return message.c_str();
+  }
+}
+
+} // namespace
+
+extern "C" const char *launch(const char *ptx, const char *entry, const uint64_t *grid,
+                              uint32_t threads, uint32_t sharedBytes, void *const *parameters,
+                              uint32_t parameterCount, std::byte *const *buffers,
+                              const uint64_t *sizes, uint32_t bufferCount, uint32_t seed) {
+  std::vector<std::span<std::byte>> memory(bufferCount);
+  for (uint32_t i = 0; i < bufferCount; ++i)
+    memory[i] = {buffers[i], sizes[i]};
+  return faultOf([&] {
+    Program(ptx).launch(entry, {.grid = {uint32_t(grid[0]), uint32_t(grid[1]), uint32_t(grid[2])},
+                                .threads = threads,
+                                .dynamicSharedBytes = sharedBytes,
+                                .parameters = {parameters, parameterCount},
+                                .memory = memory,
+                                .seed = seed});
+  });
+}
