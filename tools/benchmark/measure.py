@@ -1,0 +1,61 @@
+"""The steps that run in a worker, on the GPU."""
+
+import importlib
+import subprocess
+
+import torch
+
+from benchmark.cases import Case, Folders, Result, read_tensors
+from benchmark.implementations import Call, Run
+from benchmark.ops import tolerance_used
+from benchmark.timing import time_microseconds
+
+TIMED_DECAY = "model"
+
+
+def describe_card() -> dict[str, str]:
+    major, minor = torch.cuda.get_device_capability()
+    query = ["nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader"]
+    return {
+        "name": torch.cuda.get_device_name(),
+        "driver": subprocess.check_output(query, text=True).split()[0],
+        "arch": {8: "sm_80", 9: "sm_90a", 10: "sm_100a"}.get(major, f"sm_{major}{minor}"),
+    }
+
+
+def warm_up(folders: Folders, implementation: str, case: Case) -> Result:
+    """Makes the first call of something that has no result to check, so that it compiles."""
+    _bind(folders, implementation, case, TIMED_DECAY)()
+    torch.cuda.synchronize()
+    return Result()
+
+
+def check(folders: Folders, implementation: str, case: Case) -> Result:
+    """Compares with the reference. A peer compiles and tunes itself in this, its first call."""
+    result = Result()
+    for decay in case.op.decays:
+        run = _bind(folders, implementation, case, decay)
+        outputs = [output.cpu().numpy() for output in run()]
+        expected = read_tensors(folders, case, decay, "expected").values()
+        pairs = zip(outputs, expected, strict=True)
+        result.tolerance_used[decay] = max(tolerance_used(*pair) for pair in pairs)
+    return result
+
+
+def time(folders: Folders, implementation: str, case: Case) -> float:
+    microseconds = time_microseconds(_bind(folders, implementation, case, TIMED_DECAY))
+    # Dozens of workers share the card's memory.
+    torch.cuda.empty_cache()
+    return microseconds
+
+
+def _bind(folders: Folders, implementation: str, case: Case, decay: str) -> Run:
+    arrays = read_tensors(folders, case, decay, "inputs").values()
+    inputs = [torch.from_numpy(array).cuda() for array in arrays]
+    # Poisoned on the host, so that a sanitizer has no kernel but the one under test to watch. A
+    # peer that allocates its own outputs drops these, and PyTorch's allocator reuses their memory.
+    shapes = case.op.output_shapes(case.shape).values()
+    outputs = [torch.full(shape, torch.nan).cuda() for shape in shapes]
+    module = importlib.import_module(f"benchmark.implementations.{implementation}")
+    run: Run = module.bind(Call(folders, case, inputs, outputs))
+    return run
