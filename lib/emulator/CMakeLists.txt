@@ -9,12 +9,14 @@ add_library(tilec_emulator STATIC
   ordering.cpp
   parser.cpp
   special_registers.cpp
+  tensor_map.cpp
   tensor_memory.cpp
   warp.cpp
   instructions/addressing.cpp
   instructions/async_copy.cpp
   instructions/atomic.cpp
   instructions/bits.cpp
+  instructions/bulk_copy.cpp
   instructions/compare.cpp
   instructions/control.cpp
   instructions/convert.cpp
@@ -27,7 +29,11 @@ add_library(tilec_emulator STATIC
   instructions/mbarrier_ops.cpp
   instructions/mma.cpp
   instructions/opcodes.cpp
-  instructions/warp_exchange.cpp)
+  instructions/shared_matrix.cpp
+  instructions/tcgen05.cpp
+  instructions/tcgen05_mma.cpp
+  instructions/warp_exchange.cpp
+  instructions/wgmma.cpp)
 
 # Registers and memory are untyped, PTX integers wrap, and a multiply and an add must round twice on
 # every host.

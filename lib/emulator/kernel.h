@@ -47,8 +47,7 @@ struct Instruction {
   std::optional<Register> members;
   /// A move only renames its sources, so it may name one whose value is still in flight.
   bool isMove = false;
-  /// MMAs chain through their accumulators without waiting for one another.
-  bool isAsyncMma = false;
+
   std::vector<uint32_t> rowsRead;
   std::vector<uint32_t> rowsWritten;
   Origin origin;

@@ -16,6 +16,9 @@ constexpr uint64_t countLimit = 1 << 20;
 } // namespace
 
 void Mbarrier::update(int64_t arrivals, int64_t bytes) {
+  if (pendingArrivals + arrivals < 0)
+    fail("too many arrivals: phase ", phase, " of the mbarrier at ", hex(address), " expects ",
+         pendingArrivals, " more");
   pendingArrivals += arrivals;
   pendingBytes += bytes;
   if (pendingArrivals != 0 || pendingBytes != 0)

@@ -51,6 +51,7 @@ struct VectorClock {
 
   uint32_t &operator[](Agent agent) { return times[agent]; }
   uint32_t operator[](Agent agent) const { return times[agent]; }
+  void advance(Agent agent, uint32_t time) { times[agent] = std::max(times[agent], time); }
   void join(const VectorClock &other) {
     for (size_t i = 0; i < times.size(); ++i)
       times[i] = std::max(times[i], other.times[i]);

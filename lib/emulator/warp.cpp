@@ -33,6 +33,7 @@ void Warp::start(LaneMask lanes) {
   paths = {{0, lanes}};
   known = {};
   timeOf(Threads) = 1;
+  closedBatches = {};
   groups = {};
   wgmmaFence = WgmmaFence::Needed;
   lastFailedPoll = {};
@@ -103,7 +104,7 @@ void Warp::followRegisters(const Instruction &instruction) {
   Stamp inherited;
   for (uint32_t row : instruction.rowsRead) {
     const Stamp &producer = producers[row];
-    if (producer.time == 0 || (instruction.isAsyncMma && producer.stream() == Mmas))
+    if (producer.time == 0)
       continue;
     uint32_t &arrived = known.clock[producer.agent];
     if (instruction.isMove) {
@@ -223,13 +224,13 @@ void Warp::pollFailed() {
 
 Access Warp::access(Stream stream) const {
   Agent agent = agentOf(stream, index);
-  uint32_t time = stream == Threads ? known.clock[agent] : groups[stream] + 1;
+  uint32_t time = stream == Threads ? known.clock[agent] : closedBatches[stream] + 1;
   return {{time, pc, agent}, known, index, stream == Mmas || stream == BulkStores};
 }
 
 void Warp::waitGroups(Stream stream, uint64_t pending) {
-  if (pending < groups[stream])
-    timeOf(stream) = std::max<uint32_t>(timeOf(stream), groups[stream] - pending);
+  if (pending < groups[stream].size())
+    known.clock.advance(agentOf(stream, index), groups[stream].rbegin()[pending]);
 }
 
 void Warp::release(VectorClock &clock) {

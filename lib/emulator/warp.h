@@ -63,10 +63,11 @@ public:
   void pollFailed();
 
   uint32_t &timeOf(Stream stream) { return known.clock[agentOf(stream, index)]; }
-  /// An access by the current instruction. An asynchronous one joins its stream's open group.
+  /// An access by the current instruction. An asynchronous one joins its stream's open batch.
   Access access(Stream stream = Threads) const;
-  /// Closes the stream's open group.
-  void commitGroup(Stream stream) { ++groups[stream]; }
+  /// Gives the time of the batch, which is what a wait for it learns.
+  uint32_t closeBatch(Stream stream) { return ++closedBatches[stream]; }
+  void commitGroup(Stream stream) { groups[stream].push_back(closeBatch(stream)); }
   /// Learns that all but the last `pending` groups are complete.
   void waitGroups(Stream stream, uint64_t pending);
   /// Adds what this warp knows to `clock`.
@@ -74,7 +75,7 @@ public:
   void synchronizeLanes();
   /// Waits for the warp's loads from shared memory.
   void drainLoads() { timeOf(Drained) = timeOf(Threads); }
-  /// The current instruction's results arrive when the stream's open group completes.
+  /// The current instruction's results arrive when the stream's open batch completes.
   void deferResults(Stream stream);
   /// The current instruction's results come from shared memory, and arrive when they are used.
   void deferLoadedResults();
@@ -89,8 +90,8 @@ public:
   std::optional<unsigned> barrier;
   LaneMask carry = 0;
   Knowledge known;
-  /// How many groups each stream has closed.
-  std::array<uint32_t, StreamCount> groups{};
+  /// By stream, the time of each group committed.
+  std::array<std::vector<uint32_t>, StreamCount> groups;
   WgmmaFence wgmmaFence = WgmmaFence::Needed;
   /// Each lane's local memory, one after another.
   std::vector<std::byte> local;
@@ -117,6 +118,7 @@ private:
   std::vector<Row> rows;
   /// By row, the asynchronous operation that last produced it.
   std::vector<Stamp> producers;
+  std::array<uint32_t, StreamCount> closedBatches{};
   std::vector<Path> paths;
   size_t current = 0;
   std::pair<uint32_t, uint64_t> lastFailedPoll;

@@ -43,6 +43,8 @@ inline uint32_t locateShared(Warp &warp, const Address &address, unsigned lane,
 }
 
 Mbarrier &findMbarrier(Warp &warp, const Address &address, unsigned lane);
+/// Makes `arrivals` once what the warp has so far issued on `stream` is complete.
+void arriveOnCompletion(Warp &warp, Mbarrier &barrier, Stream stream, unsigned arrivals);
 
 /// Both check bounds and order.
 const std::byte *load(Warp &warp, const Access &access, Location location, uint32_t size);

@@ -41,10 +41,33 @@ Action copy(Decoder &decoder) {
   };
 }
 
+Action arriveWhenCopied(Decoder &decoder) {
+  decoder.expect("arrive");
+  decoder.acceptOneOf({"shared", "shared::cta"});
+  decoder.expect("b64");
+  // Without .noinc the arrival is one more than the mbarrier was told to expect.
+  bool isExtra = !decoder.accept("noinc");
+  return [=, address = decoder.address()](Warp &warp, LaneMask lanes) {
+    // Lanes that name one mbarrier arrive together.
+    std::map<Agent, std::pair<Mbarrier *, unsigned>> arrivals;
+    for (unsigned lane : SetBits{lanes}) {
+      Mbarrier &barrier = findMbarrier(warp, address, lane);
+      barrier.update(isExtra, 0);
+      arrivals[barrier.agent] = {&barrier, arrivals[barrier.agent].second + 1};
+    }
+    for (const auto &[agent, each] : arrivals)
+      arriveOnCompletion(warp, *each.first, Copies, each.second);
+  };
+}
+
 } // namespace
 
 Action decodeCopy(Decoder &decoder) {
   decoder.expect("async");
+  if (decoder.accept("bulk"))
+    return decodeBulkCopy(decoder);
+  if (decoder.accept("mbarrier"))
+    return arriveWhenCopied(decoder);
   if (decoder.accept("commit_group"))
     return [](Warp &warp, LaneMask) { warp.commitGroup(Copies); };
   if (decoder.accept("wait_group"))

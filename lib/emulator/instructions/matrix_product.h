@@ -3,13 +3,29 @@
 
 #include "emulator/number_format.h"
 
+#include <span>
+
 namespace tilec::emulator {
 
 /// Every MMA instruction consumes this many bytes along K.
 inline constexpr unsigned mmaBytesOfK = 32;
 
-inline bool isMmaOperand(Type type) {
-  return type.is(tf32) || type.is(f16) || type.is(bf16) || type.is(e4m3) || type.is(e5m2);
+/// The largest N.
+inline constexpr unsigned widestMma = 256;
+
+/// The K of a full instruction.
+constexpr unsigned mmaDepth(FloatFormat format) { return 8 * mmaBytesOfK / format.bits(); }
+
+/// Only the two 8-bit formats may be mixed.
+inline bool areMmaOperands(Type a, Type b) {
+  if (a.is(e4m3) || a.is(e5m2))
+    return b.is(e4m3) || b.is(e5m2);
+  return (a.is(tf32) || a.is(f16) || a.is(bf16)) && b.is(a.format);
+}
+
+inline void negate(std::span<float> values) {
+  for (float &value : values)
+    value = -value;
 }
 
 /// Element `index` of a register or cell. A tf32 loses its low bits, as in the tensor cores.

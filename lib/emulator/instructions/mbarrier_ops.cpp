@@ -45,14 +45,11 @@ Action arrive(Decoder &decoder) {
     const Mbarrier *previous = nullptr;
     for (unsigned lane : SetBits{lanes}) {
       Mbarrier &barrier = findMbarrier(warp, address, lane);
-      auto arrivals = int64_t(warp.read(count, lane));
-      if (arrivals > barrier.pendingArrivals)
-        fail("too many arrivals: phase ", barrier.phase, " of the mbarrier at ",
-             hex(barrier.address), " expects ", barrier.pendingArrivals, " more");
+
       if (std::exchange(previous, &barrier) != &barrier)
         barrier.arrived.join(warp.known.clock);
       uint64_t phase = barrier.phase;
-      barrier.update(-arrivals, warp.read(bytes, lane));
+      barrier.update(-int64_t(warp.read(count, lane)), warp.read(bytes, lane));
       warp.write(state, lane, phase);
     }
     ++warp.timeOf(Threads);
@@ -76,7 +73,9 @@ Action poll(Decoder &decoder) {
         warp.known.clock.join(barrier.completed);
       warp.write(result, lane, complete);
     }
-    if (!previous)
+    if (previous)
+      warp.synchronizeLanes();
+    else
       warp.pollFailed();
   };
 }
@@ -85,6 +84,21 @@ Action poll(Decoder &decoder) {
 
 Mbarrier &findMbarrier(Warp &warp, const Address &address, unsigned lane) {
   return warp.cta.mbarriers.find(warp, locateShared(warp, address, lane, 8));
+}
+
+void arriveOnCompletion(Warp &warp, Mbarrier &barrier, Stream stream, unsigned arrivals) {
+  VectorClock known;
+  warp.release(known);
+  known[agentOf(stream, warp.index)] = warp.closeBatch(stream);
+  warp.cta.completeLater([=, &warp, &barrier, pc = warp.pc] {
+    try {
+      barrier.arrived.join(known);
+      barrier.update(-int64_t(arrivals), 0);
+    } catch (const Fault &fault) {
+      warp.pc = pc;
+      warp.report(fault.what());
+    }
+  });
 }
 
 Action decodeMbarrier(Decoder &decoder) {

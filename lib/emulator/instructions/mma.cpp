@@ -73,9 +73,8 @@ Action decodeMma(Decoder &decoder) {
   Type resultType = decoder.type(), aType = decoder.type(), bType = decoder.type();
   Type addendType = decoder.type();
   unsigned words = k * aType.bits / 32;
-  if (m != 16 || n != 8 || (words != 4 && words != 8) || !isMmaOperand(aType) ||
-      !isMmaOperand(bType) || aType.bits != bType.bits || !resultType.is(f32) ||
-      !addendType.is(f32))
+  if (m != 16 || n != 8 || (words != 4 && words != 8) || !areMmaOperands(aType, bType) ||
+      !resultType.is(f32) || !addendType.is(f32))
     fail("unknown instruction: only m16n8 shapes of tf32, f16, bf16 or fp8 with f32 accumulators");
   std::vector<Register> d = decoder.destinations(4, 32), a = decoder.sources(words / 2, 32);
   std::vector<Register> b = decoder.sources(words / 4, 32), c = decoder.sources(4, 32);

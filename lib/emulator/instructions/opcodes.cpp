@@ -11,7 +11,9 @@ const OpcodeTable &opcodes() {
                        {"ldmatrix", decodeMatrixTransfer},
                        {"stmatrix", decodeMatrixTransfer},
                        {"mbarrier", decodeMbarrier},
-                       {"mma", decodeMma}};
+                       {"mma", decodeMma},
+                       {"wgmma", decodeWgmma},
+                       {"tcgen05", decodeTcgen05}};
     for (auto family : {integerOpcodes, floatOpcodes, bitOpcodes, compareOpcodes, controlOpcodes,
                         memoryOpcodes, warpOpcodes})
       all.merge(family());

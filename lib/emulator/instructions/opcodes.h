@@ -17,11 +17,15 @@ OpcodeTable memoryOpcodes();
 OpcodeTable warpOpcodes();
 
 Action decodeAtomic(Decoder &decoder);
+Action decodeBulkCopy(Decoder &decoder);
 Action decodeConvert(Decoder &decoder);
 Action decodeCopy(Decoder &decoder);
 Action decodeMatrixTransfer(Decoder &decoder);
 Action decodeMbarrier(Decoder &decoder);
 Action decodeMma(Decoder &decoder);
+Action decodeTcgen05(Decoder &decoder);
+Action decodeTcgen05Mma(Decoder &decoder);
+Action decodeWgmma(Decoder &decoder);
 
 /// Opcodes such as `add` serve both families: the integer one reads the type and passes these on.
 Action decodeFloatArithmetic(Decoder &decoder, Type type);
