@@ -1,14 +1,9 @@
 add_library(tilec_manifest STATIC c_header.cpp expression.cpp file.cpp manifest.cpp signature.cpp)
 target_link_libraries(tilec_manifest PRIVATE nlohmann_json::nlohmann_json)
 
-add_library(tilec_devices STATIC cuda_driver.cpp device.cpp gpu_device.cpp gpu_timer.cpp kernel.cpp)
-target_link_libraries(tilec_devices PUBLIC tilec_manifest PRIVATE ${CMAKE_DL_LIBS})
-if(TARGET tilec_emulator)
-  target_sources(tilec_devices PRIVATE emulator_device.cpp)
-  target_link_libraries(tilec_devices PRIVATE tilec_emulator)
-else()
-  target_compile_definitions(tilec_devices PRIVATE TILEC_WITHOUT_EMULATOR)
-endif()
+add_library(tilec_devices STATIC cuda_driver.cpp device.cpp emulator_device.cpp gpu_device.cpp
+                                 gpu_timer.cpp kernel.cpp)
+target_link_libraries(tilec_devices PUBLIC tilec_manifest PRIVATE tilec_emulator ${CMAKE_DL_LIBS})
 
 add_library(tilec_runtime SHARED c_api.cpp)
 target_link_libraries(tilec_runtime PRIVATE tilec_devices)

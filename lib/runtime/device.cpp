@@ -4,10 +4,6 @@
 
 namespace tilec {
 
-#ifdef TILEC_WITHOUT_EMULATOR
-std::unique_ptr<Device> openEmulator() { throw Error("this build has no emulator"); }
-#endif
-
 std::unique_ptr<Device> Device::open(tilec_device kind) {
   if (kind == TILEC_GPU)
     return openGpu();

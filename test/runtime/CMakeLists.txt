@@ -12,8 +12,6 @@ set_source_files_properties(
   PROPERTIES COMPILE_DEFINITIONS
              "C_COMPILER=\"${CMAKE_C_COMPILER}\";INCLUDE_FOLDER=\"${PROJECT_SOURCE_DIR}/include\"")
 
-if(TARGET tilec_emulator)
-  add_executable(c_api_test c_api_test.cpp)
-  target_link_libraries(c_api_test PRIVATE tilec_runtime tilec_manifest GTest::gtest_main
-                                           ${CMAKE_DL_LIBS})
-endif()
+add_executable(c_api_test c_api_test.cpp)
+target_link_libraries(c_api_test PRIVATE tilec_runtime tilec_manifest GTest::gtest_main
+                                         ${CMAKE_DL_LIBS})
