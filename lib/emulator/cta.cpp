@@ -34,7 +34,7 @@ void Cta::start(uint64_t block) {
               uint32_t(block / grid[0] / grid[1])};
   randomState = launch.options.seed;
   randomState = random() ^ block;
-  now = 0;
+  now = accesses = 0;
   completions.clear();
   barriers = {};
   fences = {};
@@ -76,9 +76,9 @@ void Cta::run(uint64_t block) {
       --runningWarps;
       for (unsigned id = 0; id < barriers.size(); ++id)
         openIfFull(id);
-    } else if (now > launch.options.instructionLimit) {
-      warp->report(concat("the kernel seems endless: this CTA has executed more than ",
-                          launch.options.instructionLimit, " instructions"));
+    } else if (now + accesses > launch.options.stepLimit) {
+      warp->report(concat("the kernel seems endless: this CTA has taken more than ",
+                          launch.options.stepLimit, " steps"));
     }
   }
   checkNothingInFlight();

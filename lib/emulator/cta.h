@@ -40,6 +40,8 @@ public:
   std::array<uint32_t, 3> position{};
   /// Counts whatever may let a stalled warp go on.
   uint64_t events = 1;
+  /// Counted toward the step limit, or an endless loop of costly instructions would run for hours.
+  uint64_t accesses = 0;
   std::deque<Warp> warps;
   GlobalMemory global;
   CheckedMemory shared;

@@ -18,7 +18,10 @@ uint64_t alignUp(uint64_t value, uint64_t alignment) {
 
 /// Puts `variable` at the end of a state space that is `end` bytes long.
 uint32_t place(const Variable &variable, uint32_t &end) {
-  uint32_t address = alignUp(end, variable.alignment);
+  uint64_t address = alignUp(end, variable.alignment);
+  // The most local memory that a thread may have; the other spaces are smaller still.
+  if (address + variable.bytes > 512 * 1024)
+    fail(variable.name, " does not fit in its state space");
   end = address + variable.bytes;
   return address;
 }

@@ -27,8 +27,9 @@ struct LaunchOptions {
   std::span<const std::span<std::byte>> memory;
   /// Picks the interleaving of warps and the moment each asynchronous operation completes.
   uint64_t seed = 0;
-  /// A CTA whose warps execute more instructions than this between them is taken to be endless.
-  uint64_t instructionLimit = 200'000'000;
+  /// A CTA that takes more steps than this is taken to be endless. A step is one instruction of a
+  /// warp, or one access to memory that it makes.
+  uint64_t stepLimit = 300'000'000;
 };
 
 class Program {

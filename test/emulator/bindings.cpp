@@ -1,6 +1,8 @@
 // The emulator for ctypes. Each function gives the message of its Fault, or null.
 #include "emulator/emulator.h"
+#include "emulator/tensor_map.h"
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -37,4 +39,15 @@ extern "C" const char *launch(const char *ptx, const char *entry, const uint64_t
                                 .memory = memory,
                                 .seed = seed});
   });
+}
+
+extern "C" const char *encode(EncodedTensorMap *encoded, uint32_t element, uint32_t swizzle,
+                              uint32_t fillsWithNan, uint32_t rank, void *base,
+                              const uint64_t *extents, const uint64_t *strides,
+                              const uint64_t *box) {
+  TensorMap map{TensorElement(element), Swizzle(swizzle), fillsWithNan != 0, rank, base};
+  std::copy_n(extents, rank, map.extents.begin());
+  std::copy_n(strides, rank - 1, map.strides.begin());
+  std::copy_n(box, rank, map.box.begin());
+  return faultOf([&] { *encoded = encodeTensorMap(map); });
 }

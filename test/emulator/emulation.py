@@ -17,7 +17,7 @@ class Fault(Exception):
 def _library():
     build = Path(os.environ.get("TILEC_BUILD", "build"))
     library = ctypes.CDLL(str(build.resolve() / "lib" / "libemulator_test_bindings.so"))
-    library.launch.restype = ctypes.c_char_p
+    library.launch.restype = library.encode.restype = ctypes.c_char_p
     return library
 
 
@@ -58,13 +58,41 @@ def from_bf16(bits):
     return (bits.astype(np.uint32) << 16).view(np.float32)
 
 
+class TensorMap:
+    """A map over `array`. Unlike the driver's, the box lists the outermost dimension first."""
+
+    def __init__(self, array, box, swizzle=0, element=None, fills_with_nan=False):
+        if element is None:
+            element = {1: 0, 2: 1, 4: 7}[array.itemsize]
+        self.memory = array if array.flags.c_contiguous else array.base
+        self.encoded = np.zeros(128, np.uint8)
+        _check(
+            _library().encode(
+                ctypes.c_void_p(self.encoded.ctypes.data),
+                element,
+                swizzle,
+                fills_with_nan,
+                array.ndim,
+                ctypes.c_void_p(array.ctypes.data),
+                _words(array.shape[::-1]),
+                _words(array.strides[-2::-1]),
+                _words(box[::-1]),
+            )
+        )
+
+
 def launch(ptx, *arguments, grid=(1,), threads=32, shared=0, seed=0, entry=None):
-    """Arrays are passed by address and become the global memory; NumPy scalars go by value."""
-    buffers = [each for each in arguments if isinstance(each, np.ndarray)]
-    values = [
-        np.array(np.uint64(each.ctypes.data) if isinstance(each, np.ndarray) else each)
-        for each in arguments
-    ]
+    """Arrays go by address and become the global memory; maps and NumPy scalars go by value."""
+    buffers, values = [], []
+    for argument in arguments:
+        if isinstance(argument, TensorMap):
+            buffers.append(argument.memory)
+            values.append(argument.encoded)
+        elif isinstance(argument, np.ndarray):
+            buffers.append(argument)
+            values.append(np.array(argument.ctypes.data, np.uint64))
+        else:
+            values.append(np.array(argument))
     entry = entry or re.search(r"\.entry (\w+)", ptx)[1]
     _check(
         _library().launch(

@@ -120,6 +120,24 @@ def test_vector_arithmetic(element, target):
     np.testing.assert_array_equal(out, narrow([*expected, np.where(a < b, a[:, ::-1], b)]))
 
 
+def test_f32_arithmetic_on_16_bit_operands():
+    ptx = compile_cuda(
+        """KERNEL test(const _Float16 *x, float *y) {
+          float a = x[THREAD], b = x[32 + THREAD], c = y[THREAD];
+          y[THREAD] = a - c;
+          y[32 + THREAD] = __builtin_fmaf(a, b, c);
+        }""",
+        "sm_100a",
+    )
+    assert "fma.rn.f32.f16" in ptx
+    rng = np.random.default_rng(3)
+    x = on_device(np.float16(rng.normal(size=(2, 32))))
+    y = on_device(np.float32(rng.normal(size=(2, 32))))
+    a, b, c = np.float64([*x, y[0]])
+    launch(ptx, x, y)
+    np.testing.assert_array_equal(y, np.float32([a - c, a * b + c]))
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_divergent_loops_reconverge_for_a_block_reduction(seed):
     ptx = compile_cuda("""

@@ -33,6 +33,7 @@ void failMisaligned(Location location, uint32_t alignment) {
 
 const std::byte *load(Warp &warp, const Access &access, Location location, uint32_t size) {
   Cta &cta = warp.cta;
+  ++cta.accesses;
   switch (location.space) {
   case Space::Shared:
     cta.checkSharedBounds(location.address, size);
@@ -48,6 +49,7 @@ const std::byte *load(Warp &warp, const Access &access, Location location, uint3
 }
 
 void store(Warp &warp, const Access &access, Location location, uint32_t size, const void *value) {
+  ++warp.cta.accesses;
   switch (location.space) {
   case Space::Shared:
     warp.cta.checkSharedBounds(location.address, size);

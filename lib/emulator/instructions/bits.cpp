@@ -153,14 +153,19 @@ Action decodeInsertField(Decoder &decoder) {
   });
 }
 
-Action decodeExtend(Decoder &decoder) {
-  decoder.expect("clamp");
-  if (decoder.expectOneOf({"u32", "s32"}) == "u32")
-    return lanewise(decoder,
-                    [](uint32_t a, uint32_t bits) -> uint32_t { return a & lowMask(bits); });
-  return lanewise(decoder, [](int32_t a, uint32_t bits) -> int32_t {
-    return bits == 0 ? 0 : bits >= 32 ? a : a << (32 - bits) >> (32 - bits);
+template <class T, bool Clamp>
+Action extend(Decoder &decoder) {
+  return lanewise(decoder, [](T a, uint32_t bits) -> T {
+    bits = Clamp ? std::min(bits, 32U) : bits % 32;
+    return bits == 0 ? 0 : a << (32 - bits) >> (32 - bits);
   });
+}
+
+Action decodeExtend(Decoder &decoder) {
+  bool clamp = decoder.expectOneOf({"wrap", "clamp"}) == "clamp";
+  if (decoder.expectOneOf({"u32", "s32"}) == "u32")
+    return clamp ? extend<uint32_t, true>(decoder) : extend<uint32_t, false>(decoder);
+  return clamp ? extend<int32_t, true>(decoder) : extend<int32_t, false>(decoder);
 }
 
 Action decodeCount(Decoder &decoder) {

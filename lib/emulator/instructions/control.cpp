@@ -115,6 +115,7 @@ Action decodeSetMaxRegisters(Decoder &decoder) {
   uint64_t count = decoder.immediate();
   if (count < 24 || count > 256 || count % 8 != 0)
     fail("setmaxnreg takes a multiple of 8 from 24 to 256, not ", count);
+  // Registers are not rationed here, so all that is left is the check for a whole warpgroup.
   return [](Warp &warp, LaneMask) { warp.warpgroup(); };
 }
 

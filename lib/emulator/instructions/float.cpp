@@ -118,12 +118,15 @@ struct ThroughDouble {
   Rounding rounding;
   bool flushes, saturates, rectifies;
   Register result;
+  /// The format of all sources but the last, which may be narrower than `type`.
+  FloatFormat leadingFormat;
   std::vector<Register> sources;
 
   Lanes<double> compute(Warp &warp, unsigned element) const {
     std::array<Lanes<double>, 3> in{};
     for (size_t i = 0; i < sources.size(); ++i)
-      in[i] = unpackFloats(warp, sources[i], type.format, element, flushes);
+      in[i] = unpackFloats(warp, sources[i], i + 1 < sources.size() ? leadingFormat : type.format,
+                           element, flushes);
     // Two roundings in one direction are as good as one.
     if (rounding != Rounding::NearestEven)
       std::fesetround(hostRounding(rounding));
@@ -164,6 +167,8 @@ Action decodeFloatArithmetic(Decoder &decoder, Type type) {
   std::string_view opcode = decoder.opcode() == "mad" ? "fma" : decoder.opcode();
   Rounding rounding = decoder.rounding().value_or(Rounding::NearestEven);
   Operation operation = chooseOperation(decoder, opcode, type, rounding);
+  std::string_view narrow = type.is(f32) ? decoder.acceptOneOf({"f16", "bf16"}) : "";
+  Type leading = typeNamed(narrow).value_or(type);
   ThroughDouble general{type,
                         operation.function,
                         rounding,
@@ -171,12 +176,13 @@ Action decodeFloatArithmetic(Decoder &decoder, Type type) {
                         decoder.accept("sat"),
                         decoder.accept("relu"),
                         decoder.destination(type.bits),
+                        leading.format,
                         {}};
   for (unsigned i = 0; i < operation.sources; ++i)
-    general.sources.push_back(decoder.source(type.bits));
+    general.sources.push_back(decoder.source(i + 1 < operation.sources ? leading.bits : type.bits));
 
   LaneFunction direct = type.count() == 1 ? directFunction<1>(opcode) : directFunction<2>(opcode);
-  if (direct && type.format == f32 && rounding == Rounding::NearestEven && !general.flushes &&
+  if (direct && leading.format == f32 && rounding == Rounding::NearestEven && !general.flushes &&
       !general.saturates && !general.rectifies)
     return lanewise(direct, general.result, general.sources);
   return general;

@@ -117,8 +117,28 @@ Action absolute(Decoder &decoder, Type type) {
   });
 }
 
+template <class T, class Operation>
+Action onHalves(Decoder &decoder, Operation) {
+  return lanewise(decoder, [](uint32_t a, uint32_t b) -> uint32_t {
+    return uint16_t(Operation()(T(a), T(b))) | uint32_t(Operation()(T(a >> 16), T(b >> 16))) << 16;
+  });
+}
+
+template <class T>
+Action packedPair(Decoder &decoder) {
+  if (decoder.opcode() == "add")
+    return onHalves<T>(decoder, std::plus<T>());
+  if (decoder.opcode() == "min")
+    return onHalves<T>(decoder, [](T a, T b) { return std::min(a, b); });
+  if (decoder.opcode() == "max")
+    return onHalves<T>(decoder, [](T a, T b) { return std::max(a, b); });
+  fail("unknown instruction: ", decoder.opcode(), " of a pair of integers");
+}
+
 template <Action (*Integer)(Decoder &, Type)>
 Action integerOrFloat(Decoder &decoder) {
+  if (std::string_view pair = decoder.acceptOneOf({"s16x2", "u16x2"}); !pair.empty())
+    return pair == "s16x2" ? packedPair<int16_t>(decoder) : packedPair<uint16_t>(decoder);
   Type type = decoder.type();
   if (type.kind == Type::Float)
     return decodeFloatArithmetic(decoder, type);
