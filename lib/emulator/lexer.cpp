@@ -121,9 +121,9 @@ std::string Lexer::takeString() {
   std::string_view quoted = take();
   std::string result;
   for (size_t i = 1; i + 1 < quoted.size(); ++i) {
-    if (quoted[i] != '\\') {
-      result += quoted[i];
-    } else if (isDigit(quoted[++i])) {
+    bool escaped = quoted[i] == '\\';
+    i += escaped;
+    if (escaped && isDigit(quoted[i])) {
       result += char(parseDigits(quoted.substr(i, 3), 0, 8));
       i += 2;
     } else {

@@ -30,7 +30,7 @@ std::string concat(const Parts &...parts) {
 
 /// Says what is wrong. Whoever is decoding or running the instruction adds where.
 template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(Parts... parts) {
+[[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts &...parts) {
   throw Fault(concat(parts...));
 }
 

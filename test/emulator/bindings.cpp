@@ -47,7 +47,7 @@ extern "C" const char *encode(EncodedTensorMap *encoded, uint32_t element, uint3
                               const uint64_t *box) {
   TensorMap map{TensorElement(element), Swizzle(swizzle), fillsWithNan != 0, rank, base};
   std::copy_n(extents, rank, map.extents.begin());
-  std::copy_n(strides, rank - 1, map.strides.begin());
+  std::copy_n(strides, std::max(rank, 1U) - 1, map.strides.begin());
   std::copy_n(box, rank, map.box.begin());
   return faultOf([&] { *encoded = encodeTensorMap(map); });
 }

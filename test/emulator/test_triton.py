@@ -26,7 +26,7 @@ WITNESSES = [
     Attention("f16", (128, 64, 32), tma=True, stages=2),
 ]
 
-MMA = {80: "mma.sync", 90: "wgmma.mma_async", 100: "tcgen05.mma"}
+MMA = {80: "mma.sync", 90: "wgmma.mma_async", 100: "tcgen05.mma", 120: "mma.sync"}
 
 
 def name_of(witness):
@@ -55,3 +55,10 @@ def test_hopper_and_blackwell(witness, capability):
 @pytest.mark.parametrize("witness", [w for w in WITNESSES if not w.tma], ids=name_of)
 def test_ampere(witness):
     check(witness, 80)
+
+
+@pytest.mark.parametrize(
+    "witness", [Matmul("e5m2", (64, 64, 64)), Matmul("bf16", (64, 64, 32), tma=True)], ids=name_of
+)
+def test_consumer_blackwell(witness):
+    check(witness, 120)

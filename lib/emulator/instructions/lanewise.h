@@ -68,14 +68,20 @@ template <class Body>
 auto withUnsigned(Type type, Body body) {
   if (type.bits < 16)
     fail("unknown instruction: it has no form of ", type.bits, " bits");
-  return type.bits == 16 ? body(uint16_t()) : type.bits == 32 ? body(uint32_t()) : body(uint64_t());
+  if (type.bits == 16)
+    return body(uint16_t());
+  if (type.bits == 32)
+    return body(uint32_t());
+  return body(uint64_t());
 }
 
 /// The same, but signed if `type` is.
 template <class Body>
 auto withInteger(Type type, Body body) {
   return withUnsigned(type, [&]<class T>(T zero) {
-    return type.kind == Type::Signed ? body(std::make_signed_t<T>()) : body(zero);
+    if (type.kind == Type::Signed)
+      return body(std::make_signed_t<T>());
+    return body(zero);
   });
 }
 
