@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 # LLVM's CMake package runs checks in C.
 project(tilec VERSION 0.1.0 LANGUAGES C CXX)
 
+option(TILEC_COMPILER "Build the compiler, which needs MLIR, as well as the runtime" ON)
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -23,3 +25,12 @@ foreach(folder lib/emulator lib/runtime test/emulator test/runtime)
     add_subdirectory(${folder})
   endif()
 endforeach()
+
+if(TILEC_COMPILER)
+  include(cmake/mlir.cmake)
+  foreach(folder lib/layout lib/config dialects passes lib/trace lib/reference lib/driver tools test/unit)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+      add_subdirectory(${folder})
+    endif()
+  endforeach()
+endif()

@@ -63,7 +63,8 @@ Json toJson(const Variant &variant) {
           {"alignment", variant.alignment},
           {"assumptions", toJsonArray(variant.assumptions)},
           {"launches", toJsonArray(variant.launches)},
-          {"config", variant.config.empty() ? Json() : Json::parse(variant.config)}};
+          {"config", variant.config.empty() ? Json() : Json::parse(variant.config)},
+          {"source", variant.source}};
 }
 
 template <typename Range>
@@ -201,6 +202,7 @@ Variant readVariant(const Field &field) {
     variant.launches.push_back(readLaunch(launch, variant.signature.sizes));
   if (!field["config"].json.is_null())
     variant.config = field["config"].json.dump();
+  variant.source = field["source"].text();
   return variant;
 }
 

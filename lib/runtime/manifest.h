@@ -33,6 +33,8 @@ struct Variant {
   std::vector<Launch> launches;
   /// The config it was compiled with, as JSON text. For the reader; the runtime ignores it.
   std::string config;
+  /// A hash of the kernel's source, by which the compiler tells a stale variant.
+  std::string source = {};
 };
 
 /// `NAME.json` in a compiled folder.

@@ -166,6 +166,15 @@ Sizes Signature::inferSizes(const std::map<std::string, std::vector<int64_t>> &s
   return known;
 }
 
+bool Signature::reveals(const std::string &size) const {
+  for (const Parameter &parameter : parameters)
+    for (const Expression &entry : parameter.shape)
+      if (const std::optional<OffsetSize> match = matchOffsetSize(entry);
+          match && match->name == size)
+        return true;
+  return false;
+}
+
 void Signature::checkRequirements(const Sizes &sizes) const {
   for (const auto &[condition, message] : requirements)
     if (!condition.evaluate(sizes))

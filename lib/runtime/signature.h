@@ -49,6 +49,9 @@ struct Signature {
   /// some. Throws Error, naming the tensor, on a wrong rank or a size with two values.
   Sizes inferSizes(const std::map<std::string, std::vector<int64_t>> &shapes) const;
 
+  /// Whether some parameter's shape reveals the size.
+  bool reveals(const std::string &size) const;
+
   /// Throws Error, with the requirement's message and the sizes it reads, if one does not hold.
   void checkRequirements(const Sizes &sizes) const;
 

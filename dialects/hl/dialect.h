@@ -1,0 +1,65 @@
+#pragma once
+
+#include "runtime/dtype.h"
+
+#include <mlir/Bytecode/BytecodeOpInterface.h>
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Math/IR/Math.h>
+#include <mlir/IR/TensorEncoding.h>
+#include <mlir/Interfaces/InferTypeOpInterface.h>
+#include <mlir/Interfaces/SideEffectInterfaces.h>
+
+namespace tilec {
+using namespace mlir;
+} // namespace tilec
+
+namespace tilec::hl {
+LogicalResult verifyAccess(Operation *op);
+} // namespace tilec::hl
+
+#include "dialects/hl/dialects.h.inc"
+#include "dialects/hl/enums.h.inc"
+#include "dialects/hl/op-interfaces.h.inc"
+#define GET_ATTRDEF_CLASSES
+#include "dialects/hl/attrdefs.h.inc"
+#define GET_TYPEDEF_CLASSES
+#include "dialects/hl/typedefs.h.inc"
+#define GET_OP_CLASSES
+#include "dialects/hl/ops.h.inc"
+
+namespace tilec::hl {
+
+/// No tile has more elements than this.
+inline constexpr int64_t maxTileElements = int64_t{1} << 20;
+
+/// One axis of a tile type: a fixed size, or a tuned block.
+struct Axis {
+  static Axis tuned(int64_t block) { return {ShapedType::kDynamic, block}; }
+  bool isTuned() const { return block >= 0; }
+  bool isUnit() const { return size == 1; }
+  bool operator==(const Axis &) const = default;
+
+  int64_t size;
+  int64_t block = -1;
+};
+
+/// Empty for a scalar.
+SmallVector<Axis> axesOf(Type type);
+RankedTensorType tileType(ArrayRef<Axis> axes, Type element);
+
+inline bool isTile(Value value) { return isa<RankedTensorType>(value.getType()); }
+inline RankedTensorType tileTypeOf(Value tile) { return cast<RankedTensorType>(tile.getType()); }
+
+/// Whether `op` is upstream arithmetic, which treats each lane alone.
+inline bool isPointwise(Operation *op) { return op->hasTrait<OpTrait::Elementwise>(); }
+
+Type elementType(MLIRContext *context, DType dtype);
+std::optional<DType> dtypeOf(Type element);
+/// The bytes that an element takes in memory, where a bool has one to itself.
+inline int elementBytes(Type element) { return dtypes[*dtypeOf(element)].bytes; }
+
+inline Value constantI64(OpBuilder &builder, Location loc, int64_t value) {
+  return arith::ConstantIntOp::create(builder, loc, value, 64);
+}
+
+} // namespace tilec::hl

@@ -1,0 +1,3 @@
+include "dialects/hl/kernel_ops.td"
+include "dialects/hl/memory_ops.td"
+include "dialects/hl/tile_ops.td"

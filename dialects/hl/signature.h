@@ -1,0 +1,29 @@
+// What the host must know of a kernel, read off its IR.
+#pragma once
+
+#include "dialects/hl/dialect.h"
+#include "runtime/signature.h"
+
+namespace tilec::hl {
+
+/// Says what a value stands for when the `hl` dialect cannot.
+using LeafReader = function_ref<std::optional<Expression>(Value)>;
+
+/// `value` as arithmetic on sizes, if that is all it is.
+std::optional<Expression> sizeExpression(Value value, LeafReader readLeaf = nullptr);
+
+/// What a `hl.require` or `hl.view` asks of the sizes.
+std::optional<Requirement> requirementOf(Operation *op);
+
+Signature signatureOf(KernelOp kernel);
+
+/// The kernel's fixed sizes.
+Sizes fixedSizes(KernelOp kernel);
+
+/// The names of the sizes that `expression` reads and `sizes` lacks, in order of appearance.
+SmallVector<std::string> missingSizes(const Expression &expression, const Sizes &sizes);
+
+/// Whether `name` is an ASCII identifier. Names go into file names, C headers and PTX.
+bool isIdentifier(StringRef name);
+
+} // namespace tilec::hl

@@ -1,0 +1,96 @@
+include "dialects/hlgpu/dialect.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+
+def HLGPU_ConvertOp : HLGPU_Op<"convert", [Pure, AllShapesMatch<["source", "result"]>,
+                                           AllElementTypesMatch<["source", "result"]>]> {
+  let summary = "The same tile in another layout";
+  let description = [{
+    One that moves data between warps must become a trip through shared memory before lowering.
+
+    ```mlir
+    %moved = hlgpu.convert %tile : tensor<64xf32, #from> -> tensor<64xf32, #to>
+    ```
+  }];
+  let arguments = (ins HL_Tile:$source);
+  let results = (outs HL_Tile:$result);
+  let assemblyFormat = "$source attr-dict `:` type($source) `->` type($result)";
+  let hasVerifier = 1;
+}
+
+def HLGPU_WarpReduceOp : HLGPU_Op<"warp_reduce", [Pure,
+                                                  AllElementTypesMatch<["source", "result"]>]> {
+  let summary = "Combines the lanes along one axis that each warp holds";
+  let description = [{
+    The axis shrinks to one element for each group of warps that holds a different part of it.
+
+    ```mlir
+    %partial = hlgpu.warp_reduce sum %tile axis 0 : tensor<128xf32, #from> -> tensor<4xf32, #to>
+    ```
+  }];
+  let arguments = (ins HL_Combiner:$combiner, HL_Tile:$source, I64Attr:$axis);
+  let results = (outs HL_Tile:$result);
+  let assemblyFormat = [{
+    $combiner $source `axis` $axis attr-dict `:` type($source) `->` type($result)
+  }];
+  let extraClassDeclaration = [{
+    static ::mlir::RankedTensorType resultType(::mlir::RankedTensorType source, int64_t axis);
+  }];
+  let hasVerifier = 1;
+}
+
+def HLGPU_SplitOp : HLGPU_Op<"split", [Pure, Elementwise, AllTypesMatch<["high", "low"]>]> {
+  let summary = "Splits f32 values into two narrower terms";
+  let description = [{
+    `high` is the value rounded to bf16, or to tf32 if the results are f32, and `low` is the rest
+    of it, rounded likewise. `high` saturates, so that an infinity ends up in `low` alone and the
+    three products of an x3 dot give an infinity, not a NaN.
+
+    ```mlir
+    %high, %low = hlgpu.split %tile : tensor<64x64xf32> -> tensor<64x64xbf16>
+    ```
+  }];
+  let arguments = (ins RankedTensorOf<[F32]>:$source);
+  let results = (outs RankedTensorOf<[BF16, F32]>:$high, RankedTensorOf<[BF16, F32]>:$low);
+  let assemblyFormat = "$source attr-dict `:` type($source) `->` type($high)";
+}
+
+def HLGPU_RoundOp : HLGPU_Op<"round", [Pure, Elementwise, SameOperandsAndResultType]> {
+  let summary = "Rounds f32 values to tf32";
+  let description = [{
+    Tensor cores would truncate them, which biases every product towards zero.
+
+    ```mlir
+    %rounded = hlgpu.round %tile : tensor<64x64xf32>
+    ```
+  }];
+  let arguments = (ins RankedTensorOf<[F32]>:$source);
+  let results = (outs RankedTensorOf<[F32]>:$result);
+  let assemblyFormat = "$source attr-dict `:` type($result)";
+}
+
+def HLGPU_MmaOp : HLGPU_Op<"mma", [Pure, SameVariadicOperandSize,
+                                   TypesMatchWith<"the accumulator has the result's type",
+                                                  "result", "acc", "$_self">]> {
+  let summary = "Adds one or more matrix products to an accumulator";
+  let description = [{
+    Gives `acc + lhs[0] * rhs[0] + lhs[1] * rhs[1] + ...`. The operands must be zero from `depth`
+    onwards along the contracted axis, so those steps may be skipped. `engine` is `sync` for
+    `mma.sync`, where f32 operands mean tf32, or `fma` for ordinary f32 arithmetic. It and the
+    accumulator's layout decide the operands' layouts.
+
+    ```mlir
+    %sum = hlgpu.mma sync [%a], [%b], %acc depth 100
+        : [tensor<64x128xbf16>], [tensor<128x64xbf16>] -> tensor<64x64xf32>
+    ```
+  }];
+  let arguments = (ins HL_Engine:$engine, Variadic<2DTensorOf<[F32, F16, BF16]>>:$lhs,
+                       Variadic<2DTensorOf<[F32, F16, BF16]>>:$rhs, 2DTensorOf<[F32]>:$acc,
+                       I64Attr:$depth);
+  let results = (outs 2DTensorOf<[F32]>:$result);
+  let assemblyFormat = [{
+    $engine `[` $lhs `]` `,` `[` $rhs `]` `,` $acc `depth` $depth attr-dict
+    `:` `[` type($lhs) `]` `,` `[` type($rhs) `]` `->` type($result)
+  }];
+  let extraClassDeclaration = "::tilec::layout::MmaShape getMmaShape();";
+  let hasVerifier = 1;
+}

@@ -1,0 +1,34 @@
+// Gated DeltaNet, step 3 of 3: each token's output, from the state that its chunk started with and
+// from the chunk's own earlier tokens.
+#include <tilec/hl.h>
+using hl::all, hl::newaxis;
+
+HL_KERNEL(gdn_chunk_fwd_o) {
+  constexpr int chunk = 64;
+  auto [B, T, H, K, V] = hl::dims("B", "T", "H", "K", "V");
+  auto q = hl::input("q", hl::f32, {B, T, H, K});
+  auto k = hl::input("k", hl::f32, {B, T, H, K});
+  auto vNew = hl::input("v_new", hl::f32, {B, T, H, V});
+  auto h = hl::input("h", hl::f32, {B, hl::cdiv(T, chunk), H, K, V});
+  auto g = hl::input("g", hl::f32, {B, T, H});
+  auto o = hl::output("o", hl::f32, {B, T, H, V});
+  hl::sample(k, hl::normal(0, hl::rsqrt(K)));
+  hl::sample(g, hl::uniform(-0.02F, 0).cumsum(1, chunk));
+
+  // A chunk's rows and columns can be split across CTAs, so that a few chunks still fill the chip.
+  for (auto [b, t, n, r, c] : hl::tile({B, T, H, chunk, V}, {1, chunk, 1, hl::tuned, hl::tuned})) {
+    auto batch = b.begin(), head = n.begin();
+    auto rows = r + t.begin();
+    auto queries = q[batch, rows, head, all];
+    auto gate = g[batch, rows, head][all, newaxis];
+
+    // Above the diagonal the decay may overflow, which `where` keeps out of the result.
+    auto causal = rows.index()[all, newaxis] >= t.index()[newaxis, all];
+    auto decay = hl::exp(gate - g[batch, t, head][newaxis, all]);
+    auto scores =
+        hl::where(causal, hl::dot(queries, k[batch, t, head, all].T(), hl::bf16x3) * decay, 0.0F);
+    auto fromState = hl::dot(queries, h[batch, t.id(), head, all, c], hl::bf16x3) * hl::exp(gate);
+    o[batch, rows, head, c] =
+        hl::dot(scores, vNew[batch, t, head, c], fromState, hl::bf16x3) * hl::rsqrt(K);
+  }
+}

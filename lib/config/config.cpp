@@ -1,0 +1,191 @@
+#include "config/config.h"
+
+#include "config/json.h"
+#include "runtime/error.h"
+#include "runtime/text.h"
+
+#include <bit>
+#include <functional>
+
+namespace tilec {
+
+using nlohmann::json;
+
+namespace {
+
+/// Thrown with what a value should have been; the caller knows the key.
+struct Illegal {
+  json value;
+  std::string legal;
+};
+
+struct Key {
+  std::string name;
+  std::function<void(Config &, const json &)> read;
+  /// Null for a key that is never written.
+  std::function<json(const Config &)> write;
+};
+
+} // namespace
+
+static auto integer(int64_t least, int64_t most, bool powerOfTwo = false) {
+  return [=](const json &value) -> int64_t {
+    double number = value.is_number() ? value.get<double>() : -1;
+    if (number < least || number > most || number != static_cast<int64_t>(number) ||
+        (powerOfTwo && !std::has_single_bit(static_cast<uint64_t>(number))))
+      throw Illegal{value, std::string(powerOfTwo ? "a power of two" : "an integer") + " from " +
+                               std::to_string(least) + " to " + std::to_string(most)};
+    return static_cast<int64_t>(number);
+  };
+}
+
+static auto oneOf(const std::vector<std::string> &choices) {
+  return [=](const json &value) -> std::string {
+    if (!value.is_string() || !std::ranges::count(choices, value.get<std::string>()))
+      throw Illegal{value,
+                    "one of " + commaSeparated(choices, [](auto &c) { return '"' + c + '"'; })};
+    return value;
+  };
+}
+
+/// In a list, null stands for the entry's default.
+template <typename Read>
+static auto orDefault(Read read) {
+  return [=](const json &value) { return value.is_null() ? decltype(read(value)){} : read(value); };
+}
+
+template <typename Read>
+static auto listOf(Read read) {
+  return [=](const json &value) {
+    if (!value.is_array())
+      throw Illegal{value, "a list"};
+    std::vector<decltype(read(value))> list;
+    for (const json &entry : value)
+      list.push_back(read(entry));
+    return list;
+  };
+}
+
+static std::vector<int64_t> permutation(const json &value) {
+  std::vector<int64_t> order = listOf(integer(0, 63))(value), sorted = order;
+  std::ranges::sort(sorted);
+  for (size_t i = 0; i < sorted.size(); ++i)
+    if (sorted[i] != static_cast<int64_t>(i))
+      throw Illegal{value, "a permutation of 0, 1, ..."};
+  return order;
+}
+
+template <typename T>
+static json written(const std::optional<T> &value) {
+  return value ? json(*value) : json();
+}
+template <typename T>
+static json written(const std::vector<T> &value) {
+  return value;
+}
+
+template <typename Field, typename Read>
+static Key key(const std::string &name, Field Config::*field, Read read) {
+  return {name, [=](Config &config, const json &value) { config.*field = read(value); },
+          [=](const Config &config) { return written(config.*field); }};
+}
+
+static Key evictionKey() {
+  auto policy = orDefault(oneOf({"", "first", "last"}));
+  auto read = [=](Config &config, const json &value) {
+    if (!value.is_object())
+      config.evictionByLoad = listOf(policy)(value);
+    else
+      for (const auto &[tensor, entry] : value.items())
+        config.evictionByTensor[tensor] = policy(entry);
+  };
+  auto write = [](const Config &config) {
+    return config.evictionByLoad.empty() ? json(config.evictionByTensor)
+                                         : json(config.evictionByLoad);
+  };
+  return {"load_eviction_policies", read, write};
+}
+
+/// A key that is accepted so that Helion's configs load. `usual` are the values, or the entries of
+/// a list or object, that ask for no more than tilec does anyway.
+static Key withoutEffect(
+    const std::string &name, const std::vector<json> &usual,
+    const std::function<void(const json &)> &check = [](const json &) {}) {
+  auto read = [=](Config &config, const json &value) {
+    bool asks = false;
+    // Iterating a string or number gives just itself.
+    for (const json &entry : value) {
+      check(entry);
+      asks |= !entry.is_null() && std::ranges::find(usual, entry) == usual.end();
+    }
+    if (asks)
+      config.ignored.push_back(name);
+  };
+  return {name, read, nullptr};
+}
+
+static const std::vector<Key> &keys() {
+  static const std::vector<Key> all{
+      key("block_sizes", &Config::blockSizes, listOf(integer(1, 1 << 20))),
+      key("num_warps", &Config::numWarps, integer(1, 32, true)),
+      key("num_stages", &Config::numStages, integer(1, 32)),
+      key("maxnreg", &Config::maxnreg, integer(24, 256)),
+      key("loop_orders", &Config::loopOrders, listOf(orDefault(permutation))),
+      key("l2_groupings", &Config::l2Groupings, listOf(integer(1, 1 << 20))),
+      key("pid_type", &Config::pidType,
+          oneOf({"flat", "xyz", "persistent_blocked", "persistent_interleaved"})),
+      key("num_sm_multiplier", &Config::numSmMultiplier, integer(1, 1024)),
+      evictionKey(),
+      key("range_unroll_factors", &Config::rangeUnrollFactors, listOf(orDefault(integer(0, 32)))),
+      key("range_num_stages", &Config::rangeNumStages, listOf(orDefault(integer(0, 32)))),
+      key("dot_precision", &Config::dotPrecision, oneOf({"ieee", "tf32x3", "bf16x3", "tf32"})),
+      withoutEffect("indexing", {"pointer", "block_ptr"},
+                    oneOf({"pointer", "block_ptr", "tensor_descriptor"})),
+      withoutEffect("mma", {"auto", "sync"}, oneOf({"auto", "sync", "wgmma", "tcgen05"})),
+      withoutEffect("num_ctas", {1}, integer(1, 16, true)),
+      withoutEffect("occupancy", {}, integer(1, 32)),
+      withoutEffect("range_warp_specializes", {false}),
+      withoutEffect("range_multi_buffers", {false}),
+      withoutEffect("range_flattens", {false}),
+      withoutEffect("advanced_controls_file", {""}),
+      withoutEffect("atomic_indexing", {"pointer"}),
+      withoutEffect("reduction_loops", {}),
+      withoutEffect("flatten_loops", {false}),
+      withoutEffect("static_ranges", {false}),
+      withoutEffect("load_cache_modifiers", {""}),
+      withoutEffect("store_cache_modifiers", {""}),
+      withoutEffect("epilogue_subtile", {}),
+  };
+  return all;
+}
+
+Config Config::parse(const std::string &text) {
+  nlohmann::json object = parseEditedJson(text);
+  if (!object.is_object())
+    throw Error(R"(a config is a JSON object, such as {"num_warps": 4})");
+  Config config;
+  for (const auto &[name, value] : object.items()) {
+    auto found = std::ranges::find(keys(), name, &Key::name);
+    if (found == keys().end())
+      throw Error("unknown config key '" + name + "'; the keys are " +
+                  commaSeparated(keys(), [](const Key &key) { return key.name; }));
+    try {
+      if (!value.is_null())
+        found->read(config, value);
+    } catch (const Illegal &illegal) {
+      throw Error("config key '" + name + "': " + illegal.value.dump() + " is not " +
+                  illegal.legal);
+    }
+  }
+  return config;
+}
+
+std::string Config::json() const {
+  nlohmann::json object = nlohmann::json::object();
+  for (const Key &key : keys())
+    if (key.write && !key.write(*this).empty())
+      object[key.name] = key.write(*this);
+  return object.dump();
+}
+
+} // namespace tilec

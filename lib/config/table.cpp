@@ -1,0 +1,71 @@
+#include "config/table.h"
+
+#include "config/config.h"
+#include "config/json.h"
+#include "config/target.h"
+#include "runtime/error.h"
+#include "runtime/file.h"
+
+namespace tilec {
+
+using nlohmann::json;
+
+static ConfigTable::Row readRow(const json &entry) {
+  if (!entry.is_object() || !entry.contains("config"))
+    throw Error(R"(a row is an object with a "config")");
+  ConfigTable::Row row;
+  for (const auto &[key, value] : entry.items()) {
+    if (key == "config") {
+      Config::parse(row.config = value.dump());
+    } else if (key == "kernel" && value.is_string()) {
+      row.kernel = value;
+    } else if (key == "arch" && value.is_string()) {
+      row.arch = Target::named(value).arch;
+    } else if (key == "set" && value.is_object()) {
+      for (const auto &[name, setting] : value.items())
+        row.settings[name] = setting.is_string() ? setting.get<std::string>() : setting.dump();
+    } else {
+      throw Error("'" + key + R"(' is not one of "kernel" and "arch" (strings), "set" and )" +
+                  R"("config" (objects))");
+    }
+  }
+  return row;
+}
+
+ConfigTable ConfigTable::beside(const std::filesystem::path &kernelFile) {
+  auto file = std::filesystem::path(kernelFile).replace_extension(".configs.json");
+  ConfigTable table;
+  if (!std::filesystem::exists(file))
+    return table;
+  std::string text = readFile(file), where;
+  try {
+    json document = parseEditedJson(text);
+    if (!document.is_object() || !document["version"].is_number() || !document["rows"].is_array())
+      throw Error(R"(a config table is {"version": 1, "rows": [...]})");
+    if (document["version"] != version)
+      throw Error("it is in version " + document["version"].dump() +
+                  " of the format, but this tilec reads version " + std::to_string(version));
+    for (const json &entry : document["rows"]) {
+      where = "row " + std::to_string(table.rows.size() + 1) + ": ";
+      table.rows.push_back(readRow(entry));
+    }
+  } catch (const Error &error) {
+    throw Error(file.string() + ": " + where + error.what());
+  }
+  return table;
+}
+
+const ConfigTable::Row *
+ConfigTable::find(const std::string &kernel, const std::string &arch,
+                  const std::map<std::string, std::string> &settings) const {
+  auto closeness = [](const Row &row) { return std::pair(row.settings.size(), !row.arch.empty()); };
+  const Row *best = nullptr;
+  for (const Row &row : rows)
+    if ((row.kernel.empty() || row.kernel == kernel) && (row.arch.empty() || row.arch == arch) &&
+        std::ranges::includes(settings, row.settings) &&
+        (!best || closeness(row) > closeness(*best)))
+      best = &row;
+  return best;
+}
+
+} // namespace tilec

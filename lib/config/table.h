@@ -1,0 +1,35 @@
+// A kernel file's tuned configs, by target and sizes: FILE.configs.json beside FILE.cpp.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tilec {
+
+struct ConfigTable {
+  static constexpr int version = 1;
+
+  struct Row {
+    /// Empty for any.
+    std::string kernel, arch;
+    /// The sizes and options that it is for, as `--set` spells them.
+    std::map<std::string, std::string> settings;
+    /// As JSON.
+    std::string config;
+  };
+
+  /// Empty if the kernel file has no table. Throws Error, naming the file, if it is not valid.
+  static ConfigTable beside(const std::filesystem::path &kernelFile);
+
+  /// Of the rows whose every condition holds, the first with the most settings; between those, one
+  /// that names the target.
+  const Row *find(const std::string &kernel, const std::string &arch,
+                  const std::map<std::string, std::string> &settings) const;
+
+  std::vector<Row> rows;
+};
+
+} // namespace tilec

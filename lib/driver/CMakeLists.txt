@@ -1,0 +1,15 @@
+tilec_mlir_library(tilec_driver
+  SOURCES diagnostics.cpp folder.cpp frontend.cpp opt_main.cpp process.cpp program.cpp ptx.cpp
+          toolkit.cpp variant.cpp
+  LINKS tilec_pipeline tilec_reference nlohmann_json::nlohmann_json static_llvm MLIROptLib
+        MLIRBuiltinToLLVMIRTranslation MLIRLLVMToLLVMIRTranslation MLIRNVVMToLLVMIRTranslation)
+
+# The whole compiler, with LLVM hidden inside so that it can share a process with another.
+add_library(tilec_compiler SHARED ${PROJECT_BINARY_DIR}/empty.cpp)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_libraries(tilec_compiler PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,tilec_driver,tilec_trace>)
+target_link_options(tilec_compiler PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
+set_target_properties(tilec_compiler PROPERTIES OUTPUT_NAME tilec LINK_DEPENDS ${exports})
+
+# The library looks for the language's header beside its own folder.
+configure_file(${PROJECT_SOURCE_DIR}/include/tilec/hl.h ${PROJECT_BINARY_DIR}/include/tilec/hl.h COPYONLY)

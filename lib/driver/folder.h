@@ -1,0 +1,13 @@
+#pragma once
+
+#include "driver/variant.h"
+
+namespace tilec {
+
+/// Adds variants to a compiled folder, and gives its new manifest. They replace those for the same
+/// target, sizes and options, and `remark` hears of any that go because the source has changed.
+Manifest addToFolder(const std::filesystem::path &folder, const std::string &kernel,
+                     ArrayRef<CompiledVariant> added,
+                     function_ref<void(const std::string &)> remark);
+
+} // namespace tilec

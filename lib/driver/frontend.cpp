@@ -1,0 +1,174 @@
+#include "driver/frontend.h"
+
+#include "dialects/hl/signature.h"
+#include "driver/process.h"
+#include "runtime/file.h"
+#include "runtime/text.h"
+#include "trace/request.h"
+
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/Program.h>
+#include <llvm/Support/StringSaver.h>
+#include <llvm/Support/xxhash.h>
+#include <mlir/Parser/Parser.h>
+
+namespace tilec {
+
+/// Tracing takes milliseconds and megabytes, so these stop only a kernel file that has run away.
+constexpr unsigned traceSeconds = 10, traceMegabytes = 4096;
+
+std::string hashOf(StringRef text) { return llvm::utohexstr(llvm::xxh3_64bits(text), true, 16); }
+
+[[noreturn]] static void reject(const Source &source, const std::string &message) {
+  throw SourceError(formatDiagnostic(source.file, 0, "error", message));
+}
+
+/// Builds the kernel file into a program, and gives the text of all the user's files that it read.
+static std::string build(const Source &source, const ScratchFolder &scratch) {
+  const char *chosen = std::getenv("TILEC_CXX");
+  std::string name = chosen ? chosen : "c++";
+  llvm::ErrorOr<std::string> compiler = llvm::sys::findProgramByName(name);
+  if (!compiler || !llvm::sys::fs::can_execute(*compiler))
+    throw Error("cannot find the C++ compiler '" + name +
+                "', which traces kernels; install g++ 12 or later, or name one in TILEC_CXX");
+
+  std::filesystem::path library = libraryPath();
+  std::string file = source.file;
+  if (file.starts_with('-') || file.starts_with('@'))
+    file.insert(0, "./");
+  Outcome built =
+      runProgram({*compiler, "-std=c++2b", "-DTILEC_TRACE_MAIN", "-isystem",
+                  library.parent_path().parent_path() / "include", "-MMD", "-MF",
+                  scratch / "includes", file, library, "-Xlinker", "-rpath", "-Xlinker",
+                  library.parent_path(), "-Wl,--allow-shlib-undefined", "-o", scratch / "trace"},
+                 scratch);
+  if (built.status != 0)
+    throw SourceError(
+        built.output + (built.output.empty() ? "" : "\n") +
+        formatDiagnostic(source.file, 0, "error", name + " could not compile the kernel file"));
+
+  llvm::BumpPtrAllocator allocator;
+  llvm::StringSaver saver(allocator);
+  SmallVector<const char *> words;
+  llvm::cl::TokenizeGNUCommandLine(readFile(scratch / "includes"), saver, words);
+  std::string text;
+  for (const char *word : words)
+    if (llvm::sys::fs::is_regular_file(word))
+      text += readFile(word);
+  return text;
+}
+
+/// Runs the built program in a process of its own, since it is the user's code, and gives the IR.
+static std::string runTrace(const Source &source, const ScratchFolder &scratch) {
+  std::string request;
+  nlohmann::json::to_cbor(trace::Request{source.kernel, source.settings, source.shapes}, request);
+  replaceFile(scratch / "request", request);
+  Outcome traced =
+      runProgram({scratch / "trace", scratch / "request", scratch / "kernel", scratch / "error"},
+                 scratch, traceSeconds, traceMegabytes);
+  // What a kernel prints while it is traced is for its author, and must not end up in emitted text.
+  if (!traced.output.empty())
+    llvm::errs() << traced.output << "\n";
+  if (std::filesystem::exists(scratch / "error")) {
+    std::string report = readFile(scratch / "error");
+    auto [line, rest] = StringRef(report).split('\0');
+    auto [file, message] = rest.split('\0');
+    throw SourceError(formatDiagnostic(file.empty() ? source.file.string() : file.str(),
+                                       std::stoul(line.str()), "error", message.str()));
+  }
+  if (traced.failure == "Child timed out")
+    reject(source, "the kernel file was still running after " + std::to_string(traceSeconds) +
+                       " s of tracing; does a C++ loop in it never end?");
+  if (traced.status < 0)
+    reject(source, "the kernel file crashed while it was being traced: " + traced.failure);
+  if (!std::filesystem::exists(scratch / "kernel"))
+    reject(source, "the kernel file exited with status " + std::to_string(traced.status) +
+                       " before it had been traced");
+  return readFile(scratch / "kernel");
+}
+
+/// Does for IR what tracing does for C++: picks the kernel, and fixes sizes.
+static void specialize(ModuleOp module, const Source &source) {
+  for (Operation &op : llvm::make_early_inc_range(*module.getBody())) {
+    auto kernel = dyn_cast<hl::KernelOp>(op);
+    if (!kernel || (!source.kernel.empty() && kernel.getName() != source.kernel))
+      op.erase();
+  }
+  if (!llvm::hasSingleElement(*module.getBody()))
+    reject(source, "the file must hold one hl.kernel, or one that --kernel names");
+  auto kernel = cast<hl::KernelOp>(module.getBody()->front());
+  kernel.walk([&](Operation *op) {
+    if (!isa<hl::HLDialect, arith::ArithDialect, math::MathDialect>(op->getDialect()))
+      reject(source,
+             "only hl IR can be compiled, and this has " + op->getName().getStringRef().str());
+  });
+
+  Signature signature = hl::signatureOf(kernel);
+  for (const auto &[name, text] : source.settings) {
+    auto size = std::ranges::find(signature.sizes, name, &Size::name);
+    int64_t value;
+    if (size != signature.sizes.end() && llvm::to_integer(text, value, 10) && value >= 0 &&
+        value <= maxSize && size->value.value_or(value) == value)
+      size->value = value;
+    else if (!signature.options.contains(name) || signature.options[name] != text)
+      reject(source, "--set " + name + "=" + text +
+                         ": in IR, only a dynamic size can be set, from 0 to 2^40");
+  }
+  Sizes sizes = signature.inferSizes(source.shapes);
+  for (auto size : kernel.getOps<hl::SizeOp>())
+    if (auto found = sizes.find(size.getName().str()); found != sizes.end())
+      size.setValue(found->second);
+}
+
+static LogicalResult checkSizes(hl::KernelOp kernel) {
+  Sizes fixed = hl::fixedSizes(kernel);
+  Signature signature = hl::signatureOf(kernel);
+  auto isFixed = [&](const Expression &expression) {
+    return hl::missingSizes(expression, fixed).empty();
+  };
+  auto check = [&](Operation *op) {
+    if (auto requirement = hl::requirementOf(op); requirement && isFixed(requirement->condition))
+      Signature{{}, {}, {}, {*requirement}}.checkRequirements(fixed);
+    if (auto tensor = dyn_cast<hl::TensorOp>(op))
+      for (Value size : tensor.getSizes())
+        if (Expression entry = *hl::sizeExpression(size);
+            isFixed(entry) && entry.evaluate(fixed) < 0)
+          throw Error("the size " + entry.str() + " is negative");
+    if (auto size = dyn_cast<hl::SizeOp>(op);
+        size && !size.getValue() && !signature.reveals(size.getName().str()))
+      throw Error(llvm::formatv("no tensor's shape reveals the size {0}: add --set {0}=...",
+                                size.getName()));
+  };
+  SmallVector<Operation *> ops;
+  kernel.walk([&](Operation *op) { ops.push_back(op); });
+  for (Operation *op : ops) {
+    try {
+      check(op);
+    } catch (const Error &error) {
+      return emitError(op->getLoc(), error.what());
+    }
+  }
+  return success();
+}
+
+LoadedKernel loadKernel(const Source &source, MLIRContext &context, Diagnostics &diagnostics) {
+  std::string text = readFile(source.file);
+  LoadedKernel loaded;
+  if (source.file.extension() == ".mlir") {
+    loaded = {parseSourceString<ModuleOp>(text, &context, source.file.string()), hashOf(text)};
+    diagnostics.check(success(bool(loaded.module)));
+    specialize(*loaded.module, source);
+  } else if (llvm::is_contained({".cpp", ".cc", ".cxx"}, source.file.extension().string())) {
+    ScratchFolder scratch;
+    loaded.sourceHash = hashOf(text + build(source, scratch));
+    loaded.module = parseSourceString<ModuleOp>(runTrace(source, scratch), &context);
+    // The verifier repeats the tracer's checks, but for the kernel's name.
+    diagnostics.check(success(bool(loaded.module)));
+  } else {
+    reject(source, "a kernel is a .cpp file, or hl IR in a .mlir file");
+  }
+  diagnostics.check(checkSizes(cast<hl::KernelOp>(loaded.module->getBody()->front())));
+  return loaded;
+}
+
+} // namespace tilec

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "dialects/hl/dialect.h"
+#include "driver/diagnostics.h"
+#include "driver/program.h"
+
+namespace tilec {
+
+struct LoadedKernel {
+  /// Holds the one kernel.
+  OwningOpRef<ModuleOp> module;
+  /// Changes whenever the file does, or one of the user's headers that it includes.
+  std::string sourceHash;
+};
+
+/// Traces a .cpp file or parses a .mlir one, and checks what its fixed sizes allow to be checked.
+LoadedKernel loadKernel(const Source &source, MLIRContext &context, Diagnostics &diagnostics);
+
+/// Sixteen hexadecimal digits.
+std::string hashOf(StringRef text);
+
+} // namespace tilec

@@ -1,0 +1,229 @@
+#include "driver/program.h"
+
+#include "config/config.h"
+#include "config/table.h"
+#include "config/target.h"
+#include "dialects/hl/signature.h"
+#include "driver/folder.h"
+#include "driver/frontend.h"
+#include "driver/ptx.h"
+#include "driver/toolkit.h"
+#include "passes/pipeline.h"
+#include "reference/evaluator.h"
+
+#include <llvm/Support/CrashRecoveryContext.h>
+#include <llvm/Support/FileSystem.h>
+#include <mlir/IR/Verifier.h>
+#include <mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h>
+#include <mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h>
+#include <mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h>
+#include <mlir/Target/LLVMIR/Export.h>
+
+#include <future>
+
+namespace tilec {
+
+static DialectRegistry allDialects() {
+  DialectRegistry registry;
+  registerDialects(registry);
+  registerBuiltinDialectTranslation(registry);
+  registerLLVMDialectTranslation(registry);
+  registerNVVMDialectTranslation(registry);
+  return registry;
+}
+
+static hl::KernelOp kernelIn(ModuleOp module) {
+  return cast<hl::KernelOp>(module.getBody()->front());
+}
+
+static std::string print(Operation *op, bool locations) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  op->print(stream, OpPrintingFlags().enableDebugInfo(locations));
+  return text;
+}
+
+struct Program::Impl {
+  Impl(const Source &source, std::function<void(const std::string &)> remark)
+      : file(source.file), context(allDialects(), MLIRContext::Threading::DISABLED),
+        diagnostics(context, file, std::move(remark)),
+        traced(loadKernel(source, context, diagnostics)), name(kernelIn(*traced.module).getName()),
+        signature(hl::signatureOf(kernelIn(*traced.module))) {
+    context.printOpOnDiagnostic(false);
+  }
+
+  PipelineOptions resolve(const Build &build, bool aligned) const;
+  void lower(ModuleOp module, Level level, const PipelineOptions &options);
+  OwningOpRef<ModuleOp> lowered(Level level, const PipelineOptions &options);
+  std::string finish(ModuleOp module, const PipelineOptions &options, TextForm form);
+  void reproducibly(const PipelineOptions &options, function_ref<void()> work);
+
+  std::filesystem::path file;
+  MLIRContext context;
+  Diagnostics diagnostics;
+  LoadedKernel traced;
+  std::string name;
+  Signature signature;
+};
+
+PipelineOptions Program::Impl::resolve(const Build &build, bool aligned) const {
+  std::string arch = Target::named(build.arch).arch;
+  if (build.config) {
+    Config::parse(*build.config);
+    return {arch, *build.config, aligned};
+  }
+  std::map<std::string, std::string> settings = signature.options;
+  for (const Size &size : signature.sizes)
+    if (size.value)
+      settings[size.name] = std::to_string(*size.value);
+  ConfigTable table = ConfigTable::beside(file);
+  const ConfigTable::Row *row = table.find(name, arch, settings);
+  return {arch, row ? row->config : "{}", aligned};
+}
+
+/// A pass fails only on something that the user can mend. Invalid IR is our own fault.
+void Program::Impl::lower(ModuleOp module, Level level, const PipelineOptions &options) {
+  PassManager passes(&context);
+  passes.enableVerifier(false);
+  addPasses(passes, level, options);
+  diagnostics.check(passes.run(module));
+  diagnostics.checkInternal(verify(module));
+}
+
+OwningOpRef<ModuleOp> Program::Impl::lowered(Level level, const PipelineOptions &options) {
+  OwningOpRef<ModuleOp> module = traced.module->clone();
+  for (Level step : {Level::Bound, Level::Hlgpu})
+    if (step <= level)
+      lower(*module, step, options);
+  return module;
+}
+
+/// Takes a module from `hlgpu` to LLVM IR or PTX.
+std::string Program::Impl::finish(ModuleOp module, const PipelineOptions &options, TextForm form) {
+  lower(module, Level::Llvm, options);
+  llvm::LLVMContext llvmContext;
+  std::unique_ptr<llvm::Module> translated = translateModuleToLLVMIR(module, llvmContext, name);
+  diagnostics.checkInternal(success(bool(translated)));
+  optimize(*translated, options.arch);
+  return form == TextForm::Ptx ? emitPtx(*translated, options.arch)
+                               : llvm::formatv("{0}", *translated).str();
+}
+
+/// Runs `work`. If it crashes or finds a bug, writes out what is needed to see that again.
+void Program::Impl::reproducibly(const PipelineOptions &options, function_ref<void()> work) {
+  std::string problem = "the compiler crashed";
+  std::exception_ptr usersError;
+  bool done = false;
+  llvm::CrashRecoveryContext::Enable();
+  llvm::CrashRecoveryContext().RunSafely([&] {
+    try {
+      work();
+      done = true;
+    } catch (const Error &) {
+      usersError = std::current_exception();
+    } catch (const std::exception &bug) {
+      problem = bug.what();
+    }
+  });
+  llvm::CrashRecoveryContext::Disable();
+  if (usersError)
+    std::rethrow_exception(usersError);
+  if (done)
+    return;
+
+  llvm::SmallString<128> folder;
+  if (llvm::sys::fs::createUniqueDirectory("tilec-reproducer", folder))
+    throw InternalError(problem);
+  std::filesystem::path kernel = folder.c_str(), config = kernel / "config.json";
+  replaceFile(kernel /= "kernel.mlir", print(*traced.module, true));
+  replaceFile(config, options.config);
+  throw InternalError(
+      llvm::formatv("{0}\nto reproduce it: tilec compile {1} --arch {2} --config {3}", problem,
+                    kernel.string(), options.arch, config.string()));
+}
+
+Program::Program(const Source &source, std::function<void(const std::string &)> remark)
+    : impl(std::make_unique<Impl>(source, std::move(remark))) {}
+
+Program::~Program() = default;
+
+const std::string &Program::name() const { return impl->name; }
+
+const Signature &Program::signature() const { return impl->signature; }
+
+std::string Program::emit(TextForm form, const Build &build) {
+  PipelineOptions options = impl->resolve(build, true);
+  if (form == TextForm::Hl)
+    return print(*impl->traced.module, false);
+  std::string text;
+  impl->reproducibly(options, [&] {
+    OwningOpRef<ModuleOp> module = impl->lowered(Level::Hlgpu, options);
+    text = form == TextForm::Hlgpu ? print(*module, false) : impl->finish(*module, options, form);
+  });
+  return text;
+}
+
+Manifest Program::compile(const std::filesystem::path &folder, const std::vector<Build> &builds) {
+  requirePtxas();
+  bool isDynamic = llvm::any_of(signature().sizes, [](const Size &size) { return !size.value; });
+  std::vector<CompiledVariant> compiled;
+  std::vector<std::pair<PipelineOptions, std::future<Assembled>>> assembling;
+  for (const Build &build : builds) {
+    for (bool aligned : {true, false}) {
+      PipelineOptions options = impl->resolve(build, aligned);
+      auto isSame = [&](auto &other) {
+        return other.first.arch == options.arch && other.first.aligned == aligned;
+      };
+      if ((!aligned && !isDynamic) || llvm::any_of(assembling, isSame))
+        continue;
+      impl->reproducibly(options, [&] {
+        OwningOpRef<ModuleOp> module = impl->lowered(Level::Hlgpu, options);
+        Variant variant = describeVariant(kernelIn(*module));
+        compiled.push_back({variant, impl->finish(*module, options, TextForm::Ptx), {}});
+      });
+      // ptxas takes as long as all the rest, so it runs while the next variant is lowered.
+      assembling.emplace_back(
+          options, std::async(std::launch::async, assemble, compiled.back().ptx, options.arch));
+    }
+  }
+
+  Location loc = kernelIn(*impl->traced.module).getLoc();
+  for (auto [each, job] : llvm::zip(compiled, assembling)) {
+    Assembled assembled;
+    impl->reproducibly(job.first, [&] { assembled = job.second.get(); });
+    each.cubin = std::move(assembled.cubin);
+    Variant &variant = each.variant;
+    variant.arch = job.first.arch;
+    variant.signature = signature();
+    variant.source = impl->traced.sourceHash;
+    for (Launch &launch : variant.launches) {
+      launch.registers = assembled.usage.at(launch.entry).registers;
+      launch.spillBytes = assembled.usage.at(launch.entry).spillBytes;
+      if (launch.spillBytes)
+        emitRemark(loc) << launch.entry << " spills " << launch.spillBytes
+                        << " bytes of registers on " << variant.arch
+                        << "; smaller block_sizes or more num_warps may be faster";
+    }
+    std::string identity = hashOf(each.ptx + Manifest{name(), {variant}}.json());
+    variant.name = (job.first.aligned ? "aligned-" : "general-") + identity.substr(0, 12);
+  }
+  return addToFolder(folder, name(), compiled,
+                     [&](const std::string &text) { emitRemark(loc, text); });
+}
+
+reference::Evaluation Program::evaluate(std::span<const tilec_argument> arguments,
+                                        const Build &build, reference::Mode mode) {
+  Sizes sizes = signature().bind(arguments);
+  OwningOpRef<ModuleOp> module = impl->lowered(Level::Bound, impl->resolve(build, true));
+  auto evaluation = reference::evaluate(kernelIn(*module), arguments, sizes, mode);
+  impl->diagnostics.check(evaluation);
+  return *evaluation;
+}
+
+std::map<std::string, reference::Sample> Program::samples(const Sizes &sizes) {
+  auto samples = reference::samplesOf(kernelIn(*impl->traced.module), sizes);
+  impl->diagnostics.check(samples);
+  return *samples;
+}
+
+} // namespace tilec

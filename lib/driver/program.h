@@ -1,0 +1,67 @@
+// The compiler's entry point for the tools. Nothing here needs MLIR's headers.
+#pragma once
+
+#include "driver/errors.h"
+#include "reference/results.h"
+#include "runtime/manifest.h"
+
+#include <functional>
+#include <memory>
+
+namespace tilec {
+
+struct Source {
+  /// A .cpp kernel, or `hl` IR in a .mlir file.
+  std::filesystem::path file;
+  /// May be empty if the file has one kernel.
+  std::string kernel;
+  /// Sizes and options, from `--set`.
+  std::map<std::string, std::string> settings;
+  /// The shapes of arguments at hand, which fix the sizes that they reveal.
+  std::map<std::string, std::vector<int64_t>> shapes;
+};
+
+struct Build {
+  std::string arch;
+  /// As JSON. Without it, the kernel's table applies, and failing that the defaults.
+  std::optional<std::string> config;
+};
+
+enum class TextForm { Hl, Hlgpu, Llvm, Ptx };
+
+/// A traced kernel. Methods throw Error for what the user can mend, and otherwise InternalError.
+class Program {
+public:
+  /// `remark` gets each "file:line: remark: ..." once.
+  Program(const Source &source, std::function<void(const std::string &)> remark);
+  ~Program();
+
+  const std::string &name() const;
+  const Signature &signature() const;
+
+  /// Of the aligned variant. `Hl` is the kernel as traced, and is the same for every build.
+  std::string emit(TextForm form, const Build &build);
+
+  /// Adds each build's variants to `folder`, and gives its manifest. If any fails, nothing changes.
+  Manifest compile(const std::filesystem::path &folder, const std::vector<Build> &builds);
+
+  /// Runs the reference evaluator on arguments in host memory. The build matters only to a kernel
+  /// whose results depend on its block sizes.
+  reference::Evaluation evaluate(std::span<const tilec_argument> arguments, const Build &build,
+                                 reference::Mode mode);
+
+  /// What the kernel's `hl::sample`s say at these sizes, by argument name.
+  std::map<std::string, reference::Sample> samples(const Sizes &sizes);
+
+private:
+  struct Impl;
+  std::unique_ptr<Impl> impl;
+};
+
+/// Writes a file so that a reader sees either all of `contents` or what was there before.
+void replaceFile(const std::filesystem::path &file, std::string_view contents);
+
+/// The whole of tile-opt.
+int optMain(int argc, char **argv);
+
+} // namespace tilec

@@ -1,0 +1,87 @@
+#include "driver/ptx.h"
+
+#include "driver/errors.h"
+#include "driver/toolkit.h"
+
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IRReader/IRReader.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/SourceMgr.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+
+namespace tilec {
+
+static std::unique_ptr<llvm::TargetMachine> targetMachine(const std::string &arch) {
+  llvm::Triple triple("nvptx64-nvidia-cuda");
+  static const llvm::Target *target = [&] {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    // Shared addresses fit in 32 bits, and this is the only way to say so.
+    llvm::cl::getRegisteredOptions()["nvptx-short-ptr"]->addOccurrence(0, "", "true");
+    std::string error;
+    return llvm::TargetRegistry::lookupTarget(triple, error);
+  }();
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Fast;
+  return std::unique_ptr<llvm::TargetMachine>(
+      target->createTargetMachine(triple, arch, "+ptx88", options, std::nullopt));
+}
+
+static void linkLibdevice(llvm::Module &module) {
+  auto isWanted = [](const llvm::Function &function) {
+    return function.getName().starts_with("__nv_");
+  };
+  if (llvm::none_of(module, isWanted))
+    return;
+  std::string file = findLibdevice();
+  llvm::SMDiagnostic problem;
+  std::unique_ptr<llvm::Module> library =
+      llvm::getLazyIRFileModule(file, problem, module.getContext());
+  if (!library)
+    throw Error("cannot read " + file + ": " + problem.getMessage().str());
+  library->setTargetTriple(module.getTargetTriple());
+  library->setDataLayout(module.getDataLayout());
+  if (llvm::Linker::linkModules(module, std::move(library), llvm::Linker::LinkOnlyNeeded))
+    throw Error("cannot link " + file);
+  for (llvm::Function &function : llvm::make_filter_range(module, isWanted))
+    function.setLinkage(llvm::GlobalValue::InternalLinkage);
+}
+
+void optimize(llvm::Module &module, const std::string &arch) {
+  std::unique_ptr<llvm::TargetMachine> machine = targetMachine(arch);
+  module.setTargetTriple(machine->getTargetTriple());
+  module.setDataLayout(machine->createDataLayout());
+  linkLibdevice(module);
+
+  // Layouts have already decided what is a vector, and the config what is unrolled.
+  llvm::PipelineTuningOptions tuning;
+  tuning.LoopUnrolling = tuning.LoopVectorization = tuning.LoopInterleaving = false;
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager callGraph;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(machine.get(), tuning);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(callGraph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, callGraph, modules);
+  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2).run(module, modules);
+}
+
+std::string emitPtx(llvm::Module &module, const std::string &arch) {
+  std::unique_ptr<llvm::TargetMachine> machine = targetMachine(arch);
+  llvm::SmallString<0> text;
+  llvm::raw_svector_ostream stream(text);
+  llvm::legacy::PassManager passes;
+  machine->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::AssemblyFile);
+  passes.run(module);
+  return std::string(text);
+}
+
+} // namespace tilec

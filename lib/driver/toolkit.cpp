@@ -1,0 +1,72 @@
+#include "driver/toolkit.h"
+
+#include "driver/process.h"
+#include "driver/program.h"
+#include "runtime/file.h"
+
+#include <llvm/Support/Program.h>
+#include <llvm/Support/Regex.h>
+
+namespace tilec {
+
+namespace fs = std::filesystem;
+
+/// CUDA_HOME if it is set; else the copy that tools/setup.sh keeps beside the compiler; else the
+/// toolkit whose ptxas is on PATH; else the usual place.
+static fs::path toolkitRoot() {
+  if (const char *home = std::getenv("CUDA_HOME"); home && *home)
+    return home;
+  if (fs::path own = libraryPath().parent_path().parent_path() / "cuda"; fs::exists(own))
+    return own;
+  if (llvm::ErrorOr<std::string> ptxas = llvm::sys::findProgramByName("ptxas"))
+    return fs::canonical(*ptxas).parent_path().parent_path();
+  return "/usr/local/cuda";
+}
+
+static fs::path findInToolkit(const std::string &name, const fs::path &relative) {
+  fs::path file = toolkitRoot() / relative;
+  if (!fs::is_regular_file(file))
+    throw Error(
+        "cannot find " + name + " at " + file.string() +
+        "; set CUDA_HOME to a CUDA Toolkit of version 12.9 or later, or run tools/setup.sh");
+  return file;
+}
+
+static fs::path findPtxas() { return findInToolkit("ptxas", "bin/ptxas"); }
+
+fs::path findLibdevice() { return findInToolkit("libdevice", "nvvm/libdevice/libdevice.10.bc"); }
+
+static int numberIn(llvm::StringRef text, llvm::StringRef pattern) {
+  llvm::SmallVector<llvm::StringRef> groups;
+  if (!llvm::Regex(pattern).match(text, &groups))
+    throw InternalError("ptxas did not report '" + pattern.str() + "' in:\n" + text.str());
+  return std::stoi(groups[1].str());
+}
+
+void requirePtxas() { findPtxas(); }
+
+Assembled assemble(const std::string &ptx, const std::string &arch) {
+  ScratchFolder scratch;
+  fs::path ptxas = findPtxas();
+  replaceFile(scratch / "kernel.ptx", ptx);
+  Outcome outcome = runProgram({ptxas, "--verbose", "--generate-line-info", "--gpu-name", arch,
+                                scratch / "kernel.ptx", "--output-file", scratch / "kernel.cubin"},
+                               scratch);
+  llvm::StringRef report = outcome.output;
+  if (report.contains("Unsupported .version") || report.contains("for option 'gpu-name'"))
+    throw Error(ptxas.string() + " is too old: tilec needs that of CUDA 12.9 or later");
+  if (outcome.status == -1)
+    throw Error("cannot run " + ptxas.string() + ": " + outcome.failure);
+  if (outcome.status != 0)
+    throw InternalError("ptxas failed: " + outcome.failure + "\n" + outcome.output);
+
+  Assembled assembled{readFile(scratch / "kernel.cubin"), {}};
+  llvm::SmallVector<llvm::StringRef> entries;
+  report.split(entries, "Compiling entry function '");
+  for (llvm::StringRef entry : llvm::drop_begin(entries))
+    assembled.usage[entry.split('\'').first.str()] = {
+        numberIn(entry, "Used ([0-9]+) registers"), numberIn(entry, "([0-9]+) bytes spill stores")};
+  return assembled;
+}
+
+} // namespace tilec

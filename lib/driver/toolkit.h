@@ -1,0 +1,28 @@
+// The two things that tilec needs from CUDA: ptxas and libdevice.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+namespace tilec {
+
+/// Throws Error, saying where it looked, if it is missing.
+std::filesystem::path findLibdevice();
+
+/// Likewise. It lets a missing toolkit be reported before any work is done.
+void requirePtxas();
+
+struct Assembled {
+  struct Usage {
+    int registers = 0, spillBytes = 0;
+  };
+
+  std::string cubin;
+  /// By entry.
+  std::map<std::string, Usage> usage;
+};
+
+Assembled assemble(const std::string &ptx, const std::string &arch);
+
+} // namespace tilec

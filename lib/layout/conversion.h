@@ -1,0 +1,25 @@
+// How a tile gets from one layout to another.
+#pragma once
+
+#include "layout/layout.h"
+
+namespace tilec::layout {
+
+struct Conversion {
+  enum class Kind {
+    /// Each thread already holds what it needs.
+    Rename,
+    /// Each warp already holds what it needs.
+    Shuffle,
+    Shared,
+  };
+
+  Conversion(const Layout &from, const Layout &to);
+
+  Kind kind;
+  /// Position bits that pick a register before, and a thread after. The thread must choose among
+  /// that many registers at run time.
+  uint32_t choiceMask;
+};
+
+} // namespace tilec::layout

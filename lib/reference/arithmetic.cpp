@@ -1,0 +1,131 @@
+// What each pointwise op means.
+#include "reference/tile.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+
+namespace tilec::reference {
+
+static Number real(double value) { return {.real = value}; }
+static Number integer(int64_t value) { return {.integer = value}; }
+
+static LaneFunction onReals(double (*function)(double)) {
+  return [=](const Number *x) { return real(function(x[0].real)); };
+}
+template <typename Function>
+static LaneFunction onRealPairs(Function function) {
+  return [=](const Number *x) { return real(function(x[0].real, x[1].real)); };
+}
+/// In 128 bits nothing overflows, and narrowing then wraps.
+template <typename Function>
+static LaneFunction onIntegers(Function function) {
+  return [=](const Number *x) {
+    return integer(function(__int128{x[0].integer}, __int128{x[1].integer}));
+  };
+}
+/// `rounding` is -1, 0 or 1: down, towards zero or up.
+static __int128 divide(__int128 a, __int128 b, int rounding) {
+  if (b == 0)
+    throw Fault{"this divides by zero"};
+  int sign = (a < 0) == (b < 0) ? 1 : -1;
+  return a / b + (a % b != 0 && sign == rounding ? rounding : 0);
+}
+
+Number combine(hl::Combiner combiner, bool isReal, Number a, Number b) {
+  bool isMax = combiner == hl::Combiner::Max;
+  if (combiner == hl::Combiner::Sum)
+    return isReal ? real(a.real + b.real) : integer(__int128{a.integer} + b.integer);
+  if (!isReal)
+    return (a.integer > b.integer) == isMax ? a : b;
+  if (std::isnan(a.real) || std::isnan(b.real))
+    return real(NAN);
+  bool greater = a.real == b.real ? std::signbit(b.real) : a.real > b.real;
+  return greater == isMax ? a : b;
+}
+
+Number identity(hl::Combiner combiner, DType dtype) {
+  bool isMax = combiner == hl::Combiner::Max;
+  if (combiner == hl::Combiner::Sum)
+    return {};
+  if (dtypes[dtype].isFloat)
+    return real(isMax ? -INFINITY : INFINITY);
+  int64_t largest = dtype == TILEC_I32 ? INT32_MAX : INT64_MAX;
+  return integer(isMax ? ~largest : largest);
+}
+
+static LaneFunction combining(hl::Combiner combiner, bool isReal) {
+  return [=](const Number *x) { return combine(combiner, isReal, x[0], x[1]); };
+}
+
+static LaneFunction toInteger(DType dtype) {
+  return [=](const Number *x) {
+    int64_t largest = identity(hl::Combiner::Min, dtype).integer;
+    double limit = -static_cast<double>(~largest), value = std::isnan(x->real) ? 0 : x->real;
+    return integer(value >= limit ? largest : static_cast<int64_t>(std::max(value, -limit)));
+  };
+}
+
+LaneFunction laneFunction(Operation *op) {
+  using enum hl::Combiner;
+  auto rounded = [](int rounding) {
+    return onIntegers([=](__int128 a, __int128 b) { return divide(a, b, rounding); });
+  };
+  return llvm::TypeSwitch<Operation *, LaneFunction>(op)
+      .Case([](arith::ConstantOp constant) -> LaneFunction {
+        Number value;
+        if (auto attribute = dyn_cast<FloatAttr>(constant.getValue()))
+          value = real(attribute.getValueAsDouble());
+        else if (auto attribute = dyn_cast<IntegerAttr>(constant.getValue()))
+          value = integer(attribute.getValue().getSExtValue());
+        else
+          return nullptr;
+        return [=](const Number *) { return value; };
+      })
+      .Case([](arith::AddFOp) { return onRealPairs(std::plus()); })
+      .Case([](arith::SubFOp) { return onRealPairs(std::minus()); })
+      .Case([](arith::MulFOp) { return onRealPairs(std::multiplies()); })
+      .Case([](arith::DivFOp) { return onRealPairs(std::divides()); })
+      .Case([](arith::MaximumFOp) { return combining(Max, true); })
+      .Case([](arith::MinimumFOp) { return combining(Min, true); })
+      .Case([](arith::NegFOp) { return onReals([](double x) { return -x; }); })
+      .Case([](math::AbsFOp) { return onReals(std::fabs); })
+      .Case([](math::ExpOp) { return onReals(std::exp); })
+      .Case([](math::Exp2Op) { return onReals(std::exp2); })
+      .Case([](math::LogOp) { return onReals(std::log); })
+      .Case([](math::SqrtOp) { return onReals(std::sqrt); })
+      .Case([](math::RsqrtOp) { return onReals([](double x) { return 1 / std::sqrt(x); }); })
+      .Case([](math::TanhOp) { return onReals(std::tanh); })
+      .Case([](arith::AddIOp) { return onIntegers(std::plus()); })
+      .Case([](arith::SubIOp) { return onIntegers(std::minus()); })
+      .Case([](arith::MulIOp) { return onIntegers(std::multiplies()); })
+      .Case([](arith::AndIOp) { return onIntegers(std::bit_and()); })
+      .Case([](arith::OrIOp) { return onIntegers(std::bit_or()); })
+      .Case([](arith::XOrIOp) { return onIntegers(std::bit_xor()); })
+      .Case([](arith::MaxSIOp) { return combining(Max, false); })
+      .Case([](arith::MinSIOp) { return combining(Min, false); })
+      .Case([&](arith::DivSIOp) { return rounded(0); })
+      .Case([&](arith::FloorDivSIOp) { return rounded(-1); })
+      .Case([&](arith::CeilDivSIOp) { return rounded(1); })
+      .Case([](arith::RemSIOp) {
+        return onIntegers([](__int128 a, __int128 b) { return a - b * divide(a, b, 0); });
+      })
+      .Case([](arith::CmpIOp compare) {
+        return onIntegers([predicate = compare.getPredicate()](int64_t a, int64_t b) {
+          return arith::applyCmpPredicate(predicate, APInt(64, a, true), APInt(64, b, true));
+        });
+      })
+      .Case([](arith::CmpFOp compare) {
+        return [predicate = compare.getPredicate()](const Number *x) {
+          return integer(
+              arith::applyCmpPredicate(predicate, APFloat(x[0].real), APFloat(x[1].real)));
+        };
+      })
+      .Case([](arith::SelectOp) { return [](const Number *x) { return x[x[0].integer ? 1 : 2]; }; })
+      .Case<arith::ExtFOp, arith::TruncFOp, arith::ExtSIOp, arith::ExtUIOp, arith::TruncIOp>(
+          [](auto) { return [](const Number *x) { return *x; }; })
+      .Case<arith::SIToFPOp, arith::UIToFPOp>(
+          [](auto) { return [](const Number *x) { return real(static_cast<float>(x->integer)); }; })
+      .Case([](arith::FPToSIOp cast) { return toInteger(dtypeOf(cast)); })
+      .Default([](Operation *) { return nullptr; });
+}
+
+} // namespace tilec::reference

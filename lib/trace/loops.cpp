@@ -1,0 +1,135 @@
+// Ranges, and the loops that give them.
+#include "trace/tracer.h"
+
+namespace tilec::trace {
+
+static dsl::Range addRange(Tracer &t, const RangeInfo &info) {
+  t.ranges.push_back(info);
+  t.ranges.back().scope = t.scope;
+  return dsl::Range({static_cast<int>(t.ranges.size() - 1)});
+}
+
+static void addAxis(Tracer &t, Scope &loop, const Term &bound, const Term &blockTerm) {
+  Value start, length;
+  if (bound.kind == Term::Kind::Span) {
+    auto [first, last, scope] = t.spans[bound.integer];
+    if (!t.scopes[scope].open)
+      t.fail("this span belongs to the loop at line {0}, which has ended",
+             t.scopes[scope].site.line());
+    start = first;
+    length = t.make<arith::SubIOp>(last, first);
+  } else {
+    length = t.readIndex(bound, "a loop's length");
+  }
+  if (t.scope == 0 && !t.asSize(length))
+    t.fail("an outermost loop is a grid launch, so its length must be arithmetic on hl::dims");
+  length = t.make<arith::MaxSIOp>(length, t.constant(0));
+
+  Axis axis = Axis::tuned(t.blocks.size());
+  Value block;
+  if (blockTerm.kind == Term::Kind::Tuned) {
+    block = t.blocks.emplace_back(t.make<hl::BlockOp>(axis.block, length));
+  } else {
+    axis = t.fixedAxis(t.readIndex(blockTerm, "a block size"), "a block size");
+    block = t.constant(axis.size);
+  }
+
+  loop.counts.push_back(t.make<arith::CeilDivSIOp>(length, block));
+  loop.axes.emplace_back([=, &t](Value id) {
+    Value done = t.make<arith::MulIOp>(id, block);
+    Value begin = start ? t.make<arith::AddIOp>(done, start) : done;
+    Value extent;
+    if (!axis.isUnit())
+      extent = t.make<arith::MinSIOp>(t.make<arith::SubIOp>(length, done), block);
+    return RangeInfo{axis, begin, extent, id, t.scope};
+  });
+}
+
+} // namespace tilec::trace
+
+using namespace tilec::trace;
+namespace arith = mlir::arith;
+
+dsl::detail::LoopBase::LoopBase(const Bound *bounds, const Block *blocks, int count,
+                                const Block &block) {
+  Tracer &t = Tracer::at(bounds->site);
+  id = t.scopes.size();
+  Scope &loop = t.scopes.emplace_back();
+  loop.site = t.site;
+  loop.parent = t.scope;
+  for (int axis = 0; axis < count; ++axis)
+    addAxis(t, loop, bounds[axis], blocks ? blocks[axis] : block);
+}
+
+void dsl::detail::LoopBase::enter() {
+  Scope &loop = Tracer::active->scopes[id];
+  Tracer &t = Tracer::at(loop.site);
+  if (loop.firstRange >= 0 || loop.parent != t.scope)
+    t.fail("a loop runs once, where it is made: call hl::tile in the for statement itself");
+  loop.loop = t.make<tilec::hl::LoopOp>(mlir::TypeRange(), loop.counts, mlir::ValueRange());
+  mlir::Block *body = t.builder.createBlock(&loop.loop.getRegion());
+  loop.open = true;
+  t.scope = id;
+  loop.firstRange = t.ranges.size();
+  for (auto &emitRange : loop.axes)
+    t.ranges.push_back(emitRange(body->addArgument(t.builder.getI64Type(), t.loc())));
+}
+
+void dsl::detail::LoopBase::leave() { Tracer::at(Tracer::active->scopes[id].site).closeScope(); }
+
+dsl::detail::LoopBase::~LoopBase() {
+  const Scope &loop = Tracer::active->scopes[id];
+  if (loop.open && !std::uncaught_exceptions())
+    failAt(loop.site, "break and return cannot leave this loop: its body is traced once, and then "
+                      "runs for every tile");
+}
+
+dsl::Range dsl::detail::LoopBase::range(int axis) const {
+  return Range({Tracer::active->scopes[id].firstRange + axis});
+}
+
+dsl::Value dsl::Range::begin(Site site) const {
+  Tracer &t = Tracer::at(site);
+  return t.wrap({t.range(number).begin});
+}
+
+dsl::Value dsl::Range::end(Site site) const {
+  Tracer &t = Tracer::at(site);
+  const RangeInfo &range = t.range(number);
+  return t.wrap({t.make<arith::AddIOp>(range.begin, t.extentOperand(range.extent, range.axis))});
+}
+
+dsl::Value dsl::Range::index(Site site) const {
+  Tracer &t = Tracer::at(site);
+  const RangeInfo &range = t.range(number);
+  return t.wrap({t.make<tilec::hl::IndexOp>(t.tileType(range.axis, t.builder.getI64Type()),
+                                            range.begin, t.extentOperand(range.extent, range.axis)),
+                 {range.extent}});
+}
+
+dsl::Value dsl::Range::id(Site site) const {
+  Tracer &t = Tracer::at(site);
+  if (!t.range(number).id)
+    t.fail("a slice has no id(): only the ranges of a loop are numbered");
+  return t.wrap({t.range(number).id});
+}
+
+dsl::Range dsl::Range::moved(const Term &by) const {
+  Tracer &t = Tracer::at(by.site);
+  RangeInfo range = t.range(number);
+  range.begin = t.make<arith::AddIOp>(range.begin, t.readIndex(by, "what moves a range"));
+  return addRange(t, range);
+}
+
+dsl::Range dsl::slice(const Term &begin, const Term &length) {
+  Tracer &t = Tracer::at(begin.site);
+  Axis axis = t.fixedAxis(t.readIndex(length, "a slice's length"), "a slice's length");
+  return addRange(t, {axis, t.readIndex(begin, "a slice's start"), nullptr, nullptr, t.scope});
+}
+
+dsl::Span dsl::span(const Term &begin, const Term &end) {
+  Tracer &t = Tracer::at(begin.site);
+  t.spans.push_back(
+      {t.readIndex(begin, "a span's start"), t.readIndex(end, "a span's end"), t.scope});
+  return {{static_cast<int>(t.spans.size() - 1)}};
+}

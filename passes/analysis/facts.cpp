@@ -1,0 +1,131 @@
+#include "passes/analysis/facts.h"
+
+#include "dialects/hl/access.h"
+#include "runtime/signature.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+
+namespace tilec {
+
+using llvm::KnownBits;
+
+static ConstantIntRanges between(int64_t least, int64_t most) {
+  return ConstantIntRanges::fromSigned(APInt(64, least, true),
+                                       APInt(64, std::max(least, most), true));
+}
+
+static KnownBits lowBits(Operation *op, ArrayRef<KnownBits> operands, unsigned width) {
+  return llvm::TypeSwitch<Operation *, KnownBits>(op)
+      .Case([&](arith::AddIOp) { return KnownBits::add(operands[0], operands[1]); })
+      .Case([&](arith::SubIOp) { return KnownBits::sub(operands[0], operands[1]); })
+      .Case([&](arith::MulIOp) { return KnownBits::mul(operands[0], operands[1]); })
+      .Case([&](arith::ExtSIOp) { return operands[0].sext(width); })
+      .Case<arith::MinSIOp, arith::MaxSIOp, arith::SelectOp>(
+          [&](auto) { return operands.back().intersectWith(operands.drop_back().back()); })
+      .Default([&](Operation *) { return KnownBits(width); });
+}
+
+Facts::Fact Facts::derive(Value value, int depth) {
+  unsigned width = value.getType().getIntOrFloatBitWidth();
+  Fact fact{ConstantIntRanges::maxRange(width), KnownBits(width)};
+  // Giving up is always sound, and keeps a long chain from overflowing the stack.
+  if (depth > 64)
+    return fact;
+  auto least = [&](Value v) { return of(v, depth + 1).range.smin().getSExtValue(); };
+  auto most = [&](Value v) { return of(v, depth + 1).range.smax().getSExtValue(); };
+
+  Operation *op = value.getDefiningOp();
+  if (auto argument = dyn_cast<BlockArgument>(value)) {
+    Operation *owner = argument.getOwner()->getParentOp();
+    auto below = [&](Value end) { return std::max<int64_t>(most(end), 1) - 1; };
+    if (auto launch = dyn_cast<hlgpu::LaunchOp>(owner))
+      fact.range = between(
+          0, std::min<int64_t>(below(launch.getGrid()[argument.getArgNumber()]), INT32_MAX - 1));
+    else if (auto loop = dyn_cast<scf::ForOp>(owner);
+             loop && value == loop.getInductionVar() && width == 64)
+      fact.range = between(least(loop.getLowerBound()), below(loop.getUpperBound()));
+  } else if (isa<hl::SizeOp>(op)) {
+    fact.range = between(0, maxSize);
+  } else if (isa<hlgpu::SmCountOp, hlgpu::GridSizeOp>(op)) {
+    fact.range = between(1, INT32_MAX);
+  } else if (auto inferable = dyn_cast<InferIntRangeInterface>(op);
+             inferable && llvm::all_of(op->getOperandTypes(), llvm::IsaPred<IntegerType>)) {
+    SmallVector<ConstantIntRanges> ranges;
+    SmallVector<KnownBits> bits;
+    for (Value operand : op->getOperands()) {
+      Fact operandFact = of(operand, depth + 1);
+      ranges.push_back(operandFact.range);
+      bits.push_back(operandFact.bits);
+    }
+    // Division by zero is undefined upstream, but has an unspecified result here.
+    if (isa<arith::DivSIOp, arith::RemSIOp, arith::FloorDivSIOp, arith::CeilDivSIOp>(op) &&
+        !ranges[1].smin().isStrictlyPositive())
+      return fact;
+    inferable.inferResultRanges(ranges, [&](Value result, const ConstantIntRanges &range) {
+      if (result == value)
+        fact.range = range;
+    });
+    fact.bits = lowBits(op, bits, width);
+  }
+
+  if (std::optional<APInt> constant = fact.range.getConstantValue()) {
+    fact.bits = KnownBits::makeConstant(*constant);
+    return fact;
+  }
+  for (Operation *user : value.getUsers()) {
+    auto source = dyn_cast<hl::TensorSource>(user);
+    if (source && source.getAlignedRows() && source.getSizes().back() == value) {
+      Type element = cast<hl::TensorType>(user->getResult(0).getType()).getElementType();
+      int zeros = llvm::Log2_64(vectorBytes / hl::elementBytes(element));
+      fact.bits.Zero.setLowBits(zeros);
+      fact.bits.One.clearLowBits(zeros);
+    }
+  }
+  return fact;
+}
+
+Facts::Fact Facts::of(Value value, int depth) {
+  if (auto found = known.find(value); found != known.end())
+    return found->second;
+  Fact fact = derive(value, depth);
+  known.try_emplace(value, fact);
+  return fact;
+}
+
+std::optional<int64_t> Facts::residue(Value value, int64_t modulus) {
+  KnownBits bits = of(value).bits;
+  if ((bits.Zero | bits.One).countr_one() < llvm::Log2_64(modulus))
+    return std::nullopt;
+  return bits.One.getZExtValue() & (modulus - 1);
+}
+
+int64_t Facts::maxTrips(scf::ForOp loop) {
+  int64_t distance;
+  if (llvm::SubOverflow(max(loop.getUpperBound()), min(loop.getLowerBound()), distance))
+    return INT64_MAX;
+  return llvm::divideCeil(std::max<int64_t>(distance, 0),
+                          std::max<int64_t>(min(loop.getStep()), 1));
+}
+
+int64_t Facts::width(hl::Access access, bool mayShift) {
+  hl::TensorOp argument = hl::argumentOf(access.getTensor());
+  if (!hl::isContiguous(access) || !argument.getAlignedBase())
+    return 1;
+  RankedTensorType tile = access.getTileType();
+  int64_t widest =
+      std::min(vectorBytes / hl::elementBytes(tile.getElementType()), tile.getShape().back());
+  for (int64_t width = widest; width > 1; width /= 2) {
+    // Every stride is a multiple of the last size.
+    if (residue(hl::sizesOf(access.getTensor()).back(), width) != 0)
+      continue;
+    std::optional<int64_t> shift = residue(access.getOffsets().back(), width);
+    if (shift == 0 && residue(access.getExtents().back(), width) == 0)
+      return width;
+    // Two vectors of two would be no better than two elements.
+    if (shift > 0 && mayShift && width > 2 && argument.getRole() == hl::Role::Input)
+      return width;
+  }
+  return 1;
+}
+
+} // namespace tilec

@@ -1,0 +1,42 @@
+// What can be proved about scalar integers, and what follows for the accesses that use them.
+#pragma once
+
+#include "dialects/hlgpu/dialect.h"
+
+#include <llvm/Support/KnownBits.h>
+
+namespace tilec {
+
+/// Answers are worked out on demand and remembered, so the values asked about must outlive it.
+class Facts {
+public:
+  int64_t min(Value value) { return of(value).range.smin().getSExtValue(); }
+  int64_t max(Value value) { return of(value).range.smax().getSExtValue(); }
+  /// `value` modulo a power of two, if that is always the same.
+  std::optional<int64_t> residue(Value value, int64_t modulus);
+  int64_t maxTrips(scf::ForOp loop);
+
+  /// The most elements that `access` can move as one aligned vector that is wholly valid or wholly
+  /// not.
+  int64_t alignedWidth(hl::Access access) { return width(access, false); }
+  /// Likewise, but a load from an input may be off alignment by a constant, and then read the two
+  /// aligned vectors that it straddles.
+  int64_t shiftedWidth(hl::Access access) { return width(access, true); }
+
+private:
+  struct Fact {
+    ConstantIntRanges range;
+    llvm::KnownBits bits;
+  };
+
+  Fact of(Value value, int depth = 0);
+  Fact derive(Value value, int depth);
+  int64_t width(hl::Access access, bool mayShift);
+
+  DenseMap<Value, Fact> known;
+};
+
+/// The widest access to global memory, in bytes.
+inline constexpr int64_t vectorBytes = 16;
+
+} // namespace tilec

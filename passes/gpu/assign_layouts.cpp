@@ -1,0 +1,190 @@
+#include "passes/gpu/layout_solver.h"
+#include "passes/passes.h"
+
+#include <map>
+
+namespace tilec {
+
+#define GEN_PASS_DEF_ASSIGNLAYOUTS
+#include "passes/passes.h.inc"
+
+/// Far more than a thread has registers for. It bounds the time spent on a hopeless config.
+constexpr uint32_t maxElementsPerThread = 2048;
+
+namespace {
+
+/// Carries out a solver's decisions. Users come after what they use, so a backward walk has found
+/// every layout that a tile is needed in by the time it reaches the op that makes the tile.
+class Assigner {
+public:
+  explicit Assigner(hlgpu::LaunchOp launch);
+  void assign(Block &block);
+
+private:
+  void need(OpOperand &use, const Layout &layout) { needs[use.get()][layout].push_back(&use); }
+  void setLayout(Operation *op, const Layout &layout);
+  void supply(Value tile);
+  void recompute(Operation *op);
+  void assignLoop(scf::ForOp loop);
+  void lowerReduce(hl::ReduceOp reduce);
+
+  OpBuilder builder;
+  /// The solver's answers, which it gives for the launch as it was.
+  DenseSet<Operation *> cheap;
+  DenseMap<Operation *, Layout> working;
+  DenseMap<Value, Layout> kept;
+  DenseMap<Value, std::map<Layout, SmallVector<OpOperand *>>> needs;
+};
+
+struct AssignLayouts : impl::AssignLayoutsBase<AssignLayouts> {
+  void runOnOperation() override {
+    eraseDeadOps(getOperation());
+    for (auto launch : getOperation().getOps<hlgpu::LaunchOp>())
+      Assigner(launch).assign(*launch.getBody());
+    eraseDeadOps(getOperation());
+
+    WalkResult checked = getOperation().walk([](Operation *op) -> WalkResult {
+      for (Value tile : llvm::make_filter_range(op->getResults(), hl::isTile))
+        if (uint32_t count = hlgpu::layoutOf(tile).registerCount(); count > maxElementsPerThread)
+          return emitError(op->getLoc())
+                 << "each thread would hold " << count
+                 << " elements of this tile, and the limit is " << maxElementsPerThread
+                 << ": use smaller block_sizes or more num_warps";
+      return success();
+    });
+    if (checked.wasInterrupted())
+      signalPassFailure();
+  }
+};
+
+} // namespace
+
+Assigner::Assigner(hlgpu::LaunchOp launch) : builder(launch) {
+  LayoutSolver solver(launch);
+  launch.walk([&](Operation *op) {
+    for (Value tile : llvm::make_filter_range(op->getResults(), hl::isTile))
+      kept[tile] = solver.layoutOf(tile);
+    if (auto loop = dyn_cast<scf::ForOp>(op)) {
+      for (Value tile : llvm::make_filter_range(loop.getRegionIterArgs(), hl::isTile))
+        kept[tile] = solver.layoutOf(tile);
+      return;
+    }
+    bool makesTile = llvm::any_of(op->getResults(), hl::isTile);
+    if (makesTile && solver.isCheap(op->getResult(0)))
+      cheap.insert(op);
+    else if (makesTile || isa<hl::StoreOp>(op))
+      working[op] = solver.workingLayout(op);
+  });
+}
+
+/// Gives the op's results `layout`, and asks for its operands in the layouts that go with it.
+void Assigner::setLayout(Operation *op, const Layout &layout) {
+  for (Value result : op->getResults())
+    result.setType(hlgpu::withLayout(hl::tileTypeOf(result), layout));
+  auto mma = dyn_cast<hlgpu::MmaOp>(op);
+  for (OpOperand &use : op->getOpOperands()) {
+    if (mma && use.getOperandNumber() < mma.getLhs().size())
+      need(use, mma.getMmaShape().lhs(layout));
+    else if (mma && &use != &mma.getAccMutable())
+      need(use, mma.getMmaShape().rhs(layout));
+    else if (hl::isTile(use.get()))
+      need(use, LayoutSolver::operandLayout(op, layout));
+  }
+}
+
+/// Converts a tile, which has its layout by now, for the uses that need another.
+void Assigner::supply(Value tile) {
+  builder.setInsertionPointAfterValue(tile);
+  for (auto &[layout, uses] : needs[tile]) {
+    if (layout == hlgpu::layoutOf(tile))
+      continue;
+    Value converted =
+        hlgpu::ConvertOp::create(builder, uses.front()->getOwner()->getLoc(),
+                                 hlgpu::withLayout(hl::tileTypeOf(tile), layout), tile);
+    for (OpOperand *use : uses)
+      use->set(converted);
+  }
+}
+
+/// Replaces a cheap op with one copy for each layout that it is needed in.
+void Assigner::recompute(Operation *op) {
+  builder.setInsertionPoint(op);
+  std::map<Layout, Operation *> copies;
+  for (OpResult result : op->getResults()) {
+    for (auto &[layout, uses] : needs.lookup(result)) {
+      Operation *&copy = copies[layout];
+      if (!copy)
+        setLayout(copy = builder.clone(*op), layout);
+      for (OpOperand *use : uses)
+        use->set(copy->getResult(result.getResultNumber()));
+    }
+  }
+}
+
+void Assigner::assignLoop(scf::ForOp loop) {
+  SmallVector<Value> arguments;
+  for (OpResult result : llvm::make_filter_range(loop.getResults(), hl::isTile)) {
+    BlockArgument argument = loop.getRegionIterArg(result.getResultNumber());
+    Layout layout = kept[result];
+    for (Value tile : std::initializer_list<Value>{result, argument})
+      tile.setType(hlgpu::withLayout(hl::tileTypeOf(tile), layout));
+    supply(result);
+    need(*loop.getTiedLoopInit(argument), layout);
+    need(*loop.getTiedLoopYieldedValue(argument), layout);
+    arguments.push_back(argument);
+  }
+  assign(*loop.getBody());
+  for (Value argument : arguments)
+    supply(argument);
+}
+
+/// Each warp reduces its part. If several share the axis, every thread then gathers their results
+/// and reduces those, so that all get the same bits.
+void Assigner::lowerReduce(hl::ReduceOp reduce) {
+  builder.setInsertionPoint(reduce);
+  Location loc = reduce.getLoc();
+  int64_t axis = reduce.getAxis();
+  auto reduceInWarps = [&](Value tile, RankedTensorType type) {
+    return hlgpu::WarpReduceOp::create(builder, loc, hlgpu::WarpReduceOp::resultType(type, axis),
+                                       reduce.getCombiner(), tile, axis);
+  };
+  Layout source = kept[reduce.getSource()];
+  auto partial =
+      reduceInWarps(reduce.getSource(), hlgpu::withLayout(reduce.getSource().getType(), source));
+  need(partial.getSourceMutable(), source);
+
+  if (RankedTensorType type = partial.getType(); type.getDimSize(axis) > 1) {
+    Layout gathered = hlgpu::layoutOf(type);
+    for (uint32_t &step : gathered.threads)
+      step &= ~layout::axisMask(type.getShape(), axis);
+    type = hlgpu::withLayout(type, gathered);
+    partial = reduceInWarps(hlgpu::ConvertOp::create(builder, loc, type, partial), type);
+  }
+  Value result = hl::ReshapeOp::create(
+      builder, loc, hlgpu::withLayout(reduce.getType(), working[reduce]), partial);
+  reduce.replaceAllUsesWith(result);
+  auto uses = needs.lookup(reduce);
+  needs[result] = std::move(uses);
+  supply(result);
+}
+
+void Assigner::assign(Block &block) {
+  SmallVector<Operation *> ops(llvm::make_pointer_range(block));
+  for (Operation *op : llvm::reverse(ops)) {
+    if (auto loop = dyn_cast<scf::ForOp>(op)) {
+      assignLoop(loop);
+    } else if (auto item = dyn_cast<hl::ItemOp>(op)) {
+      need(item.getSourceMutable(), kept[item.getSource()]);
+    } else if (auto reduce = dyn_cast<hl::ReduceOp>(op)) {
+      lowerReduce(reduce);
+    } else if (cheap.contains(op)) {
+      recompute(op);
+    } else if (working.contains(op)) {
+      setLayout(op, working[op]);
+      for (Value result : op->getResults())
+        supply(result);
+    }
+  }
+}
+
+} // namespace tilec

@@ -1,0 +1,98 @@
+#include "dialects/hl/access.h"
+#include "passes/passes.h"
+
+#include <set>
+
+namespace tilec {
+
+#define GEN_PASS_DEF_INSERTBARRIERS
+#include "passes/passes.h.inc"
+
+namespace {
+
+struct Touch {
+  bool conflictsWith(const Touch &other) const {
+    return tensor == other.tensor && begin < other.end && other.begin < end &&
+           (writes || other.writes);
+  }
+  auto operator<=>(const Touch &) const = default;
+
+  /// Null for shared memory.
+  Operation *tensor;
+  int64_t begin, end;
+  bool writes;
+};
+
+/// What some thread may have done since the last barrier.
+using Touches = std::set<Touch>;
+
+struct InsertBarriers : impl::InsertBarriersBase<InsertBarriers> {
+  void runOnOperation() override;
+};
+
+} // namespace
+
+static SmallVector<Touch> touchesOf(Operation *op) {
+  SmallVector<MemoryEffects::EffectInstance> effects;
+  if (auto interface = dyn_cast<MemoryEffectOpInterface>(op); interface && !isa<hlgpu::AllocOp>(op))
+    interface.getEffects(effects);
+  SmallVector<Touch> touches;
+  for (const MemoryEffects::EffectInstance &effect : effects) {
+    bool writes = isa<MemoryEffects::Write>(effect.getEffect());
+    if (auto alloc = effect.getValue().getDefiningOp<hlgpu::AllocOp>()) {
+      int64_t offset = alloc.getOffset().value_or(0);
+      touches.push_back({nullptr, offset, offset + alloc.getBytes(), writes});
+    } else {
+      touches.push_back({hl::argumentOf(effect.getValue()), 0, 1, writes});
+    }
+  }
+  return touches;
+}
+
+static Touches separate(Block &block, Touches pending);
+
+static Touches separate(scf::ForOp loop, const Touches &before) {
+  // The first trip follows what came before, and the others follow a trip. Inserting a barrier only
+  // shrinks what a trip leaves behind, so a second pass settles it.
+  Touches after = separate(*loop.getBody(), before), carried = after;
+  // Instances that share an element of a tensor race whatever is done here.
+  if (loop->hasAttr(attr::independent))
+    std::erase_if(carried, [](const Touch &touch) { return touch.tensor; });
+  carried.insert(before.begin(), before.end());
+  after = separate(*loop.getBody(), carried);
+  // There may have been no trip.
+  after.insert(before.begin(), before.end());
+  return after;
+}
+
+static Touches separate(Block &block, Touches pending) {
+  for (Operation &op : block) {
+    if (isa<hlgpu::BarrierOp>(op))
+      pending.clear();
+    if (auto loop = dyn_cast<scf::ForOp>(op))
+      pending = separate(loop, pending);
+
+    // A copy must not start while its buffer is in use, but has written it only at its wait.
+    SmallVector<Touch> touches = touchesOf(&op);
+    auto conflicts = [&](const Touch &touch) {
+      return llvm::any_of(pending,
+                          [&](const Touch &earlier) { return touch.conflictsWith(earlier); });
+    };
+    if (!isa<hlgpu::WaitOp>(op) && llvm::any_of(touches, conflicts)) {
+      OpBuilder builder(&op);
+      hlgpu::BarrierOp::create(builder, op.getLoc());
+      pending.clear();
+    }
+    for (const Touch &touch : touches)
+      if (!isa<hlgpu::CopyAsyncOp>(op) || !touch.writes)
+        pending.insert(touch);
+  }
+  return pending;
+}
+
+void InsertBarriers::runOnOperation() {
+  for (auto launch : getOperation().getOps<hlgpu::LaunchOp>())
+    separate(*launch.getBody(), {});
+}
+
+} // namespace tilec

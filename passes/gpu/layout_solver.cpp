@@ -1,0 +1,218 @@
+#include "passes/gpu/layout_solver.h"
+
+#include "dialects/hl/access.h"
+
+#include <llvm/ADT/SetVector.h>
+#include <mlir/Dialect/Utils/IndexingUtils.h>
+
+namespace tilec {
+
+/// Whether an op's tile operands and results all have one layout.
+static bool keepsLayout(Operation *op) {
+  return hl::isPointwise(op) || isa<hl::MaskOp, hl::ReshapeOp>(op);
+}
+
+static Layout transposed(const Layout &layout, RankedTensorType from, ArrayRef<int64_t> order) {
+  return layout.mapped(layout::transposition(from.getShape(), order));
+}
+
+static Layout reduced(hl::ReduceOp reduce, const Layout &source) {
+  return source.without(
+      layout::axisMask(reduce.getSource().getType().getShape(), reduce.getAxis()));
+}
+
+Layout LayoutSolver::operandLayout(Operation *op, const Layout &result) {
+  if (auto transpose = dyn_cast<hl::TransposeOp>(op))
+    return transposed(result, transpose.getType(), invertPermutationVector(transpose.getOrder()));
+  auto broadcast = dyn_cast<hl::BroadcastOp>(op);
+  return broadcast ? result.without(hlgpu::repeatedBits(broadcast)) : result;
+}
+
+/// Whether the result of `mma` reaches the left operand of a product, lane for lane.
+static bool feedsLeftOperand(hlgpu::MmaOp mma) {
+  llvm::SetVector<Value> reached;
+  reached.insert(mma);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    for (Operation *user : reached[next].getUsers()) {
+      if (auto other = dyn_cast<hlgpu::MmaOp>(user);
+          other && llvm::is_contained(other.getLhs(), reached[next]))
+        return true;
+      if (keepsLayout(user))
+        reached.insert_range(user->getResults());
+    }
+  }
+  return false;
+}
+
+LayoutSolver::LayoutSolver(hlgpu::LaunchOp launch) : launch(launch) {
+  SmallVector<Value> tiles;
+  launch.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    llvm::copy_if(op->getResults(), std::back_inserter(tiles), hl::isTile);
+    if (auto mma = dyn_cast<hlgpu::MmaOp>(op))
+      chainsProducts |= feedsLeftOperand(mma);
+  });
+  for (Value tile : tiles)
+    largestTile = std::max(largestTile, hl::tileTypeOf(tile).getNumElements());
+
+  launch.walk([&](Operation *op) {
+    if (op->getNumResults() && hl::isTile(op->getResult(0)) && makesCheap(op)) {
+      cheap.insert_range(op->getResults());
+    } else if (keepsLayout(op)) {
+      for (Value value : llvm::concat<Value>(op->getOperands(), op->getResults()))
+        tie(op->getResult(0), value);
+    } else if (auto mma = dyn_cast<hlgpu::MmaOp>(op)) {
+      tie(mma, mma.getAcc());
+    } else if (auto loop = dyn_cast<scf::ForOp>(op)) {
+      for (auto [result, init, argument, yielded] :
+           llvm::zip(loop.getResults(), loop.getInitArgs(), loop.getRegionIterArgs(),
+                     loop.getYieldedValues()))
+        for (Value value : std::initializer_list<Value>{init, argument, yielded})
+          tie(result, value);
+    }
+  });
+
+  seedFromProducts();
+  // Larger tiles first, since what they reduce to or broadcast from should follow them.
+  llvm::stable_sort(tiles, [](Value a, Value b) {
+    return hl::tileTypeOf(a).getNumElements() > hl::tileTypeOf(b).getNumElements();
+  });
+  for (Value tile : tiles) {
+    if (!isCheap(tile) && !decided(tile))
+      seed(tile, coalesced(hl::tileTypeOf(tile), accessesOf(tile)));
+    for (Operation *user : tile.getUsers())
+      if (auto reduce = dyn_cast<hl::ReduceOp>(user))
+        seed(reduce, reduced(reduce, layoutOf(tile)));
+  }
+}
+
+bool LayoutSolver::makesCheap(Operation *op) {
+  if (isa<hl::SplatOp, hl::IndexOp, hl::BroadcastOp, hlgpu::ReadOp>(op))
+    return true;
+  // Loading a small tile again, from L1, is cheaper than a barrier.
+  if (auto load = dyn_cast<hl::LoadOp>(op)) {
+    int64_t elements = load.getType().getNumElements();
+    bool isVector = llvm::is_contained(load.getType().getShape(), elements);
+    return elements <= launch.getThreads() || (isVector && elements < largestTile);
+  }
+  return (keepsLayout(op) || isa<hl::TransposeOp>(op)) &&
+         llvm::all_of(op->getOperands(), [&](Value v) { return !hl::isTile(v) || isCheap(v); });
+}
+
+void LayoutSolver::tie(Value a, Value b) {
+  if (hl::isTile(a) && hl::isTile(b) && !isCheap(b))
+    groups.unionSets(a, b);
+}
+
+std::optional<Layout> LayoutSolver::decided(Value tile) {
+  auto found = layouts.find(groups.getOrInsertLeaderValue(tile));
+  return found == layouts.end() ? std::nullopt : std::optional(found->second);
+}
+
+/// Decides the group of `tile` if it is still open, and then those that follow from it for free.
+void LayoutSolver::seed(Value first, const Layout &firstLayout) {
+  SmallVector<std::pair<Value, Layout>> pending{{first, firstLayout}};
+  while (!pending.empty()) {
+    auto [tile, layout] = pending.pop_back_val();
+    if (isCheap(tile) || !layouts.try_emplace(groups.getOrInsertLeaderValue(tile), layout).second)
+      continue;
+    for (Value member : groups.members(tile)) {
+      if (auto transpose = member.getDefiningOp<hl::TransposeOp>())
+        pending.emplace_back(transpose.getSource(), operandLayout(transpose, layout));
+      for (Operation *user : member.getUsers()) {
+        if (auto transpose = dyn_cast<hl::TransposeOp>(user))
+          pending.emplace_back(transpose,
+                               transposed(layout, hl::tileTypeOf(member), transpose.getOrder()));
+        else if (auto reduce = dyn_cast<hl::ReduceOp>(user))
+          pending.emplace_back(reduce, reduced(reduce, layout));
+      }
+    }
+  }
+}
+
+Layout LayoutSolver::accumulator(hlgpu::MmaOp mma) {
+  return mma.getMmaShape().accumulator(launch.getWarps(), chainsProducts);
+}
+
+void LayoutSolver::seedFromProducts() {
+  SmallVector<hlgpu::MmaOp> products;
+  launch.walk([&](hlgpu::MmaOp mma) { products.push_back(mma); });
+  // FMA works in any layout, so it chooses last.
+  llvm::stable_sort(products, [](auto a, auto b) { return a.getEngine() > b.getEngine(); });
+  for (hlgpu::MmaOp mma : products)
+    seed(mma, accumulator(mma));
+
+  // An operand is made in the layout that it is used in, unless that repeats work or loads badly.
+  auto offer = [&](Value tile, Layout layout) {
+    Value source = tile;
+    Layout atSource = layout;
+    while (auto transpose = source.getDefiningOp<hl::TransposeOp>()) {
+      source = transpose.getSource();
+      atSource = operandLayout(transpose, atSource);
+    }
+    auto suits = [&](hl::Access access) { return isEfficient(access, atSource); };
+    auto isTransposed = [](Value member) { return member.getDefiningOp<hl::TransposeOp>(); };
+    if (!isCheap(source) && !decided(source) && !layout.copyMask() &&
+        llvm::all_of(accessesOf(source), suits) &&
+        llvm::none_of(groups.members(source), isTransposed))
+      seed(source, atSource);
+  };
+  for (hlgpu::MmaOp mma : products) {
+    Layout acc = workingLayout(mma);
+    offer(mma.getLhs().front(), mma.getMmaShape().lhs(acc));
+    offer(mma.getRhs().front(), mma.getMmaShape().rhs(acc));
+  }
+}
+
+/// The loads and stores of the tile's group.
+SmallVector<hl::Access> LayoutSolver::accessesOf(Value tile) {
+  SmallVector<hl::Access> accesses;
+  for (Value member : groups.members(groups.getOrInsertLeaderValue(tile))) {
+    if (auto load = member.getDefiningOp<hl::LoadOp>())
+      accesses.push_back(load);
+    for (Operation *user : member.getUsers())
+      if (auto store = dyn_cast<hl::StoreOp>(user))
+        accesses.push_back(store);
+  }
+  return accesses;
+}
+
+Layout LayoutSolver::coalesced(RankedTensorType type, ArrayRef<hl::Access> accesses) {
+  int64_t width = accesses.empty() ? vectorBytes / hl::elementBytes(type.getElementType()) : 1;
+  for (hl::Access access : accesses)
+    width = std::max(width, facts.shiftedWidth(access));
+  width = std::clamp<int64_t>(type.getNumElements() / launch.getThreads(), 1, width);
+  return Layout::blocked(type.getNumElements(), width, launch.getWarps());
+}
+
+/// Whether each instruction of a warp uses whole 32-byte sectors, or else full-width vectors.
+bool LayoutSolver::isEfficient(hl::Access access, const Layout &layout) {
+  constexpr int64_t sectorBytes = 32;
+  RankedTensorType type = access.getTileType();
+  if (!hl::isContiguous(access) || type.getNumElements() <= launch.getThreads())
+    return true;
+  int bytes = hl::elementBytes(type.getElementType());
+  uint32_t width = std::min<uint32_t>(facts.shiftedWidth(access), layout.runLength());
+  int64_t run = int64_t{1} << std::countr_one((width - 1) | layout.laneMask());
+  return width * bytes == vectorBytes ||
+         run >= std::min(sectorBytes / bytes, type.getShape().back());
+}
+
+Layout LayoutSolver::layoutOf(Value tile) {
+  return isCheap(tile) ? coalesced(hl::tileTypeOf(tile), {}) : *decided(tile);
+}
+
+Layout LayoutSolver::workingLayout(Operation *op) {
+  if (auto access = dyn_cast<hl::Access>(op)) {
+    Value tile = isa<hl::LoadOp>(op) ? Value(op->getResult(0)) : cast<hl::StoreOp>(op).getValue();
+    if (!isCheap(tile) && isEfficient(access, layoutOf(tile)))
+      return layoutOf(tile);
+    return coalesced(access.getTileType(), access);
+  }
+  if (auto reduce = dyn_cast<hl::ReduceOp>(op))
+    return reduced(reduce, layoutOf(reduce.getSource()));
+  Layout layout = layoutOf(op->getResult(0));
+  auto mma = dyn_cast<hlgpu::MmaOp>(op);
+  return mma && !mma.getMmaShape().acceptsAccumulator(layout) ? accumulator(mma) : layout;
+}
+
+} // namespace tilec

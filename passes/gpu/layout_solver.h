@@ -1,0 +1,49 @@
+#pragma once
+
+#include "passes/analysis/facts.h"
+
+#include <llvm/ADT/EquivalenceClasses.h>
+
+namespace tilec {
+
+using layout::Layout;
+
+/// Decides the layouts of a launch's tiles, without changing it. It cannot fail: where two
+/// decisions disagree, there will be a conversion.
+class LayoutSolver {
+public:
+  explicit LayoutSolver(hlgpu::LaunchOp launch);
+
+  /// Whether the tile is better recomputed in each layout that needs it than converted.
+  bool isCheap(Value tile) const { return cheap.contains(tile); }
+  /// The layout that a tile is kept in. For a cheap one, the layout that suits it on its own.
+  Layout layoutOf(Value tile);
+  /// The layout in which `op` produces its result, or a store takes its value. It differs from
+  /// `layoutOf` where that would not work, or would waste bandwidth.
+  Layout workingLayout(Operation *op);
+
+  /// The layout that a pointwise or shape op needs of an operand, to give `result`.
+  static Layout operandLayout(Operation *op, const Layout &result);
+
+private:
+  bool makesCheap(Operation *op);
+  void tie(Value a, Value b);
+  std::optional<Layout> decided(Value tile);
+  void seed(Value tile, const Layout &layout);
+  void seedFromProducts();
+  SmallVector<hl::Access> accessesOf(Value tile);
+  Layout coalesced(RankedTensorType type, ArrayRef<hl::Access> accesses);
+  bool isEfficient(hl::Access access, const Layout &layout);
+  Layout accumulator(hlgpu::MmaOp mma);
+
+  hlgpu::LaunchOp launch;
+  Facts facts;
+  int64_t largestTile = 1;
+  bool chainsProducts = false;
+  DenseSet<Value> cheap;
+  llvm::EquivalenceClasses<Value> groups;
+  /// By each group's leader.
+  DenseMap<Value, Layout> layouts;
+};
+
+} // namespace tilec

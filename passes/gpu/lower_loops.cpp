@@ -1,0 +1,194 @@
+#include "passes/analysis/facts.h"
+#include "passes/passes.h"
+
+#include <mlir/IR/IRMapping.h>
+
+namespace tilec {
+
+#define GEN_PASS_DEF_LOWERLOOPS
+#include "passes/passes.h.inc"
+
+namespace {
+
+/// Arithmetic on i64 scalars. Tile numbers are never negative, so division is unsigned.
+struct IndexBuilder : ImplicitLocOpBuilder {
+  explicit IndexBuilder(Operation *op) : ImplicitLocOpBuilder(op->getLoc(), op) {}
+
+  Value constant(int64_t value) { return hl::constantI64(*this, getLoc(), value); }
+  Value add(Value a, Value b) { return createOrFold<arith::AddIOp>(a, b); }
+  Value sub(Value a, Value b) { return createOrFold<arith::SubIOp>(a, b); }
+  Value mul(Value a, Value b) { return createOrFold<arith::MulIOp>(a, b); }
+  Value min(Value a, Value b) { return createOrFold<arith::MinSIOp>(a, b); }
+  /// Quotient and remainder. A divisor of 0 means an empty grid, but must not look undefined.
+  std::pair<Value, Value> divide(Value a, Value b) {
+    b = createOrFold<arith::MaxSIOp>(b, constant(1));
+    return {createOrFold<arith::DivUIOp>(a, b), createOrFold<arith::RemUIOp>(a, b)};
+  }
+};
+
+struct LowerLoops : impl::LowerLoopsBase<LowerLoops> {
+  void runOnOperation() override;
+};
+
+} // namespace
+
+/// Gives a new `scf.for` its entry of the config's per-range lists.
+static void inheritAttributes(hl::LoopOp from, size_t range, scf::ForOp to) {
+  for (StringRef name : {attr::stages, attr::unroll})
+    if (auto list = from->getAttrOfType<DenseI64ArrayAttr>(name))
+      to->setAttr(name, Builder(from).getI64IntegerAttr(list[range]));
+}
+
+/// Moves a loop's body to the builder's position, and gives what it yielded.
+static SmallVector<Value> inlineBody(OpBuilder &builder, hl::LoopOp loop, ValueRange arguments) {
+  Block *body = loop.getBody();
+  for (auto [argument, value] : llvm::zip_equal(body->getArguments(), arguments))
+    argument.replaceAllUsesWith(value);
+  SmallVector<Value> yielded(body->getTerminator()->getOperands());
+  body->getTerminator()->erase();
+  builder.getBlock()->getOperations().splice(builder.getInsertionPoint(), body->getOperations());
+  return yielded;
+}
+
+static SmallVector<Value> nest(IndexBuilder &b, hl::LoopOp loop, SmallVector<Value> ids,
+                               ValueRange carried) {
+  size_t axis = ids.size();
+  if (axis == loop.getCounts().size()) {
+    llvm::append_range(ids, carried);
+    return inlineBody(b, loop, ids);
+  }
+  auto buildBody = [&](OpBuilder &, Location, Value id, ValueRange arguments) {
+    ids.push_back(id);
+    scf::YieldOp::create(b, nest(b, loop, ids, arguments));
+  };
+  Value zero = b.constant(0), one = b.constant(1);
+  auto lowered = scf::ForOp::create(b, zero, loop.getCounts()[axis], one, carried, buildBody);
+  inheritAttributes(loop, axis, lowered);
+  return lowered.getResults();
+}
+
+/// The tile numbers for position `flat` in a walk whose first axis varies fastest. With a
+/// `grouping`, the first two axes are walked in bands that many tiles wide.
+static SmallVector<Value> unflatten(IndexBuilder &b, Value flat, ArrayRef<Value> counts,
+                                    int64_t grouping) {
+  SmallVector<Value> ids;
+  for (Value count : counts) {
+    auto [rest, id] = b.divide(flat, count);
+    ids.push_back(id);
+    flat = rest;
+  }
+  if (grouping <= 1)
+    return ids;
+  Value width = b.constant(grouping);
+  auto [band, inBand] = b.divide(b.add(ids[0], b.mul(ids[1], counts[0])), b.mul(width, counts[1]));
+  Value first = b.mul(band, width);
+  auto [second, offset] = b.divide(inBand, b.min(b.sub(counts[0], first), width));
+  // The remainders change nothing, but show that the numbers are in range.
+  ids[0] = b.divide(b.add(first, offset), counts[0]).second;
+  ids[1] = b.divide(second, counts[1]).second;
+  return ids;
+}
+
+static bool fitsThreeAxes(ArrayRef<Value> counts) {
+  constexpr int64_t mostAlongYAndZ = 65535;
+  Facts facts;
+  return counts.size() <= 3 && llvm::all_of(counts.drop_front(), [&](Value count) {
+           return facts.max(count) <= mostAlongYAndZ;
+         });
+}
+
+/// Opens the loop in which a persistent CTA takes its tiles, and gives the tile's position.
+static Value openPersistentLoop(IndexBuilder &b, hl::LoopOp loop, Value cta, Value total,
+                                bool blocked) {
+  Value first = cta, end = total, step = hlgpu::GridSizeOp::create(b);
+  if (blocked) {
+    Value share = b.divide(b.add(total, b.sub(step, b.constant(1))), step).first;
+    first = b.min(b.mul(cta, share), total);
+    end = b.min(b.add(first, share), total);
+    step = b.constant(1);
+  }
+  auto tiles = scf::ForOp::create(b, first, end, step);
+  inheritAttributes(loop, 0, tiles);
+  tiles->setAttr(attr::independent, b.getUnitAttr());
+  b.setInsertionPointToStart(tiles.getBody());
+  return tiles.getInductionVar();
+}
+
+static void lowerGrid(hl::LoopOp loop, const std::string &entry) {
+  IndexBuilder b(loop);
+  auto order = llvm::to_vector(llvm::seq<int64_t>(loop.getCounts().size()));
+  if (auto given = loop->getAttrOfType<DenseI64ArrayAttr>(attr::order))
+    order = llvm::to_vector(given.asArrayRef());
+  auto counts = llvm::map_to_vector(order, [&](int64_t axis) { return loop.getCounts()[axis]; });
+  int64_t grouping = integerAttr(loop, attr::l2Grouping, 1);
+  auto pidAttribute = loop->getAttrOfType<StringAttr>(attr::pidType);
+  StringRef pidType = pidAttribute ? pidAttribute.getValue() : "flat";
+  if (pidType == "xyz" && (grouping > 1 || !fitsThreeAxes(counts))) {
+    emitRemark(loop.getLoc())
+        << "pid_type is flat, not xyz, which needs no l2_groupings and at most "
+           "three axes, the later two known to have under 65,536 tiles";
+    pidType = "flat";
+  }
+  bool persistent = pidType.starts_with("persistent");
+
+  Value total = b.constant(1);
+  for (Value count : counts)
+    total = b.mul(total, count);
+  SmallVector<Value> grid{total};
+  if (pidType == "xyz")
+    grid = counts;
+  else if (persistent)
+    grid[0] = b.min(total, b.mul(hlgpu::SmCountOp::create(b),
+                                 b.constant(integerAttr(loop, attr::smMultiplier, 1))));
+  grid.resize(3, b.constant(1));
+  auto launch =
+      hlgpu::LaunchOp::create(b, entry, grid, integerAttr(loop, attr::warps, 4),
+                              loop->getAttrOfType<IntegerAttr>(attr::maxRegisters), nullptr);
+  Block *body = b.createBlock(&launch.getRegion(), {}, ValueRange(grid).getTypes(),
+                              SmallVector<Location>(3, loop.getLoc()));
+
+  SmallVector<Value> ordered(body->getArguments());
+  if (persistent)
+    ordered[0] = openPersistentLoop(b, loop, ordered[0], total, pidType == "persistent_blocked");
+  if (pidType != "xyz")
+    ordered = unflatten(b, ordered[0], counts, grouping);
+  SmallVector<Value> ids(order.size());
+  for (auto [axis, id] : llvm::zip(order, ordered))
+    ids[axis] = id;
+  inlineBody(b, loop, ids);
+  loop.erase();
+}
+
+/// Copies into `launch` the top-level ops that involve tiles, which only a CTA can hold.
+static void sinkTiles(hlgpu::LaunchOp launch) {
+  auto builder = OpBuilder::atBlockBegin(launch.getBody());
+  IRMapping copies;
+  for (Operation &op : llvm::make_range(launch->getBlock()->begin(), launch->getIterator()))
+    if (llvm::any_of(op.getResults(), hl::isTile) ||
+        llvm::any_of(op.getOperands(), [&](Value operand) { return copies.contains(operand); }))
+      builder.clone(op, copies);
+  for (auto [original, copy] : copies.getValueMap())
+    Value(original).replaceUsesWithIf(
+        copy, [&](OpOperand &use) { return launch->isAncestor(use.getOwner()); });
+}
+
+void LowerLoops::runOnOperation() {
+  hl::KernelOp kernel = getOperation();
+  int launches = 0;
+  kernel.walk([&](Operation *op) {
+    if (isa<hl::SampleOp, hl::RequireOp>(op))
+      return op->erase();
+    auto loop = dyn_cast<hl::LoopOp>(op);
+    if (loop && loop.isGrid()) {
+      lowerGrid(loop, (kernel.getName() + "_" + Twine(launches++)).str());
+    } else if (loop) {
+      IndexBuilder builder(loop);
+      loop.replaceAllUsesWith(nest(builder, loop, {}, loop.getInits()));
+      loop.erase();
+    }
+  });
+  llvm::for_each(kernel.getOps<hlgpu::LaunchOp>(), sinkTiles);
+  eraseDeadOps(kernel);
+}
+
+} // namespace tilec

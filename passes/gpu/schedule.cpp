@@ -1,0 +1,193 @@
+// Ops that move data ("anchors") are sorted by window, round and kind. A window is as much of the
+// block as can be in flight at once. A round is what can be done between two barriers: reading a
+// buffer comes one round after writing it. Every other op then goes just before its first user.
+#include "config/target.h"
+#include "dialects/hl/access.h"
+#include "passes/passes.h"
+
+namespace tilec {
+
+#define GEN_PASS_DEF_SCHEDULE
+#include "passes/passes.h.inc"
+
+/// Registers that may be filled ahead of their use, from global and from shared memory.
+constexpr int64_t loadRegisters = 160, readRegisters = 64;
+
+namespace {
+
+/// The order within a round: what has a long latency first, and what blocks last.
+enum class Kind { Fetch, Write, Store, Wait, Rest };
+
+struct Slot {
+  int window, round;
+  Kind kind;
+  size_t index;
+  auto operator<=>(const Slot &) const = default;
+};
+
+struct Node {
+  Operation *op;
+  /// The earliest that the op can run, and where it will.
+  Slot earliest, slot;
+  bool anchored = false;
+  SmallVector<size_t> predecessors = {};
+};
+
+class Scheduler {
+public:
+  Scheduler(Block &block, int64_t sharedBytes) : block(block), sharedBytes(sharedBytes) {}
+  void run();
+
+private:
+  void addDependencies(Node &node);
+  void placeInWindow(Node &node);
+  void sinkToUsers();
+  void anchorEarlyReads();
+
+  Block &block;
+  int64_t sharedBytes;
+  std::vector<Node> nodes;
+  DenseMap<Operation *, size_t> indices;
+  /// For each tensor and buffer, the last op to write it and those that have read it since.
+  DenseMap<Value, std::pair<std::optional<size_t>, SmallVector<size_t>>> history;
+  int window = 0;
+  int64_t registersUsed = 0, bytesUsed = 0;
+};
+
+struct Schedule : impl::ScheduleBase<Schedule> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    for (auto launch : getOperation().getOps<hlgpu::LaunchOp>())
+      launch.walk([&](Block *block) { Scheduler(*block, Target::named(arch).sharedBytes).run(); });
+  }
+};
+
+} // namespace
+
+static std::optional<Kind> anchorKind(Operation *op) {
+  if (isa<hl::LoadOp, hlgpu::CopyAsyncOp, hlgpu::CommitOp>(op))
+    return Kind::Fetch;
+  if (isa<hlgpu::WriteOp>(op))
+    return Kind::Write;
+  if (isa<hl::StoreOp>(op))
+    return Kind::Store;
+  if (isa<hlgpu::WaitOp>(op))
+    return Kind::Wait;
+  if (op->getNumRegions() || op->hasTrait<OpTrait::IsTerminator>())
+    return Kind::Rest;
+  return std::nullopt;
+}
+
+void Scheduler::addDependencies(Node &node) {
+  node.op->walk([&](Operation *nested) {
+    for (Value operand : nested->getOperands())
+      if (Operation *source = operand.getDefiningOp(); source && source->getBlock() == &block)
+        node.predecessors.push_back(indices.at(source));
+
+    auto effects = dyn_cast<MemoryEffectOpInterface>(nested);
+    SmallVector<MemoryEffects::EffectInstance> instances;
+    if (effects && !isa<hlgpu::AllocOp>(nested))
+      effects.getEffects(instances);
+    for (const MemoryEffects::EffectInstance &instance : instances) {
+      Value memory = instance.getValue();
+      auto &[writer, readers] =
+          history[isa<hl::TensorType>(memory.getType()) ? hl::argumentOf(memory) : memory];
+      if (writer)
+        node.predecessors.push_back(*writer);
+      if (isa<MemoryEffects::Read>(instance.getEffect())) {
+        readers.push_back(node.earliest.index);
+      } else {
+        node.predecessors.append(std::exchange(readers, {}));
+        writer = node.earliest.index;
+      }
+    }
+  });
+  llvm::erase(node.predecessors, node.earliest.index);
+}
+
+void Scheduler::placeInWindow(Node &node) {
+  int64_t registers = 0, bytes = 0;
+  if (auto load = dyn_cast<hl::LoadOp>(node.op))
+    registers = hlgpu::registersFor(load);
+  if (auto write = dyn_cast<hlgpu::WriteOp>(node.op))
+    bytes = write.getBuffer().getDefiningOp<hlgpu::AllocOp>().getBytes();
+  bool isFence = node.earliest.kind == Kind::Rest && node.anchored;
+  if (isFence || registersUsed + registers > loadRegisters ||
+      bytesUsed + bytes > sharedBytes * 3 / 4) {
+    ++window;
+    registersUsed = bytesUsed = 0;
+  }
+  registersUsed += registers;
+  bytesUsed += bytes;
+
+  node.earliest.window = window;
+  for (size_t index : node.predecessors) {
+    const Node &before = nodes[index];
+    bool crossesBarrier =
+        isa<hlgpu::ReadOp>(node.op) && isa<hlgpu::WriteOp, hlgpu::WaitOp>(before.op);
+    if (before.earliest.window == window)
+      node.earliest.round = std::max(node.earliest.round, before.earliest.round + crossesBarrier);
+  }
+  window += isFence;
+}
+
+void Scheduler::sinkToUsers() {
+  // An op that nothing needs stays in front of the terminator.
+  Slot last = nodes.back().earliest;
+  if (!nodes.back().op->hasTrait<OpTrait::IsTerminator>())
+    last.window = window + 1;
+  for (Node &node : nodes)
+    node.slot = node.anchored ? node.earliest : last;
+  for (Node &node : llvm::reverse(nodes))
+    for (size_t index : node.predecessors)
+      nodes[index].slot = std::min(nodes[index].slot, node.slot);
+}
+
+/// Nothing crosses a barrier once it is placed. So an operand that is ready a round early is read
+/// and split then, while that round waits for its own results.
+void Scheduler::anchorEarlyReads() {
+  int64_t registers = 0;
+  for (Node &node : nodes) {
+    auto isNextRound = [&](size_t index) {
+      return nodes[index].slot == node.slot && isa<hlgpu::ReadOp>(nodes[index].op) &&
+             nodes[index].earliest.window == node.earliest.window &&
+             nodes[index].earliest.round > node.earliest.round;
+    };
+    auto isEarly = [&](size_t index) { return nodes[index].anchored; };
+    if (auto read = dyn_cast<hlgpu::ReadOp>(node.op)) {
+      if (registers + hlgpu::registersFor(read) > readRegisters ||
+          llvm::none_of(llvm::seq(nodes.size()), isNextRound))
+        continue;
+      registers += hlgpu::registersFor(read);
+    } else if (!isa<hl::TransposeOp, hlgpu::SplitOp, hlgpu::RoundOp>(node.op) ||
+               node.earliest.round == 0 || node.predecessors.empty() ||
+               !llvm::all_of(node.predecessors, isEarly)) {
+      continue;
+    }
+    node.anchored = true;
+    node.earliest.kind = Kind::Fetch;
+  }
+}
+
+void Scheduler::run() {
+  if (block.empty())
+    return;
+  for (Operation &op : block) {
+    std::optional<Kind> kind = anchorKind(&op);
+    indices[&op] = nodes.size();
+    Slot slot{0, 0, kind.value_or(Kind::Rest), nodes.size()};
+    nodes.push_back({&op, slot, slot, kind.has_value()});
+    addDependencies(nodes.back());
+    placeInWindow(nodes.back());
+  }
+  sinkToUsers();
+  anchorEarlyReads();
+  sinkToUsers();
+
+  llvm::stable_sort(nodes, [](const Node &a, const Node &b) { return a.slot < b.slot; });
+  for (Node &node : nodes)
+    node.op->moveBefore(&block, block.end());
+}
+
+} // namespace tilec

@@ -1,0 +1,171 @@
+#include "dialects/hl/access.h"
+#include "passes/hl/default_config.h"
+#include "passes/passes.h"
+#include "runtime/error.h"
+
+namespace tilec {
+
+#define GEN_PASS_DEF_BINDCONFIG
+#include "passes/passes.h.inc"
+
+/// Drops the entries of a list that the kernel has nothing for.
+template <typename T>
+static void trim(std::vector<T> &list, size_t count, StringRef key, Location loc) {
+  if (list.size() <= count)
+    return;
+  emitRemark(loc) << key << " has " << list.size() << " entries, but the kernel has a use for "
+                  << count << "; the rest are ignored";
+  list.resize(count);
+}
+
+template <typename T>
+static T entry(const std::vector<T> &list, size_t index, const T &fallback) {
+  return index < list.size() && list[index] != T() ? list[index] : fallback;
+}
+
+static LogicalResult bindBlocks(hl::KernelOp kernel, Config &config) {
+  size_t count = 0;
+  kernel.walk([&](Operation *op) {
+    OpBuilder builder(op);
+    if (auto size = dyn_cast<hl::SizeOp>(op); size && size.getValue()) {
+      size.replaceAllUsesWith(hl::constantI64(builder, op->getLoc(), *size.getValue()));
+    } else if (auto block = dyn_cast<hl::BlockOp>(op)) {
+      count = std::max<size_t>(count, block.getIndex() + 1);
+      block.replaceAllUsesWith(
+          hl::constantI64(builder, op->getLoc(), config.blockSizes[block.getIndex()]));
+      block.erase();
+    }
+  });
+  trim(config.blockSizes, count, "block_sizes", kernel.getLoc());
+
+  auto bind = [&](Value value) {
+    SmallVector<hl::Axis> axes = hl::axesOf(value.getType());
+    uint64_t elements = 1;
+    for (hl::Axis &axis : axes) {
+      if (axis.isTuned())
+        axis = {config.blockSizes[axis.block]};
+      elements = llvm::SaturatingMultiply<uint64_t>(elements, axis.size);
+    }
+    if (hl::isTile(value))
+      value.setType(hl::tileType(axes, hl::tileTypeOf(value).getElementType()));
+    if (elements <= hl::maxTileElements)
+      return true;
+    emitError(value.getLoc()) << "with these block_sizes, this tile has " << elements
+                              << " elements, and the limit is " << hl::maxTileElements;
+    return false;
+  };
+  WalkResult result = kernel.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    auto loop = dyn_cast<hl::LoopOp>(op);
+    bool bound =
+        llvm::all_of(op->getResults(), bind) && (!loop || llvm::all_of(loop.getCarried(), bind));
+    return bound ? WalkResult::advance() : WalkResult::interrupt();
+  });
+  return failure(result.wasInterrupted());
+}
+
+static void bindGrid(hl::LoopOp loop, const Config &config) {
+  Builder builder(loop);
+  loop->setAttr(attr::warps, builder.getI64IntegerAttr(*config.numWarps));
+  loop->setAttr(attr::pidType, builder.getStringAttr(*config.pidType));
+  loop->setAttr(attr::smMultiplier, builder.getI64IntegerAttr(config.numSmMultiplier.value_or(1)));
+  if (!config.maxnreg)
+    return;
+  constexpr int64_t registerFile = 65536;
+  int64_t asked = std::min<int64_t>(*config.maxnreg, 255);
+  int64_t granted = std::min(asked, registerFile / (32 * *config.numWarps));
+  if (granted < asked)
+    emitRemark(loop.getLoc()) << "maxnreg is " << granted << ", not " << asked << ": that is all "
+                              << "there is for each thread of " << *config.numWarps << " warps";
+  loop->setAttr(attr::maxRegisters, builder.getI64IntegerAttr(granted));
+}
+
+static LogicalResult bindLoops(hl::KernelOp kernel, Config &config) {
+  Builder builder(kernel);
+  size_t ranges = 0, orders = 0;
+  WalkResult result = kernel.walk<WalkOrder::PreOrder>([&](hl::LoopOp loop) -> WalkResult {
+    size_t axes = loop.getCounts().size();
+    SmallVector<int64_t> stages, unroll;
+    for (size_t i = 0; i < (loop.isGrid() ? 1 : axes); ++i, ++ranges) {
+      stages.push_back(entry(config.rangeNumStages, ranges, *config.numStages));
+      unroll.push_back(entry<int64_t>(config.rangeUnrollFactors, ranges, 1));
+    }
+    loop->setAttr(attr::stages, builder.getDenseI64ArrayAttr(stages));
+    loop->setAttr(attr::unroll, builder.getDenseI64ArrayAttr(unroll));
+    if (loop.isGrid())
+      bindGrid(loop, config);
+    if (axes < 2)
+      return success();
+
+    int64_t grouping = entry<int64_t>(config.l2Groupings, orders, 1);
+    const std::vector<int64_t> &order = config.loopOrders[orders++];
+    if (order.size() != axes)
+      return emitError(loop.getLoc()) << "loop_orders gives this loop an order of " << order.size()
+                                      << " axes, but it has " << axes;
+    if (loop.isGrid()) {
+      loop->setAttr(attr::order, builder.getDenseI64ArrayAttr(order));
+      loop->setAttr(attr::l2Grouping, builder.getI64IntegerAttr(grouping));
+    } else if (!llvm::is_sorted(order) || grouping > 1) {
+      emitRemark(loop.getLoc()) << "loop_orders and l2_groupings do not apply to this loop: it is "
+                                   "sequential, so another order could change its result";
+    }
+    return success();
+  });
+  if (result.wasInterrupted())
+    return failure();
+  trim(config.rangeNumStages, ranges, "range_num_stages", kernel.getLoc());
+  trim(config.rangeUnrollFactors, ranges, "range_unroll_factors", kernel.getLoc());
+  trim(config.loopOrders, orders, "loop_orders", kernel.getLoc());
+  trim(config.l2Groupings, orders, "l2_groupings", kernel.getLoc());
+  return success();
+}
+
+static LogicalResult bindLoads(hl::KernelOp kernel, Config &config) {
+  size_t count = 0;
+  std::map<std::string, std::string> unused = config.evictionByTensor;
+  kernel.walk([&](hl::LoadOp load) {
+    std::string tensor = hl::argumentOf(load.getTensor()).getName().str();
+    auto named = config.evictionByTensor.find(tensor);
+    std::string policy = entry(config.evictionByLoad, load.getNumber().value_or(count),
+                               named == config.evictionByTensor.end() ? "" : named->second);
+    if (!policy.empty())
+      load.setEviction(hl::symbolizeEviction(policy));
+    load.removeNumberAttr();
+    unused.erase(tensor);
+    ++count;
+  });
+  trim(config.evictionByLoad, count, "load_eviction_policies", kernel.getLoc());
+  if (!unused.empty())
+    return emitError(kernel.getLoc()) << "load_eviction_policies names '" << unused.begin()->first
+                                      << "', but the kernel loads from no tensor of that name";
+  return success();
+}
+
+namespace {
+struct BindConfig : impl::BindConfigBase<BindConfig> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    hl::KernelOp kernel = getOperation();
+    Config bound;
+    try {
+      bound = Config::parse(config);
+      completeConfig(bound, kernel, Target::named(arch));
+    } catch (const Error &error) {
+      emitError(kernel.getLoc(), error.what());
+      return signalPassFailure();
+    }
+    for (const std::string &key : bound.ignored)
+      emitRemark(kernel.getLoc()) << "config key '" << key << "' is accepted, but has no effect";
+    if (failed(bindBlocks(kernel, bound)) || failed(bindLoops(kernel, bound)) ||
+        failed(bindLoads(kernel, bound)))
+      return signalPassFailure();
+    kernel.walk([&](hl::DotOp dot) {
+      if (!dot.getPrecision())
+        dot.setPrecision(hl::symbolizePrecision(*bound.dotPrecision));
+    });
+    kernel->setAttr(attr::config, StringAttr::get(&getContext(), bound.json()));
+  }
+};
+} // namespace
+
+} // namespace tilec

@@ -1,0 +1,201 @@
+#include "passes/hl/default_config.h"
+
+#include "dialects/hl/access.h"
+#include "dialects/hl/signature.h"
+#include "runtime/error.h"
+
+namespace tilec {
+
+namespace {
+
+struct TunedBlock {
+  int64_t size = 1;
+  /// Absent if it is dynamic.
+  std::optional<int64_t> length;
+  bool chosen = false, onGrid = false, contiguous = false, inDot = false;
+};
+
+/// Grows the blocks until a tile is as large as one CTA can use well, then shrinks those of the
+/// grid until there is a CTA for every multiprocessor.
+class BlockChooser {
+public:
+  BlockChooser(hl::KernelOp kernel, ArrayRef<int64_t> chosen);
+  std::vector<int64_t> choose(const Target &target);
+  /// The most elements in any tile, or in any dot's result.
+  int64_t largest(bool dotResults) const;
+  bool hasDots() const { return hasDot; }
+
+private:
+  struct Tile {
+    SmallVector<hl::Axis> axes;
+    int64_t budget;
+    bool isDotResult;
+  };
+
+  std::optional<int64_t> evaluate(Value value) const;
+  int64_t elements(const Tile &tile) const;
+  bool grow(size_t index);
+  int64_t smallestGrid() const;
+
+  mutable hl::KernelOp kernel;
+  SmallVector<TunedBlock> blocks;
+  SmallVector<Tile> tiles;
+  bool hasDot = false;
+};
+
+} // namespace
+
+BlockChooser::BlockChooser(hl::KernelOp kernel, ArrayRef<int64_t> chosen) : kernel(kernel) {
+  kernel.walk(
+      [&](hl::BlockOp op) { blocks.resize(std::max<size_t>(blocks.size(), op.getIndex() + 1)); });
+  for (auto [block, size] : llvm::zip(blocks, chosen)) {
+    block.size = size;
+    block.chosen = true;
+  }
+  kernel.walk([&](hl::BlockOp op) {
+    blocks[op.getIndex()].length = evaluate(op.getLength());
+    blocks[op.getIndex()].onGrid = op->getParentOp() == kernel;
+  });
+
+  bool narrowDots = true;
+  kernel.walk([&](hl::DotOp dot) {
+    hasDot = true;
+    narrowDots &= !dot.getLhs().getType().getElementType().isF32();
+    for (Type type : dot->getOperandTypes())
+      for (hl::Axis axis : hl::axesOf(type))
+        if (axis.isTuned())
+          blocks[axis.block].inDot = true;
+  });
+  // Without dots, two vectors for each of 128 threads keep enough loads in flight. With them, an
+  // accumulator takes up to 128 x 128 and a loaded operand 16 KB.
+  int64_t computed = !hasDot ? 1024 : narrowDots ? 128 * 128 : 64 * 64;
+  kernel.walk([&](Operation *op) {
+    for (Type type : op->getResultTypes())
+      if (isa<RankedTensorType>(type))
+        tiles.push_back({hl::axesOf(type), computed, isa<hl::DotOp>(op)});
+    auto access = dyn_cast<hl::Access>(op);
+    if (!access)
+      return;
+    SmallVector<hl::Axis> axes = hl::axesOf(access.getTileType());
+    if (hl::isContiguous(access) && axes.back().isTuned())
+      blocks[axes.back().block].contiguous = true;
+    if (hasDot && isa<hl::LoadOp>(op) && op->getParentOp()->getParentOp() != kernel)
+      tiles.back().budget = (16 << 10) / hl::elementBytes(access.getTileType().getElementType());
+  });
+}
+
+std::optional<int64_t> BlockChooser::evaluate(Value value) const {
+  auto readBlock = [&](Value leaf) -> std::optional<Expression> {
+    auto op = leaf.getDefiningOp<hl::BlockOp>();
+    return op ? std::optional(Expression::constant(blocks[op.getIndex()].size)) : std::nullopt;
+  };
+  std::optional<Expression> expression = hl::sizeExpression(value, readBlock);
+  try {
+    return expression ? std::optional(expression->evaluate(hl::fixedSizes(kernel))) : std::nullopt;
+  } catch (const Error &) {
+    return std::nullopt;
+  }
+}
+
+int64_t BlockChooser::elements(const Tile &tile) const {
+  uint64_t count = 1;
+  for (hl::Axis axis : tile.axes)
+    count = llvm::SaturatingMultiply(
+        count, llvm::PowerOf2Ceil(axis.isTuned() ? blocks[axis.block].size : axis.size));
+  return std::min<uint64_t>(count, INT64_MAX);
+}
+
+int64_t BlockChooser::largest(bool dotResults) const {
+  int64_t most = 1;
+  for (const Tile &tile : tiles)
+    if (tile.isDotResult || !dotResults)
+      most = std::max(most, elements(tile));
+  return most;
+}
+
+bool BlockChooser::grow(size_t index) {
+  TunedBlock &block = blocks[index];
+  // A dynamic length may be short, so a single axis leaves room for the others.
+  int64_t limit = block.length.value_or(blocks.size() > 1 ? 256 : 1024);
+  if (block.chosen || block.size >= std::min<int64_t>(limit, 4096))
+    return false;
+  // A dot's axis always gets enough for a matrix instruction.
+  bool needed = block.inDot && block.size < 16;
+  for (const Tile &tile : tiles)
+    if (!needed && llvm::is_contained(tile.axes, hl::Axis::tuned(index)) &&
+        elements(tile) > tile.budget / 2)
+      return false;
+  block.size *= 2;
+  return true;
+}
+
+int64_t BlockChooser::smallestGrid() const {
+  uint64_t smallest = INT64_MAX;
+  for (auto loop : kernel.getOps<hl::LoopOp>()) {
+    uint64_t ctas = 1;
+    for (Value count : loop.getCounts())
+      ctas = llvm::SaturatingMultiply<uint64_t>(ctas, evaluate(count).value_or(INT32_MAX));
+    smallest = std::min(smallest, ctas);
+  }
+  return smallest;
+}
+
+std::vector<int64_t> BlockChooser::choose(const Target &target) {
+  // Without dots, a tile is best as one long row. With them, as square as it can be.
+  for (size_t i = 0; i < blocks.size(); ++i)
+    while (!hasDot && blocks[i].contiguous && grow(i)) {
+    }
+  for (bool grew = true; grew;) {
+    grew = false;
+    for (size_t i = 0; i < blocks.size(); ++i)
+      grew |= grow(i);
+  }
+
+  auto slack = [](const TunedBlock &block) {
+    int64_t least = block.inDot ? 16 : block.contiguous ? 128 : 1;
+    return block.onGrid && !block.chosen ? block.size / least : 0;
+  };
+  while (!blocks.empty() && smallestGrid() < target.smCount && largest(false) > 256) {
+    TunedBlock &block =
+        *llvm::max_element(blocks, [&](auto &a, auto &b) { return slack(a) < slack(b); });
+    if (slack(block) < 2)
+      break;
+    block.size /= 2;
+  }
+
+  std::vector<int64_t> sizes;
+  for (const TunedBlock &block : blocks)
+    sizes.push_back(block.size);
+  return sizes;
+}
+
+void completeConfig(Config &config, hl::KernelOp kernel, const Target &target) {
+  BlockChooser chooser(kernel, config.blockSizes);
+  std::vector<int64_t> sizes = chooser.choose(target);
+  if (config.blockSizes.size() < sizes.size())
+    config.blockSizes = sizes;
+
+  // A thread takes up to 64 elements of an accumulator, or else up to 16 of the largest tile.
+  int64_t perWarp = 32 * (chooser.hasDots() ? 64 : 16);
+  int64_t warps = std::clamp<int64_t>(chooser.largest(chooser.hasDots()) / perWarp, 4, 16);
+  config.numWarps = config.numWarps.value_or(warps);
+  config.numStages = config.numStages.value_or(3);
+  config.pidType = config.pidType.value_or("flat");
+  config.dotPrecision = config.dotPrecision.value_or("tf32x3");
+
+  // The last axis is usually the contiguous one, so neighbouring CTAs should differ in it.
+  size_t next = 0;
+  kernel.walk<WalkOrder::PreOrder>([&](hl::LoopOp loop) {
+    int64_t axes = loop.getCounts().size();
+    if (axes < 2)
+      return;
+    if (config.loopOrders.size() <= next)
+      config.loopOrders.emplace_back();
+    if (config.loopOrders[next].empty())
+      for (int64_t i = 0; i < axes; ++i)
+        config.loopOrders[next].push_back(loop.isGrid() ? axes - 1 - i : i);
+    ++next;
+  });
+}
+
+} // namespace tilec

@@ -1,0 +1,118 @@
+#include "passes/analysis/facts.h"
+#include "passes/passes.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+
+namespace tilec {
+
+#define GEN_PASS_DEF_PADTILES
+#include "passes/passes.h.inc"
+
+static int64_t padded(int64_t size) { return llvm::PowerOf2Ceil(size); }
+
+namespace {
+
+class Padder {
+public:
+  explicit Padder(MLIRContext *context) : builder(context) {}
+  void prepare(Operation *op);
+
+private:
+  Value constant(int64_t value) { return hl::constantI64(builder, loc, value); }
+  void clamp(MutableOperandRange extents, ArrayRef<int64_t> sizes);
+  bool isZeroPast(Value tile, int64_t axis, Value extent);
+  void mask(OpOperand &operand, int64_t axis, Value extent, TypedAttr identity);
+
+  OpBuilder builder;
+  LocationAttr loc;
+  Facts facts;
+};
+
+struct PadTiles : impl::PadTilesBase<PadTiles> {
+  void runOnOperation() override {
+    Padder padder(&getContext());
+    getOperation().walk([&](Operation *op) { padder.prepare(op); });
+
+    auto pad = [](Value value) {
+      if (auto type = dyn_cast<RankedTensorType>(value.getType()))
+        value.setType(type.clone(llvm::map_to_vector(type.getShape(), padded)));
+    };
+    getOperation().walk([&](Block *block) {
+      llvm::for_each(block->getArguments(), pad);
+      for (Operation &op : *block)
+        llvm::for_each(op.getResults(), pad);
+    });
+  }
+};
+
+} // namespace
+
+/// An extent past an axis's size means all of it, which must not come to include the padding.
+void Padder::clamp(MutableOperandRange extents, ArrayRef<int64_t> sizes) {
+  for (auto [extent, size] : llvm::zip(extents, sizes))
+    if (facts.max(extent.get()) > size)
+      extent.set(builder.createOrFold<arith::MinSIOp>(loc, extent.get(), constant(size)));
+}
+
+bool Padder::isZeroPast(Value tile, int64_t axis, Value extent) {
+  if (auto load = tile.getDefiningOp<hl::LoadOp>()) {
+    Value loaded = load.getExtents()[axis];
+    return loaded == extent || facts.max(loaded) <= facts.min(extent);
+  }
+  if (auto transpose = tile.getDefiningOp<hl::TransposeOp>())
+    return isZeroPast(transpose.getSource(), transpose.getOrder()[axis], extent);
+  Operation *op = tile.getDefiningOp();
+  return isa_and_nonnull<arith::ExtFOp, arith::TruncFOp>(op) &&
+         isZeroPast(op->getOperand(0), axis, extent);
+}
+
+void Padder::mask(OpOperand &operand, int64_t axis, Value extent, TypedAttr identity) {
+  RankedTensorType type = hl::tileTypeOf(operand.get());
+  if (facts.min(extent) >= padded(type.getDimSize(axis)) ||
+      (identity == builder.getZeroAttr(type.getElementType()) &&
+       isZeroPast(operand.get(), axis, extent)))
+    return;
+  SmallVector<Value> extents;
+  for (int64_t size : type.getShape())
+    extents.push_back(constant(padded(size)));
+  extents[axis] = extent;
+  Value other =
+      hl::SplatOp::create(builder, loc, type, arith::ConstantOp::create(builder, loc, identity));
+  operand.set(hl::MaskOp::create(builder, loc, operand.get(), other, extents));
+}
+
+static TypedAttr identityOf(hl::ReduceOp reduce) {
+  Type element = reduce.getType().getElementType();
+  bool isMax = reduce.getCombiner() == hl::Combiner::Max;
+  if (reduce.getCombiner() == hl::Combiner::Sum)
+    return Builder(reduce).getZeroAttr(element);
+  if (auto real = dyn_cast<FloatType>(element))
+    return FloatAttr::get(real, APFloat::getInf(real.getFloatSemantics(), isMax));
+  unsigned width = element.getIntOrFloatBitWidth();
+  return IntegerAttr::get(element, isMax ? APInt::getSignedMinValue(width)
+                                         : APInt::getSignedMaxValue(width));
+}
+
+void Padder::prepare(Operation *op) {
+  builder.setInsertionPoint(op);
+  loc = op->getLoc();
+  llvm::TypeSwitch<Operation *>(op)
+      .Case<hl::LoadOp, hl::StoreOp>(
+          [&](auto access) { clamp(access.getExtentsMutable(), access.getTileType().getShape()); })
+      .Case([&](hl::ReduceOp reduce) {
+        int64_t size = reduce.getSource().getType().getDimSize(reduce.getAxis());
+        clamp(reduce.getExtentMutable(), size);
+        mask(reduce.getSourceMutable(), reduce.getAxis(), reduce.getExtent(), identityOf(reduce));
+        reduce.getExtentMutable().set(constant(padded(size)));
+      })
+      .Case([&](hl::DotOp dot) {
+        clamp(dot.getExtentMutable(), dot.getLhs().getType().getDimSize(1));
+        // Both sides, since zero times a NaN is a NaN.
+        TypedAttr zero = builder.getZeroAttr(dot.getLhs().getType().getElementType());
+        mask(dot.getLhsMutable(), 1, dot.getExtent(), zero);
+        mask(dot.getRhsMutable(), 0, dot.getExtent(), zero);
+        dot.getExtentMutable().set(constant(std::max<int64_t>(facts.max(dot.getExtent()), 0)));
+      });
+}
+
+} // namespace tilec

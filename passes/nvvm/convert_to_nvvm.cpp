@@ -1,0 +1,163 @@
+// The function's frame and control flow, and the dispatch to each op's lowering.
+#include "passes/nvvm/emitter.h"
+#include "passes/passes.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+
+namespace tilec {
+
+#define GEN_PASS_DEF_CONVERTTONVVM
+#include "passes/passes.h.inc"
+
+namespace nvvm {
+
+/// The parameters are the kernel's arguments, and then its dynamic sizes.
+LLVM::LLVMFuncOp Emitter::declareFunction() {
+  Values parameters;
+  for (Operation &op : *launch->getBlock())
+    if (isa<hl::TensorOp, hl::ScalarOp>(op))
+      parameters.push_back(op.getResult(0));
+  for (auto size : launch->getBlock()->getOps<hl::SizeOp>())
+    if (!size.getValue())
+      parameters.push_back(size);
+  auto types = llvm::map_to_vector(parameters, [&](Value value) -> Type {
+    if (isa<hl::TensorType>(value.getType()))
+      return LLVM::LLVMPointerType::get(b.getContext(), globalSpace);
+    return b.getIntegerType(8 * hl::elementBytes(value.getType()));
+  });
+
+  b.setInsertionPointToEnd(module.getBody());
+  auto function = LLVM::LLVMFuncOp::create(
+      b, launch.getEntry(),
+      LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(b.getContext()), types));
+  using NVVM::NVVMDialect;
+  function->setAttr(NVVMDialect::getKernelFuncAttrName(), b.getUnitAttr());
+  function->setAttr(NVVMDialect::getReqntidAttrName(), b.getDenseI32ArrayAttr(launch.getThreads()));
+  if (launch.getMaxRegisters())
+    function->setAttr(NVVMDialect::getMaxnregAttrName(),
+                      b.getI32IntegerAttr(*launch.getMaxRegisters()));
+  // Without this, ptxas spills rather than let fewer CTAs fit on a multiprocessor.
+  function->setAttr(NVVMDialect::getMinctasmAttrName(), b.getI32IntegerAttr(1));
+
+  b.setInsertionPointToStart(function.addEntryBlock(b));
+  for (auto [parameter, argument] : llvm::zip(parameters, function.getArguments())) {
+    Type type = parameter.getType();
+    if (type.isInteger(1))
+      define(parameter, {fold<arith::CmpIOp>(arith::CmpIPredicate::ne, argument,
+                                             constant(argument.getType(), 0))});
+    else
+      define(parameter, {isa<FloatType>(type) ? fold<LLVM::BitcastOp>(type, argument) : argument});
+  }
+  return function;
+}
+
+LogicalResult Emitter::emitFunction() {
+  declareFunction();
+  auto below = [&](int64_t end) {
+    return LLVM::ConstantRangeAttr::get(b.getContext(), 32, 0, end);
+  };
+  thread = NVVM::ThreadIdXOp::create(b, b.getI32Type(), below(launch.getThreads()));
+  auto defineCoordinate = [&]<typename Op>(int axis) {
+    Value coordinate = launch.getBody()->getArgument(axis);
+    Value id = Op::create(b, b.getI32Type(), below(facts.max(coordinate) + 1));
+    define(coordinate, {fold<arith::ExtUIOp>(b.getI64Type(), id)});
+  };
+  defineCoordinate.operator()<NVVM::BlockIdXOp>(0);
+  defineCoordinate.operator()<NVVM::BlockIdYOp>(1);
+  defineCoordinate.operator()<NVVM::BlockIdZOp>(2);
+
+  // The arithmetic on sizes that precedes the launch is repeated in it, less what only the host
+  // knows.
+  auto isKnown = [&](Value value) { return lowered.contains(value); };
+  for (Operation &op : llvm::make_range(launch->getBlock()->begin(), launch->getIterator()))
+    if (!isa<hlgpu::LaunchOp, hlgpu::SmCountOp, hl::SizeOp, hl::TensorOp, hl::ScalarOp>(op) &&
+        llvm::all_of(op.getOperands(), isKnown) && failed(emit(&op)))
+      return failure();
+  for (Operation &op : *launch.getBody())
+    if (failed(emit(&op)))
+      return failure();
+  LLVM::ReturnOp::create(b, ValueRange());
+  return success();
+}
+
+LogicalResult Emitter::emitLoop(scf::ForOp loop) {
+  auto flatten = [&](ValueRange values) {
+    Values flat;
+    for (Value value : values)
+      llvm::append_range(flat, registers(value));
+    return flat;
+  };
+  auto defineAll = [&](ValueRange values, ValueRange flat) {
+    for (auto [value, init] : llvm::zip(values, loop.getInitArgs())) {
+      size_t count = registers(init).size();
+      define(value, flat.take_front(count));
+      flat = flat.drop_front(count);
+    }
+  };
+  auto emitted = scf::ForOp::create(b, scalar(loop.getLowerBound()), scalar(loop.getUpperBound()),
+                                    scalar(loop.getStep()), flatten(loop.getInitArgs()),
+                                    [](OpBuilder &, Location, Value, ValueRange) {});
+  // The config has decided how far to unroll.
+  MLIRContext *context = b.getContext();
+  auto never = LLVM::LoopUnrollAttr::get(context, b.getBoolAttr(true), {}, {}, {}, {}, {}, {});
+  emitted->setAttr("loop_annotation",
+                   LLVM::LoopAnnotationAttr::get(context, {}, {}, {}, never, {}, {}, {}, {}, {}, {},
+                                                 {}, {}, {}, {}, {}));
+  b.setInsertionPointToStart(emitted.getBody());
+  define(loop.getInductionVar(), {emitted.getInductionVar()});
+  defineAll(loop.getRegionIterArgs(), emitted.getRegionIterArgs());
+  for (Operation &op : loop.getBody()->without_terminator())
+    if (failed(emit(&op)))
+      return failure();
+  scf::YieldOp::create(b, flatten(loop.getYieldedValues()));
+  b.setInsertionPointAfter(emitted);
+  defineAll(loop.getResults(), emitted.getResults());
+  return success();
+}
+
+LogicalResult Emitter::emit(Operation *op) {
+  b.setLoc(op->getLoc());
+  for (Value tile : llvm::make_filter_range(op->getResults(), hl::isTile))
+    if (!hlgpu::hasLayout(hl::tileTypeOf(tile)))
+      return op->emitOpError("has no layout; hlgpu-assign-layouts must run first");
+
+  LogicalResult result = success();
+  llvm::TypeSwitch<Operation *>(op)
+      .Case<hl::SplatOp, hl::IndexOp, hl::BroadcastOp, hl::TransposeOp, hl::MaskOp, hl::LoadOp,
+            hl::StoreOp, hlgpu::CopyAsyncOp, hlgpu::ReadOp, hlgpu::WriteOp, hlgpu::ConvertOp,
+            hlgpu::WarpReduceOp, hlgpu::MmaOp, hlgpu::SplitOp, hlgpu::RoundOp>(
+          [&](auto typed) { emitOp(*this, typed); })
+      .Case<hl::ViewOp, hl::ReshapeOp, hl::ItemOp>(
+          [&](auto same) { define(same, registers(same.getSource())); })
+      .Case([&](hlgpu::AllocOp alloc) {
+        if (!alloc.getOffset() || !alloc.getSwizzle())
+          result = alloc.emitOpError("needs an offset and a swizzle");
+      })
+      .Case([&](hlgpu::GridSizeOp size) {
+        define(size,
+               {fold<arith::ExtUIOp>(b.getI64Type(), NVVM::GridDimXOp::create(b, b.getI32Type()))});
+      })
+      .Case([&](hlgpu::BarrierOp) { NVVM::Barrier0Op::create(b); })
+      .Case([&](hlgpu::CommitOp) { NVVM::CpAsyncCommitGroupOp::create(b); })
+      .Case([&](hlgpu::WaitOp wait) { NVVM::CpAsyncWaitGroupOp::create(b, wait.getPending()); })
+      .Case([&](scf::ForOp loop) { result = emitLoop(loop); })
+      .Default([&](Operation *) { result = emitPointwise(*this, op); });
+  return result;
+}
+
+} // namespace nvvm
+
+namespace {
+struct ConvertToNvvm : impl::ConvertToNvvmBase<ConvertToNvvm> {
+  void runOnOperation() override {
+    for (auto kernel : llvm::to_vector(getOperation().getOps<hl::KernelOp>())) {
+      for (auto launch : kernel.getOps<hlgpu::LaunchOp>())
+        if (failed(nvvm::Emitter(launch, getOperation()).emitFunction()))
+          return signalPassFailure();
+      kernel.erase();
+    }
+  }
+};
+} // namespace
+
+} // namespace tilec

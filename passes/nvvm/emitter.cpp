@@ -1,0 +1,155 @@
+// The small pieces that every lowering is made of.
+#include "passes/nvvm/emitter.h"
+
+namespace tilec::nvvm {
+
+Value Emitter::both(Value first, Value second) {
+  if (first && second)
+    return fold<arith::AndIOp>(first, second);
+  return first ? first : second;
+}
+
+Value Emitter::threadTerm(ArrayRef<uint32_t> steps) {
+  // Bits that move by the same distance take one mask and one shift between them.
+  std::map<int, uint32_t> masks;
+  for (auto [from, step] : llvm::enumerate(steps))
+    for (uint32_t bit : layout::bitsOf(step))
+      masks[std::countr_zero(bit) - static_cast<int>(from)] |= 1U << from;
+  Value term = i32(0);
+  for (auto [distance, mask] : masks) {
+    Value bits = fold<arith::AndIOp>(thread, i32(mask));
+    term = fold<arith::XOrIOp>(term, distance < 0 ? fold<arith::ShRUIOp>(bits, i32(-distance))
+                                                  : fold<arith::ShLIOp>(bits, i32(distance)));
+  }
+  return term;
+}
+
+Value Emitter::coordinate(const Layout &layout, uint32_t axisMask) {
+  return threadTerm(layout.without((layout.elements - 1) & ~axisMask).threads);
+}
+
+Value Emitter::clampToAxis(Value bound, int64_t size) {
+  Value clamped = fold<arith::MaxSIOp>(fold<arith::MinSIOp>(bound, i64(size)), i64(0));
+  return fold<arith::TruncIOp>(b.getI32Type(), clamped);
+}
+
+Value Emitter::ownsElements(const Layout &layout) {
+  if (!layout.copyMask())
+    return nullptr;
+  return fold<arith::CmpIOp>(arith::CmpIPredicate::eq,
+                             fold<arith::AndIOp>(thread, i32(layout.copyMask())), i32(0));
+}
+
+Value Emitter::advance(Value pointer, Value bytes) {
+  if (matchPattern(bytes, m_Zero()))
+    return pointer;
+  return LLVM::GEPOp::create(b, pointer.getType(), b.getI8Type(), pointer, bytes);
+}
+
+Values Emitter::pack(ValueRange elements) {
+  Type element = elements.front().getType();
+  size_t bytes = hl::elementBytes(element);
+  Values words;
+  for (size_t next = 0; next < elements.size();) {
+    size_t count = std::min(std::max<size_t>(4 / bytes, 1), elements.size() - next);
+    Type stored = element.isInteger(1) ? b.getI8Type() : element;
+    auto storedAt = [&](size_t i) {
+      return stored == element ? elements[next + i]
+                               : fold<arith::ExtUIOp>(stored, elements[next + i]);
+    };
+    Value group =
+        count == 1 ? storedAt(0) : LLVM::PoisonOp::create(b, VectorType::get(count, stored));
+    for (size_t i = 0; count > 1 && i < count; ++i)
+      group = LLVM::InsertElementOp::create(b, group, storedAt(i), i32(i));
+    next += count;
+
+    Value bits = fold<LLVM::BitcastOp>(b.getIntegerType(8 * bytes * count), group);
+    if (bytes == 8) {
+      words.push_back(fold<arith::TruncIOp>(b.getI32Type(), bits));
+      words.push_back(fold<arith::TruncIOp>(b.getI32Type(), fold<arith::ShRUIOp>(bits, i64(32))));
+    } else {
+      words.push_back(bytes * count == 4 ? bits : fold<arith::ExtUIOp>(b.getI32Type(), bits));
+    }
+  }
+  return words;
+}
+
+Values Emitter::unpack(ValueRange words, Type element, size_t total) {
+  size_t bytes = hl::elementBytes(element);
+  Type stored = element.isInteger(1) ? b.getI8Type() : element;
+  Values elements;
+  for (auto word = words.begin(); elements.size() < total;) {
+    size_t count = std::min(std::max<size_t>(4 / bytes, 1), total - elements.size());
+    Type integer = b.getIntegerType(8 * bytes * count);
+    Value bits = *word++;
+    if (bytes == 8) {
+      Value high = fold<arith::ShLIOp>(fold<arith::ExtUIOp>(integer, *word++), i64(32));
+      bits = fold<arith::OrIOp>(fold<arith::ExtUIOp>(integer, bits), high);
+    } else if (bytes * count < 4) {
+      bits = fold<arith::TruncIOp>(integer, bits);
+    }
+    Value group = fold<LLVM::BitcastOp>(count == 1 ? stored : VectorType::get(count, stored), bits);
+    for (size_t i = 0; i < count; ++i) {
+      Value value = count == 1 ? group : LLVM::ExtractElementOp::create(b, group, i32(i));
+      if (stored != element)
+        value = fold<arith::CmpIOp>(arith::CmpIPredicate::ne, value, constant(stored, 0));
+      elements.push_back(value);
+    }
+  }
+  return elements;
+}
+
+Values Emitter::members(Value aggregate) {
+  auto type = dyn_cast<LLVM::LLVMStructType>(aggregate.getType());
+  if (!type)
+    return {aggregate};
+  Values values;
+  for (int64_t i = 0; i < std::ssize(type.getBody()); ++i)
+    values.push_back(LLVM::ExtractValueOp::create(b, aggregate, i));
+  return values;
+}
+
+Values Emitter::ptx(StringRef text, ValueRange inputs, TypeRange outputs, bool ordered) {
+  auto constraint = [](Type type) {
+    return type.isInteger(1) ? "b" : type.isInteger(32) ? "r" : "l";
+  };
+  SmallVector<std::string> constraints;
+  for (Type type : outputs)
+    constraints.push_back(std::string("=") + constraint(type));
+  for (Type type : inputs.getTypes())
+    constraints.push_back(constraint(type));
+  Type result = outputs.size() > 1
+                    ? LLVM::LLVMStructType::getLiteral(b.getContext(), llvm::to_vector(outputs))
+                : outputs.empty() ? Type()
+                                  : outputs.front();
+  auto op = LLVM::InlineAsmOp::create(b, result, inputs, text, llvm::join(constraints, ","),
+                                      ordered, false, LLVM::TailCallKind::None, nullptr, nullptr);
+  return result ? members(op.getRes()) : Values();
+}
+
+Value Emitter::call(StringRef name, Type result, ValueRange arguments) {
+  if (name.starts_with("llvm."))
+    return LLVM::CallIntrinsicOp::create(b, result, b.getStringAttr(name), arguments).getResult(0);
+  auto function = module.lookupSymbol<LLVM::LLVMFuncOp>(name);
+  if (!function) {
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(module.getBody());
+    function = LLVM::LLVMFuncOp::create(
+        b, name, LLVM::LLVMFunctionType::get(result, llvm::to_vector(arguments.getTypes())));
+  }
+  return LLVM::CallOp::create(b, function, arguments).getResult();
+}
+
+Value Emitter::sharedBase() {
+  constexpr StringLiteral name = "tilec_shared";
+  auto global = module.lookupSymbol<LLVM::GlobalOp>(name);
+  if (!global) {
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(module.getBody());
+    global = LLVM::GlobalOp::create(b, LLVM::LLVMArrayType::get(b.getI8Type(), 0), false,
+                                    LLVM::Linkage::External, name, Attribute(), 128, sharedSpace);
+  }
+  return LLVM::AddressOfOp::create(b, global);
+}
+
+} // namespace tilec::nvvm

@@ -1,0 +1,118 @@
+// Writes the function that one thread of a launch runs.
+#pragma once
+
+#include "passes/analysis/facts.h"
+
+#include <mlir/Dialect/LLVMIR/NVVMDialect.h>
+
+namespace tilec::nvvm {
+
+using layout::Layout;
+using Values = SmallVector<Value>;
+
+inline constexpr unsigned globalSpace = 1, sharedSpace = 3;
+
+class Emitter {
+public:
+  Emitter(hlgpu::LaunchOp launch, ModuleOp module)
+      : b(launch.getLoc(), launch.getContext()), launch(launch), module(module) {}
+  LogicalResult emitFunction();
+
+  /// What this thread holds of a value, by register: a single scalar for anything but a tile.
+  const Values &registers(Value value) const { return lowered.find(value)->second; }
+  Value scalar(Value value) const { return registers(value).front(); }
+  void define(Value value, Values registers) { lowered[value] = std::move(registers); }
+
+  template <typename Op, typename... Args>
+  Value fold(Args &&...args) {
+    return b.createOrFold<Op>(std::forward<Args>(args)...);
+  }
+  Value constant(Type type, int64_t value) { return arith::ConstantIntOp::create(b, type, value); }
+  Value i32(int64_t value) { return constant(b.getI32Type(), static_cast<int32_t>(value)); }
+  Value i64(int64_t value) { return constant(b.getI64Type(), value); }
+  /// The conjunction of conditions, of which a null one is true.
+  Value both(Value a, Value b);
+
+  /// The XOR of the steps for the bits that are set in this thread's number, as an i32.
+  Value threadTerm(ArrayRef<uint32_t> steps);
+  /// The coordinate along an axis of this thread's first register.
+  Value coordinate(const Layout &layout, uint32_t axisMask);
+  /// An i64 bound on a coordinate, as an i32 between 0 and `size`.
+  Value clampToAxis(Value bound, int64_t size);
+  /// Whether this thread has the first copy of its elements. Null if there are no copies.
+  Value ownsElements(const Layout &layout);
+  Value advance(Value pointer, Value bytes);
+
+  /// Elements as they lie in memory, in i32 words. Less than a word is extended with zeros.
+  Values pack(ValueRange elements);
+  Values unpack(ValueRange words, Type element, size_t count);
+
+  /// Inline PTX. One that is not `ordered` may be merged with its twin.
+  Values ptx(StringRef text, ValueRange inputs, TypeRange outputs, bool ordered);
+  /// Calls an LLVM intrinsic or a libdevice function.
+  Value call(StringRef function, Type result, ValueRange arguments);
+  /// The members of a struct, or else the value itself.
+  Values members(Value aggregate);
+
+  /// The start of shared memory.
+  Value sharedBase();
+
+  ImplicitLocOpBuilder b;
+  Facts facts;
+
+private:
+  LogicalResult emit(Operation *op);
+  LogicalResult emitLoop(scf::ForOp loop);
+  LLVM::LLVMFuncOp declareFunction();
+
+  hlgpu::LaunchOp launch;
+  ModuleOp module;
+  Value thread;
+  DenseMap<Value, Values> lowered;
+};
+
+// pointwise.cpp
+LogicalResult emitPointwise(Emitter &e, Operation *op);
+void emitOp(Emitter &e, hl::SplatOp op);
+void emitOp(Emitter &e, hl::IndexOp op);
+void emitOp(Emitter &e, hl::BroadcastOp op);
+void emitOp(Emitter &e, hl::TransposeOp op);
+void emitOp(Emitter &e, hl::MaskOp op);
+/// For each register of a tile, whether it is within `extents`; null where that is certain.
+Values withinExtents(Emitter &e, RankedTensorType tile, ValueRange extents);
+
+// global_memory.cpp
+void emitOp(Emitter &e, hl::LoadOp op);
+void emitOp(Emitter &e, hl::StoreOp op);
+void emitOp(Emitter &e, hlgpu::CopyAsyncOp op);
+
+// shared_memory.cpp
+void emitOp(Emitter &e, hlgpu::ReadOp op);
+void emitOp(Emitter &e, hlgpu::WriteOp op);
+
+/// The addresses at which one thread accesses a slot of a buffer.
+class SlotAddresses {
+public:
+  /// `slot` is null for the first. `steps` are the thread's, as in a layout.
+  SlotAddresses(Emitter &e, Value buffer, Value slot, ArrayRef<uint32_t> steps);
+  /// The address of the element `position` on from the thread's first.
+  Value at(uint32_t position);
+
+private:
+  Emitter &e;
+  std::vector<uint32_t> swizzle;
+  Value start, threadBytes;
+  uint32_t threadMask = 0;
+  int elementBytes;
+};
+
+// shuffles.cpp
+void emitOp(Emitter &e, hlgpu::ConvertOp op);
+void emitOp(Emitter &e, hlgpu::WarpReduceOp op);
+
+// mma.cpp
+void emitOp(Emitter &e, hlgpu::MmaOp op);
+void emitOp(Emitter &e, hlgpu::SplitOp op);
+void emitOp(Emitter &e, hlgpu::RoundOp op);
+
+} // namespace tilec::nvvm

@@ -1,0 +1,164 @@
+// Matrix products by mma.sync and by FMA, and the rounding of their operands.
+#include "passes/nvvm/emitter.h"
+
+namespace tilec::nvvm {
+
+namespace {
+
+/// A thread's registers of a matrix, by row and column relative to its first. Where the matrix is
+/// smaller than an instruction, the coordinates wrap around.
+struct Matrix {
+  Matrix(Emitter &e, Value tile)
+      : registers(e.registers(tile)), layout(hlgpu::layoutOf(tile)),
+        columns(hl::tileTypeOf(tile).getDimSize(1)) {}
+
+  Value &at(uint32_t row, uint32_t column) {
+    return registers[layout.registerAt(row * columns + column % columns)];
+  }
+
+  Values registers;
+  Layout layout;
+  uint32_t columns;
+};
+
+} // namespace
+
+static void emitFma(Emitter &e, hlgpu::MmaOp op) {
+  Matrix acc(e, op.getAcc());
+  for (auto [left, right] : llvm::zip(op.getLhs(), op.getRhs())) {
+    Matrix lhs(e, left), rhs(e, right);
+    for (uint32_t k = 0; k < op.getDepth(); ++k) {
+      for (auto [reg, sum] : llvm::enumerate(acc.registers)) {
+        uint32_t position = acc.layout.position(reg);
+        sum = LLVM::FMAOp::create(e.b, lhs.at(position / acc.columns, k), rhs.at(k, position), sum);
+      }
+    }
+  }
+  e.define(op, acc.registers);
+}
+
+/// One instruction: the 16 x 8 part of the product at (row, column), for one step from `k`.
+static Values emitInstruction(Emitter &e, Matrix &lhs, Matrix &rhs, uint32_t row, uint32_t column,
+                              uint32_t k, const Values &acc) {
+  Type element = lhs.registers.front().getType();
+  uint32_t perWord = 4 / hl::elementBytes(element), half = 4 * perWord;
+  auto word = [&](function_ref<Value(uint32_t)> elementAt) {
+    Value packed = e.pack(llvm::map_to_vector(llvm::seq(perWord), elementAt)).front();
+    return element.isF16() ? e.fold<LLVM::BitcastOp>(VectorType::get(2, element), packed) : packed;
+  };
+  Values a, b;
+  for (uint32_t first : {k, k + half}) {
+    for (uint32_t down : {row, row + 8})
+      a.push_back(word([&](uint32_t i) { return lhs.at(down, first + i); }));
+    b.push_back(word([&](uint32_t i) { return rhs.at(first + i, column); }));
+  }
+  using NVVM::MMATypes;
+  MMATypes type = element.isF16()    ? MMATypes::f16
+                  : element.isBF16() ? MMATypes::bf16
+                                     : MMATypes::tf32;
+  Type result =
+      LLVM::LLVMStructType::getLiteral(e.b.getContext(), SmallVector<Type>(4, e.b.getF32Type()));
+  return e.members(NVVM::MmaOp::create(e.b, result, a, b, acc, ArrayRef<int64_t>{16, 8, 2 * half},
+                                       std::nullopt, std::nullopt, std::array{type, type},
+                                       std::array{NVVM::MMALayout::row, NVVM::MMALayout::col}));
+}
+
+static void emitSync(Emitter &e, hlgpu::MmaOp op) {
+  layout::MmaShape shape = op.getMmaShape();
+  Matrix acc(e, op.getAcc());
+  SmallVector<std::pair<uint32_t, uint32_t>> parts;
+  for (uint32_t reg = 0; reg < acc.registers.size(); ++reg) {
+    uint32_t row = acc.layout.position(reg) / shape.n, column = acc.layout.position(reg) % shape.n;
+    if (row % 16 == 0 && column % 8 == 0)
+      parts.emplace_back(row, column);
+  }
+  auto operands = [&](ValueRange tiles) {
+    return llvm::map_to_vector<0>(tiles, [&](Value tile) { return Matrix(e, tile); });
+  };
+  SmallVector<Matrix, 0> lhs = operands(op.getLhs()), rhs = operands(op.getRhs());
+
+  // An instruction takes about four issue slots to finish. With fewer parts than that, each
+  // product gets sums of its own, so that it need not wait for the one before it.
+  SmallVector<Matrix, 0> sums(parts.size() < 4 ? lhs.size() : 1, acc);
+  for (Matrix &sum : llvm::drop_end(sums))
+    llvm::fill(sum.registers, e.fold<arith::ConstantOp>(e.b.getF32FloatAttr(0)));
+
+  for (uint32_t k = 0; k < op.getDepth(); k += shape.step()) {
+    for (size_t product = 0; product < lhs.size(); ++product) {
+      Matrix &sum = sums[product % sums.size()];
+      for (auto [row, column] : parts) {
+        Value *cells[] = {&sum.at(row, column), &sum.at(row, column + 1), &sum.at(row + 8, column),
+                          &sum.at(row + 8, column + 1)};
+        Values before(llvm::make_pointee_range(cells));
+        for (auto [cell, after] : llvm::zip(
+                 cells, emitInstruction(e, lhs[product], rhs[product], row, column, k, before)))
+          *cell = after;
+      }
+    }
+  }
+  Values total = sums.front().registers;
+  for (Matrix &sum : llvm::drop_begin(sums))
+    for (auto [value, term] : llvm::zip(total, sum.registers))
+      value = e.fold<arith::AddFOp>(value, term);
+  e.define(op, total);
+}
+
+void emitOp(Emitter &e, hlgpu::MmaOp op) {
+  if (op.getEngine() == hl::Engine::Sync)
+    emitSync(e, op);
+  else
+    emitFma(e, op);
+}
+
+static Value roundToTf32(Emitter &e, Value value, bool saturate) {
+  Value bits = e.call(saturate ? "llvm.nvvm.f2tf32.rna.satfinite" : "llvm.nvvm.f2tf32.rna",
+                      e.b.getI32Type(), value);
+  return e.fold<LLVM::BitcastOp>(e.b.getF32Type(), bits);
+}
+
+void emitOp(Emitter &e, hlgpu::RoundOp op) {
+  e.define(op, llvm::map_to_vector(e.registers(op.getSource()),
+                                   [&](Value value) { return roundToTf32(e, value, false); }));
+}
+
+void emitOp(Emitter &e, hlgpu::SplitOp op) {
+  Values source = e.registers(op.getSource()), high = source, low = source;
+  // Unlike a plain subtraction, this is never fused with the product that made the value, so
+  // every copy of the value is split alike.
+  auto rest = [&](Value value, Value rounded) {
+    return e.call("llvm.nvvm.add.rn.f", value.getType(), {value, e.fold<arith::NegFOp>(rounded)});
+  };
+  if (op.getHigh().getType().getElementType().isF32()) {
+    for (size_t reg = 0; reg < source.size(); ++reg) {
+      high[reg] = roundToTf32(e, source[reg], true);
+      low[reg] = roundToTf32(e, rest(source[reg], high[reg]), false);
+    }
+  } else {
+    // One instruction rounds two values into a word, so pair them as a fragment does.
+    Layout layout = hlgpu::layoutOf(op.getSource());
+    uint32_t partner = layout.registerAt(layout.threads.front() >> 1);
+    if (!partner || layout.runLength() > 1)
+      partner = source.size() > 1;
+    Type pair = VectorType::get(2, e.b.getBF16Type());
+    for (size_t first = 0; first < source.size(); ++first) {
+      if (first & partner)
+        continue;
+      size_t second = first | partner;
+      auto round = [&](StringRef intrinsic, Value a, Value b, Values &to) {
+        Value word = e.fold<LLVM::BitcastOp>(e.b.getI32Type(), e.call(intrinsic, pair, {b, a}));
+        Values halves = e.unpack(word, e.b.getBF16Type(), 2);
+        std::tie(to[first], to[second]) = std::tie(halves[0], halves[1]);
+        return word;
+      };
+      Value word = round("llvm.nvvm.ff2bf16x2.rn.satfinite", source[first], source[second], high);
+      auto asFloat = [&](Value bits) { return e.fold<LLVM::BitcastOp>(e.b.getF32Type(), bits); };
+      Value a = rest(source[first], asFloat(e.fold<arith::ShLIOp>(word, e.i32(16))));
+      Value b = rest(source[second], asFloat(e.fold<arith::AndIOp>(word, e.i32(0xffff0000))));
+      round("llvm.nvvm.ff2bf16x2.rn", a, b, low);
+    }
+  }
+  e.define(op.getHigh(), high);
+  e.define(op.getLow(), low);
+}
+
+} // namespace tilec::nvvm

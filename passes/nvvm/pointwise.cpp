@@ -1,0 +1,153 @@
+// Ops that each thread does on its own registers.
+#include "passes/nvvm/emitter.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+#include <mlir/Dialect/Utils/IndexingUtils.h>
+#include <mlir/IR/TypeUtilities.h>
+
+namespace tilec::nvvm {
+
+using arith::CmpIPredicate;
+
+static const char *functionFor(Operation *op) {
+  if (isa<math::AbsFOp>(op))
+    return "llvm.fabs";
+  // Upstream's conversion is undefined out of range, and the hardware saturates anyway.
+  if (isa<arith::FPToSIOp>(op))
+    return "llvm.fptosi.sat";
+  if (op->getNumOperands() != 1 || !getElementTypeOrSelf(op->getOperand(0)).isF32())
+    return nullptr;
+  return llvm::TypeSwitch<Operation *, const char *>(op)
+      .Case([](math::ExpOp) { return "__nv_expf"; })
+      .Case([](math::Exp2Op) { return "__nv_exp2f"; })
+      .Case([](math::LogOp) { return "__nv_logf"; })
+      .Case([](math::SqrtOp) { return "llvm.sqrt"; })
+      .Case([](math::RsqrtOp) { return "__nv_rsqrtf"; })
+      .Case([](math::TanhOp) { return "__nv_tanhf"; })
+      .Default([](Operation *) { return nullptr; });
+}
+
+/// LLVM may assume anything after a division by zero or one that overflows, even that a bounds
+/// check passes, so neither may reach it.
+static Value emitDivision(Emitter &e, Operation *op, Value dividend, Value divisor) {
+  auto number = [&](int64_t value) { return e.constant(divisor.getType(), value); };
+  auto is = [&](CmpIPredicate predicate, Value a, int64_t b) {
+    return e.fold<arith::CmpIOp>(predicate, a, number(b));
+  };
+  Value negates = is(CmpIPredicate::eq, divisor, -1);
+  dividend = e.fold<arith::SelectOp>(negates, e.fold<arith::SubIOp>(number(0), dividend), dividend);
+  divisor = e.fold<arith::SelectOp>(
+      e.fold<arith::OrIOp>(negates, is(CmpIPredicate::eq, divisor, 0)), number(1), divisor);
+  Value quotient = e.fold<arith::DivSIOp>(dividend, divisor);
+  Value remainder = e.fold<arith::RemSIOp>(dividend, divisor);
+  if (isa<arith::DivSIOp, arith::RemSIOp>(op))
+    return isa<arith::DivSIOp>(op) ? quotient : remainder;
+
+  // Truncation has already rounded down a positive quotient, and up a negative one.
+  bool down = isa<arith::FloorDivSIOp>(op);
+  Value wrongWay = is(down ? CmpIPredicate::slt : CmpIPredicate::sge,
+                      e.fold<arith::XOrIOp>(remainder, divisor), 0);
+  return e.fold<arith::SelectOp>(e.both(is(CmpIPredicate::ne, remainder, 0), wrongWay),
+                                 e.fold<arith::AddIOp>(quotient, number(down ? -1 : 1)), quotient);
+}
+
+LogicalResult emitPointwise(Emitter &e, Operation *op) {
+  const char *function = functionFor(op);
+  if (!function && !isa_and_nonnull<arith::ArithDialect>(op->getDialect()))
+    return op->emitOpError("cannot be lowered to NVVM");
+  auto types =
+      llvm::map_to_vector(op->getResults(), [](Value v) { return getElementTypeOrSelf(v); });
+  bool divides = isa<arith::DivSIOp, arith::RemSIOp, arith::FloorDivSIOp, arith::CeilDivSIOp>(op);
+  uint32_t count =
+      hl::isTile(op->getResult(0)) ? hlgpu::layoutOf(op->getResult(0)).registerCount() : 1;
+
+  SmallVector<Values> results(types.size());
+  for (uint32_t reg = 0; reg < count; ++reg) {
+    auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+      return e.registers(operand)[hl::isTile(operand) ? reg : 0];
+    });
+    if (function) {
+      results[0].push_back(e.call(function, types[0], operands));
+    } else if (divides) {
+      results[0].push_back(emitDivision(e, op, operands[0], operands[1]));
+    } else {
+      Operation *scalar =
+          e.b.create(op->getLoc(), op->getName().getIdentifier(), operands, types, op->getAttrs());
+      for (auto [registers, result] : llvm::zip(results, scalar->getResults()))
+        registers.push_back(result);
+    }
+  }
+  for (auto [result, registers] : llvm::zip(op->getResults(), results))
+    e.define(result, registers);
+  return success();
+}
+
+void emitOp(Emitter &e, hl::SplatOp op) {
+  e.define(op, Values(hlgpu::layoutOf(op.getType()).registerCount(), e.scalar(op.getValue())));
+}
+
+void emitOp(Emitter &e, hl::IndexOp op) {
+  Layout layout = hlgpu::layoutOf(op.getType());
+  // Saying that the sum cannot wrap lets LLVM cancel `begin` when two indices are compared.
+  bool isSafe = e.facts.max(op.getBegin()) < INT64_MAX - hl::maxTileElements;
+  auto flags = isSafe ? arith::IntegerOverflowFlags::nsw : arith::IntegerOverflowFlags::none;
+  Value first = e.threadTerm(layout.threads);
+  Values indices;
+  for (uint32_t reg = 0; reg < layout.registerCount(); ++reg) {
+    Value lane = e.fold<arith::ExtUIOp>(e.b.getI64Type(),
+                                        e.fold<arith::OrIOp>(first, e.i32(layout.position(reg))));
+    indices.push_back(e.fold<arith::AddIOp>(e.scalar(op.getBegin()), lane, flags));
+  }
+  e.define(op, indices);
+}
+
+/// Defines `result` from the source's registers. `sourcePosition` maps one tile's to the other's.
+static void rename(Emitter &e, Value result, Value source,
+                   function_ref<uint32_t(uint32_t)> sourcePosition) {
+  Layout to = hlgpu::layoutOf(result), from = hlgpu::layoutOf(source);
+  Values registers;
+  for (uint32_t reg = 0; reg < to.registerCount(); ++reg)
+    registers.push_back(e.registers(source)[from.registerAt(sourcePosition(to.position(reg)))]);
+  e.define(result, registers);
+}
+
+void emitOp(Emitter &e, hl::BroadcastOp op) {
+  uint32_t repeated = hlgpu::repeatedBits(op);
+  rename(e, op, op.getSource(),
+         [&](uint32_t position) { return layout::extract(position, ~repeated); });
+}
+
+void emitOp(Emitter &e, hl::TransposeOp op) {
+  auto back =
+      layout::transposition(op.getType().getShape(), invertPermutationVector(op.getOrder()));
+  rename(e, op, op.getSource(),
+         [&](uint32_t position) { return layout::multiply(back, position); });
+}
+
+Values withinExtents(Emitter &e, RankedTensorType tile, ValueRange extents) {
+  Layout layout = hlgpu::layoutOf(tile);
+  Values within(layout.registerCount());
+  for (auto [axis, extent] : llvm::enumerate(extents)) {
+    if (e.facts.min(extent) >= tile.getDimSize(axis))
+      continue;
+    uint32_t mask = layout::axisMask(tile.getShape(), axis);
+    Value room = e.fold<arith::SubIOp>(e.clampToAxis(e.scalar(extent), tile.getDimSize(axis)),
+                                       e.coordinate(layout, mask));
+    for (auto [reg, condition] : llvm::enumerate(within)) {
+      Value offset = e.i32(layout::extract(layout.position(reg), mask));
+      condition = e.both(condition, e.fold<arith::CmpIOp>(CmpIPredicate::slt, offset, room));
+    }
+  }
+  return within;
+}
+
+void emitOp(Emitter &e, hl::MaskOp op) {
+  Values registers = e.registers(op.getValue());
+  for (auto [value, other, within] : llvm::zip(registers, e.registers(op.getOther()),
+                                               withinExtents(e, op.getType(), op.getExtents())))
+    if (within)
+      value = e.fold<arith::SelectOp>(within, value, other);
+  e.define(op, registers);
+}
+
+} // namespace tilec::nvvm

@@ -1,0 +1,94 @@
+// Conversions and reductions within a warp.
+#include "layout/conversion.h"
+#include "passes/nvvm/emitter.h"
+
+namespace tilec::nvvm {
+
+static Value shuffle(Emitter &e, NVVM::ShflKind kind, Value value, Value lane) {
+  Values words = e.pack(value);
+  for (Value &word : words)
+    word =
+        NVVM::ShflOp::create(e.b, word.getType(), e.i32(-1), word, lane, e.i32(31), kind, nullptr);
+  return e.unpack(words, value.getType(), 1).front();
+}
+
+void emitOp(Emitter &e, hlgpu::ConvertOp op) {
+  Layout from = hlgpu::layoutOf(op.getSource()), to = hlgpu::layoutOf(op.getType());
+  layout::Conversion conversion(from, to);
+  // The lane that holds a position, which is linear in the position.
+  auto holder = [&](uint32_t position) {
+    uint32_t lane = 0;
+    for (auto [bit, step] : llvm::enumerate(from.lanes()))
+      lane |= (position & step ? 1U : 0U) << bit;
+    return lane;
+  };
+  Value firstHolder = e.threadTerm(llvm::map_to_vector(to.threads, holder));
+  Value threadPosition = e.threadTerm(to.threads);
+  std::vector<uint32_t> choiceBits = layout::bitsOf(conversion.choiceMask);
+
+  Values registers;
+  for (uint32_t reg = 0; reg < to.registerCount(); ++reg) {
+    uint32_t position = to.position(reg);
+    Values choices;
+    for (uint32_t choice = 0; choice < 1U << choiceBits.size(); ++choice) {
+      Value value = e.registers(
+          op.getSource())[from.registerAt(position | layout::multiply(choiceBits, choice))];
+      if (conversion.kind != layout::Conversion::Kind::Rename)
+        value = shuffle(e, NVVM::ShflKind::idx, value,
+                        e.fold<arith::XOrIOp>(firstHolder, e.i32(holder(position))));
+      choices.push_back(value);
+    }
+    for (uint32_t bit : choiceBits) {
+      Value isSet = e.fold<arith::CmpIOp>(
+          arith::CmpIPredicate::ne, e.fold<arith::AndIOp>(threadPosition, e.i32(bit)), e.i32(0));
+      for (size_t i = 0; i < choices.size() / 2; ++i)
+        choices[i] = e.fold<arith::SelectOp>(isSet, choices[2 * i + 1], choices[2 * i]);
+      choices.truncate(choices.size() / 2);
+    }
+    registers.push_back(choices.front());
+  }
+  e.define(op, registers);
+}
+
+static Value combine(Emitter &e, hl::Combiner combiner, Value a, Value b) {
+  bool real = isa<FloatType>(a.getType());
+  switch (combiner) {
+  case hl::Combiner::Sum:
+    // An explicit rounding keeps a preceding product from being fused into the sum in one lane and
+    // not in its partner, which would leave their copies of the result different.
+    if (a.getType().isF32())
+      return e.call("llvm.nvvm.add.rn.f", a.getType(), {a, b});
+    return real ? e.fold<arith::AddFOp>(a, b) : e.fold<arith::AddIOp>(a, b);
+  case hl::Combiner::Max:
+    return real ? e.fold<arith::MaximumFOp>(a, b) : e.fold<arith::MaxSIOp>(a, b);
+  case hl::Combiner::Min:
+    return real ? e.fold<arith::MinimumFOp>(a, b) : e.fold<arith::MinSIOp>(a, b);
+  }
+  llvm_unreachable("every combiner has a case");
+}
+
+void emitOp(Emitter &e, hlgpu::WarpReduceOp op) {
+  Layout layout = hlgpu::layoutOf(op.getSource());
+  uint32_t along = layout::axisMask(op.getSource().getType().getShape(), op.getAxis());
+  uint32_t reducedRegisters = layout.registerAt(along);
+  SmallVector<Values> parts(hlgpu::layoutOf(op.getType()).registerCount());
+  for (auto [reg, value] : llvm::enumerate(e.registers(op.getSource())))
+    parts[layout::extract(reg, ~reducedRegisters)].push_back(value);
+
+  Values results;
+  for (Values &part : parts) {
+    // A tree has a shorter chain than a running total, and less rounding error.
+    for (size_t half = part.size() / 2; half; half /= 2)
+      for (size_t i = 0; i < half; ++i)
+        part[i] = combine(e, op.getCombiner(), part[i], part[i + half]);
+    results.push_back(part.front());
+  }
+  for (auto [bit, step] : llvm::enumerate(layout.lanes()))
+    if (step & along)
+      for (Value &value : results)
+        value = combine(e, op.getCombiner(), value,
+                        shuffle(e, NVVM::ShflKind::bfly, value, e.i32(1 << bit)));
+  e.define(op, results);
+}
+
+} // namespace tilec::nvvm

@@ -1,0 +1,140 @@
+include "mlir/Pass/PassBase.td"
+
+class KernelPass<string flag> : Pass<flag, "::tilec::hl::KernelOp">;
+
+defvar arch = Option<"arch", "arch", "std::string", "\"sm_100a\"", "The target.">;
+
+def BindConfig : KernelPass<"hl-bind-config"> {
+  let summary = "Applies a config, and the defaults for what it leaves out";
+  let description = [{
+    Fixed sizes and tuned blocks become constants, so every tile gets a static shape. The other keys
+    become attributes of the loops, loads and dots that they are about, and the completed config is
+    kept on the kernel. A request that cannot be met gets a remark.
+  }];
+  let options = [arch, Option<"config", "config", "std::string", "\"{}\"", "The config, as JSON.">];
+}
+
+def AssumeAligned : KernelPass<"hl-assume-aligned"> {
+  let summary = "Makes the assumptions that allow 16-byte accesses";
+  let description = [{
+    Every tensor's base is taken to be aligned. So is a dynamic row length, where a tile with work
+    for every thread runs along it; a small vector is not worth turning arguments away for. The
+    runtime checks both before it picks the variant.
+  }];
+}
+
+def LowerLoops : KernelPass<"hlgpu-lower-loops"> {
+  let summary = "Turns outermost loops into launches, and inner ones into `scf.for`";
+  let description = [{
+    Maps CTAs to tiles by `pid_type`, `loop_orders` and `l2_groupings`. Tiles that were computed
+    outside any loop are recomputed in each launch that uses them.
+  }];
+  let dependentDialects = ["::tilec::hlgpu::HLGPUDialect"];
+}
+
+def FoldBounds : KernelPass<"hl-fold-bounds"> {
+  let summary = "Simplifies scalar arithmetic whose range decides it";
+  let description = [{
+    Above all, the extent `min(size - begin, block)` becomes `block` when every tile is whole, which
+    is what later lets masks and bounds checks go.
+  }];
+}
+
+def PadTiles : KernelPass<"hl-pad-tiles"> {
+  let summary = "Rounds tile sizes up to powers of two, and masks the padding";
+  let description = [{
+    Lanes past a reduction's or dot's extent are set to the identity, unless they come straight from
+    a load that has zeroed them. Afterwards a reduction's extent is its whole axis, and a dot's is a
+    constant past which both operands are zero.
+  }];
+}
+
+def SelectMma : KernelPass<"hlgpu-select-mma"> {
+  let summary = "Chooses the instructions for each dot";
+  let description = [{
+    Tensor cores take every dot but an `ieee` one and one too shallow for an instruction. The x3
+    precisions split each operand and add the three products that matter.
+  }];
+  let dependentDialects = ["::tilec::hlgpu::HLGPUDialect"];
+}
+
+def PrefetchLoads : KernelPass<"hlgpu-prefetch-loads"> {
+  let summary = "Routes the loads that could be made ahead through shared memory";
+  let description = [{
+    In an innermost loop with more than one stage, a load becomes an asynchronous copy if its address
+    does not depend on the loop's results, no store in the loop can alias it, and it moves at least
+    four aligned bytes at a time. Each copy has one slot and is waited for at once, until
+    `hlgpu-pipeline-loops` knows how many fit.
+  }];
+  let options = [arch];
+}
+
+def AssignLayouts : KernelPass<"hlgpu-assign-layouts"> {
+  let summary = "Gives every tile a layout";
+  let description = [{
+    Tiles that meet in pointwise ops or are carried by a loop form a group with one layout, seeded
+    by matrix products and then by coalescing. Cheap tiles belong to no group, and are recomputed in
+    each layout that asks for them. Where two layouts meet there is an `hlgpu.convert`. Reductions
+    become `hlgpu.warp_reduce`.
+  }];
+}
+
+def StageConversions : KernelPass<"hlgpu-stage-conversions"> {
+  let summary = "Routes conversions between warps through shared memory";
+  let description = [{
+    A tile is written once, however many layouts it is read in. Conversions that a rename or a few
+    shuffles can do are left.
+  }];
+}
+
+def Schedule : KernelPass<"hlgpu-schedule"> {
+  let summary = "Orders each block so that its latencies overlap";
+  let description = [{
+    Global loads go first. Writes to shared memory go as early as their operands allow, so that one
+    barrier serves many. Everything else goes as late as it can, to save registers. Nothing moves
+    further than the registers and shared memory allow, and no access moves across a loop.
+  }];
+  let options = [arch];
+}
+
+def SwizzleBuffers : KernelPass<"hlgpu-swizzle-buffers"> {
+  let summary = "Orders each buffer's elements for wide accesses without bank conflicts";
+}
+
+def PipelineLoops : KernelPass<"hlgpu-pipeline-loops"> {
+  let summary = "Makes a loop's copies for later trips, into a ring of slots";
+  let description = [{
+    The ring is as deep as the least of the loop's stages, its trip count and what fits in shared
+    memory. No copy is made for a trip that does not exist.
+  }];
+  let options = [arch];
+}
+
+def UnrollLoops : KernelPass<"hlgpu-unroll-loops"> {
+  let summary = "Unrolls loops by their `range_unroll_factors`";
+}
+
+def AllocateShared : KernelPass<"hlgpu-allocate-shared"> {
+  let summary = "Places buffers in shared memory";
+  let description = [{
+    Buffers whose lives do not overlap may share memory. It is an error if they do not fit.
+  }];
+  let options = [arch];
+}
+
+def InsertBarriers : KernelPass<"hlgpu-insert-barriers"> {
+  let summary = "Separates accesses that could race";
+  let description = [{
+    Two accesses conflict if they touch the same bytes of shared memory, or the same tensor, and one
+    of them writes. Each barrier goes just before the second.
+  }];
+}
+
+def ConvertToNvvm : Pass<"hlgpu-convert-to-nvvm", "::mlir::ModuleOp"> {
+  let summary = "Rewrites each launch as the function that one thread runs";
+  let description = [{
+    A tile becomes the scalars that the thread holds of it. The result is in the `llvm` and `nvvm`
+    dialects, with scalar `arith` and `scf` left for upstream's conversions.
+  }];
+  let dependentDialects = ["::mlir::NVVM::NVVMDialect"];
+}

@@ -1,0 +1,88 @@
+#include "passes/pipeline.h"
+
+#include <mlir/Conversion/ArithToLLVM/ArithToLLVM.h>
+#include <mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h>
+#include <mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h>
+#include <mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h>
+#include <mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h>
+#include <mlir/Dialect/ControlFlow/IR/ControlFlow.h>
+#include <mlir/Dialect/LLVMIR/NVVMDialect.h>
+#include <mlir/Dialect/LLVMIR/Transforms/Passes.h>
+#include <mlir/Transforms/Passes.h>
+
+namespace tilec {
+
+#define GEN_PASS_REGISTRATION
+#include "passes/passes.h.inc"
+
+void addPasses(OpPassManager &module, Level level, const PipelineOptions &options) {
+  auto add = [&](std::unique_ptr<Pass> pass) {
+    module.addNestedPass<hl::KernelOp>(std::move(pass));
+  };
+  auto simplify = [&] {
+    add(createCanonicalizerPass());
+    add(createCSEPass());
+  };
+  switch (level) {
+  case Level::Bound:
+    add(createBindConfig({options.arch, options.config}));
+    break;
+
+  case Level::Hlgpu:
+    simplify();
+    if (options.aligned)
+      add(createAssumeAligned());
+    add(createLowerLoops());
+    simplify();
+    add(createFoldBounds());
+    simplify();
+    add(createPadTiles());
+    add(createSelectMma());
+    add(createLoopInvariantCodeMotionPass());
+    add(createCSEPass());
+    add(createPrefetchLoads({options.arch}));
+    add(createAssignLayouts());
+    add(createStageConversions());
+    add(createSchedule({options.arch}));
+    add(createSwizzleBuffers());
+    add(createPipelineLoops({options.arch}));
+    add(createUnrollLoops());
+    add(createAllocateShared({options.arch}));
+    add(createInsertBarriers());
+    break;
+
+  case Level::Llvm:
+    module.addPass(createConvertToNvvm());
+    // This also merges the overlapping vectors of shifted loads.
+    module.addPass(createCSEPass());
+    module.addPass(createSCFToControlFlowPass());
+    module.addPass(createArithToLLVMConversionPass());
+    module.addPass(createConvertControlFlowToLLVMPass());
+    module.addPass(createConvertNVVMToLLVMPass());
+    module.addPass(createReconcileUnrealizedCastsPass());
+    // Line directives let the emulator and NVIDIA's tools point at the kernel's source.
+    module.addPass(
+        LLVM::createDIScopeForLLVMFuncOpPass({LLVM::DIEmissionKind::DebugDirectivesOnly}));
+    break;
+  }
+}
+
+void registerDialects(DialectRegistry &registry) {
+  registry.insert<hl::HLDialect, hlgpu::HLGPUDialect, arith::ArithDialect, math::MathDialect,
+                  scf::SCFDialect, cf::ControlFlowDialect, LLVM::LLVMDialect, NVVM::NVVMDialect>();
+}
+
+void registerPasses() {
+  registerTilecPasses();
+  for (auto create : {+[] { return createCanonicalizerPass(); }, +[] { return createCSEPass(); },
+                      +[] { return createLoopInvariantCodeMotionPass(); },
+                      +[] { return createSCFToControlFlowPass(); },
+                      +[] { return createArithToLLVMConversionPass(); },
+                      +[] { return createConvertControlFlowToLLVMPass(); },
+                      +[] { return createConvertNVVMToLLVMPass(); },
+                      +[] { return createReconcileUnrealizedCastsPass(); },
+                      +[] { return LLVM::createDIScopeForLLVMFuncOpPass(); }})
+    registerPass(create);
+}
+
+} // namespace tilec

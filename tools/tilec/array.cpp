@@ -1,0 +1,59 @@
+#include "array.h"
+
+#include "runtime/error.h"
+#include "runtime/signature.h"
+#include "runtime/text.h"
+
+#include <algorithm>
+#include <sstream>
+#include <unistd.h>
+
+namespace tilec::cli {
+
+Array::Array(DType dtype, std::vector<int64_t> shape) : dtype(dtype), shape(std::move(shape)) {
+  if (std::ranges::any_of(this->shape, [](int64_t size) { return size < 0; }))
+    throw Error("a tensor cannot have the shape " + bracketed(this->shape));
+  size_t needed = bytesOf(argument()).size();
+  if (needed / sysconf(_SC_PAGESIZE) > static_cast<size_t>(sysconf(_SC_PHYS_PAGES)))
+    throw Error("a tensor of shape " + bracketed(this->shape) +
+                " does not fit in this machine's memory");
+  bytes.resize(needed);
+}
+
+void Array::set(int64_t index, long double value) {
+  bool inRange = value >= -0x1p63L && value < 0x1p63L;
+  reference::Number number{.real = static_cast<double>(value)};
+  if (!dtypes[dtype].isFloat)
+    number = {.integer = inRange ? static_cast<int64_t>(value) : 0};
+  reference::storeNumber(dtype, &bytes[index * dtypes[dtype].bytes], number);
+  if (!dtypes[dtype].isFloat && at(index) != value) {
+    std::ostringstream message;
+    message.precision(19);
+    message << value << " is not a value of " << dtypes[dtype].name;
+    throw Error(message.str());
+  }
+}
+
+Array Array::random(DType dtype, const std::vector<int64_t> &shape, const reference::Sample &sample,
+                    std::mt19937_64 &generator) {
+  Array array(dtype, shape);
+  std::normal_distribution<double> normal;
+  std::uniform_real_distribution<double> uniform;
+  // An element's predecessor along the summed axis is `stride` elements back.
+  int64_t stride = 1;
+  for (size_t axis = sample.sumAxis.value_or(shape.size()) + 1; axis < shape.size(); ++axis)
+    stride *= shape[axis];
+  for (int64_t i = 0; i < array.size(); ++i) {
+    double value =
+        sample.first + (sample.uniform ? (sample.second - sample.first) * uniform(generator)
+                                       : sample.second * normal(generator));
+    if (!dtypes[dtype].isFloat)
+      value = std::floor(value);
+    int64_t step = sample.sumAxis ? i / stride % shape[*sample.sumAxis] : 0;
+    bool continues = (sample.sumPeriod ? step % sample.sumPeriod : step) != 0;
+    array.set(i, continues ? array.at(i - stride) + value : value);
+  }
+  return array;
+}
+
+} // namespace tilec::cli

@@ -1,0 +1,137 @@
+#include "options.h"
+#include "runtime/file.h"
+
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/raw_ostream.h>
+
+namespace tilec::cli {
+namespace {
+
+namespace cl = llvm::cl;
+
+cl::SubCommand compileCommand("compile", "Compile a kernel to cubins, or print one of its forms");
+cl::SubCommand runCommand("run", "Run a kernel or a compiled folder on .npy files");
+cl::SubCommand checkCommand("check", "Compare a kernel with the reference evaluator");
+cl::SubCommand benchCommand("bench", "Time a kernel on the GPU");
+cl::SubCommandGroup every{&compileCommand, &runCommand, &checkCommand, &benchCommand};
+cl::SubCommandGroup writing{&compileCommand, &runCommand};
+cl::SubCommandGroup running{&runCommand, &checkCommand, &benchCommand};
+cl::SubCommandGroup sampling{&checkCommand, &benchCommand};
+
+cl::opt<std::string> file(cl::Positional, cl::Required, cl::desc("FILE"), cl::sub(every));
+cl::opt<std::string> kernel("kernel", cl::value_desc("name"), cl::sub(every),
+                            cl::desc("The kernel, in a file that has several"));
+cl::list<std::string> archs("arch", cl::CommaSeparated, cl::value_desc("target"), cl::sub(every),
+                            cl::desc("sm_100a, sm_90a or sm_80"));
+cl::list<std::string> settings("set", cl::CommaSeparated, cl::value_desc("name=value"),
+                               cl::sub(every), cl::desc("Fix a size, or choose an option"));
+cl::opt<std::string> config("config", cl::value_desc("file or JSON"), cl::sub(every),
+                            cl::desc("The config, in place of the kernel's table"));
+cl::opt<std::string> output("o", cl::value_desc("folder"), cl::sub(writing),
+                            cl::desc("Where to write"));
+
+/// The text forms, in TextForm's order, and then the default.
+enum class Emit { Hl, Hlgpu, Llvm, Ptx, Cubin };
+cl::opt<Emit>
+    emit("emit", cl::sub(compileCommand), cl::init(Emit::Cubin), cl::desc("How far to compile"),
+         cl::values(clEnumValN(Emit::Hl, "hl", "The kernel as traced"),
+                    clEnumValN(Emit::Hlgpu, "hlgpu", "With layouts and shared memory"),
+                    clEnumValN(Emit::Llvm, "llvm", "Optimised LLVM IR"),
+                    clEnumValN(Emit::Ptx, "ptx", "PTX"),
+                    clEnumValN(Emit::Cubin, "cubin", "A folder that the runtime loads (default)")));
+
+cl::opt<DeviceChoice>
+    device("device", cl::sub(running), cl::init(DeviceChoice::Best),
+           cl::desc("Where to run (default: the GPU if there is one, else the emulator)"),
+           cl::values(clEnumValN(DeviceChoice::Gpu, "gpu", "The GPU"),
+                      clEnumValN(DeviceChoice::Emulator, "emulator", "The PTX, on the CPU"),
+                      clEnumValN(DeviceChoice::Reference, "reference", "The reference evaluator")));
+cl::list<std::string> inputs("input", cl::value_desc("name=file or value"), cl::sub(running),
+                             cl::desc("A .npy file for a tensor, or a scalar's value"));
+cl::list<std::string> samples("sample", cl::CommaSeparated, cl::value_desc("name=value"),
+                              cl::sub(sampling),
+                              cl::desc("The value to try for a size that stays dynamic"));
+cl::opt<uint64_t> seed("seed", cl::sub(sampling), cl::desc("Seeds the random inputs"));
+cl::opt<double> atol("atol", cl::sub(checkCommand), cl::desc("The absolute tolerance"));
+cl::opt<double> rtol("rtol", cl::sub(checkCommand), cl::desc("The relative tolerance"));
+
+std::map<std::string, std::string> assignments(const cl::list<std::string> &list) {
+  std::map<std::string, std::string> values;
+  for (llvm::StringRef entry : list) {
+    auto [name, value] = entry.split('=');
+    if (name.trim().empty() || value.empty())
+      throw UsageError("--" + list.ArgStr.str() + " takes name=value, not '" + entry.str() + "'");
+    if (!values.emplace(name.trim(), value.trim()).second)
+      throw UsageError("--" + list.ArgStr.str() + " gives " + name.trim().str() + " twice");
+  }
+  return values;
+}
+
+Options gather() {
+  Options options;
+  options.source = {file.getValue(), kernel, assignments(settings), {}};
+  options.archs = archs;
+  if (config.getNumOccurrences())
+    options.config =
+        llvm::StringRef(config).ltrim().starts_with("{") ? config : readFile(config.getValue());
+  if (emit != Emit::Cubin)
+    options.emit = static_cast<TextForm>(emit.getValue());
+  options.output = output.getValue();
+  if (runCommand && output.empty())
+    throw UsageError("run needs -o, the folder for its outputs");
+  options.device = device;
+  options.inputs = assignments(inputs);
+  for (const auto &[name, value] : assignments(samples))
+    if (int64_t &size = options.sampledSizes[name];
+        llvm::StringRef(value).getAsInteger(10, size) || size < 0)
+      throw UsageError("--sample " + name + ": a size must be an integer, 0 or more");
+  options.seed = seed;
+  if (atol.getNumOccurrences())
+    options.atol = atol;
+  if (rtol.getNumOccurrences())
+    options.rtol = rtol;
+  return options;
+}
+
+int dispatch() {
+  if (compileCommand)
+    return compile(gather());
+  if (runCommand)
+    return run(gather());
+  if (checkCommand)
+    return check(gather());
+  if (benchCommand)
+    return bench(gather());
+  throw UsageError("give a command: compile, run, check or bench; see tilec --help");
+}
+
+} // namespace
+} // namespace tilec::cli
+
+int main(int argc, char **argv) {
+  constexpr int usersError = 1, badUsage = 2, compilerBug = 70;
+  llvm::cl::SetVersionPrinter(
+      [](llvm::raw_ostream &stream) { stream << "tilec " TILEC_VERSION "\n"; });
+  llvm::cl::HideUnrelatedOptions(llvm::ArrayRef<const llvm::cl::OptionCategory *>());
+  if (!llvm::cl::ParseCommandLineOptions(argc, argv, "Compiles tile kernels for NVIDIA GPUs\n",
+                                         &llvm::errs()))
+    return badUsage;
+
+  auto report = [](const char *prefix, const std::exception &error, int status) {
+    llvm::errs() << prefix << error.what() << "\n";
+    return status;
+  };
+  try {
+    return tilec::cli::dispatch();
+  } catch (const tilec::cli::UsageError &error) {
+    return report("tilec: error: ", error, badUsage);
+  } catch (const tilec::SourceError &error) {
+    return report("", error, usersError);
+  } catch (const tilec::Error &error) {
+    return report("tilec: error: ", error, usersError);
+  } catch (const std::filesystem::filesystem_error &error) {
+    return report("tilec: error: ", error, usersError);
+  } catch (const std::exception &error) {
+    return report("tilec: internal error, please report it: ", error, compilerBug);
+  }
+}

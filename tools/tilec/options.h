@@ -1,0 +1,38 @@
+#pragma once
+
+#include "driver/program.h"
+
+namespace tilec::cli {
+
+/// A command line that makes no sense, whatever the files that it names hold.
+class UsageError : public std::runtime_error {
+public:
+  using std::runtime_error::runtime_error;
+};
+
+enum class DeviceChoice { Best, Gpu, Emulator, Reference };
+
+/// The command line, parsed. docs/command_line.md says what each option means.
+struct Options {
+  Source source;
+  std::vector<std::string> archs;
+  /// As JSON.
+  std::optional<std::string> config;
+  /// Absent for cubins.
+  std::optional<TextForm> emit;
+  std::filesystem::path output;
+  DeviceChoice device = DeviceChoice::Best;
+  /// A file name or, for a scalar, a value.
+  std::map<std::string, std::string> inputs;
+  Sizes sampledSizes;
+  uint64_t seed = 0;
+  std::optional<double> atol, rtol;
+};
+
+/// Each gives the exit status.
+int compile(const Options &options);
+int run(const Options &options);
+int check(const Options &options);
+int bench(const Options &options);
+
+} // namespace tilec::cli
