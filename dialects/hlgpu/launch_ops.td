@@ -58,3 +58,16 @@ def HLGPU_BarrierOp : HLGPU_Op<"barrier"> {
   }];
   let assemblyFormat = "attr-dict";
 }
+
+def HLGPU_IssueLoadsOp : HLGPU_Op<"issue_loads"> {
+  let summary = "Keeps the loads before it from being issued any later";
+  let description = [{
+    ptxas sinks loads towards their uses to save registers, which makes their latencies add up
+    instead of overlap. This waits for no load, and changes no result.
+
+    ```mlir
+    hlgpu.issue_loads
+    ```
+  }];
+  let assemblyFormat = "attr-dict";
+}

@@ -186,8 +186,14 @@ void Scheduler::run() {
   sinkToUsers();
 
   llvm::stable_sort(nodes, [](const Node &a, const Node &b) { return a.slot < b.slot; });
-  for (Node &node : nodes)
+  OpBuilder builder = OpBuilder::atBlockEnd(&block);
+  int loads = 0;
+  for (Node &node : nodes) {
+    if (node.slot.kind != Kind::Fetch && std::exchange(loads, 0) > 1)
+      hlgpu::IssueLoadsOp::create(builder, block.back().getLoc());
+    loads += isa<hl::LoadOp>(node.op);
     node.op->moveBefore(&block, block.end());
+  }
 }
 
 } // namespace tilec

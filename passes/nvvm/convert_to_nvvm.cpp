@@ -124,8 +124,8 @@ LogicalResult Emitter::emit(Operation *op) {
   LogicalResult result = success();
   llvm::TypeSwitch<Operation *>(op)
       .Case<hl::SplatOp, hl::IndexOp, hl::BroadcastOp, hl::TransposeOp, hl::MaskOp, hl::LoadOp,
-            hl::StoreOp, hlgpu::CopyAsyncOp, hlgpu::ReadOp, hlgpu::WriteOp, hlgpu::ConvertOp,
-            hlgpu::WarpReduceOp, hlgpu::MmaOp, hlgpu::SplitOp, hlgpu::RoundOp>(
+            hl::StoreOp, hlgpu::IssueLoadsOp, hlgpu::CopyAsyncOp, hlgpu::ReadOp, hlgpu::WriteOp,
+            hlgpu::ConvertOp, hlgpu::WarpReduceOp, hlgpu::MmaOp, hlgpu::SplitOp, hlgpu::RoundOp>(
           [&](auto typed) { emitOp(*this, typed); })
       .Case<hl::ViewOp, hl::ReshapeOp, hl::ItemOp>(
           [&](auto same) { define(same, registers(same.getSource())); })
@@ -138,6 +138,7 @@ LogicalResult Emitter::emit(Operation *op) {
                {fold<arith::ExtUIOp>(b.getI64Type(), NVVM::GridDimXOp::create(b, b.getI32Type()))});
       })
       .Case([&](hlgpu::BarrierOp) { NVVM::Barrier0Op::create(b); })
+
       .Case([&](hlgpu::CommitOp) { NVVM::CpAsyncCommitGroupOp::create(b); })
       .Case([&](hlgpu::WaitOp wait) { NVVM::CpAsyncWaitGroupOp::create(b, wait.getPending()); })
       .Case([&](scf::ForOp loop) { result = emitLoop(loop); })

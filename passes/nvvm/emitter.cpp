@@ -111,7 +111,7 @@ Values Emitter::members(Value aggregate) {
 
 Values Emitter::ptx(StringRef text, ValueRange inputs, TypeRange outputs, bool ordered) {
   auto constraint = [](Type type) {
-    return type.isInteger(1) ? "b" : type.isInteger(32) ? "r" : "l";
+    return type.isF32() ? "f" : type.isInteger(1) ? "b" : type.isInteger(32) ? "r" : "l";
   };
   SmallVector<std::string> constraints;
   for (Type type : outputs)

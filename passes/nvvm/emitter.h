@@ -83,6 +83,7 @@ Values withinExtents(Emitter &e, RankedTensorType tile, ValueRange extents);
 
 // global_memory.cpp
 void emitOp(Emitter &e, hl::LoadOp op);
+void emitOp(Emitter &e, hlgpu::IssueLoadsOp op);
 void emitOp(Emitter &e, hl::StoreOp op);
 void emitOp(Emitter &e, hlgpu::CopyAsyncOp op);
 

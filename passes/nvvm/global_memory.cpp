@@ -12,6 +12,19 @@ using arith::CmpIPredicate;
 
 namespace {
 
+/// The operands of one instruction.
+struct Instruction {
+  /// The name of a new input.
+  std::string operand(Value value) {
+    inputs.push_back(value);
+    return "$" + std::to_string(outputs + inputs.size() - 1);
+  }
+  std::string guard(Value condition) { return condition ? "@" + operand(condition) + " " : ""; }
+
+  size_t outputs = 0;
+  Values inputs = {};
+};
+
 /// Where one thread's elements of an access are, and which of them exist.
 class Box {
 public:
@@ -19,7 +32,8 @@ public:
   /// bounds it.
   Box(Emitter &e, hl::Access access, const Layout &layout, std::optional<int64_t> shift = {});
 
-  Value address(uint32_t position);
+  /// The element's address, as an operand of `instruction`.
+  std::string address(Instruction &instruction, uint32_t position);
   /// Null if the element is sure to exist.
   Value exists(uint32_t position);
 
@@ -34,19 +48,6 @@ private:
   Emitter &e;
   SmallVector<Axis> axes;
   Value first, inside;
-};
-
-/// The text and operands of one instruction.
-struct Instruction {
-  /// The name of a new input.
-  std::string operand(Value value) {
-    inputs.push_back(value);
-    return "$" + std::to_string(outputs + inputs.size() - 1);
-  }
-  std::string guard(Value condition) { return condition ? "@" + operand(condition) + " " : ""; }
-
-  size_t outputs = 0;
-  Values inputs = {};
 };
 
 } // namespace
@@ -111,13 +112,17 @@ Box::Box(Emitter &e, hl::Access access, const Layout &layout, std::optional<int6
   first = e.advance(e.advance(e.scalar(access.getTensor()), threadBytes), boxBytes);
 }
 
-Value Box::address(uint32_t position) {
+std::string Box::address(Instruction &instruction, uint32_t position) {
   Value bytes = e.i64(0);
   for (const Axis &axis : axes)
     bytes = e.fold<arith::AddIOp>(
         bytes,
         e.fold<arith::MulIOp>(axis.strideBytes, e.i64(layout::extract(position, axis.mask))));
-  return e.advance(first, bytes);
+  // Left to itself, LLVM would keep a 64-bit address for each constant, and add to each every trip.
+  if (std::optional<int64_t> constant = getConstantIntValue(bytes);
+      constant && llvm::isInt<32>(*constant))
+    return llvm::formatv("[{0}+{1}]", instruction.operand(first), *constant);
+  return "[" + instruction.operand(e.advance(first, bytes)) + "]";
 }
 
 Value Box::exists(uint32_t position) {
@@ -155,7 +160,8 @@ static Value cachePolicy(Emitter &e, std::optional<hl::Eviction> eviction) {
 static Values loadVector(Emitter &e, hl::LoadOp op, Box &box, uint32_t position, int64_t width) {
   Type element = op.getType().getElementType();
   int64_t bytes = width * hl::elementBytes(element);
-  // The launch has checked that nothing written overlaps an input.
+  // The launch has checked that nothing written overlaps an input. Even so it is not loaded with
+  // ld.global.nc, which ptxas would move past barriers, down to the value's first use.
   bool isConstant = hl::argumentOf(op.getTensor()).getRole() == hl::Role::Input;
   Value exists = box.exists(position), policy = cachePolicy(e, op.getEviction());
 
@@ -168,9 +174,8 @@ static Values loadVector(Emitter &e, hl::LoadOp op, Box &box, uint32_t position,
       text += "mov.b32 " + words.back() + ", 0;\n\t";
   }
   text += load.guard(exists);
-  text += llvm::formatv("ld.global{0}{1}{2} {3}, [{4}]", isConstant ? ".nc" : "",
-                        policy ? ".L2::cache_hint" : "", vectorType(bytes), braced(words),
-                        load.operand(box.address(position)));
+  text += llvm::formatv("ld.global{0}{1} {2}, {3}", policy ? ".L2::cache_hint" : "",
+                        vectorType(bytes), braced(words), box.address(load, position));
   text += policy ? ", " + load.operand(policy) + ";" : ";";
   return e.unpack(
       e.ptx(text, load.inputs, SmallVector<Type>(load.outputs, e.b.getI32Type()), !isConstant),
@@ -203,6 +208,15 @@ void emitOp(Emitter &e, hl::LoadOp op) {
   e.define(op, registers);
 }
 
+// Loads cannot move down past the warp barrier, and what waits for them is not moved up past a
+// loop. This one never repeats, since no grid is empty, but ptxas does not know that.
+void emitOp(Emitter &e, hlgpu::IssueLoadsOp) {
+  Value depth = NVVM::GridDimZOp::create(e.b, e.b.getI32Type());
+  e.ptx("{\n\t.reg .pred never;\n\tsetp.eq.u32 never, $0, 0;\nissued:\n\t"
+        "bar.warp.sync 0xffffffff;\n\t@never bra.uni issued;\n\t}",
+        depth, {}, true);
+}
+
 void emitOp(Emitter &e, hl::StoreOp op) {
   Layout layout = hlgpu::layoutOf(op.getValue());
   int64_t width = std::min<int64_t>(e.facts.alignedWidth(op), layout.runLength());
@@ -212,8 +226,7 @@ void emitOp(Emitter &e, hl::StoreOp op) {
   for (uint32_t reg = 0; reg < layout.registerCount(); reg += width) {
     Instruction store;
     std::string text = store.guard(e.both(owns, box.exists(layout.position(reg))));
-    text += "st.global" + vectorType(bytes) + " [" +
-            store.operand(box.address(layout.position(reg))) + "], ";
+    text += "st.global" + vectorType(bytes) + " " + box.address(store, layout.position(reg)) + ", ";
     Values words = e.pack(ArrayRef(e.registers(op.getValue())).slice(reg, width));
     text +=
         braced(llvm::map_to_vector(words, [&](Value word) { return store.operand(word); })) + ";";
@@ -238,7 +251,7 @@ void emitOp(Emitter &e, hlgpu::CopyAsyncOp op) {
         "cp.async.{0}.shared.global{1} [{2}], ", bytes == 16 ? "cg" : "ca",
         policy ? ".L2::cache_hint" : "",
         copy.operand(LLVM::PtrToIntOp::create(e.b, e.b.getI32Type(), slot.at(position))));
-    text += llvm::formatv("[{0}], {1}", copy.operand(box.address(position)), bytes);
+    text += llvm::formatv("{0}, {1}", box.address(copy, position), bytes);
     // Reading none of the bytes fills them with zeros.
     if (Value exists = box.exists(position))
       text += ", " + copy.operand(e.fold<arith::SelectOp>(exists, e.i32(bytes), e.i32(0)));

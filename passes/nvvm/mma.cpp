@@ -126,7 +126,7 @@ void emitOp(Emitter &e, hlgpu::SplitOp op) {
   // Unlike a plain subtraction, this is never fused with the product that made the value, so
   // every copy of the value is split alike.
   auto rest = [&](Value value, Value rounded) {
-    return e.call("llvm.nvvm.add.rn.f", value.getType(), {value, e.fold<arith::NegFOp>(rounded)});
+    return e.ptx("sub.rn.f32 $0, $1, $2;", {value, rounded}, value.getType(), false).front();
   };
   if (op.getHigh().getType().getElementType().isF32()) {
     for (size_t reg = 0; reg < source.size(); ++reg) {
