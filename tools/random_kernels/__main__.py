@@ -1,0 +1,112 @@
+"""Checks random kernels against the reference evaluator, and shrinks those that fail."""
+
+import argparse
+import os
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from random_kernels.case import ARCHS, Case
+from random_kernels.choices import Choices
+from random_kernels.kernels import draw_case
+from random_kernels.shrink import shrink
+from random_kernels.trial import Trial, Verdict
+
+BUILD = Path(os.environ.get("TILEC_BUILD", Path(__file__).resolve().parents[2] / "build"))
+
+
+@dataclass(frozen=True)
+class Campaign:
+    device: str
+    archs: tuple[str, ...]
+    deadline: float
+    shrink_seconds: float
+    keep: Path
+
+    def draw(self, choices: Choices) -> Case:
+        return draw_case(choices, self.archs)
+
+    def judge(self, case: Case) -> Verdict:
+        with tempfile.TemporaryDirectory() as folder:
+            return Trial(BUILD.absolute() / "bin/tilec", case, Path(folder)).judge(self.device)
+
+    def attempt(self, seed: int) -> Verdict | None:
+        if time.monotonic() > self.deadline:
+            return None
+        verdict = self.judge(self.draw(Choices(seed)))
+        if verdict.failed:
+            self.report(seed, verdict)
+        return verdict
+
+    def report(self, seed: int, verdict: Verdict) -> None:
+        def fails_alike(case: Case) -> bool:
+            return self.judge(case).outcome == verdict.outcome
+
+        case = shrink(seed, self.draw, fails_alike, self.shrink_seconds)
+        folder = self.keep / str(seed)
+        shutil.rmtree(folder, ignore_errors=True)
+        trial = Trial(BUILD.absolute() / "bin/tilec", case, folder)
+        again = trial.judge(self.device)
+        message = again.message if again.failed else f"{verdict.message}\n(It did not repeat.)"
+        lines = [f"Seed {seed}: {verdict.outcome}", message, case.source, f"cd {folder}"]
+        print("\n".join([*lines, *trial.commands, ""]), flush=True)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("random_kernels", description=__doc__)
+    add = parser.add_argument
+    add("--seed", type=int, default=0, help="the first case's; each later case takes the next")
+    add("--count", type=int, default=100)
+    add("--seconds", type=float, default=float("inf"), help="start no case after this long")
+    add("--jobs", type=int, default=os.cpu_count())
+    add(
+        "--device",
+        choices=("emulator", "gpu", "both"),
+        default="emulator",
+        help="both also compares the two with each other, on data that rounds",
+    )
+    add("--arch", nargs="+", choices=ARCHS, help="default: all on the emulator, else sm_90a")
+    add("--shrink-seconds", type=float, default=60, help="for each failure")
+    add("--keep", type=Path, default=BUILD / "random_kernels", help="the folder for failures")
+    return parser.parse_args()
+
+
+def main() -> int:
+    options = parse_arguments()
+    if not (BUILD / "bin/tilec").exists():
+        sys.exit(f"there is no {BUILD / 'bin/tilec'}: build it, or set TILEC_BUILD")
+    start = time.monotonic()
+    archs = tuple(options.arch or (ARCHS if options.device == "emulator" else ["sm_90a"]))
+    campaign = Campaign(
+        options.device, archs, start + options.seconds, options.shrink_seconds, options.keep
+    )
+    seeds = range(options.seed, options.seed + options.count)
+    with ThreadPoolExecutor(options.jobs) as pool:
+        attempts = zip(seeds, pool.map(campaign.attempt, seeds), strict=True)
+        verdicts = {seed: verdict for seed, verdict in attempts if verdict}
+
+    counts = Counter("failed" if v.failed else v.outcome for v in verdicts.values())
+    print(
+        f"{len(verdicts)} cases in {time.monotonic() - start:.0f} s: {counts['passed']} passed, "
+        f"{counts['refused']} had a config that does not fit, {counts['failed']} failed"
+    )
+    differences = {seed: v.difference for seed, v in verdicts.items() if v.difference is not None}
+    if differences:
+        worst = max(differences, key=lambda seed: differences[seed])
+        print(
+            f"{counts['passed'] - len(differences)} gave the same bits on both devices. The other "
+            f"{len(differences)} have dots or approximate functions, and differ by a median of "
+            f"{statistics.median(differences.values()):.1e} of their largest value and at most "
+            f"{differences[worst]:.1e} (seed {worst})"
+        )
+    return 1 if counts["failed"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

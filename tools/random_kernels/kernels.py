@@ -1,0 +1,91 @@
+"""Whole kernels: launches, the loops within them, and stores."""
+
+from random_kernels import ranges
+from random_kernels.case import ARCHS, BOOL, Case
+from random_kernels.choices import Choices
+from random_kernels.draft import Axes, Axis, Draft, Place
+from random_kernels.values import DTYPES, LIMITS, Wanted, broadcastable, value
+
+INOUT_BOUND = 60
+
+
+def draw_case(choices: Choices, archs: tuple[str, ...] = ARCHS) -> Case:
+    arch = choices.pick(archs)
+    with choices.branch():
+        draft = Draft(choices)
+    launches = choices.weighted({1: 10, 2: 2, 3: 0.5})
+    for launch in range(launches):
+        with choices.branch():
+            _launch(draft, 3 if launches == 1 else 2, leaves_data=launch + 1 < launches)
+        draft.readable += [(x, ()) for x in draft.arguments if x.kind == "inout" and x.shape]
+    return draft.finish(arch)
+
+
+def _launch(draft: Draft, depth: int, leaves_data: bool) -> None:
+    choices = draft.choices
+    with ranges.loop(draft, choices.weighted({1: 4, 2: 5, 3: 2, 4: 0.3}), draft.tile_budget):
+        with choices.branch():
+            if choices.chance(0.2):
+                value(draft, Wanted((), choices.pick(("i32", "i64")), 0, 3))
+        with choices.branch():
+            if choices.chance(0.2) or leaves_data:
+                _updates(draft, depth - 1)
+                return
+        with choices.branch():
+            if choices.chance(0.25):
+                _output(draft, _axes(draft), depth - 1)
+        with choices.branch():
+            if not choices.chance(0.25):
+                _output(draft, _axes(draft), depth)
+                return
+            with ranges.loop(draft, choices.weighted({1: 4, 2: 1}), 64):
+                _output(draft, _axes(draft), depth)
+
+
+def _axes(draft: Draft) -> Axes:
+    axes: list[Axis] = []
+    with draft.choices.branch():
+        for _ in range(draft.choices.weighted({1: 3, 0: 1, 2: 9, 3: 2})):
+            axis = ranges.any_axis(draft, ranges.room(draft, axes))
+            # A range twice over is legal, but would otherwise be most tiles.
+            if axis in axes and not draft.choices.chance(0.1):
+                unused = [x for x in draft.scope.ranges if x not in axes]
+                unused = [x for x in unused if x.block <= ranges.room(draft, axes)]
+                axis = unused[0] if unused else ranges.new_slice(draft, ranges.room(draft, axes))
+            axes.append(axis)
+    return tuple(axes)
+
+
+def _output(draft: Draft, axes: Axes, depth: int) -> None:
+    choices = draft.choices
+    dtype = choices.weighted(DTYPES)
+    wanted = Wanted(axes, dtype, depth)
+    with choices.branch():
+        stored = broadcastable(draft, wanted) if choices.chance(0.1) else value(draft, wanted)
+    # A store may round, since it does so in just one way.
+    dtype = choices.weighted(DTYPES) if choices.chance(0.15) else dtype
+    place = ranges.new_place(draft, "output", dtype, axes, LIMITS[dtype])
+    draft.emit(f"{ranges.access(draft, place)} = {stored};")
+
+
+def _update(draft: Draft, place: Place, depth: int) -> None:
+    with draft.choices.branch():
+        stored = value(draft, Wanted(place.axes, place.tensor.dtype, depth, place.tensor.bound))
+        draft.emit(f"{ranges.access(draft, place)} = {stored};")
+
+
+def _updates(draft: Draft, depth: int) -> None:
+    """Stores to an inout tensor, with loads of it before, between and after them."""
+    choices, axes = draft.choices, _axes(draft)
+    dtype = choices.weighted(DTYPES)
+    with choices.branch():
+        place = ranges.new_place(draft, "inout", dtype, axes, 1 if dtype == BOOL else INOUT_BOUND)
+    draft.scope.places.append(place)
+    _update(draft, place, depth)
+    with choices.branch():
+        if choices.chance(0.5):
+            with ranges.loop(draft, 1, ranges.room(draft, axes)):
+                _update(draft, place, depth)
+    with choices.branch():
+        if choices.chance(0.7):
+            _output(draft, choices.pick((axes, axes[::-1], axes[1:], axes[:-1])), depth)

@@ -1,0 +1,338 @@
+"""Expressions of a given shape and dtype.
+
+Every valid lane is a whole number small enough for its dtype to hold exactly, and so is every
+partial sum. Fusing and reordering then change nothing, and any difference at all is a bug.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from random_kernels import ranges
+from random_kernels.case import BOOL, FLOATS, INTEGERS, Size
+from random_kernels.draft import PRECISIONS, Axes, Axis, Draft, Value, keys, padded_elements
+
+# f32 has two bits to spare, which tensor cores may drop when they align their addends.
+LIMITS = {"f32": 1 << 22, "f16": 2048, "bf16": 256, "i32": 1 << 30, "i64": 1 << 60, BOOL: 1}
+DTYPES = {"f32": 8, "f16": 2, "bf16": 2, "i32": 2, "i64": 1, BOOL: 1}
+# Of a whole number from 1 to 4, none is within 0.01 of a whole number once a quarter is added.
+FUNCTIONS = ("exp", "exp2", "log", "sqrt", "rsqrt", "tanh")
+
+
+@dataclass(frozen=True)
+class Wanted:
+    axes: Axes
+    dtype: str
+    # How many more operations may lie between the value and a load.
+    depth: int
+    limit: int = 1 << 60
+
+    def below(self, dtype: str = "", axes: Axes | None = None, limit: int = 0) -> "Wanted":
+        dtype = dtype or self.dtype
+        axes = self.axes if axes is None else axes
+        return Wanted(axes, dtype, self.depth - 1, min(limit or self.limit, LIMITS[dtype]))
+
+
+def value(draft: Draft, wanted: Wanted) -> Value:
+    wanted = replace(wanted, limit=max(min(wanted.limit, LIMITS[wanted.dtype]), 1))
+    rank, is_float = len(wanted.axes), wanted.dtype in FLOATS
+    # The first, and most of the others, begin with a value like the one wanted. Shrinking keeps it.
+    makers: dict[Callable[[Draft, Wanted], Value], float] = {
+        _operand: 1,
+        _leaf: 1.5,
+        _logic if wanted.dtype == BOOL else _arithmetic: 5,
+        _unary: 1,
+        _select: 1.5,
+        _convert: 1.5,
+        _transpose: 2 * (rank > 1),
+        _reduce: 2.5 * (rank < 3 and wanted.dtype != BOOL),
+        _product: 5 * (rank == 2 and is_float),
+        _hazard: 1.5 * is_float,
+        _recurrence: 1.2 * (len(draft.scope.ranges) < 5),
+        _accumulation: 2.5 * (len(draft.scope.ranges) < 5 and wanted.dtype != BOOL),
+    }
+    with draft.choices.branch():
+        maker = draft.choices.weighted(makers)
+        made = maker(draft, wanted) if wanted.depth > 0 else _leaf(draft, wanted)
+        return _fit(draft, made, wanted.limit)
+
+
+def _let(draft: Draft, wanted: Wanted, expression: str, bound: int) -> Value:
+    return draft.let(expression, wanted.dtype, wanted.axes, bound)
+
+
+def _fit(draft: Draft, x: Value, limit: int) -> Value:
+    if x.bound <= limit:
+        return x
+    # A remainder hides less of a wrong operand than a clamp does.
+    limit = min(limit, 60)
+    if x.dtype in INTEGERS:
+        text = f"{x} % {limit + 1}"
+    elif draft.choices.chance(0.6):
+        text = f"({x}.to(hl::i32) % {limit + 1}).to(hl::{x.dtype})"
+    else:
+        text = f"hl::clamp({x}, {-limit}, {limit})"
+    return draft.let(text, x.dtype, x.axes, limit)
+
+
+def _cast(draft: Draft, x: Value, dtype: str) -> Value:
+    if x.dtype == dtype:
+        return x
+    if dtype == BOOL:
+        return draft.let(f"{x}.to(hl::{dtype})", dtype, x.axes, 1)
+    x = _fit(draft, x, LIMITS[dtype])
+    return draft.let(f"{x}.to(hl::{dtype})", dtype, x.axes, x.bound)
+
+
+def _along(text: str, kept: list[bool]) -> str:
+    if all(kept) or not any(kept):
+        return text
+    return f"{text}[{', '.join('all' if keep else 'newaxis' for keep in kept)}]"
+
+
+def broadcastable(draft: Draft, wanted: Wanted) -> Value:
+    """A value that may lack some of the axes."""
+    with draft.choices.branch():
+        thin = draft.choices.chance(0.45)
+        kept = [not (draft.choices.chance(0.5) and thin) for _ in wanted.axes]
+        axes = tuple(axis for axis, keep in zip(wanted.axes, kept, strict=True) if keep)
+        x = value(draft, replace(wanted, axes=axes))
+    return replace(x, text=_along(x.text, kept))
+
+
+def _operand(draft: Draft, wanted: Wanted) -> Value:
+    return value(draft, wanted.below())
+
+
+def _leaf(draft: Draft, wanted: Wanted) -> Value:
+    axes, scope, choices = wanted.axes, draft.scope, draft.choices
+    form = choices.weighted({"load": 9, "index": 1, "full": 0.7, "tensor": 2})
+    places = [place for place in scope.places if keys(place.axes) == keys(axes)]
+    if choices.chance(0.6) and places:
+        place = choices.pick(places)
+        loaded = ranges.access(draft, place)
+        x = draft.let(loaded, place.tensor.dtype, axes, place.tensor.bound)
+        return _cast(draft, x, wanted.dtype)
+    earlier = [x for x in reversed(scope.values) if keys(x.axes) == keys(axes)]
+    if choices.chance(0.3) and earlier:
+        return _cast(draft, choices.pick(earlier), wanted.dtype)
+    if form == "index" and axes:
+        terms = [
+            f"{_along(axis.text + '.index()', [i == j for j in range(len(axes))])} * {i + 1}"
+            for i, axis in enumerate(axes)
+        ]
+        bound = sum((axis.covers.value + 8) * (i + 1) for i, axis in enumerate(axes))
+        return _cast(draft, draft.let(" + ".join(terms), "i64", axes, bound), wanted.dtype)
+    if form in ("index", "full"):
+        bound = min(3, wanted.limit)
+        fill = str(bound)
+        if choices.chance(0.6):
+            fill = draft.declare("scalar", wanted.dtype, (), bound).name
+        shape = ", ".join(axis.text for axis in axes)
+        return _let(draft, wanted, f"hl::full({{{shape}}}, {fill}, hl::{wanted.dtype})", bound)
+    return _load(draft, wanted, reuse=form == "tensor")
+
+
+def _load(draft: Draft, wanted: Wanted, reuse: bool) -> Value:
+    axes, choices = wanted.axes, draft.choices
+    subscripts = [ranges.shifted(draft, axis) for axis in axes]
+    old = [tensor for tensor, made_for in draft.readable if made_for == axes]
+    old += [x for x, _ in draft.readable if x.kind == "inout" and len(x.shape) >= len(axes)]
+    if old and (reuse or (old[-1].kind == "inout" and choices.chance(0.6))):
+        tensor = choices.pick(old)
+        subscripts[:0] = [ranges.index(draft) for _ in tensor.shape[len(axes) :]]
+    else:
+        shape = [ranges.size_near(draft, axis.covers) for axis in axes]
+        if choices.chance(0.3) or not axes:
+            at = choices.pick(range(len(axes) + 1))
+            subscripts.insert(at, ranges.index(draft))
+            shape.insert(at, Size("3", 3))
+        # The larger ones need the low parts of a split f32 dot.
+        bound = min(choices.weighted({3: 4, 8: 2, 5000: 1}), wanted.limit)
+        tensor = draft.declare("input", wanted.dtype, shape, bound)
+        draft.readable.append((tensor, axes))
+    x = draft.let(ranges.subscripted(tensor, subscripts), tensor.dtype, axes, tensor.bound)
+    return _cast(draft, x, wanted.dtype)
+
+
+def _arithmetic(draft: Draft, wanted: Wanted) -> Value:
+    a = value(draft, wanted.below(limit=LIMITS[wanted.dtype] // 4))
+    forms = [
+        "{} + {}",
+        "{} - {}",
+        "{} * {}",
+        "{} * {}",
+        "hl::maximum({}, {})",
+        "hl::minimum({}, {})",
+    ]
+    if wanted.dtype in INTEGERS:
+        forms += ["{} & {}", "{} | {}", "{} ^ {}", "{} / ({} | 1)", "{} % ({} | 1)"]
+        forms += ["hl::floordiv({}, {} | 1)", "hl::cdiv({}, {} | 1)"]
+    form = draft.choices.pick(forms)
+    spare = LIMITS[wanted.dtype] // (a.bound if "*" in form else 4)
+    b = broadcastable(draft, wanted.below(limit=spare))
+    if draft.choices.chance(0.5):
+        a, b = b, a
+    bound = a.bound + b.bound if form[3] in "+-" else 2 * max(a.bound, b.bound)
+    return _let(draft, wanted, form.format(a, b), a.bound * b.bound if "*" in form else bound)
+
+
+def _logic(draft: Draft, wanted: Wanted) -> Value:
+    operator = draft.choices.pick(("<", "<=", ">", ">=", "==", "!=", "&", "|", "^", "&&", "||"))
+    dtype = BOOL if operator in ("&", "|", "^") else draft.choices.weighted(DTYPES)
+    operand = wanted.below(dtype, limit=100)
+    a, b = value(draft, operand), broadcastable(draft, operand)
+    return _let(draft, wanted, f"{a} {operator} {b}", 1)
+
+
+def _unary(draft: Draft, wanted: Wanted) -> Value:
+    x = _operand(draft, wanted)
+    if wanted.dtype == BOOL:
+        return _let(draft, wanted, draft.choices.pick(("!", "~")) + x.text, 1)
+    forms = (
+        ["-{}", "hl::abs({})", "{} / 2 * 2"] if x.dtype in FLOATS else ["-{}", "hl::abs({})", "~{}"]
+    )
+    if not draft.choices.chance(0.4):
+        return _let(
+            draft, wanted, draft.choices.pick(forms).format(x), x.bound + (x.dtype[0] == "i")
+        )
+    draft.approximate = True
+    call = f"hl::{draft.choices.pick(FUNCTIONS)}(hl::clamp({x}, 1, 4).to(hl::f32))"
+    return _let(draft, wanted, f"({call} + 0.25F).to(hl::i32).to(hl::{x.dtype})", 54)
+
+
+def _select(draft: Draft, wanted: Wanted) -> Value:
+    a = _operand(draft, wanted)
+    b = broadcastable(draft, wanted.below())
+    condition = broadcastable(draft, wanted.below(BOOL))
+    return _let(draft, wanted, f"hl::where({condition}, {a}, {b})", max(a.bound, b.bound))
+
+
+def _convert(draft: Draft, wanted: Wanted) -> Value:
+    x = value(draft, wanted.below(draft.choices.weighted(DTYPES), limit=max(wanted.limit, 3)))
+    return _cast(draft, x, wanted.dtype)
+
+
+def _transpose(draft: Draft, wanted: Wanted) -> Value:
+    *rest, rows, columns = wanted.axes
+    x = value(draft, replace(wanted.below(axes=(*rest, columns, rows))))
+    return _let(draft, wanted, f"{x}.T()", x.bound)
+
+
+def _hazard(draft: Draft, wanted: Wanted) -> Value:
+    """Makes infinities and NaNs where they must have no effect."""
+    x = _operand(draft, wanted)
+    forms = [f"hl::where({x} == 0, 1, {x} * ({x} / {x}))", f"hl::where({x} != 0, {x}, 1 / {x})"]
+    for i, axis in enumerate(wanted.axes):
+        # This is zero in just the lanes past the range's end.
+        left = f"hl::clamp({axis.text}.end() - {axis.text}.index(), 0, 1).to(hl::{x.dtype})"
+        forms += 2 * [f"{x} / {_along(left, [i == j for j in range(len(wanted.axes))])}"]
+    return _let(draft, wanted, draft.choices.pick(forms), x.bound)
+
+
+def _reduce(draft: Draft, wanted: Wanted, axis: Axis | None = None) -> Value:
+    choices, rank = draft.choices, len(wanted.axes)
+    axis = axis or ranges.any_axis(draft, ranges.room(draft, wanted.axes))
+    at = choices.pick(range(rank + 1))
+    function = choices.pick(("sum", "sum", "amax", "amin"))
+    dtype = choices.weighted(DTYPES) if choices.chance(0.3) else wanted.dtype
+    result = "i32" if dtype == BOOL else "f32" if dtype in FLOATS and function == "sum" else dtype
+    terms = axis.lanes if function == "sum" else 1
+    axes = (*wanted.axes[:at], axis, *wanted.axes[at:])
+    x = value(draft, wanted.below(dtype, axes, LIMITS[result] // terms))
+    spelled = at - rank - 1 if choices.chance(0.3) else at
+    reduced = draft.let(f"hl::{function}({x}, {spelled})", result, wanted.axes, x.bound * terms)
+    return _cast(draft, reduced, wanted.dtype)
+
+
+def _depth_room(draft: Draft, axes: Axes) -> int:
+    """The longest axis that a dot with this result can sum over."""
+    products = 1024 * draft.threads // padded_elements(axes)
+    return min(products, *(ranges.room(draft, [axis]) for axis in axes))
+
+
+def _dot(draft: Draft, wanted: Wanted, depth: Axis, acc: Value | None) -> tuple[str, int]:
+    """The call, and a bound on what it adds to `acc`, which is at most `wanted.limit`."""
+    choices, (rows, columns) = draft.choices, wanted.axes
+    draft.approximate = True
+    dtype = choices.pick(("f32", "f32", "f16", "bf16"))
+    named = choices.pick((None, None, *PRECISIONS))
+    precision = named or draft.config["dot_precision"]
+    # A split dot drops the product of the low parts, so one operand must have none.
+    narrow = max(min(math.isqrt(wanted.limit // depth.lanes), 60), 1)
+    wide = max(
+        min(wanted.limit // depth.lanes // narrow, 2048 if precision == "tf32" else 30000), 1
+    )
+    limits = choices.pick(((narrow, wide), (wide, narrow)))
+
+    def operand(axes: Axes, limit: int) -> Value:
+        with choices.branch():
+            below = wanted.below(dtype, axes, limit)
+            below = replace(below, depth=0) if not choices.chance(0.6) else below
+            if choices.chance(0.3):
+                return _transpose(draft, replace(below, depth=below.depth + 1))
+            return value(draft, below)
+
+    a, b = operand((rows, depth), limits[0]), operand((depth, columns), limits[1])
+    arguments = [a.text, b.text, *([acc.text] if acc else []), *([f"hl::{named}"] if named else [])]
+    return f"hl::dot({', '.join(arguments)})", a.bound * b.bound * depth.lanes
+
+
+def _product(draft: Draft, wanted: Wanted) -> Value:
+    half = LIMITS["f32"] // 2
+    acc = (
+        broadcastable(draft, wanted.below("f32", limit=half)) if draft.choices.chance(0.4) else None
+    )
+    depth = ranges.any_axis(draft, _depth_room(draft, wanted.axes))
+    call, bound = _dot(draft, replace(wanted, limit=half), depth, acc)
+    product = draft.let(call, "f32", wanted.axes, bound + (acc.bound if acc else 0))
+    return _cast(draft, product, wanted.dtype)
+
+
+def _carry(draft: Draft, initial: Value, bound: int) -> Value:
+    carried = replace(initial, text=draft.name("c"), bound=bound)
+    draft.emit(f"hl::Value {carried} = {initial};")
+    return carried
+
+
+def _accumulation(draft: Draft, wanted: Wanted) -> Value:
+    """A loop that adds a dot, a reduction or any value to its result, as a matmul does."""
+    rank, choices = len(wanted.axes), draft.choices
+    is_dot = choices.chance(0.7) and rank == 2 and wanted.dtype in FLOATS
+    dtype = "f32" if is_dot else wanted.dtype
+    half = LIMITS[dtype] // 2
+    total = _carry(draft, value(draft, Wanted(wanted.axes, dtype, 0, half)), half)
+    most = _depth_room(draft, wanted.axes) if is_dot else ranges.room(draft, wanted.axes)
+    with ranges.loop(draft, 1, most) as (axis,):
+        step = Wanted(wanted.axes, dtype, wanted.depth, max(half // axis.trips, 1))
+        if is_dot:
+            call, bound = _dot(draft, step, axis, total)
+            draft.emit(f"{total} = {call};")
+        else:
+            term = _reduce(draft, step, axis) if rank < 3 else _operand(draft, step)
+            term = _fit(draft, term, step.limit)
+            bound = term.bound
+            draft.emit(f"{total} {choices.pick(('+=', '-='))} {term};")
+    return _cast(draft, replace(total, bound=half + bound * axis.trips), wanted.dtype)
+
+
+def _recurrence(draft: Draft, wanted: Wanted) -> Value:
+    """A loop whose variables may depend on their own and each other's earlier values."""
+    choices = draft.choices
+    state = wanted.below(limit=min(wanted.limit, 60))
+    variables = [_carry(draft, value(draft, state), state.limit)]
+    with choices.branch():
+        if choices.chance(0.4):
+            variables.append(_carry(draft, value(draft, replace(state, depth=0)), state.limit))
+    with ranges.loop(draft, choices.weighted({1: 5, 2: 1}), ranges.room(draft, wanted.axes)):
+        # Copies, since the variables change further down. They crowd out the older values.
+        draft.scope.values = [x for x in draft.scope.values if keys(x.axes) != keys(state.axes)]
+        before = [_let(draft, state, x.text, state.limit) for x in variables]
+        step = broadcastable(draft, state)
+        forms = ["{1} ^ {0}"] if state.dtype == BOOL else ["{1} - {0}", "{1} + {0}", "{0}"]
+        after = _let(draft, state, choices.pick(forms).format(step, before[-1]), 2 * state.limit)
+        draft.scope.values.pop()
+        after = after if state.dtype == BOOL else _fit(draft, after, state.limit)
+        for variable, new in zip(variables, (after, before[0]), strict=False):
+            draft.emit(f"{variable} = {new};")
+    return variables[0]
