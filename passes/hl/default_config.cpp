@@ -16,7 +16,7 @@ struct TunedBlock {
 };
 
 /// Grows the blocks until a tile is as large as one CTA can use well, then shrinks those of the
-/// grid until there is a CTA for every multiprocessor.
+/// grid until most multiprocessors have a CTA.
 class BlockChooser {
 public:
   BlockChooser(hl::KernelOp kernel, ArrayRef<int64_t> chosen);
@@ -133,8 +133,14 @@ int64_t BlockChooser::smallestGrid() const {
   uint64_t smallest = INT64_MAX;
   for (auto loop : kernel.getOps<hl::LoopOp>()) {
     uint64_t ctas = 1;
-    for (Value count : loop.getCounts())
-      ctas = llvm::SaturatingMultiply<uint64_t>(ctas, evaluate(count).value_or(INT32_MAX));
+    for (Value count : loop.getCounts()) {
+      // A dynamic axis that is taken one at a time counts heads or sequences, of which there may
+      // be few. One that is tiled is taken to be long.
+      auto division = count.getDefiningOp<arith::CeilDivSIOp>();
+      bool isSingle = division && getConstantIntValue(division.getRhs()) == 1;
+      ctas = llvm::SaturatingMultiply<uint64_t>(
+          ctas, evaluate(count).value_or(isSingle ? 32 : INT32_MAX));
+    }
     smallest = std::min(smallest, ctas);
   }
   return smallest;
@@ -152,10 +158,10 @@ std::vector<int64_t> BlockChooser::choose(const Target &target) {
   }
 
   auto slack = [](const TunedBlock &block) {
-    int64_t least = block.inDot ? 16 : block.contiguous ? 128 : 1;
+    int64_t least = block.inDot ? (block.contiguous ? 8 : 16) : block.contiguous ? 128 : 1;
     return block.onGrid && !block.chosen ? block.size / least : 0;
   };
-  while (!blocks.empty() && smallestGrid() < target.smCount && largest(false) > 256) {
+  while (!blocks.empty() && smallestGrid() < target.smCount * 2 / 3 && largest(false) > 256) {
     TunedBlock &block =
         *llvm::max_element(blocks, [&](auto &a, auto &b) { return slack(a) < slack(b); });
     if (slack(block) < 2)

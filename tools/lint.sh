@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Checks the format and style of all code. Run tools/test.sh first, for the build and the tools.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+git ls-files -z '*.cpp' '*.h' | xargs -0 clang-format-22 --dry-run --Werror
+.venv/bin/ruff format --check
+.venv/bin/ruff check
+.venv/bin/mypy
+
+# Kernels are not part of the build, so they get the flags that tilec compiles them with.
+run-clang-tidy-22 -quiet -hide-progress -p build
+git ls-files -z kernels test | grep -z '\.cpp$' | xargs -0 grep -lZ '^HL_KERNEL' |
+  xargs -0 -P "$(nproc)" -I {} clang-tidy-22 --quiet {} -- -std=c++2b -Iinclude

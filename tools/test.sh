@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Builds tilec and runs every test. None needs a GPU, and those that can use one do.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+tools/setup.sh --build-only
+.venv/bin/pip install --quiet --requirement test/requirements.txt
+
+for program in build/bin/*_test; do
+  "$program" --gtest_brief=1
+done
+/usr/lib/llvm-22/bin/lit --succinct --verbose test
+.venv/bin/pytest --quiet --numprocesses auto
