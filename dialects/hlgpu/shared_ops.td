@@ -64,10 +64,9 @@ def HLGPU_CopyAsyncOp : HLGPU_Op<"copy_async", [AttrSizedOperandSegments, HL_Acc
   let arguments = (ins Arg<HL_TensorType, "", [MemRead]>:$tensor, Variadic<I64>:$offsets,
                        DenseI64ArrayAttr:$dims, Variadic<I64>:$extents,
                        Arg<HLGPU_BufferType, "", [MemWrite]>:$buffer, Optional<I32>:$slot,
-                       I64Attr:$width, Optional<I1>:$enabled,
-                       OptionalAttr<HL_Eviction>:$eviction);
+                       I64Attr:$width, Optional<I1>:$enabled);
   let assemblyFormat = [{
-    $tensor `[` $offsets `]` `dims` $dims `extents` `[` $extents `]` (`evict` $eviction^)?
+    $tensor `[` $offsets `]` `dims` $dims `extents` `[` $extents `]`
     `to` $buffer (`[` $slot^ `]`)? `width` $width (`if` $enabled^)?
     attr-dict `:` type($tensor) `->` type($buffer)
   }];

@@ -48,7 +48,10 @@ static void prefetch(scf::ForOp loop, ArrayRef<Operation *> loads, Facts &facts)
     builder.setInsertionPoint(commit);
     hlgpu::CopyAsyncOp::create(builder, load.getLoc(), load.getTensor(), load.getOffsets(),
                                load.getDims(), load.getExtents(), buffer, nullptr,
-                               facts.alignedWidth(load), nullptr, load.getEvictionAttr());
+                               facts.alignedWidth(load), nullptr);
+    // With a cache hint, ptxas 13 may give cp.async a descriptor that it never sets, which faults.
+    if (load.getEviction())
+      emitRemark(load.getLoc()) << "this load is prefetched, so its eviction policy has no effect";
     builder.setInsertionPoint(load);
     load.replaceAllUsesWith(
         hlgpu::ReadOp::create(builder, load.getLoc(), load.getType(), buffer, nullptr).getResult());

@@ -76,6 +76,14 @@ static void bindGrid(hl::LoopOp loop, const Config &config) {
   if (granted < asked)
     emitRemark(loop.getLoc()) << "maxnreg is " << granted << ", not " << asked << ": that is all "
                               << "there is for each thread of " << *config.numWarps << " warps";
+  // ptxas fails, rather than spills, if one matrix instruction's operands do not fit.
+  constexpr int64_t leastForDots = 32;
+  if (granted < leastForDots &&
+      loop.walk([](hl::DotOp) { return WalkResult::interrupt(); }).wasInterrupted()) {
+    granted = leastForDots;
+    emitRemark(loop.getLoc()) << "maxnreg is " << granted << ", not " << asked
+                              << ": a dot needs that many";
+  }
   loop->setAttr(attr::maxRegisters, builder.getI64IntegerAttr(granted));
 }
 

@@ -36,7 +36,7 @@ LLVM::LLVMFuncOp Emitter::declareFunction() {
   if (launch.getMaxRegisters())
     function->setAttr(NVVMDialect::getMaxnregAttrName(),
                       b.getI32IntegerAttr(*launch.getMaxRegisters()));
-  // Without this, ptxas spills rather than let fewer CTAs fit on a multiprocessor.
+  // Otherwise ptxas rations registers, for an occupancy that shared memory may rule out anyway.
   function->setAttr(NVVMDialect::getMinctasmAttrName(), b.getI32IntegerAttr(1));
 
   b.setInsertionPointToStart(function.addEntryBlock(b));

@@ -241,22 +241,19 @@ void emitOp(Emitter &e, hlgpu::CopyAsyncOp op) {
   SlotAddresses slot(e, op.getBuffer(), op.getSlot(), layout.threads);
   Value runs =
       e.both(e.ownsElements(layout), op.getEnabled() ? e.scalar(op.getEnabled()) : nullptr);
-  Value policy = cachePolicy(e, op.getEviction());
   for (uint32_t reg = 0; reg < layout.registerCount(); reg += op.getWidth()) {
     uint32_t position = layout.position(reg);
     Instruction copy;
     std::string text = copy.guard(runs);
     // Only whole 16 bytes can bypass L1.
     text += llvm::formatv(
-        "cp.async.{0}.shared.global{1} [{2}], ", bytes == 16 ? "cg" : "ca",
-        policy ? ".L2::cache_hint" : "",
+        "cp.async.{0}.shared.global [{1}], ", bytes == 16 ? "cg" : "ca",
         copy.operand(LLVM::PtrToIntOp::create(e.b, e.b.getI32Type(), slot.at(position))));
     text += llvm::formatv("{0}, {1}", box.address(copy, position), bytes);
     // Reading none of the bytes fills them with zeros.
     if (Value exists = box.exists(position))
       text += ", " + copy.operand(e.fold<arith::SelectOp>(exists, e.i32(bytes), e.i32(0)));
-    text += policy ? ", " + copy.operand(policy) + ";" : ";";
-    e.ptx(text, copy.inputs, {}, true);
+    e.ptx(text + ";", copy.inputs, {}, true);
   }
 }
 
