@@ -23,6 +23,15 @@ def AssumeAligned : KernelPass<"hl-assume-aligned"> {
   }];
 }
 
+def FuseFma : KernelPass<"hl-fuse-fma"> {
+  let summary = "Fuses an f32 product into the sum that is its only use";
+  let description = [{
+    This alters rounding, and nothing later does: LLVM and ptxas fuse nothing. A product with other
+    uses is left, since they would see a different value. In `exp(s - amax(s))` with a large
+    `s = a * b`, the difference would then be far from zero at the maximum.
+  }];
+}
+
 def LowerLoops : KernelPass<"hlgpu-lower-loops"> {
   let summary = "Turns outermost loops into launches, and inner ones into `scf.for`";
   let description = [{

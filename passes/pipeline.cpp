@@ -30,6 +30,7 @@ void addPasses(OpPassManager &module, Level level, const PipelineOptions &option
 
   case Level::Hlgpu:
     simplify();
+    add(createFuseFma());
     if (options.aligned)
       add(createAssumeAligned());
     add(createLowerLoops());

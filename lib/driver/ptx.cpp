@@ -27,7 +27,8 @@ static std::unique_ptr<llvm::TargetMachine> targetMachine(const std::string &arc
     return llvm::TargetRegistry::lookupTarget(triple, error);
   }();
   llvm::TargetOptions options;
-  options.AllowFPOpFusion = llvm::FPOpFusion::Fast;
+  // This also gives each operation an explicit rounding, which keeps ptxas from fusing it.
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(
       target->createTargetMachine(triple, arch, "+ptx88", options, std::nullopt));
 }

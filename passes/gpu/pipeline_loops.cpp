@@ -41,9 +41,9 @@ static void pipeline(scf::ForOp loop, hlgpu::WaitOp wait, int64_t slots) {
   auto i64 = [&](int64_t value) { return hl::constantI64(b, b.getLoc(), value); };
   auto i32 = [&](int64_t value) -> Value { return arith::ConstantIntOp::create(b, value, 32); };
 
-  auto copyAhead = [&](Value from, int64_t trips, Value slot) {
-    Value trip = b.createOrFold<arith::AddIOp>(
-        from, b.createOrFold<arith::MulIOp>(loop.getStep(), i64(trips)));
+  auto copyAhead = [&](Value from, Value trips, Value slot) {
+    Value trip =
+        b.createOrFold<arith::AddIOp>(from, b.createOrFold<arith::MulIOp>(loop.getStep(), trips));
     Value exists =
         b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt, trip, loop.getUpperBound());
     // Keeping the number within the loop's own keeps its bounds checks provably idle.
@@ -60,8 +60,13 @@ static void pipeline(scf::ForOp loop, hlgpu::WaitOp wait, int64_t slots) {
     }
     hlgpu::CommitOp::create(b);
   };
-  for (int64_t slot = 0; slot < slots - 1; ++slot)
-    copyAhead(loop.getLowerBound(), slot, i32(slot));
+  // A loop of its own keeps the code from growing with the stages.
+  Value zero = i64(0), ahead = i64(slots - 1), one = i64(1);
+  auto prologue = scf::ForOp::create(b, zero, ahead, one);
+  b.setInsertionPointToStart(prologue.getBody());
+  copyAhead(loop.getLowerBound(), prologue.getInductionVar(),
+            arith::TruncIOp::create(b, b.getI32Type(), prologue.getInductionVar()));
+  b.setInsertionPoint(loop);
 
   IRRewriter rewriter(b);
   auto advance = [&](OpBuilder &builder, Location loc, ArrayRef<BlockArgument> current) {
@@ -78,7 +83,7 @@ static void pipeline(scf::ForOp loop, hlgpu::WaitOp wait, int64_t slots) {
 
   wait.setPending(slots - 2);
   b.setInsertionPointAfter(wait);
-  copyAhead(loop.getInductionVar(), slots - 1, freeSlot);
+  copyAhead(loop.getInductionVar(), ahead, freeSlot);
   for (auto read : loop.getOps<hlgpu::ReadOp>())
     if (llvm::is_contained(wait.getBuffers(), read.getBuffer()))
       read.getSlotMutable().assign(readSlot);

@@ -21,9 +21,9 @@ class BlockChooser {
 public:
   BlockChooser(hl::KernelOp kernel, ArrayRef<int64_t> chosen);
   std::vector<int64_t> choose(const Target &target);
-  /// The most elements in any tile, or in any dot's result.
-  int64_t largest(bool dotResults) const;
-  bool hasDots() const { return hasDot; }
+
+  /// Enough that a thread's share of the tiles fits in its registers.
+  int64_t warps() const;
 
 private:
   struct Tile {
@@ -32,6 +32,8 @@ private:
     bool isDotResult;
   };
 
+  /// The most elements in any tile, or in any dot's result.
+  int64_t largest(bool dotResults) const;
   std::optional<int64_t> evaluate(Value value) const;
   int64_t elements(const Tile &tile) const;
   bool grow(size_t index);
@@ -40,7 +42,7 @@ private:
   mutable hl::KernelOp kernel;
   SmallVector<TunedBlock> blocks;
   SmallVector<Tile> tiles;
-  bool hasDot = false;
+  bool hasDot = false, narrowDots = true;
 };
 
 } // namespace
@@ -57,7 +59,6 @@ BlockChooser::BlockChooser(hl::KernelOp kernel, ArrayRef<int64_t> chosen) : kern
     blocks[op.getIndex()].onGrid = op->getParentOp() == kernel;
   });
 
-  bool narrowDots = true;
   kernel.walk([&](hl::DotOp dot) {
     hasDot = true;
     narrowDots &= !dot.getLhs().getType().getElementType().isF32();
@@ -113,6 +114,12 @@ int64_t BlockChooser::largest(bool dotResults) const {
   return most;
 }
 
+int64_t BlockChooser::warps() const {
+  // An f32 dot also needs registers for the two halves of each operand.
+  int64_t perThread = hasDot && narrowDots ? 64 : 16;
+  return std::clamp<int64_t>(largest(hasDot) / (32 * perThread), 4, 16);
+}
+
 bool BlockChooser::grow(size_t index) {
   TunedBlock &block = blocks[index];
   // A dynamic length may be short, so a single axis leaves room for the others.
@@ -139,7 +146,7 @@ int64_t BlockChooser::smallestGrid() const {
       auto division = count.getDefiningOp<arith::CeilDivSIOp>();
       bool isSingle = division && getConstantIntValue(division.getRhs()) == 1;
       ctas = llvm::SaturatingMultiply<uint64_t>(
-          ctas, evaluate(count).value_or(isSingle ? 32 : INT32_MAX));
+          ctas, evaluate(count).value_or(isSingle ? 16 : INT32_MAX));
     }
     smallest = std::min(smallest, ctas);
   }
@@ -181,10 +188,7 @@ void completeConfig(Config &config, hl::KernelOp kernel, const Target &target) {
   if (config.blockSizes.size() < sizes.size())
     config.blockSizes = sizes;
 
-  // A thread takes up to 64 elements of an accumulator, or else up to 16 of the largest tile.
-  int64_t perWarp = 32 * (chooser.hasDots() ? 64 : 16);
-  int64_t warps = std::clamp<int64_t>(chooser.largest(chooser.hasDots()) / perWarp, 4, 16);
-  config.numWarps = config.numWarps.value_or(warps);
+  config.numWarps = config.numWarps.value_or(chooser.warps());
   config.numStages = config.numStages.value_or(3);
   config.pidType = config.pidType.value_or("flat");
   config.dotPrecision = config.dotPrecision.value_or("tf32x3");

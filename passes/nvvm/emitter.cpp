@@ -109,24 +109,6 @@ Values Emitter::members(Value aggregate) {
   return values;
 }
 
-Values Emitter::ptx(StringRef text, ValueRange inputs, TypeRange outputs, bool ordered) {
-  auto constraint = [](Type type) {
-    return type.isF32() ? "f" : type.isInteger(1) ? "b" : type.isInteger(32) ? "r" : "l";
-  };
-  SmallVector<std::string> constraints;
-  for (Type type : outputs)
-    constraints.push_back(std::string("=") + constraint(type));
-  for (Type type : inputs.getTypes())
-    constraints.push_back(constraint(type));
-  Type result = outputs.size() > 1
-                    ? LLVM::LLVMStructType::getLiteral(b.getContext(), llvm::to_vector(outputs))
-                : outputs.empty() ? Type()
-                                  : outputs.front();
-  auto op = LLVM::InlineAsmOp::create(b, result, inputs, text, llvm::join(constraints, ","),
-                                      ordered, false, LLVM::TailCallKind::None, nullptr, nullptr);
-  return result ? members(op.getRes()) : Values();
-}
-
 Value Emitter::call(StringRef name, Type result, ValueRange arguments) {
   if (name.starts_with("llvm."))
     return LLVM::CallIntrinsicOp::create(b, result, b.getStringAttr(name), arguments).getResult(0);

@@ -47,8 +47,6 @@ public:
   Values pack(ValueRange elements);
   Values unpack(ValueRange words, Type element, size_t count);
 
-  /// Inline PTX. One that is not `ordered` may be merged with its twin.
-  Values ptx(StringRef text, ValueRange inputs, TypeRange outputs, bool ordered);
   /// Calls an LLVM intrinsic or a libdevice function.
   Value call(StringRef function, Type result, ValueRange arguments);
   /// The members of a struct, or else the value itself.

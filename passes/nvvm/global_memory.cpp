@@ -1,29 +1,13 @@
-// Loads, stores and asynchronous copies. They are inline PTX, which alone can predicate an access
-// without a branch.
+// Loads, stores and asynchronous copies.
 #include "dialects/hl/access.h"
-#include "passes/nvvm/emitter.h"
+#include "passes/nvvm/instruction.h"
 #include "runtime/signature.h"
-
-#include <llvm/Support/FormatVariadic.h>
 
 namespace tilec::nvvm {
 
 using arith::CmpIPredicate;
 
 namespace {
-
-/// The operands of one instruction.
-struct Instruction {
-  /// The name of a new input.
-  std::string operand(Value value) {
-    inputs.push_back(value);
-    return "$" + std::to_string(outputs + inputs.size() - 1);
-  }
-  std::string guard(Value condition) { return condition ? "@" + operand(condition) + " " : ""; }
-
-  size_t outputs = 0;
-  Values inputs = {};
-};
 
 /// Where one thread's elements of an access are, and which of them exist.
 class Box {
@@ -32,8 +16,8 @@ public:
   /// bounds it.
   Box(Emitter &e, hl::Access access, const Layout &layout, std::optional<int64_t> shift = {});
 
-  /// The element's address, as an operand of `instruction`.
-  std::string address(Instruction &instruction, uint32_t position);
+  /// Appends the element's address to `instruction`.
+  void address(Instruction &instruction, uint32_t position);
   /// Null if the element is sure to exist.
   Value exists(uint32_t position);
 
@@ -43,11 +27,16 @@ private:
     Value strideBytes;
     /// Bounds on the part of the coordinate that the register gives. Null where idle.
     Value lowest, end;
+    /// The coordinate that `cursor` is at.
+    int64_t reached = 0;
   };
 
   Emitter &e;
   SmallVector<Axis> axes;
-  Value first, inside;
+  /// The latest address, less its immediate.
+  Value cursor;
+  /// Whether the scalar subscripts are inside the tensor.
+  Value inside;
 };
 
 } // namespace
@@ -109,20 +98,23 @@ Box::Box(Emitter &e, hl::Access access, const Layout &layout, std::optional<int6
     }
     stride = e.fold<arith::MulIOp>(stride, size);
   }
-  first = e.advance(e.advance(e.scalar(access.getTensor()), threadBytes), boxBytes);
+  cursor = e.advance(e.advance(e.scalar(access.getTensor()), threadBytes), boxBytes);
 }
 
-std::string Box::address(Instruction &instruction, uint32_t position) {
-  Value bytes = e.i64(0);
-  for (const Axis &axis : axes)
-    bytes = e.fold<arith::AddIOp>(
-        bytes,
-        e.fold<arith::MulIOp>(axis.strideBytes, e.i64(layout::extract(position, axis.mask))));
-  // Left to itself, LLVM would keep a 64-bit address for each constant, and add to each every trip.
-  if (std::optional<int64_t> constant = getConstantIntValue(bytes);
-      constant && llvm::isInt<32>(*constant))
-    return llvm::formatv("[{0}+{1}]", instruction.operand(first), *constant);
-  return "[" + instruction.operand(e.advance(first, bytes)) + "]";
+// Given `first + offset` for each element, LLVM would keep every offset in two registers across a
+// loop. So constant offsets are immediates, and the others are steps from the address before.
+void Box::address(Instruction &instruction, uint32_t position) {
+  constexpr int64_t maxImmediate = 1 << 23;
+  int64_t immediate = 0;
+  for (Axis &axis : axes) {
+    int64_t coordinate = layout::extract(position, axis.mask);
+    std::optional<int64_t> stride = getConstantIntValue(axis.strideBytes);
+    if (stride && *stride >= 0 && *stride < maxImmediate >> std::popcount(axis.mask))
+      immediate += coordinate * *stride;
+    else if (int64_t step = coordinate - std::exchange(axis.reached, coordinate))
+      cursor = e.advance(cursor, e.fold<arith::MulIOp>(axis.strideBytes, e.i64(step)));
+  }
+  instruction << "[" << cursor << "+" << Twine(immediate) << "]";
 }
 
 Value Box::exists(uint32_t position) {
@@ -137,24 +129,13 @@ Value Box::exists(uint32_t position) {
   return condition;
 }
 
-static std::string vectorType(int64_t bytes) {
-  return bytes > 4 ? llvm::formatv(".v{0}.b32", bytes / 4).str()
-                   : llvm::formatv(".u{0}", 8 * bytes).str();
-}
-
-static std::string braced(ArrayRef<std::string> names) {
-  return names.size() == 1 ? names.front() : "{" + llvm::join(names, ", ") + "}";
-}
-
 static Value cachePolicy(Emitter &e, std::optional<hl::Eviction> eviction) {
   if (!eviction)
     return nullptr;
-  return e
-      .ptx(("createpolicy.fractional.L2::evict_" + hl::stringifyEviction(*eviction) +
-            ".b64 $0, 1.0;")
-               .str(),
-           {}, e.b.getI64Type(), false)
-      .front();
+  Instruction create(e, e.b.getI64Type());
+  create << "createpolicy.fractional.L2::evict_" << hl::stringifyEviction(*eviction)
+         << ".b64 $0, 1.0";
+  return create.emit(/*ordered=*/false).front();
 }
 
 static Values loadVector(Emitter &e, hl::LoadOp op, Box &box, uint32_t position, int64_t width) {
@@ -165,21 +146,16 @@ static Values loadVector(Emitter &e, hl::LoadOp op, Box &box, uint32_t position,
   bool isConstant = hl::argumentOf(op.getTensor()).getRole() == hl::Role::Input;
   Value exists = box.exists(position), policy = cachePolicy(e, op.getEviction());
 
-  Instruction load{llvm::divideCeil(bytes, 4)};
-  std::string text;
-  SmallVector<std::string> words;
-  for (size_t i = 0; i < load.outputs; ++i) {
-    words.push_back("$" + std::to_string(i));
-    if (exists)
-      text += "mov.b32 " + words.back() + ", 0;\n\t";
-  }
-  text += load.guard(exists);
-  text += llvm::formatv("ld.global{0}{1} {2}, {3}", policy ? ".L2::cache_hint" : "",
-                        vectorType(bytes), braced(words), box.address(load, position));
-  text += policy ? ", " + load.operand(policy) + ";" : ";";
-  return e.unpack(
-      e.ptx(text, load.inputs, SmallVector<Type>(load.outputs, e.b.getI32Type()), !isConstant),
-      element, width);
+  Instruction load(e, SmallVector<Type>(llvm::divideCeil(bytes, 4), e.b.getI32Type()));
+  if (exists)
+    for (const std::string &word : load.results)
+      load << "mov.b32 " << word << ", 0;\n\t";
+  load.guard(exists) << "ld.global" << (policy ? ".L2::cache_hint" : "") << Instruction::type(bytes)
+                     << " " << Instruction::list(load.results) << ", ";
+  box.address(load, position);
+  if (policy)
+    load << ", " << policy;
+  return e.unpack(load.emit(/*ordered=*/!isConstant), element, width);
 }
 
 void emitOp(Emitter &e, hl::LoadOp op) {
@@ -212,9 +188,10 @@ void emitOp(Emitter &e, hl::LoadOp op) {
 // loop. This one never repeats, since no grid is empty, but ptxas does not know that.
 void emitOp(Emitter &e, hlgpu::IssueLoadsOp) {
   Value depth = NVVM::GridDimZOp::create(e.b, e.b.getI32Type());
-  e.ptx("{\n\t.reg .pred never;\n\tsetp.eq.u32 never, $0, 0;\nissued:\n\t"
-        "bar.warp.sync 0xffffffff;\n\t@never bra.uni issued;\n\t}",
-        depth, {}, true);
+  Instruction loop(e);
+  loop << "{\n\t.reg .pred never;\n\tsetp.eq.u32 never, " << depth << ", 0;\n"
+       << "issued:\n\tbar.warp.sync 0xffffffff;\n\t@never bra.uni issued;\n\t}";
+  loop.emit();
 }
 
 void emitOp(Emitter &e, hl::StoreOp op) {
@@ -224,13 +201,11 @@ void emitOp(Emitter &e, hl::StoreOp op) {
   Box box(e, op, layout);
   Value owns = e.ownsElements(layout);
   for (uint32_t reg = 0; reg < layout.registerCount(); reg += width) {
-    Instruction store;
-    std::string text = store.guard(e.both(owns, box.exists(layout.position(reg))));
-    text += "st.global" + vectorType(bytes) + " " + box.address(store, layout.position(reg)) + ", ";
-    Values words = e.pack(ArrayRef(e.registers(op.getValue())).slice(reg, width));
-    text +=
-        braced(llvm::map_to_vector(words, [&](Value word) { return store.operand(word); })) + ";";
-    e.ptx(text, store.inputs, {}, true);
+    Instruction store(e);
+    store.guard(e.both(owns, box.exists(layout.position(reg))))
+        << "st.global" << Instruction::type(bytes) << " ";
+    box.address(store, layout.position(reg));
+    (store << ", " << e.pack(ArrayRef(e.registers(op.getValue())).slice(reg, width))).emit();
   }
 }
 
@@ -243,17 +218,16 @@ void emitOp(Emitter &e, hlgpu::CopyAsyncOp op) {
       e.both(e.ownsElements(layout), op.getEnabled() ? e.scalar(op.getEnabled()) : nullptr);
   for (uint32_t reg = 0; reg < layout.registerCount(); reg += op.getWidth()) {
     uint32_t position = layout.position(reg);
-    Instruction copy;
-    std::string text = copy.guard(runs);
+    Instruction copy(e);
     // Only whole 16 bytes can bypass L1.
-    text += llvm::formatv(
-        "cp.async.{0}.shared.global [{1}], ", bytes == 16 ? "cg" : "ca",
-        copy.operand(LLVM::PtrToIntOp::create(e.b, e.b.getI32Type(), slot.at(position))));
-    text += llvm::formatv("{0}, {1}", box.address(copy, position), bytes);
+    copy.guard(runs) << "cp.async." << (bytes == 16 ? "cg" : "ca") << ".shared.global ["
+                     << slot.at(position) << "], ";
+    box.address(copy, position);
+    copy << ", " << Twine(bytes);
     // Reading none of the bytes fills them with zeros.
     if (Value exists = box.exists(position))
-      text += ", " + copy.operand(e.fold<arith::SelectOp>(exists, e.i32(bytes), e.i32(0)));
-    e.ptx(text + ";", copy.inputs, {}, true);
+      copy << ", " << e.fold<arith::SelectOp>(exists, e.i32(bytes), e.i32(0));
+    copy.emit();
   }
 }
 

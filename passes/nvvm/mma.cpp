@@ -123,15 +123,10 @@ void emitOp(Emitter &e, hlgpu::RoundOp op) {
 
 void emitOp(Emitter &e, hlgpu::SplitOp op) {
   Values source = e.registers(op.getSource()), high = source, low = source;
-  // Unlike a plain subtraction, this is never fused with the product that made the value, so
-  // every copy of the value is split alike.
-  auto rest = [&](Value value, Value rounded) {
-    return e.ptx("sub.rn.f32 $0, $1, $2;", {value, rounded}, value.getType(), false).front();
-  };
   if (op.getHigh().getType().getElementType().isF32()) {
     for (size_t reg = 0; reg < source.size(); ++reg) {
       high[reg] = roundToTf32(e, source[reg], true);
-      low[reg] = roundToTf32(e, rest(source[reg], high[reg]), false);
+      low[reg] = roundToTf32(e, e.fold<arith::SubFOp>(source[reg], high[reg]), false);
     }
   } else {
     // One instruction rounds two values into a word, so pair them as a fragment does.
@@ -152,8 +147,10 @@ void emitOp(Emitter &e, hlgpu::SplitOp op) {
       };
       Value word = round("llvm.nvvm.ff2bf16x2.rn.satfinite", source[first], source[second], high);
       auto asFloat = [&](Value bits) { return e.fold<LLVM::BitcastOp>(e.b.getF32Type(), bits); };
-      Value a = rest(source[first], asFloat(e.fold<arith::ShLIOp>(word, e.i32(16))));
-      Value b = rest(source[second], asFloat(e.fold<arith::AndIOp>(word, e.i32(0xffff0000))));
+      Value a =
+          e.fold<arith::SubFOp>(source[first], asFloat(e.fold<arith::ShLIOp>(word, e.i32(16))));
+      Value b = e.fold<arith::SubFOp>(source[second],
+                                      asFloat(e.fold<arith::AndIOp>(word, e.i32(0xffff0000))));
       round("llvm.nvvm.ff2bf16x2.rn", a, b, low);
     }
   }

@@ -12,6 +12,8 @@ using arith::CmpIPredicate;
 static const char *functionFor(Operation *op) {
   if (isa<math::AbsFOp>(op))
     return "llvm.fabs";
+  if (isa<math::FmaOp>(op))
+    return "llvm.fma";
   // Upstream's conversion is undefined out of range, and the hardware saturates anyway.
   if (isa<arith::FPToSIOp>(op))
     return "llvm.fptosi.sat";

@@ -1,5 +1,5 @@
 #include "layout/shared.h"
-#include "passes/nvvm/emitter.h"
+#include "passes/nvvm/instruction.h"
 
 namespace tilec::nvvm {
 
@@ -66,18 +66,6 @@ static Values loadWords(Emitter &e, SharedAccess::Kind kind, Value address, int6
   });
 }
 
-static void storeWords(Emitter &e, ValueRange words, Value address, int64_t bytes) {
-  Value value = words.front();
-  if (bytes < 4)
-    value = e.fold<arith::TruncIOp>(e.b.getIntegerType(8 * bytes), value);
-  if (bytes > 4) {
-    value = LLVM::PoisonOp::create(e.b, VectorType::get(words.size(), e.b.getI32Type()));
-    for (auto [i, word] : llvm::enumerate(words))
-      value = LLVM::InsertElementOp::create(e.b, value, word, e.i32(i));
-  }
-  LLVM::StoreOp::create(e.b, value, address, bytes);
-}
-
 void emitOp(Emitter &e, hlgpu::ReadOp op) {
   Layout layout = hlgpu::layoutOf(op.getType());
   Type element = op.getType().getElementType();
@@ -98,13 +86,14 @@ void emitOp(Emitter &e, hlgpu::WriteOp op) {
   int bytes = hl::elementBytes(op.getValue().getType().getElementType());
   SharedAccess access({layout, SharedUse::Kind::Write}, swizzleOf(op.getBuffer()), bytes);
   SlotAddresses slot(e, op.getBuffer(), nullptr, access.addressSteps);
-  OpBuilder::InsertionGuard guard(e.b);
-  if (Value owns = e.ownsElements(layout))
-    e.b.setInsertionPointToStart(scf::IfOp::create(e.b, owns, false).thenBlock());
+  Value owns = e.ownsElements(layout);
   forEachInstruction(layout, access, [&](uint32_t first, ArrayRef<uint32_t> registers) {
     auto values = llvm::map_to_vector(
         registers, [&](uint32_t reg) { return e.registers(op.getValue())[reg]; });
-    storeWords(e, e.pack(values), slot.at(first), registers.size() * bytes);
+    Instruction store(e);
+    store.guard(owns) << "st.shared" << Instruction::type(registers.size() * bytes) << " ["
+                      << slot.at(first) << "], " << e.pack(values);
+    store.emit();
   });
 }
 

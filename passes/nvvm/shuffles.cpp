@@ -54,10 +54,6 @@ static Value combine(Emitter &e, hl::Combiner combiner, Value a, Value b) {
   bool real = isa<FloatType>(a.getType());
   switch (combiner) {
   case hl::Combiner::Sum:
-    // An explicit rounding keeps a preceding product from being fused into the sum in one lane and
-    // not in its partner, which would leave their copies of the result different.
-    if (a.getType().isF32())
-      return e.ptx("add.rn.f32 $0, $1, $2;", {a, b}, a.getType(), false).front();
     return real ? e.fold<arith::AddFOp>(a, b) : e.fold<arith::AddIOp>(a, b);
   case hl::Combiner::Max:
     return real ? e.fold<arith::MaximumFOp>(a, b) : e.fold<arith::MaxSIOp>(a, b);

@@ -1,0 +1,60 @@
+#include "passes/nvvm/instruction.h"
+
+namespace tilec::nvvm {
+
+Instruction::Instruction(Emitter &e, TypeRange resultTypes) : e(e), resultTypes(resultTypes) {
+  for (size_t i = 0; i < resultTypes.size(); ++i)
+    results.push_back("$" + std::to_string(i));
+}
+
+std::string Instruction::name(Value operand) {
+  auto pointer = dyn_cast<LLVM::LLVMPointerType>(operand.getType());
+  if (pointer && pointer.getAddressSpace() == sharedSpace)
+    operand = LLVM::PtrToIntOp::create(e.b, e.b.getI32Type(), operand);
+  inputs.push_back(operand);
+  return "$" + std::to_string(results.size() + inputs.size() - 1);
+}
+
+Instruction &Instruction::operator<<(const Twine &more) {
+  text += more.str();
+  return *this;
+}
+
+Instruction &Instruction::operator<<(Value operand) { return *this << name(operand); }
+
+Instruction &Instruction::operator<<(const Values &words) {
+  return *this << list(llvm::map_to_vector(words, [&](Value word) { return name(word); }));
+}
+
+Instruction &Instruction::guard(Value condition) {
+  return condition ? *this << "@" << condition << " " : *this;
+}
+
+Values Instruction::emit(bool ordered) {
+  auto constraint = [](Type type) {
+    return type.isInteger(1) ? "b" : type.isInteger(32) ? "r" : "l";
+  };
+  SmallVector<std::string> constraints;
+  for (Type type : resultTypes)
+    constraints.push_back(std::string("=") + constraint(type));
+  for (Value input : inputs)
+    constraints.push_back(constraint(input.getType()));
+  if (StringRef(text).front() != '{')
+    text += ';';
+  Type result = resultTypes.empty() ? Type() : resultTypes.front();
+  if (resultTypes.size() > 1)
+    result = LLVM::LLVMStructType::getLiteral(e.b.getContext(), resultTypes);
+  auto op = LLVM::InlineAsmOp::create(e.b, result, inputs, text, llvm::join(constraints, ","),
+                                      ordered, false, LLVM::TailCallKind::None, nullptr, nullptr);
+  return result ? e.members(op.getRes()) : Values();
+}
+
+std::string Instruction::type(int64_t bytes) {
+  return bytes > 4 ? ".v" + std::to_string(bytes / 4) + ".b32" : ".u" + std::to_string(8 * bytes);
+}
+
+std::string Instruction::list(ArrayRef<std::string> names) {
+  return names.size() == 1 ? names.front() : "{" + llvm::join(names, ", ") + "}";
+}
+
+} // namespace tilec::nvvm
