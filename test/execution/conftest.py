@@ -1,0 +1,38 @@
+import pytest
+from execution.devices import ARCHS, Device
+from execution.memory import gpu_arch
+
+
+def open_device(request, folder):
+    name, _, arch = request.param.partition("-")
+    if name == "gpu" and not (arch := gpu_arch()):
+        pytest.skip("there is no GPU")
+    return Device(name, arch or "sm_100a", folder)
+
+
+@pytest.fixture(params=["emulator", "gpu"])
+def device(request, tmp_path):
+    """What runs compiled code."""
+    return open_device(request, tmp_path)
+
+
+@pytest.fixture(params=[*(f"emulator-{arch}" for arch in ARCHS), "gpu"])
+def target(request, tmp_path):
+    """The same, for each target."""
+    return open_device(request, tmp_path)
+
+
+@pytest.fixture(params=["emulator", "gpu", "reference"])
+def anywhere(request, tmp_path):
+    """For a rule of the language, which binds the reference evaluator too."""
+    return open_device(request, tmp_path)
+
+
+@pytest.fixture(params=["gpu"])
+def gpu(request, tmp_path):
+    return open_device(request, tmp_path)
+
+
+@pytest.fixture(params=["reference"])
+def reference(request, tmp_path):
+    return open_device(request, tmp_path)

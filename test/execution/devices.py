@@ -1,0 +1,137 @@
+"""Runs a kernel on NumPy arrays: on the emulator, on the GPU or on the reference evaluator.
+
+kernel = device.load("matmul", dtype="f32", K=64)
+kernel.check({"a": a, "b": b}, {"c": a @ b}, atol=1e-5)
+"""
+
+import json
+import math
+import os
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from benchmark import runtime
+from execution.formats import STORAGE, decode, encode
+from execution.memory import GpuBuffer, HostBuffer
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TILEC_BUILD", ROOT / "build")).absolute()
+SHIPPED = ROOT / "kernels"
+KERNELS = Path(__file__).resolve().parent / "kernels"
+ARCHS = ("sm_80", "sm_90a", "sm_100a")
+# Fills outputs, and lies on both sides of every tensor. It is a NaN in each float dtype.
+POISON = 0xFF
+GUARD_BYTES = 4096
+
+
+def tilec(*arguments):
+    """Gives what the command prints. If it reports a user's error, raises that."""
+    command = [str(x) for x in (BUILD / "bin/tilec", *arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    if done.returncode == 1:
+        raise runtime.TilecError(done.stderr)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def source_flags(source, config, settings):
+    """`source` is a path, or "file" or "file:kernel" for a file in KERNELS."""
+    flags = [source]
+    if isinstance(source, str):
+        file, _, kernel = source.partition(":")
+        flags = [KERNELS / f"{file}.cpp", *(["--kernel", kernel] if kernel else [])]
+    for name, value in settings.items():
+        flags += ["--set", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
+    return flags if config is None else [*flags, "--config", json.dumps(config)]
+
+
+def compile_folder(folder, flags, arch):
+    """Gives the manifest's variants."""
+    tilec("compile", *flags, "--arch", arch, "-o", folder)
+    (manifest,) = folder.glob("*.json")
+    return json.loads(manifest.read_text())["variants"]
+
+
+class Kernel:
+    def run(self, inputs, shapes):
+        """Takes the inputs and the outputs' shapes by name, and gives all that was written."""
+        raise NotImplementedError
+
+    def check(self, inputs, expected, rtol=0, atol=0, **how):
+        """A NaN is expected where the kernel makes one, and where it must store nothing."""
+        results = self.run(inputs, {name: np.shape(x) for name, x in expected.items()}, **how)
+        assert results.keys() == expected.keys()
+        for name, actual in results.items():
+            assert actual.shape == np.shape(expected[name]), name
+            if rtol or atol:
+                np.testing.assert_allclose(actual, expected[name], rtol, atol, err_msg=name)
+            else:
+                np.testing.assert_array_equal(actual, expected[name], err_msg=name)
+
+
+class Compiled(Kernel):
+    def __init__(self, device, flags, folder):
+        self.folder = folder
+        self.variants = compile_folder(folder, flags, device.arch)
+        on_gpu = device.name == "gpu"
+        self._allocate = GpuBuffer if on_gpu else HostBuffer
+        where = runtime.Device.GPU if on_gpu else runtime.Device.EMULATOR
+        self.launch = runtime.Kernel(BUILD / "lib/libtilec_runtime.so", folder, where).launch
+
+    def run(self, inputs, shapes, misaligned=()):
+        """The tensors named in `misaligned` begin 4 bytes past an aligned address."""
+        # This list also keeps the inputs alive.
+        tensors, arguments = [], []
+        for parameter in self.variants[0]["parameters"]:
+            name, kind, dtype = parameter["name"], parameter["kind"], parameter["dtype"]
+            shape = shapes[name] if kind == "output" else np.shape(inputs[name])
+            start = GUARD_BYTES + 4 * (name in misaligned)
+            end = start + math.prod(shape) * STORAGE[dtype].itemsize
+            buffer = (HostBuffer if kind == "scalar" else self._allocate)(end + GUARD_BYTES, POISON)
+            if kind != "output":
+                buffer.write(start, encode(inputs[name], dtype))
+            tensors.append((name, kind, dtype, shape, buffer, start, end))
+            arguments.append(runtime.Pointer(buffer.address + start, tuple(shape), dtype))
+        self.launch(*arguments)
+
+        results = {}
+        for name, kind, dtype, shape, buffer, start, end in tensors:
+            if kind in ("output", "inout"):
+                data = buffer.read(0, end + GUARD_BYTES)
+                guards = np.concatenate([data[:start], data[end:]])
+                assert (guards == POISON).all(), f"the kernel stored outside '{name}'"
+                if dtype == "bool":
+                    assert (data[start:end] <= 1).all(), f"'{name}' holds neither true nor false"
+                results[name] = decode(data[start:end].view(STORAGE[dtype]).reshape(shape), dtype)
+        return results
+
+
+@dataclass(frozen=True)
+class Evaluated(Kernel):
+    flags: list
+    folder: Path
+
+    def run(self, inputs, shapes):
+        flags = [*self.flags, "--device=reference", "-o", self.folder / "results"]
+        for name, values in inputs.items():
+            np.save(self.folder / name, values)
+            flags += ["--input", f"{name}={self.folder / name}.npy"]
+        tilec("run", *flags)
+        return {file.stem: np.load(file) for file in self.folder.glob("results/*.npy")}
+
+
+@dataclass(frozen=True)
+class Device:
+    # As `tilec --device` spells it.
+    name: str
+    arch: str
+    scratch: Path
+
+    def load(self, source, config=None, **settings):
+        flags, folder = source_flags(source, config, settings), tempfile.mkdtemp(dir=self.scratch)
+        if self.name == "reference":
+            return Evaluated(flags, Path(folder))
+        return Compiled(self, flags, Path(folder))

@@ -1,0 +1,42 @@
+"""The language's dtypes in NumPy, which has no bf16."""
+
+import numpy as np
+
+FLOATS = ("f32", "f16", "bf16")
+INTEGERS = ("i32", "i64")
+DTYPES = (*FLOATS, *INTEGERS, "bool")
+STORAGE = dict(zip(DTYPES, map(np.dtype, ("f4", "f2", "u2", "i4", "i8", "?")), strict=True))
+# The most that rounding to nearest changes a normal number, relatively.
+ROUNDOFF = {"f32": 2.0**-24, "f16": 2.0**-11, "bf16": 2.0**-8}
+
+
+def encode(values, dtype):
+    """As a tensor holds them, rounded to nearest even."""
+    with np.errstate(over="ignore"):
+        if dtype != "bf16":
+            return np.array(values, order="C").astype(STORAGE[dtype])
+        single = np.array(values, order="C").astype(np.float32)
+    bits = single.view(np.uint32).astype(np.uint64)
+    nearest = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
+    return np.where(np.isnan(single), 0x7FFF, nearest).astype(np.uint16)
+
+
+def decode(stored, dtype):
+    """Floats as float64, and the rest as they are."""
+    if dtype == "bf16":
+        stored = np.asarray(stored.astype(np.uint32) << 16).view(np.float32)
+    with np.errstate(invalid="ignore"):
+        return stored.astype(np.float64) if dtype in FLOATS else stored
+
+
+def rounded(values, dtype):
+    return decode(encode(values, dtype), dtype)
+
+
+def normal(*shape, dtype="f32", seed=0):
+    return rounded(np.random.default_rng([seed, *shape]).standard_normal(shape), dtype)
+
+
+def whole(*shape, bound=4, seed=0):
+    """Small whole numbers, whose sums and products are exact in any order."""
+    return np.random.default_rng([seed, *shape]).integers(-bound, bound + 1, shape)

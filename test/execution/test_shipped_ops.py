@@ -1,0 +1,90 @@
+"""The five ops in kernels/, with the configs that they get by default."""
+
+import json
+
+import numpy as np
+import pytest
+from benchmark.ops import OPS, tolerance_used
+from execution.devices import ARCHS, SHIPPED, compile_folder, source_flags
+
+# The sizes that are a tile's extent, which every compile must fix.
+EXTENTS = ("W", "G", "K", "V")
+# Heads of 100 already take tiles of 128.
+SHAPES = {name: [s for s in op.untimed_shapes if s[3:] != (128, 128)] for name, op in OPS.items()}
+
+
+def extents(op, shape):
+    return tuple((name, size) for name, size in op.sizes(shape).items() if name in EXTENTS)
+
+
+def assert_within_tolerance(kernel, op, shape):
+    for decay in op.decays:
+        inputs = op.inputs(shape, decay)
+        results = kernel.run(inputs, op.output_shapes(shape))
+        for name, expected in op.reference(shape, inputs).items():
+            assert tolerance_used(results[name], expected) <= 1, (name, shape, decay)
+
+
+def spelled(value):
+    return ",".join(map(str, value)).replace("'", "") if isinstance(value, tuple) else None
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"), [(n, shape) for n in OPS for shape in SHAPES[n]], ids=spelled
+)
+def test_fixed_sizes(target, name, shape):
+    op = OPS[name]
+    assert_within_tolerance(target.load(SHIPPED / f"{name}.cpp", **op.sizes(shape)), op, shape)
+
+
+@pytest.mark.parametrize(
+    ("name", "fixed"),
+    sorted({(n, extents(op, shape)) for n, op in OPS.items() for shape in SHAPES[n]}),
+    ids=spelled,
+)
+def test_dynamic_sizes(target, name, fixed):
+    op = OPS[name]
+    kernel = target.load(SHIPPED / f"{name}.cpp", **dict(fixed))
+    for shape in SHAPES[name]:
+        if extents(op, shape) == fixed:
+            assert_within_tolerance(kernel, op, shape)
+
+
+@pytest.mark.parametrize("name", ["gdn_chunk_fwd_h", "gdn_chunk_fwd_o"])
+def test_every_run_gives_the_same_bits(device, name, monkeypatch):
+    op, shape = OPS[name], (2, 200, 3, 64, 64)
+    kernel = device.load(SHIPPED / f"{name}.cpp", **op.sizes(shape))
+    inputs = op.inputs(shape)
+    first = kernel.run(inputs, op.output_shapes(shape))
+    assert all(np.isfinite(result).all() for result in first.values())
+    for seed in range(1, 20 if device.name == "gpu" else 3):
+        monkeypatch.setenv("TILEC_EMULATOR_SEED", str(seed))
+        kernel.check(inputs, first)
+
+
+def test_quantising_takes_each_scale_from_a_whole_group_of_512(device):
+    op, shape = OPS["fp8_quant"], (7, 4096, 512)
+    assert_within_tolerance(device.load(SHIPPED / "fp8_quant.cpp", G=512), op, shape)
+
+
+def test_conv_of_ragged_lengths(device):
+    kernel = device.load(SHIPPED / "causal_conv1d.cpp", W=5)
+    for length in (1, 3, 63, 65, 129, 1026, 4099):
+        assert_within_tolerance(kernel, OPS["causal_conv1d"], (2, 3, length, 5))
+
+
+def table_rows():
+    for table in sorted(SHIPPED.glob("*.configs.json")):
+        name = table.name.removesuffix(".configs.json")
+        for number, row in enumerate(json.loads(table.read_text())["rows"], 1):
+            for arch in [row["arch"]] if "arch" in row else ARCHS:
+                yield pytest.param(name, row, arch, id=f"{name}-row{number}-{arch}")
+
+
+@pytest.mark.parametrize(("name", "row", "arch"), list(table_rows()))
+def test_no_row_of_a_config_table_spills(name, row, arch, tmp_path):
+    op = OPS[name]
+    settings = dict(extents(op, op.ranked_shapes[0])) | row.get("set", {})
+    flags = source_flags(SHIPPED / f"{name}.cpp", row["config"], settings)
+    variants = compile_folder(tmp_path, flags, arch)
+    assert {launch["spill_bytes"] for each in variants for launch in each["launches"]} == {0}
