@@ -4,6 +4,7 @@
 #include "driver/toolkit.h"
 
 #include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/OptBisect.h>
 #include <llvm/IRReader/IRReader.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/MC/TargetRegistry.h>
@@ -75,7 +76,20 @@ void optimize(llvm::Module &module, const std::string &arch) {
   builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2).run(module, modules);
 }
 
+namespace {
+/// Addresses are already steps from one another, and in a long block this pass takes ten times as
+/// long as the rest of the back end to find that out.
+struct SkipStrengthReduction : llvm::OptPassGate {
+  bool isEnabled() const override { return true; }
+  bool shouldRunPass(llvm::StringRef pass, llvm::StringRef) const override {
+    return pass != "Straight line strength reduction";
+  }
+};
+} // namespace
+
 std::string emitPtx(llvm::Module &module, const std::string &arch) {
+  static SkipStrengthReduction gate;
+  module.getContext().setOptPassGate(gate);
   std::unique_ptr<llvm::TargetMachine> machine = targetMachine(arch);
   llvm::SmallString<0> text;
   llvm::raw_svector_ostream stream(text);
