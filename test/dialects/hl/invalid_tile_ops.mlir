@@ -1,0 +1,175 @@
+// RUN: tile-opt %s --split-input-file --verify-diagnostics
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  // expected-error @+1 {{a tile names one block for each '?' in its shape}}
+  %t = hl.splat %n : tensor<?x?xi64, #hl.blocks<0>>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  // expected-error @+1 {{a tile names one block for each '?' in its shape}}
+  %t = hl.splat %n : tensor<?xi64, #hl.blocks<-1>>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  // expected-error @+1 {{the scalar has the tile's element type}}
+  %t = "hl.splat"(%n) : (i64) -> tensor<8xf32>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %t = builtin.unrealized_conversion_cast to tensor<4x8xf32>
+  // expected-error @+1 {{must be 0D tensor}}
+  %r = hl.item %t : tensor<4x8xf32>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  // expected-error @+1 {{must be 1D tensor of 64-bit signless integer values}}
+  %t = hl.index %n, %n : tensor<8xi32>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %t = builtin.unrealized_conversion_cast to tensor<4x8xf32>
+  // expected-error @+1 {{can only add or remove axes of size 1}}
+  %r = hl.reshape %t : tensor<4x8xf32> -> tensor<32xf32>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %t = builtin.unrealized_conversion_cast to tensor<4x8xf32>
+  // expected-error @+1 {{requires the same element type}}
+  %r = hl.reshape %t : tensor<4x8xf32> -> tensor<4x8xf16>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %t = builtin.unrealized_conversion_cast to tensor<4x8xf32>
+  // expected-error @+1 {{can only grow axes of size 1}}
+  %r = hl.broadcast %t : tensor<4x8xf32> -> tensor<8x8xf32>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %t = builtin.unrealized_conversion_cast to tensor<8xf32>
+  // expected-error @+1 {{can only grow axes of size 1}}
+  %r = hl.broadcast %t : tensor<8xf32> -> tensor<8x8xf32>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %t = builtin.unrealized_conversion_cast to tensor<?xf32, #hl.blocks<0>>
+  // expected-error @+1 {{can only grow axes of size 1}}
+  %r = hl.broadcast %t : tensor<?xf32, #hl.blocks<0>> -> tensor<?xf32, #hl.blocks<1>>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %t = builtin.unrealized_conversion_cast to tensor<4x8xf32>
+  // expected-error @+1 {{order must be a permutation of the source's 2 axes}}
+  %r = hl.transpose %t [1, 1] : tensor<4x8xf32> -> tensor<8x8xf32>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %t = builtin.unrealized_conversion_cast to tensor<4x8xf32>
+  // expected-error @+1 {{result does not have the source's axes in that order}}
+  %r = hl.transpose %t [1, 0] : tensor<4x8xf32> -> tensor<4x8xf32>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  %t = builtin.unrealized_conversion_cast to tensor<4x8xf32>
+  // expected-error @+1 {{needs an extent for each of the tile's 2 axes}}
+  %r = hl.mask %t, %t extents [%n] : tensor<4x8xf32>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  %t = builtin.unrealized_conversion_cast to tensor<4x8xf32>
+  // expected-error @+1 {{reduces axis 2 of a tile of rank 2}}
+  %r = hl.reduce sum %t axis 2 extent %n : tensor<4x8xf32> -> tensor<4xf32>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  %t = builtin.unrealized_conversion_cast to tensor<4x8xf32>
+  // expected-error @+1 {{result must have the source's other axes}}
+  %r = hl.reduce sum %t axis 0 extent %n : tensor<4x8xf32> -> tensor<4xf32>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  %t = builtin.unrealized_conversion_cast to tensor<4xi1>
+  // expected-error @+1 {{operand #0 must be ranked tensor of}}
+  %r = hl.reduce sum %t axis 0 extent %n : tensor<4xi1> -> tensor<i1>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  %a = builtin.unrealized_conversion_cast to tensor<4x8xf32>
+  %b = builtin.unrealized_conversion_cast to tensor<4x8xf32>
+  %c = builtin.unrealized_conversion_cast to tensor<4x8xf32>
+  // expected-error @+1 {{cannot multiply 'tensor<4x8xf32>' by 'tensor<4x8xf32>'}}
+  %r = hl.dot %a, %b, %c extent %n : tensor<4x8xf32>, tensor<4x8xf32> -> tensor<4x8xf32>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  %a = builtin.unrealized_conversion_cast to tensor<4x8xf32>
+  %b = builtin.unrealized_conversion_cast to tensor<8x4xf32>
+  %c = builtin.unrealized_conversion_cast to tensor<4x8xf32>
+  // expected-error @+1 {{accumulator must have the rows of lhs and the columns of rhs}}
+  %r = hl.dot %a, %b, %c extent %n : tensor<4x8xf32>, tensor<8x4xf32> -> tensor<4x8xf32>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  %a = builtin.unrealized_conversion_cast to tensor<4x8xf32>
+  %b = builtin.unrealized_conversion_cast to tensor<8x8xf16>
+  %c = builtin.unrealized_conversion_cast to tensor<4x8xf32>
+  // expected-error @+1 {{all of {lhs, rhs} have same element type}}
+  %r = hl.dot %a, %b, %c extent %n : tensor<4x8xf32>, tensor<8x8xf16> -> tensor<4x8xf32>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  %a = builtin.unrealized_conversion_cast to tensor<4x8xf32>
+  %b = builtin.unrealized_conversion_cast to tensor<8x8xf32>
+  %c = builtin.unrealized_conversion_cast to tensor<4x8xf16>
+  // expected-error @+1 {{operand #2 must be 2D tensor of 32-bit float values}}
+  %r = hl.dot %a, %b, %c extent %n : tensor<4x8xf32>, tensor<8x8xf32> -> tensor<4x8xf16>
+}

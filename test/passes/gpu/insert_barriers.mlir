@@ -1,0 +1,305 @@
+// Every barrier that is not checked for fails the test.
+// RUN: tile-opt %s --hlgpu-insert-barriers | FileCheck %s --implicit-check-not=hlgpu.barrier
+
+!tile = tensor<128xf32>
+!buffer = !hlgpu.buffer<tensor<128xf32>>
+
+// One barrier serves both buffers, and reads do not conflict.
+// CHECK-LABEL: @read_after_write
+hl.kernel @read_after_write version 1 {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  %zero = arith.constant 0.0 : f32
+  hlgpu.launch "read_after_write" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %tile = hl.splat %zero : !tile
+    %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+    %b = hlgpu.alloc slots 1 {offset = 512} : !buffer
+    hlgpu.write %tile, %a : !tile -> !buffer
+    hlgpu.write %tile, %b : !tile -> !buffer
+    // CHECK: hlgpu.barrier
+    // CHECK-NEXT: hlgpu.read
+    %0 = hlgpu.read %a : !buffer -> !tile
+    %1 = hlgpu.read %b : !buffer -> !tile
+    %2 = hlgpu.read %a : !buffer -> !tile
+  }
+}
+
+// CHECK-LABEL: @write_after_read
+hl.kernel @write_after_read version 1 {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  hlgpu.launch "write_after_read" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+    %tile = hlgpu.read %a : !buffer -> !tile
+    // CHECK: hlgpu.barrier
+    // CHECK-NEXT: hlgpu.write
+    hlgpu.write %tile, %a : !tile -> !buffer
+  }
+}
+
+// CHECK-LABEL: @write_after_write
+hl.kernel @write_after_write version 1 {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  %zero = arith.constant 0.0 : f32
+  hlgpu.launch "write_after_write" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %tile = hl.splat %zero : !tile
+    %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+    hlgpu.write %tile, %a : !tile -> !buffer
+    // CHECK: hlgpu.write
+    // CHECK-NEXT: hlgpu.barrier
+    hlgpu.write %tile, %a : !tile -> !buffer
+  }
+}
+
+// Buffers conflict by their bytes, not by their names.
+// CHECK-LABEL: @reused_memory
+hl.kernel @reused_memory version 1 {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  hlgpu.launch "reused_memory" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+    %b = hlgpu.alloc slots 1 {offset = 384} : !buffer
+    %tile = hlgpu.read %a : !buffer -> !tile
+    // CHECK: hlgpu.barrier
+    // CHECK-NEXT: hlgpu.write
+    hlgpu.write %tile, %b : !tile -> !buffer
+  }
+}
+
+// CHECK-LABEL: @later_slot
+hl.kernel @later_slot version 1 {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  hlgpu.launch "later_slot" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %a = hlgpu.alloc slots 2 {offset = 0} : !buffer
+    %b = hlgpu.alloc slots 1 {offset = 512} : !buffer
+    %tile = hlgpu.read %a : !buffer -> !tile
+    // CHECK: hlgpu.barrier
+    // CHECK-NEXT: hlgpu.write
+    hlgpu.write %tile, %b : !tile -> !buffer
+  }
+}
+
+// CHECK-LABEL: @disjoint_buffers
+hl.kernel @disjoint_buffers version 1 {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  hlgpu.launch "disjoint_buffers" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+    %b = hlgpu.alloc slots 1 {offset = 512} : !buffer
+    %tile = hlgpu.read %a : !buffer -> !tile
+    hlgpu.write %tile, %b : !tile -> !buffer
+  }
+}
+
+// CHECK-LABEL: @existing_barrier
+hl.kernel @existing_barrier version 1 {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  hlgpu.launch "existing_barrier" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+    %tile = hlgpu.read %a : !buffer -> !tile
+    // CHECK: hlgpu.barrier
+    hlgpu.barrier
+    hlgpu.write %tile, %a : !tile -> !buffer
+  }
+}
+
+// A trip's write follows the read of the trip before.
+// CHECK-LABEL: @next_trip
+hl.kernel @next_trip version 1 {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %zero = arith.constant 0.0 : f32
+  hlgpu.launch "next_trip" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %tile = hl.splat %zero : !tile
+    %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+    // CHECK: scf.for
+    scf.for %trip = %c0 to %n step %c1 : i64 {
+      // CHECK: hlgpu.barrier
+      // CHECK-NEXT: hlgpu.write
+      hlgpu.write %tile, %a : !tile -> !buffer
+      // CHECK: hlgpu.barrier
+      // CHECK-NEXT: hlgpu.read
+      %0 = hlgpu.read %a : !buffer -> !tile
+    }
+  }
+}
+
+// The loop's own barrier cannot be relied on.
+// CHECK-LABEL: @loop_without_trips
+hl.kernel @loop_without_trips version 1 {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %zero = arith.constant 0.0 : f32
+  hlgpu.launch "loop_without_trips" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %tile = hl.splat %zero : !tile
+    %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+    hlgpu.write %tile, %a : !tile -> !buffer
+    scf.for %trip = %c0 to %n step %c1 : i64 {
+      // CHECK: hlgpu.barrier
+      hlgpu.barrier
+    }
+    // CHECK: hlgpu.barrier
+    // CHECK-NEXT: hlgpu.read
+    %0 = hlgpu.read %a : !buffer -> !tile
+  }
+}
+
+// A copy has written its buffer at its wait, and must not start while the buffer is read.
+// CHECK-LABEL: @copy
+hl.kernel @copy version 1 {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %x = hl.tensor input "x" [%n] : <f32, 1>
+  hlgpu.launch "copy" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+    scf.for %trip = %c0 to %n step %c1 : i64 {
+      // CHECK: hlgpu.barrier
+      // CHECK-NEXT: hlgpu.copy_async
+      hlgpu.copy_async %x[%i] dims [0] extents [%n] to %a width 4 : <f32, 1> -> !buffer
+      hlgpu.commit
+      hlgpu.wait %a pending 0 : !buffer
+      // CHECK: hlgpu.wait
+      // CHECK-NEXT: hlgpu.barrier
+      %0 = hlgpu.read %a : !buffer -> !tile
+    }
+  }
+}
+
+// Refilling just after the wait lets one barrier serve both hazards.
+// CHECK-LABEL: @ring
+hl.kernel @ring version 1 {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %x = hl.tensor input "x" [%n] : <f32, 1>
+  hlgpu.launch "ring" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+    scf.for %trip = %c0 to %n step %c1 : i64 {
+      hlgpu.wait %a pending 0 : !buffer
+      // CHECK: hlgpu.barrier
+      // CHECK-NEXT: hlgpu.copy_async
+      hlgpu.copy_async %x[%i] dims [0] extents [%n] to %a width 4 : <f32, 1> -> !buffer
+      hlgpu.commit
+      %0 = hlgpu.read %a : !buffer -> !tile
+    }
+  }
+}
+
+// An instance sees its own stores, whichever thread made them and through whichever view.
+// CHECK-LABEL: @load_after_store
+hl.kernel @load_after_store version 1 {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  %zero = arith.constant 0.0 : f32
+  %x = hl.tensor inout "x" [%n] : <f32, 1>
+  %view = hl.view %x [%n] : <f32, 1> -> <f32, 1>
+  hlgpu.launch "load_after_store" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %tile = hl.splat %zero : !tile
+    hl.store %tile, %x[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    // CHECK: hlgpu.barrier
+    // CHECK-NEXT: hl.load
+    %0 = hl.load %view[%j] dims [0] extents [%n] : <f32, 1> -> !tile
+  }
+}
+
+// CHECK-LABEL: @store_after_load
+hl.kernel @store_after_load version 1 {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  %zero = arith.constant 0.0 : f32
+  %x = hl.tensor inout "x" [%n] : <f32, 1>
+  hlgpu.launch "store_after_load" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %tile = hl.splat %zero : !tile
+    %0 = hl.load %x[%j] dims [0] extents [%n] : <f32, 1> -> !tile
+    // CHECK: hlgpu.barrier
+    // CHECK-NEXT: hl.store
+    hl.store %tile, %x[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+  }
+}
+
+// CHECK-LABEL: @different_tensors
+hl.kernel @different_tensors version 1 {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  %x = hl.tensor inout "x" [%n] : <f32, 1>
+  %y = hl.tensor output "y" [%n] : <f32, 1>
+  hlgpu.launch "different_tensors" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %0 = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !tile
+    %1 = hl.load %x[%j] dims [0] extents [%n] : <f32, 1> -> !tile
+    hl.store %0, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+  }
+}
+
+// CHECK-LABEL: @stores_in_a_sequential_loop
+hl.kernel @stores_in_a_sequential_loop version 1 {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %zero = arith.constant 0.0 : f32
+  %x = hl.tensor inout "x" [%n] : <f32, 1>
+  hlgpu.launch "stores_in_a_sequential_loop" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %tile = hl.splat %zero : !tile
+    scf.for %trip = %c0 to %n step %c1 : i64 {
+      // CHECK: hlgpu.barrier
+      // CHECK-NEXT: hl.store
+      hl.store %tile, %x[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    }
+  }
+}
+
+// Its trips are different instances, which share no element of a tensor.
+// CHECK-LABEL: @stores_in_a_persistent_loop
+hl.kernel @stores_in_a_persistent_loop version 1 {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %zero = arith.constant 0.0 : f32
+  %x = hl.tensor inout "x" [%n] : <f32, 1>
+  hlgpu.launch "stores_in_a_persistent_loop" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %tile = hl.splat %zero : !tile
+    scf.for %trip = %c0 to %n step %c1 : i64 {
+      hl.store %tile, %x[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    } {hl.independent}
+  }
+}
+
+// They do share the CTA's buffers.
+// CHECK-LABEL: @buffer_in_a_persistent_loop
+hl.kernel @buffer_in_a_persistent_loop version 1 {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %zero = arith.constant 0.0 : f32
+  hlgpu.launch "buffer_in_a_persistent_loop" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %tile = hl.splat %zero : !tile
+    %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+    scf.for %trip = %c0 to %n step %c1 : i64 {
+      // CHECK: hlgpu.barrier
+      // CHECK-NEXT: hlgpu.write
+      hlgpu.write %tile, %a : !tile -> !buffer
+    } {hl.independent}
+  }
+}

@@ -1,0 +1,108 @@
+// RUN: tile-opt %s --hlgpu-pipeline-loops --verify-diagnostics --cse | FileCheck %s
+
+// Two trips are copied before the loop, and each trip copies one more, if it exists.
+// CHECK-LABEL: @three_stages
+hl.kernel @three_stages version 1 {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %x = hl.tensor input "x" [%n] : <f32, 1>
+  %y = hl.tensor output "y" [%n] : <f32, 1>
+  hlgpu.launch "three_stages" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK: %[[RING:.*]] = hlgpu.alloc slots 3
+    // CHECK: scf.for %[[EARLY:.*]] = %c0_i64 to %c2_i64
+    // CHECK: %[[SLOT:.*]] = arith.trunci %[[EARLY]]
+    // CHECK: hlgpu.copy_async {{.*}} to %[[RING]][%[[SLOT]]] width 1 if %
+    // CHECK-NEXT: hlgpu.commit
+    // CHECK-NOT: hlgpu.copy_async
+    // CHECK: scf.for %[[TRIP:.*]] = %{{.*}} to %[[N:.*]] step {{.*}} iter_args(%[[READ:.*]] = %c0_i32, %[[FREE:.*]] = %c2_i32)
+    // CHECK-NOT: hlgpu.copy_async
+    // CHECK: hlgpu.wait %[[RING]] pending 1
+    // CHECK: %[[AHEAD:.*]] = arith.addi %[[TRIP]], %c2_i64
+    // CHECK: %[[EXISTS:.*]] = arith.cmpi slt, %[[AHEAD]], %[[N]]
+    // CHECK: hlgpu.copy_async {{.*}} to %[[RING]][%[[FREE]]] width 1 if %[[EXISTS]]
+    // CHECK-NEXT: hlgpu.commit
+    // CHECK: hlgpu.read %[[RING]][%[[READ]]]
+    // CHECK: arith.cmpi eq, %{{.*}}, %c3_i32
+    // CHECK: scf.yield %{{.*}}, %[[READ]] :
+    %ring = hlgpu.alloc slots 1 : <tensor<512xf32>>
+    scf.for %trip = %c0 to %n step %c1 : i64 {
+      hlgpu.copy_async %x[%trip] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<512xf32>>
+      hlgpu.commit
+      hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<512xf32>>
+      %tile = hlgpu.read %ring : <tensor<512xf32>> -> tensor<512xf32>
+      hl.store %tile, %y[%trip] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
+    } {hl.stages = 3}
+  }
+}
+
+// CHECK-LABEL: @fewer_trips_than_stages
+hl.kernel @fewer_trips_than_stages version 1 {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c2 = arith.constant 2 : i64
+  %x = hl.tensor input "x" [%n] : <f32, 1>
+  %y = hl.tensor output "y" [%n] : <f32, 1>
+  hlgpu.launch "fewer_trips_than_stages" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK: hlgpu.alloc slots 2
+    // CHECK: hlgpu.wait {{.*}} pending 0
+    %ring = hlgpu.alloc slots 1 : <tensor<512xf32>>
+    scf.for %trip = %c0 to %c2 step %c1 : i64 {
+      hlgpu.copy_async %x[%trip] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<512xf32>>
+      hlgpu.commit
+      hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<512xf32>>
+      %tile = hlgpu.read %ring : <tensor<512xf32>> -> tensor<512xf32>
+      hl.store %tile, %y[%trip] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
+    } {hl.stages = 5}
+  }
+}
+
+// Three slots of 64 KiB fit in 227.
+// CHECK-LABEL: @fewer_fit
+hl.kernel @fewer_fit version 1 {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %x = hl.tensor input "x" [%n] : <f32, 1>
+  %y = hl.tensor output "y" [%n] : <f32, 1>
+  hlgpu.launch "fewer_fit" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK: hlgpu.alloc slots 3
+    %ring = hlgpu.alloc slots 1 : <tensor<16384xf32>>
+    // expected-remark @+1 {{this loop has 3 stages, not 5: no more fit in 232448 bytes}}
+    scf.for %trip = %c0 to %n step %c1 : i64 {
+      hlgpu.copy_async %x[%trip] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<16384xf32>>
+      hlgpu.commit
+      hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<16384xf32>>
+      %tile = hlgpu.read %ring : <tensor<16384xf32>> -> tensor<16384xf32>
+      hl.store %tile, %y[%trip] dims [0] extents [%n] : tensor<16384xf32> -> <f32, 1>
+    } {hl.stages = 5}
+  }
+}
+
+// CHECK-LABEL: @one_fits
+hl.kernel @one_fits version 1 {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %x = hl.tensor input "x" [%n] : <f32, 1>
+  %y = hl.tensor output "y" [%n] : <f32, 1>
+  hlgpu.launch "one_fits" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK: hlgpu.alloc slots 1
+    // CHECK-NEXT: scf.for
+    // CHECK-NEXT: hlgpu.copy_async
+    %ring = hlgpu.alloc slots 1 : <tensor<32768xf32>>
+    // expected-remark @+1 {{this loop has 1 stage}}
+    scf.for %trip = %c0 to %n step %c1 : i64 {
+      hlgpu.copy_async %x[%trip] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<32768xf32>>
+      hlgpu.commit
+      hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<32768xf32>>
+      %tile = hlgpu.read %ring : <tensor<32768xf32>> -> tensor<32768xf32>
+      hl.store %tile, %y[%trip] dims [0] extents [%n] : tensor<32768xf32> -> <f32, 1>
+    } {hl.stages = 2}
+  }
+}

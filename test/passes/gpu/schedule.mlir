@@ -1,0 +1,131 @@
+// RUN: tile-opt %s --hlgpu-schedule | FileCheck %s
+
+!tile = tensor<128xf32, #hlgpu.layout<lanes = [1, 2, 4, 8, 16], warps = [32, 64]>>
+// 128 registers a thread.
+!huge = tensor<16384xf32, #hlgpu.layout<lanes = [1, 2, 4, 8, 16], warps = [32, 64]>>
+!buffer = !hlgpu.buffer<tensor<128xf32>>
+
+// CHECK-LABEL: @loads_go_first
+hl.kernel @loads_go_first version 1 {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  %x = hl.tensor input "x" [%n] : <f32, 1>
+  %y = hl.tensor output "y" [%n] : <f32, 1>
+  hlgpu.launch "loads_go_first" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK: hl.load
+    // CHECK: hl.load
+    // CHECK: hlgpu.issue_loads
+    // CHECK: math.exp
+    // CHECK: hl.store
+    // CHECK: hl.store
+    %a = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !tile
+    %e = math.exp %a : !tile
+    hl.store %e, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    %b = hl.load %x[%j] dims [0] extents [%n] : <f32, 1> -> !tile
+    hl.store %b, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+  }
+}
+
+// CHECK-LABEL: @load_stays_after_a_store_to_its_tensor
+hl.kernel @load_stays_after_a_store_to_its_tensor version 1 {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  %x = hl.tensor inout "x" [%n] : <f32, 1>
+  hlgpu.launch "load_stays_after_a_store_to_its_tensor" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK: hl.load
+    // CHECK: hl.store
+    // CHECK: hl.load
+    // CHECK: hl.store
+    %a = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !tile
+    hl.store %a, %x[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    %b = hl.load %x[%j] dims [0] extents [%n] : <f32, 1> -> !tile
+    hl.store %b, %x[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+  }
+}
+
+// CHECK-LABEL: @writes_share_a_barrier
+hl.kernel @writes_share_a_barrier version 1 {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  %zero = arith.constant 0.0 : f32
+  %x = hl.tensor input "x" [%n] : <f32, 1>
+  %y = hl.tensor output "y" [%n] : <f32, 1>
+  hlgpu.launch "writes_share_a_barrier" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK: hlgpu.write
+    // CHECK: hlgpu.write
+    // CHECK: hlgpu.read
+    // CHECK: hlgpu.read
+    %tile = hl.splat %zero : !tile
+    %a = hlgpu.alloc slots 1 : !buffer
+    hlgpu.write %tile, %a : !tile -> !buffer
+    %0 = hlgpu.read %a : !buffer -> !tile
+    hl.store %0, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    %b = hlgpu.alloc slots 1 : !buffer
+    hlgpu.write %tile, %b : !tile -> !buffer
+    %1 = hlgpu.read %b : !buffer -> !tile
+    hl.store %1, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+  }
+}
+
+// CHECK-LABEL: @arithmetic_waits_for_its_user
+hl.kernel @arithmetic_waits_for_its_user version 1 {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  %x = hl.tensor input "x" [%n] : <f32, 1>
+  %y = hl.tensor output "y" [%n] : <f32, 1>
+  hlgpu.launch "arithmetic_waits_for_its_user" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK: hl.store
+    // CHECK: math.exp
+    // CHECK: hl.store
+    %a = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !tile
+    %e = math.exp %a : !tile
+    hl.store %a, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    hl.store %e, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+  }
+}
+
+// CHECK-LABEL: @registers_bound_the_lead
+hl.kernel @registers_bound_the_lead version 1 {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  %x = hl.tensor input "x" [%n] : <f32, 1>
+  %y = hl.tensor output "y" [%n] : <f32, 1>
+  hlgpu.launch "registers_bound_the_lead" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK: hl.load
+    // CHECK: hl.store
+    // CHECK: hl.load
+    // CHECK: hl.store
+    %a = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !huge
+    hl.store %a, %y[%i] dims [0] extents [%n] : !huge -> <f32, 1>
+    %b = hl.load %x[%j] dims [0] extents [%n] : <f32, 1> -> !huge
+    hl.store %b, %y[%i] dims [0] extents [%n] : !huge -> <f32, 1>
+  }
+}
+
+// CHECK-LABEL: @no_access_crosses_a_loop
+hl.kernel @no_access_crosses_a_loop version 1 {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %zero = arith.constant 0.0 : f32
+  %x = hl.tensor input "x" [%n] : <f32, 1>
+  %y = hl.tensor output "y" [%n] : <f32, 1>
+  hlgpu.launch "no_access_crosses_a_loop" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK: hl.store
+    // CHECK: scf.for
+    // CHECK: }
+    // CHECK: hl.load
+    %tile = hl.splat %zero : !tile
+    hl.store %tile, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    scf.for %trip = %c0 to %n step %c1 : i64 {
+    }
+    %a = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !tile
+    hl.store %a, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+  }
+}

@@ -1,0 +1,66 @@
+// RUN: tile-opt %s --hlgpu-unroll-loops | FileCheck %s --implicit-check-not=hlgpu.barrier \
+// RUN:   --implicit-check-not=scf.for --implicit-check-not=hl.unroll
+
+// CHECK-LABEL: @dividing
+hl.kernel @dividing version 1 {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c12 = arith.constant 12 : i64
+  hlgpu.launch "dividing" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK: scf.for {{.*}} step %c3_i64
+    // CHECK-COUNT-3: hlgpu.barrier
+    scf.for %trip = %c0 to %c12 step %c1 : i64 {
+      hlgpu.barrier
+    } {hl.unroll = 3}
+  }
+}
+
+// A second loop takes the trips that are left.
+// CHECK-LABEL: @dynamic
+hl.kernel @dynamic version 1 {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  hlgpu.launch "dynamic" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK: scf.for
+    // CHECK-COUNT-2: hlgpu.barrier
+    // CHECK: scf.for
+    // CHECK: hlgpu.barrier
+    scf.for %trip = %c0 to %n step %c1 : i64 {
+      hlgpu.barrier
+    } {hl.unroll = 2}
+  }
+}
+
+// CHECK-LABEL: @factor_past_the_trips
+hl.kernel @factor_past_the_trips version 1 {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c2 = arith.constant 2 : i64
+  hlgpu.launch "factor_past_the_trips" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK-COUNT-2: hlgpu.barrier
+    scf.for %trip = %c0 to %c2 step %c1 : i64 {
+      hlgpu.barrier
+    } {hl.unroll = 8}
+  }
+}
+
+// CHECK-LABEL: @factor_of_one
+hl.kernel @factor_of_one version 1 {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  hlgpu.launch "factor_of_one" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK: scf.for
+    // CHECK: hlgpu.barrier
+    scf.for %trip = %c0 to %n step %c1 : i64 {
+      hlgpu.barrier
+    } {hl.unroll = 1}
+  }
+}
