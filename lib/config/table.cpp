@@ -22,8 +22,12 @@ static ConfigTable::Row readRow(const json &entry) {
     } else if (key == "arch" && value.is_string()) {
       row.arch = Target::named(value).arch;
     } else if (key == "set" && value.is_object()) {
-      for (const auto &[name, setting] : value.items())
+      for (const auto &[name, setting] : value.items()) {
+        if (setting.is_null() || setting.is_structured())
+          throw Error("\"set\" gives " + name + " the value " + setting.dump() +
+                      ", which is not a number, string or bool");
         row.settings[name] = setting.is_string() ? setting.get<std::string>() : setting.dump();
+      }
     } else {
       throw Error("'" + key + R"(' is not one of "kernel" and "arch" (strings), "set" and )" +
                   R"("config" (objects))");
@@ -55,15 +59,23 @@ ConfigTable ConfigTable::beside(const std::filesystem::path &kernelFile) {
   return table;
 }
 
+/// 64 and 64.0 are the same value.
+static bool isSame(const std::string &a, const std::string &b) {
+  json number = json::parse(a, nullptr, /*allow_exceptions=*/false);
+  return a == b || (number.is_number() && number == json::parse(b, nullptr, false));
+}
+
 const ConfigTable::Row *
 ConfigTable::find(const std::string &kernel, const std::string &arch,
                   const std::map<std::string, std::string> &settings) const {
   auto closeness = [](const Row &row) { return std::pair(row.settings.size(), !row.arch.empty()); };
+  auto holds = [&](const auto &setting) {
+    return settings.contains(setting.first) && isSame(settings.at(setting.first), setting.second);
+  };
   const Row *best = nullptr;
   for (const Row &row : rows)
     if ((row.kernel.empty() || row.kernel == kernel) && (row.arch.empty() || row.arch == arch) &&
-        std::ranges::includes(settings, row.settings) &&
-        (!best || closeness(row) > closeness(*best)))
+        std::ranges::all_of(row.settings, holds) && (!best || closeness(row) > closeness(*best)))
       best = &row;
   return best;
 }

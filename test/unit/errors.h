@@ -1,0 +1,19 @@
+#pragma once
+
+#include "runtime/error.h"
+
+#include <gtest/gtest.h>
+
+namespace tilec {
+
+template <typename Action>
+void expectError(Action action, const std::string &message) {
+  try {
+    action();
+    ADD_FAILURE() << "expected the error: " << message;
+  } catch (const Error &error) {
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, message, error.what());
+  }
+}
+
+} // namespace tilec

@@ -1,0 +1,74 @@
+#include "config/table.h"
+#include "errors.h"
+
+#include <fstream>
+#include <unistd.h>
+
+namespace tilec {
+namespace {
+
+class ConfigTableTest : public testing::Test {
+protected:
+  ~ConfigTableTest() override { std::filesystem::remove(stem + ".configs.json"); }
+
+  ConfigTable read(const std::string &text) {
+    std::ofstream(stem + ".configs.json") << text;
+    return ConfigTable::beside(stem + ".cpp");
+  }
+
+  /// Each row is given as its conditions, with a comma after each. -1 if none applies.
+  int chosen(const std::vector<std::string> &rows,
+             const std::map<std::string, std::string> &settings) {
+    std::string text;
+    for (const std::string &row : rows)
+      text += (text.empty() ? "{" : ", {") + row + R"("config": {}})";
+    ConfigTable table = read(R"({"version": 1, "rows": [)" + text + "]}");
+    const ConfigTable::Row *row = table.find("k", "sm_90a", settings);
+    return row ? row - table.rows.data() : -1;
+  }
+
+  std::string stem = testing::TempDir() + "table_test_" + std::to_string(getpid());
+};
+
+TEST_F(ConfigTableTest, IsEmptyWithoutAFile) {
+  EXPECT_TRUE(ConfigTable::beside(stem + ".cpp").rows.empty());
+}
+
+TEST_F(ConfigTableTest, EveryConditionMustHold) {
+  EXPECT_EQ(chosen({R"("kernel": "other",)", R"("arch": "sm_80",)", R"("set": {"N": 8},)",
+                    R"("set": {"N": 4, "M": 4},)"},
+                   {{"N", "4"}}),
+            -1);
+}
+
+TEST_F(ConfigTableTest, PrefersMoreSettingsThenATargetThenTheFirst) {
+  std::string any, arch = R"("arch": "sm_90",)", size = R"("set": {"N": 4},)";
+  EXPECT_EQ(chosen({any, arch, size}, {{"N", "4"}}), 2);
+  EXPECT_EQ(chosen({size, arch + size}, {{"N", "4"}}), 1);
+  EXPECT_EQ(chosen({any, arch, arch, size}, {}), 1);
+}
+
+TEST_F(ConfigTableTest, ComparesSettingsByValue) {
+  EXPECT_EQ(chosen({R"("set": {"N": 64.0, "M": "8", "eps": 1000000, "bias": true, "t": "f16"},)"},
+                   {{"N", "64"}, {"M", "8"}, {"eps", "1e+06"}, {"bias", "true"}, {"t", "f16"}}),
+            0);
+}
+
+TEST_F(ConfigTableTest, NamesTheFileAndTheRowAtFault) {
+  const std::pair<std::string, std::string> rows[] = {
+      {"{}", R"(a row is an object with a "config")"},
+      {R"({"config": {"warps": 1}})", "unknown config key 'warps'"},
+      {R"({"config": {}, "arch": "h100"})", "unknown target 'h100'"},
+      {R"({"config": {}, "shape": {}})", R"('shape' is not one of "kernel" and "arch")"},
+      {R"({"config": {}, "set": {"N": null}})", R"("set" gives N the value null)"},
+      {R"({"config": {}, "set": {"N": [1, 2]}})", R"("set" gives N the value [1,2])"},
+  };
+  for (const auto &[row, message] : rows)
+    expectError([&] { read(R"({"version": 1, "rows": [{"config": {}}, )" + row + "]}"); },
+                ".configs.json: row 2: " + message);
+  expectError([&] { read("[]"); }, R"(a config table is {"version": 1, "rows": [...]})");
+  expectError([&] { read(R"({"version": 2, "rows": []})"); }, "it is in version 2 of the format");
+}
+
+} // namespace
+} // namespace tilec
