@@ -262,15 +262,22 @@ HL_UNARY(tanh, Tanh)
 #undef HL_UNARY
 #undef HL_BINARY
 
-inline Value operator!(const detail::Operand &x) { return x == detail::Operand(false, x.site); }
-/// Unlike C++'s, these evaluate both sides.
-inline Value operator&&(const detail::Operand &a, const detail::Operand &b) {
-  return detail::Operand(a != detail::Operand(false, a.site), a.site) &
-         detail::Operand(b != detail::Operand(false, b.site), b.site);
+namespace detail {
+Value isTrue(const auto &x) { return apply(Op::Ne, Operand(x, {}), false); }
+} // namespace detail
+
+// These take a Value itself. Through an Operand they would match no better than C++'s own, which
+// convert it to bool. Unlike those, they evaluate both sides.
+inline Value operator!(const Value &x) { return detail::Operand(x, {}) == false; }
+template <typename A, typename B>
+  requires std::is_base_of_v<Value, A> || std::is_base_of_v<Value, B>
+Value operator&&(const A &a, const B &b) {
+  return detail::Operand(detail::isTrue(a), {}) & detail::isTrue(b);
 }
-inline Value operator||(const detail::Operand &a, const detail::Operand &b) {
-  return detail::Operand(a != detail::Operand(false, a.site), a.site) |
-         detail::Operand(b != detail::Operand(false, b.site), b.site);
+template <typename A, typename B>
+  requires std::is_base_of_v<Value, A> || std::is_base_of_v<Value, B>
+Value operator||(const A &a, const B &b) {
+  return detail::Operand(detail::isTrue(a), {}) | detail::isTrue(b);
 }
 
 inline Value clamp(const detail::Operand &x, const detail::Operand &low,

@@ -1,6 +1,6 @@
 tilec_mlir_library(tilec_driver
-  SOURCES diagnostics.cpp folder.cpp frontend.cpp opt_main.cpp process.cpp program.cpp ptx.cpp
-          toolkit.cpp variant.cpp
+  SOURCES diagnostics.cpp folder.cpp frontend.cpp handwritten_ir.cpp opt_main.cpp process.cpp
+          program.cpp ptx.cpp toolkit.cpp variant.cpp
   LINKS tilec_pipeline tilec_reference nlohmann_json::nlohmann_json static_llvm MLIROptLib
         MLIRBuiltinToLLVMIRTranslation MLIRLLVMToLLVMIRTranslation MLIRNVVMToLLVMIRTranslation)
 

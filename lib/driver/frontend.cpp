@@ -1,14 +1,14 @@
 #include "driver/frontend.h"
 
 #include "dialects/hl/signature.h"
+#include "driver/handwritten_ir.h"
 #include "driver/process.h"
 #include "runtime/file.h"
 #include "runtime/text.h"
 #include "trace/request.h"
 
-#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Program.h>
-#include <llvm/Support/StringSaver.h>
 #include <llvm/Support/xxhash.h>
 #include <mlir/Parser/Parser.h>
 
@@ -21,6 +21,20 @@ std::string hashOf(StringRef text) { return llvm::utohexstr(llvm::xxh3_64bits(te
 
 [[noreturn]] static void reject(const Source &source, const std::string &message) {
   throw SourceError(formatDiagnostic(source.file, 0, "error", message));
+}
+
+/// The words of a Makefile rule as a compiler escapes them. Unlike a shell's, it has no quoting.
+static std::vector<std::string> wordsOfRule(StringRef rule) {
+  std::vector<std::string> words(1);
+  for (; !rule.empty(); rule = rule.drop_front()) {
+    if (rule.starts_with("\\ ") || rule.starts_with("\\#") || rule.starts_with("$$"))
+      words.back() += (rule = rule.drop_front()).front();
+    else if (llvm::isSpace(rule.front()))
+      words.emplace_back();
+    else
+      words.back() += rule.front();
+  }
+  return words;
 }
 
 /// Builds the kernel file into a program, and gives the text of all the user's files that it read.
@@ -47,12 +61,8 @@ static std::string build(const Source &source, const ScratchFolder &scratch) {
         built.output + (built.output.empty() ? "" : "\n") +
         formatDiagnostic(source.file, 0, "error", name + " could not compile the kernel file"));
 
-  llvm::BumpPtrAllocator allocator;
-  llvm::StringSaver saver(allocator);
-  SmallVector<const char *> words;
-  llvm::cl::TokenizeGNUCommandLine(readFile(scratch / "includes"), saver, words);
   std::string text;
-  for (const char *word : words)
+  for (const std::string &word : wordsOfRule(readFile(scratch / "includes")))
     if (llvm::sys::fs::is_regular_file(word))
       text += readFile(word);
   return text;
@@ -76,7 +86,7 @@ static std::string runTrace(const Source &source, const ScratchFolder &scratch) 
     throw SourceError(formatDiagnostic(file.empty() ? source.file.string() : file.str(),
                                        std::stoul(line.str()), "error", message.str()));
   }
-  if (traced.failure == "Child timed out")
+  if (traced.failure.starts_with("Child timed out"))
     reject(source, "the kernel file was still running after " + std::to_string(traceSeconds) +
                        " s of tracing; does a C++ loop in it never end?");
   if (traced.status < 0)
@@ -88,7 +98,7 @@ static std::string runTrace(const Source &source, const ScratchFolder &scratch) 
 }
 
 /// Does for IR what tracing does for C++: picks the kernel, and fixes sizes.
-static void specialize(ModuleOp module, const Source &source) {
+static void specialize(ModuleOp module, const Source &source, Diagnostics &diagnostics) {
   for (Operation &op : llvm::make_early_inc_range(*module.getBody())) {
     auto kernel = dyn_cast<hl::KernelOp>(op);
     if (!kernel || (!source.kernel.empty() && kernel.getName() != source.kernel))
@@ -97,11 +107,7 @@ static void specialize(ModuleOp module, const Source &source) {
   if (!llvm::hasSingleElement(*module.getBody()))
     reject(source, "the file must hold one hl.kernel, or one that --kernel names");
   auto kernel = cast<hl::KernelOp>(module.getBody()->front());
-  kernel.walk([&](Operation *op) {
-    if (!isa<hl::HLDialect, arith::ArithDialect, math::MathDialect>(op->getDialect()))
-      reject(source,
-             "only hl IR can be compiled, and this has " + op->getName().getStringRef().str());
-  });
+  diagnostics.check(checkHandwritten(kernel));
 
   Signature signature = hl::signatureOf(kernel);
   for (const auto &[name, text] : source.settings) {
@@ -157,7 +163,7 @@ LoadedKernel loadKernel(const Source &source, MLIRContext &context, Diagnostics 
   if (source.file.extension() == ".mlir") {
     loaded = {parseSourceString<ModuleOp>(text, &context, source.file.string()), hashOf(text)};
     diagnostics.check(success(bool(loaded.module)));
-    specialize(*loaded.module, source);
+    specialize(*loaded.module, source, diagnostics);
   } else if (llvm::is_contained({".cpp", ".cc", ".cxx"}, source.file.extension().string())) {
     ScratchFolder scratch;
     loaded.sourceHash = hashOf(text + build(source, scratch));

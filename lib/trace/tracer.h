@@ -68,7 +68,8 @@ struct Capture {
   BlockArgument standIn;
   /// Something relied on the value being a constant or a size, so it may not be carried.
   bool pinned = false;
-  bool assigned = false;
+  /// Its place among the kernel's assignments to captures, from 1; 0 if it is only read.
+  int assigned = 0;
 };
 
 /// The kernel's top level, or the body of a run-time loop.
@@ -185,6 +186,7 @@ private:
   Variable &use(int variable);
 
   int64_t ops = 0;
+  int assignments = 0;
   DenseMap<Value, std::pair<int, size_t>> standIns;
 };
 

@@ -65,7 +65,8 @@ void Tracer::assign(int number, const Term &term) {
   Traced old = use(number).current;
   for (int inner = scope; inner != variable.home; inner = scopes[inner].parent)
     for (Capture &capture : scopes[inner].captures) {
-      capture.assigned |= capture.variable == number;
+      if (capture.variable == number && !capture.assigned)
+        capture.assigned = ++assignments;
       if (capture.assigned && capture.pinned)
         fail("this variable was used as a size inside the loop, so the loop cannot change it");
     }
@@ -98,8 +99,9 @@ void Tracer::release(int number) {
 void Tracer::closeScope() {
   Scope &closing = scopes[scope];
   Block *body = closing.loop.getBody();
-  // The order of first use depends on the host compiler, but that of declaration does not.
-  llvm::sort(closing.captures, [](auto &a, auto &b) { return a.variable < b.variable; });
+  // The order of first use depends on the host compiler, and so does that in which a function's
+  // parameters are made. That of assignments, which are statements, does not.
+  llvm::sort(closing.captures, [](auto &a, auto &b) { return a.assigned < b.assigned; });
   unsigned standInCount = closing.captures.size();
 
   SmallVector<Value> inits, yields;

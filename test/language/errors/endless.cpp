@@ -1,0 +1,9 @@
+// RUN: %rejected tilec compile %s --emit hl | FileCheck %s
+// CHECK: endless.cpp: error: the kernel file was still running after 10 s of tracing
+#include <tilec/hl.h>
+#include <unistd.h>
+
+HL_KERNEL(endless) {
+  for (;;)
+    sleep(1);
+}

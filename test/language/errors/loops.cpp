@@ -1,0 +1,76 @@
+// DEFINE: %{reject} = %rejected tilec compile %s --emit hl >> %t --kernel
+// RUN: rm -f %t
+#include <tilec/hl.h>
+
+// RUN: %{reject} run_time_grid
+HL_KERNEL(run_time_grid) {
+  auto [N] = hl::dims("N");
+  auto x = hl::inout("x", hl::f32, {N});
+  auto s = hl::scalar("s", hl::i64);
+  // CHECK: :[[@LINE+1]]: error: an outermost loop is a grid launch, so its length must be arithmetic on hl::dims
+  for (auto i : hl::grid(s))
+    x[i] = 0;
+}
+
+// RUN: %{reject} dynamic_block
+HL_KERNEL(dynamic_block) {
+  auto [N] = hl::dims("N");
+  auto x = hl::inout("x", hl::f32, {N});
+  // CHECK: :[[@LINE+1]]: error: a block size must be fixed, but N is not: add --set N=...
+  for (auto t : hl::tile(N, N))
+    x[t] = 0;
+}
+
+// RUN: %{reject} left_early
+HL_KERNEL(left_early) {
+  auto [N] = hl::dims("N");
+  auto x = hl::inout("x", hl::f32, {N});
+  // CHECK: :[[@LINE+1]]: error: break and return cannot leave this loop
+  for (auto i : hl::grid(N)) {
+    x[i] = 0;
+    break;
+  }
+}
+
+// RUN: %{reject} run_twice
+HL_KERNEL(run_twice) {
+  auto [N] = hl::dims("N");
+  auto x = hl::inout("x", hl::f32, {N});
+  // CHECK: :[[@LINE+1]]: error: a loop runs once, where it is made: call hl::tile in the for statement itself
+  auto loop = hl::tile(N);
+  for (int pass = 0; pass < 2; ++pass)
+    for (auto t : loop)
+      x[t] = pass;
+}
+
+// RUN: %{reject} numbered_slice
+HL_KERNEL(numbered_slice) {
+  // CHECK: :[[@LINE+1]]: error: a slice has no id(): only the ranges of a loop are numbered
+  hl::slice(0, 4).id();
+}
+
+// RUN: %{reject} ended_range
+HL_KERNEL(ended_range) {
+  auto [N] = hl::dims("N");
+  auto x = hl::inout("x", hl::f32, {N});
+  auto kept = hl::slice(0, 4);
+  for (auto t : hl::tile(N))
+    kept = t;
+  for (auto i : hl::grid(N))
+    // CHECK: :[[@LINE+1]]: error: this range belongs to the loop at line [[@LINE-3]], which has ended
+    x[kept] = i;
+}
+
+// RUN: %{reject} ended_span
+HL_KERNEL(ended_span) {
+  auto [N] = hl::dims("N");
+  auto x = hl::inout("x", hl::f32, {N});
+  auto kept = hl::span(0, 4);
+  for (auto i : hl::grid(N))
+    kept = hl::span(0, i);
+  // CHECK: :[[@LINE+1]]: error: this span belongs to the loop at line [[@LINE-2]], which has ended
+  for (auto t : hl::tile(kept))
+    x[t] = 0;
+}
+
+// RUN: FileCheck %s < %t

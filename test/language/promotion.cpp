@@ -1,0 +1,42 @@
+// The dtype of each expression, by the language's rules. A wrong one stops the trace.
+// RUN: tilec compile %s --emit hl | FileCheck %s
+#include <cassert>
+#include <tilec/hl.h>
+using hl::bf16, hl::boolean, hl::f16, hl::f32, hl::i32, hl::i64;
+
+static hl::Value of(hl::DType dtype) { return hl::zeros({8, 8}, dtype); }
+
+HL_KERNEL(promotion) {
+  // Only literals adapt.
+  assert((of(f16) * 0.5).dtype() == f16);
+  assert((2 * of(bf16)).dtype() == bf16);
+  assert((of(i32) + 1).dtype() == i32);
+  assert(hl::where(of(boolean), of(f16), 0).dtype() == f16);
+  assert((of(f16) * hl::Value(0.5)).dtype() == f32);
+  assert((of(i32) + hl::Value(1)).dtype() == i64);
+  // A literal that the other type cannot hold does not.
+  assert((of(i32) + 3'000'000'000).dtype() == i64);
+  assert((of(i32) * 0.5).dtype() == f32);
+
+  assert((of(f16) + of(bf16)).dtype() == f32);
+  assert((of(f16) + of(i64)).dtype() == f16);
+  assert((of(boolean) + of(boolean)).dtype() == i32);
+  assert((of(boolean) & ~of(boolean)).dtype() == boolean);
+  assert((of(f16) < of(i32)).dtype() == boolean);
+  assert((of(i32) && 2).dtype() == boolean);
+  assert(hl::exp(of(bf16)).dtype() == bf16);
+  assert(hl::sqrt(of(i32)).dtype() == f32);
+  assert(hl::sum(of(f16), 0).dtype() == f32);
+  assert(hl::amax(of(f16), 0).dtype() == f16);
+  assert(hl::sum(of(boolean), 0).dtype() == i32);
+  assert(hl::dot(of(bf16), of(bf16)).dtype() == f32);
+
+  auto [N] = hl::dims("N");
+  assert(N.dtype() == i64);
+  auto x = hl::inout("x", f16, {N});
+  // 0.1 is 0x2E66 as a half.
+  // CHECK: %[[TENTH:.*]] = arith.constant 9.997550e-02 : f16
+  // CHECK: arith.subf %[[TENTH]], %{{.*}} : f16
+  for (auto i : hl::grid(N))
+    x[i] = 0.1 - x[i];
+}
