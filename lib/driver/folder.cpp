@@ -4,6 +4,7 @@
 
 #include "driver/program.h"
 #include "runtime/c_header.h"
+#include "runtime/file.h"
 
 #include <llvm/ADT/ScopeExit.h>
 
@@ -37,7 +38,7 @@ Manifest addToFolder(const fs::path &folder, const std::string &kernel,
   llvm::scope_exit unlock([&] { close(lock); });
   flock(lock, LOCK_EX);
 
-  fs::path manifestFile = folder / (kernel + ".json");
+  fs::path manifestFile = folder / (kernel + ".json"), header = folder / (kernel + ".h");
   Manifest before = fs::exists(manifestFile) ? Manifest::read(manifestFile) : Manifest{kernel, {}};
   Manifest after{kernel, {}};
   int stale = 0;
@@ -56,12 +57,18 @@ Manifest addToFolder(const fs::path &folder, const std::string &kernel,
     remark("the kernel's source has changed, so " + std::to_string(stale) +
            " variants compiled from the old one are removed from " + folder.string());
 
+  for (const CompiledVariant &each : added)
+    after.variants.push_back(each.variant);
+  // The default folder is the current one, where a header of this name may well be the user's.
+  std::string headerText = cHeader(after);
+  if (fs::exists(header) && !readFile(header).starts_with(StringRef(headerText).split('\n').first))
+    throw Error(header.string() + " was not written by tilec; compile into another folder");
+
   for (const auto &[variant, ptx, cubin] : added) {
-    after.variants.push_back(variant);
     replaceFile(folder / (after.fileStem(variant) + ".ptx"), ptx);
     replaceFile(folder / (after.fileStem(variant) + ".cubin"), cubin);
   }
-  replaceFile(folder / (kernel + ".h"), cHeader(after));
+  replaceFile(header, headerText);
   replaceFile(manifestFile, after.json());
 
   for (const Variant &old : before.variants)

@@ -53,6 +53,7 @@ struct Program::Impl {
   }
 
   PipelineOptions resolve(const Build &build, bool aligned) const;
+  void remarkOnIdleRows(const ConfigTable &table) const;
   void lower(ModuleOp module, Level level, const PipelineOptions &options);
   OwningOpRef<ModuleOp> lowered(Level level, const PipelineOptions &options);
   std::string finish(ModuleOp module, const PipelineOptions &options, TextForm form);
@@ -77,8 +78,24 @@ PipelineOptions Program::Impl::resolve(const Build &build, bool aligned) const {
     if (size.value)
       settings[size.name] = std::to_string(*size.value);
   ConfigTable table = ConfigTable::beside(file);
+  remarkOnIdleRows(table);
   const ConfigTable::Row *row = table.find(name, arch, settings);
   return {arch, row ? row->config : "{}", aligned};
+}
+
+/// A misspelt condition never holds, which would otherwise show only as a slower kernel.
+void Program::Impl::remarkOnIdleRows(const ConfigTable &table) const {
+  for (auto [index, row] : llvm::enumerate(table.rows)) {
+    for (const auto &[setting, value] : row.settings) {
+      double number;
+      bool isSize = std::ranges::count(signature.sizes, setting, &Size::name);
+      bool canHold = isSize ? llvm::to_float(value, number) : signature.options.contains(setting);
+      if (!canHold && (row.kernel.empty() || row.kernel == name))
+        emitRemark(kernelIn(*traced.module).getLoc())
+            << "row " << index + 1 << " of the config table is for " << setting << "=" << value
+            << ", which no size or option of this kernel can be";
+    }
+  }
 }
 
 /// A pass fails only on something that the user can mend. Invalid IR is our own fault.

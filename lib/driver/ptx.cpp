@@ -87,6 +87,20 @@ struct SkipStrengthReduction : llvm::OptPassGate {
 };
 } // namespace
 
+/// LLVM writes a quote in a source file's name as \", which ptxas takes for the name's end.
+static std::string withOctalQuotes(llvm::StringRef ptx) {
+  std::string text;
+  bool escaped = false;
+  for (char c : ptx) {
+    if (escaped && c == '"')
+      text += "042";
+    else
+      text += c;
+    escaped = !escaped && c == '\\';
+  }
+  return text;
+}
+
 std::string emitPtx(llvm::Module &module, const std::string &arch) {
   static SkipStrengthReduction gate;
   module.getContext().setOptPassGate(gate);
@@ -96,7 +110,7 @@ std::string emitPtx(llvm::Module &module, const std::string &arch) {
   llvm::legacy::PassManager passes;
   machine->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::AssemblyFile);
   passes.run(module);
-  return std::string(text);
+  return withOctalQuotes(text);
 }
 
 } // namespace tilec

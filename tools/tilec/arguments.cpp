@@ -104,7 +104,11 @@ Inputs::arguments(const Signature &signature, const Sizes &sizes,
     Array array(parameter.dtype,
                 scalars.contains(name) ? std::vector<int64_t>() : shapeOf(parameter, sizes));
     if (scalars.contains(name)) {
-      array.set(0, scalars.at(name));
+      try {
+        array.set(0, scalars.at(name));
+      } catch (const Error &error) {
+        throw Error("--input " + name + ": " + error.what());
+      }
     } else if (parameter.kind == Parameter::Kind::Output) {
       // A NaN in every float dtype, and an unlikely integer.
       for (size_t i = 0; i < array.bytes.size(); ++i)

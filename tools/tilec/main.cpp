@@ -4,6 +4,8 @@
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/raw_ostream.h>
 
+#include <cmath>
+
 namespace tilec::cli {
 namespace {
 
@@ -67,6 +69,12 @@ std::map<std::string, std::string> assignments(const cl::list<std::string> &list
   return values;
 }
 
+std::optional<double> tolerance(const cl::opt<double> &option) {
+  if (!std::isfinite(option.getValue()) || option < 0)
+    throw UsageError("--" + option.ArgStr.str() + " must be a finite number, 0 or more");
+  return option.getNumOccurrences() ? std::optional(option.getValue()) : std::nullopt;
+}
+
 Options gather() {
   Options options;
   options.source = {file.getValue(), kernel, assignments(settings), {}};
@@ -86,10 +94,8 @@ Options gather() {
         llvm::StringRef(value).getAsInteger(10, size) || size < 0)
       throw UsageError("--sample " + name + ": a size must be an integer, 0 or more");
   options.seed = seed;
-  if (atol.getNumOccurrences())
-    options.atol = atol;
-  if (rtol.getNumOccurrences())
-    options.rtol = rtol;
+  options.atol = tolerance(atol);
+  options.rtol = tolerance(rtol);
   return options;
 }
 

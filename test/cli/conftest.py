@@ -1,0 +1,68 @@
+"""Runs the built `tilec` in a scratch folder, as a user would."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+BUILD = Path(os.environ.get("TILEC_BUILD", HERE.parents[1] / "build")).resolve()
+
+
+class Shell:
+    """A folder that holds the kernels in inputs/. Commands are split as a shell would."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        shutil.copytree(HERE / "inputs", folder, dirs_exist_ok=True)
+
+    def start(self, command, **environment):
+        return subprocess.Popen(
+            [BUILD / "bin" / "tilec", *shlex.split(command)],
+            cwd=self.folder,
+            env=os.environ | environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+        )
+
+    def __call__(self, command, status=0, **environment):
+        process = self.start(command, **environment)
+        stdout, stderr = process.communicate()
+        assert process.returncode == status, stderr
+        return subprocess.CompletedProcess(command, status, stdout, stderr)
+
+    def refuses(self, command, message, status=1, **environment):
+        """The command must give one error, with `message` in it, and change no file."""
+        before = self.files()
+        result = self(command, status, **environment)
+        assert message in result.stderr
+        assert result.stderr.count("error:") == 1
+        assert result.stdout == ""
+        assert self.files() == before
+
+    def files(self):
+        return {path: path.is_file() and path.read_bytes() for path in self.folder.rglob("*")}
+
+    def variants(self, folder="out"):
+        return json.loads((self.folder / folder / "scale.json").read_text())["variants"]
+
+
+@pytest.fixture(scope="session")
+def prebuilt(tmp_path_factory):
+    """scale.cpp as IR and as a compiled folder, for the tests that need not trace it again."""
+    shell = Shell(tmp_path_factory.mktemp("prebuilt"))
+    shell("compile scale.cpp --emit hl -o .")
+    shell("compile scale.mlir --arch sm_80 -o compiled")
+    return shell.folder
+
+
+@pytest.fixture
+def tilec(tmp_path, prebuilt, monkeypatch):
+    shutil.copytree(prebuilt, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    return Shell(tmp_path)

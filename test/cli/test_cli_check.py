@@ -1,0 +1,59 @@
+"""`tilec check` passes a right kernel, and fails for each thing that it looks for."""
+
+import re
+
+import numpy as np
+import pytest
+
+
+def test_says_what_it_checked(tilec):
+    report = tilec("check scale.cpp --set M=3 --sample N=77 --device emulator --arch sm_90").stdout
+    assert re.fullmatch(r"scale \(M=3, N=77\) on .*emulator.*, sm_90a: ok, using .*\n", report)
+
+
+def test_takes_sizes_from_an_input_or_picks_them(tilec):
+    np.save("x.npy", np.ones((2, 9)))
+    assert "(M=2, N=9)" in tilec("check scale.mlir --input x=x.npy --input factor=2").stdout
+    assert re.search(r"N=[1-9]\d*\) on .*: ok", tilec("check scale.mlir --set M=1").stdout)
+
+
+def test_sampling_a_size_that_the_kernel_lacks(tilec):
+    tilec.refuses("check scale.mlir --sample K=4", "the kernel has no size K; it has M, N")
+
+
+@pytest.mark.parametrize("device", ["emulator", "reference"])
+@pytest.mark.parametrize(
+    ("kernel", "message"),
+    [
+        ("unwritten", "in 'y', 1 of 8 elements are never written"),
+        ("race", "faulty.cpp:25: error: this is a race: tiles 0 and 1 of the grid both touch"),
+        ("needs_positive_input", "say what valid inputs are with hl::sample"),
+    ],
+)
+def test_fails_on_a_faulty_kernel(tilec, kernel, message, device):
+    tilec.refuses(f"check faulty.cpp --kernel {kernel} --device {device}", message)
+
+
+def test_draws_inputs_as_the_kernel_says(tilec):
+    command = "check faulty.cpp --kernel needs_positive_input --set sampled=true"
+    assert ": ok" in tilec(command).stdout
+
+
+def test_tolerances_and_seeds(tilec):
+    tilec("compile faulty.cpp --kernel imprecise --emit hl -o .")
+    # tf32 keeps 11 bits, so a sum of 16 products near 1 is off by about a thousandth.
+    assert ": ok" in tilec("check imprecise.mlir --atol 0.05 --rtol 0").stdout
+    tight = "check imprecise.mlir --atol 1e-6 --rtol 1e-6"
+    first, again, other = (tilec(f"{tight} --seed {n}", status=1).stderr for n in (1, 1, 2))
+    assert re.search(r"in 'y', \d+ of 256 elements are wrong; element \d+ is .*, not ", first)
+    assert first == again != other
+
+
+def test_bench_reports_the_bandwidth_of_its_arguments(tilec):
+    process = tilec.start("bench scale.mlir --set M=1024,N=1024")
+    report, error = process.communicate()
+    if "NVIDIA driver" in error or "NO_DEVICE" in error:
+        pytest.skip("there is no GPU")
+    time, bandwidth = map(float, re.search(r"([\d.]+) us, (\d+) GB/s", report).groups())
+    # x and y move once, and the inout both ways.
+    assert bandwidth == pytest.approx(4 * 4 * 1024 * 1024 / time / 1e3, rel=0.01)

@@ -1,0 +1,93 @@
+"""`--config`, and the table that applies without it."""
+
+import json
+from pathlib import Path
+
+
+def threads(tilec, options=""):
+    ptx = tilec(f"compile scale.mlir --emit ptx {options}").stdout
+    return int(ptx.split(".reqntid")[1].split()[0])
+
+
+def write_table(*rows):
+    Path("scale.configs.json").write_text(json.dumps({"version": 1, "rows": rows}))
+
+
+def test_a_config_is_json_or_a_file(tilec):
+    Path("my config.json").write_bytes(b'\xef\xbb\xbf{\r\n  "num_warps": 2 // tuned\r\n}\r\n')
+    assert threads(tilec, "--config 'my config.json'") == 64
+    assert threads(tilec, """--config ' {"num_warps": 8}'""") == 256
+
+
+def test_the_manifest_records_the_completed_config(tilec):
+    tilec("""compile scale.mlir --set M=2,N=8 --config '{"maxnreg": 40}' -o out""")
+    (variant,) = tilec.variants()
+    assert variant["config"]["maxnreg"] == 40
+    assert len(variant["config"]["block_sizes"]) == 2
+    assert ".maxnreg 40" in next(Path("out").glob("*.ptx")).read_text()
+
+
+def test_a_config_saved_by_helion_loads_without_a_word(tilec):
+    config = {
+        "block_sizes": [4, 64],
+        "indexing": ["pointer", "pointer", "block_ptr"],
+        "l2_groupings": [1],
+        "load_eviction_policies": ["", "last", ""],
+        "loop_orders": [[1, 0]],
+        "num_stages": 1,
+        "num_warps": 2,
+        "pid_type": "flat",
+        "range_flattens": [None],
+        "range_multi_buffers": [None],
+        "range_num_stages": [0],
+        "range_unroll_factors": [0],
+        "range_warp_specializes": [],
+    }
+    result = tilec(f"compile scale.mlir --emit ptx --config '{json.dumps(config)}'")
+    assert "evict_last" in result.stdout
+    assert result.stderr == ""
+
+
+def test_a_remark_comes_once_with_its_source_line(tilec):
+    result = tilec("""compile scale.cpp --config '{"num_ctas": 2}' -o out""")
+    assert result.stderr.splitlines() == [
+        "scale.cpp:4: remark: config key 'num_ctas' is accepted, but has no effect",
+        "    4 | HL_KERNEL(scale) {",
+    ]
+
+
+def test_spills_get_a_remark(tilec):
+    config = '{"block_sizes": [8, 256], "num_warps": 1, "maxnreg": 24}'
+    result = tilec(f"compile scale.mlir --set M=8,N=256 --config '{config}' -o out")
+    assert "remark: scale_0 spills " in result.stderr
+
+
+def test_the_table_goes_by_target_sizes_and_options(tilec):
+    write_table(
+        {"config": {"num_warps": 1}},
+        {"arch": "sm_90", "config": {"num_warps": 2}},
+        {"set": {"N": 64.0, "dtype": "f32"}, "config": {"num_warps": 8}},
+        {"kernel": "other", "set": {"N": 32}, "config": {"num_warps": 16}},
+    )
+    assert threads(tilec, "--set N=32") == 32
+    assert threads(tilec, "--arch sm_90a") == 64
+    assert threads(tilec, "--arch sm_90a --set N=64") == 256
+    assert threads(tilec, """--set N=64 --config '{"num_warps": 32}'""") == 1024
+
+
+def test_a_row_that_can_never_apply_gets_a_remark(tilec):
+    write_table(
+        {"set": {"n": 64}, "config": {}},
+        {"set": {"N": "n/a"}, "config": {}},
+        {"set": {"N": 64, "dtype": "f16"}, "config": {}},
+        {"kernel": "other", "set": {"K": 64}, "config": {}},
+    )
+    remarks = tilec("compile scale.mlir --emit hlgpu").stderr
+    assert "row 1 of the config table is for n=64, which no size or option" in remarks
+    assert "row 2 of the config table is for N=n/a" in remarks
+    assert remarks.count("remark:") == 2
+
+
+def test_a_fault_in_any_row_is_an_error(tilec):
+    write_table({"config": {}}, {"arch": "sm_80", "config": {"num_warps": 3}})
+    tilec.refuses("compile scale.mlir -o out", "scale.configs.json: row 2: config key 'num_warps'")
