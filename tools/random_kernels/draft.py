@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from random_kernels.case import Argument, Case, Size
@@ -27,10 +27,6 @@ class Axis:
     lanes: int
     trips: int = 1
     on_grid: bool = False
-
-    @property
-    def is_slice(self) -> bool:
-        return self.text.startswith("hl::slice")
 
 
 Axes = tuple[Axis, ...]
@@ -92,6 +88,8 @@ class Draft:
 
         pick, weighted = choices.pick, choices.weighted
         self._dynamic_share = pick((0, 0, 0.5, 1))
+        # Round sizes and many dots, without which few cases reach the fastest paths.
+        self.matrices = choices.chance(0.45)
         self.default_blocks = choices.chance(0.1)
         self.config: dict[str, Any] = {
             "num_warps": weighted({4: 4, 1: 2, 2: 2, 8: 2, 16: 1, 32: 1}),
@@ -105,7 +103,7 @@ class Draft:
         self.set("load_eviction_policies", pick(policies))
         self.threads: int = 32 * self.config["num_warps"]
         # Compiling takes time in proportion to what each thread holds.
-        self.tile_budget = min(self.threads * weighted({16: 3, 8: 2, 32: 2}), 8192)
+        self.tile_budget = min(self.threads * weighted({32: 4, 16: 3, 8: 1, 64: 0.7}), 16384)
 
     def set(self, key: str, value: object) -> None:
         if value is not None:
@@ -146,9 +144,17 @@ class Draft:
         return Size(name, value)
 
     def declare(self, kind: str, dtype: str, shape: Sequence[Size], bound: int) -> Argument:
+        """Gives the new argument, or a view with this shape of one that has another."""
         prefix = {"input": "x", "output": "y", "inout": "z", "scalar": "s"}[kind]
-        self.arguments.append(Argument(self.name(prefix), kind, dtype, tuple(shape), bound))
-        return self.arguments[-1]
+        argument = Argument(self.name(prefix), kind, dtype, tuple(shape), bound)
+        if not (self.choices.chance(0.08) and len(shape) > 1):
+            self.arguments.append(argument)
+            return argument
+        *outer, a, b = shape
+        merged = Size(f"{a.text} * {b.text}", a.value * b.value)
+        self.arguments.append(replace(argument, shape=(*outer, merged)))
+        sizes = ", ".join(size.text for size in shape)
+        return replace(argument, name=f"{argument.name}.view({{{sizes}}})")
 
     def finish(self, arch: str) -> Case:
         signature = [argument.declaration() for argument in self.arguments]

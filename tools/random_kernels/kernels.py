@@ -1,10 +1,10 @@
 """Whole kernels: launches, the loops within them, and stores."""
 
 from random_kernels import ranges
-from random_kernels.case import ARCHS, BOOL, Case
+from random_kernels.case import ARCHS, BOOL, FLOATS, Case
 from random_kernels.choices import Choices
 from random_kernels.draft import Axes, Axis, Draft, Place
-from random_kernels.values import DTYPES, LIMITS, Wanted, broadcastable, value
+from random_kernels.values import DTYPES, Wanted, broadcastable, store, value
 
 INOUT_BOUND = 60
 
@@ -13,6 +13,9 @@ def draw_case(choices: Choices, archs: tuple[str, ...] = ARCHS) -> Case:
     arch = choices.pick(archs)
     with choices.branch():
         draft = Draft(choices)
+    with choices.branch():
+        if choices.chance(0.15):
+            _outside_launches(draft)
     launches = choices.weighted({1: 10, 2: 2, 3: 0.5})
     for launch in range(launches):
         with choices.branch():
@@ -21,9 +24,18 @@ def draw_case(choices: Choices, archs: tuple[str, ...] = ARCHS) -> Case:
     return draft.finish(arch)
 
 
+def _outside_launches(draft: Draft) -> None:
+    """A tile and a scalar that every launch may use."""
+    axis = ranges.new_slice(draft, 64)
+    scalar = draft.declare("scalar", "i32", (), 3).name
+    tile = draft.let(f"{axis.text}.index() % 3 + {scalar}", "i64", (axis,), 5)
+    draft.let(f"hl::amax({tile}, 0) % 4", "i64", (), 3)
+
+
 def _launch(draft: Draft, depth: int, leaves_data: bool) -> None:
     choices = draft.choices
-    with ranges.loop(draft, choices.weighted({1: 4, 2: 5, 3: 2, 4: 0.3}), draft.tile_budget):
+    count = choices.weighted({1: 4, 2: 5} | ({} if draft.matrices else {3: 3, 4: 0.5}))
+    with ranges.loop(draft, count, draft.tile_budget):
         with choices.branch():
             if choices.chance(0.2):
                 value(draft, Wanted((), choices.pick(("i32", "i64")), 0, 3))
@@ -45,7 +57,9 @@ def _launch(draft: Draft, depth: int, leaves_data: bool) -> None:
 def _axes(draft: Draft) -> Axes:
     axes: list[Axis] = []
     with draft.choices.branch():
-        for _ in range(draft.choices.weighted({1: 3, 0: 1, 2: 9, 3: 2})):
+        for _ in range(
+            draft.choices.weighted({1: 3, 0: 0.6, 2: 80 if draft.matrices else 9, 3: 3})
+        ):
             axis = ranges.any_axis(draft, ranges.room(draft, axes))
             # A range twice over is legal, but would otherwise be most tiles.
             if axis in axes and not draft.choices.chance(0.1):
@@ -58,14 +72,13 @@ def _axes(draft: Draft) -> Axes:
 
 def _output(draft: Draft, axes: Axes, depth: int) -> None:
     choices = draft.choices
-    dtype = choices.weighted(DTYPES)
+    dtype = choices.pick(("f32", *FLOATS)) if draft.matrices else choices.weighted(DTYPES)
     wanted = Wanted(axes, dtype, depth)
     with choices.branch():
         stored = broadcastable(draft, wanted) if choices.chance(0.1) else value(draft, wanted)
     # A store may round, since it does so in just one way.
     dtype = choices.weighted(DTYPES) if choices.chance(0.15) else dtype
-    place = ranges.new_place(draft, "output", dtype, axes, LIMITS[dtype])
-    draft.emit(f"{ranges.access(draft, place)} = {stored};")
+    store(draft, stored, axes, dtype)
 
 
 def _update(draft: Draft, place: Place, depth: int) -> None:

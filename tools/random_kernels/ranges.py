@@ -4,15 +4,26 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from random_kernels import indices
 from random_kernels.case import Argument, Size
 from random_kernels.draft import EXTENTS, Axes, Axis, Draft, Place, padded_elements
 
 # The most iterations that a nest of loops may have, all told.
 TRIP_BUDGET = 48
+TENSOR_BUDGET = 1 << 18
 
 
 def extent(draft: Draft, most: int) -> int:
-    return draft.choices.pick([n for n in EXTENTS if n <= max(most, 1)])
+    fitting = [n for n in EXTENTS if n <= max(most, 1)]
+    if not draft.matrices:
+        return draft.choices.pick(fitting, [min(n, 16) ** 0.4 for n in fitting])
+    # Not so long that it leaves the next axis no room.
+    weights: list[float] = [(30 if n % 16 == 0 else 8 if n % 8 == 0 else 1) for n in fitting]
+    weights = [
+        w / 10 if n * n > 2 * draft.tile_budget else w
+        for n, w in zip(fitting, weights, strict=True)
+    ]
+    return draft.choices.pick(fitting, weights)
 
 
 def room(draft: Draft, axes: Sequence[Axis]) -> int:
@@ -25,7 +36,9 @@ def new_slice(draft: Draft, most: int) -> Axis:
         length = extent(draft, most)
         begin = draft.choices.weighted({0: 8, 1: 1, 4: 1, -2: 1})
         covers = max(length + begin, 1)
-    return Axis(f"hl::slice({begin}, {length})", length, length, Size(str(covers), covers), length)
+        moving = draft.choices.chance(0.1) and length > 8 and draft.scope.ranges
+        start = indices.offset(draft) if moving else begin
+    return Axis(f"hl::slice({start}, {length})", length, length, Size(str(covers), covers), length)
 
 
 def any_axis(draft: Draft, most: int) -> Axis:
@@ -37,32 +50,22 @@ def any_axis(draft: Draft, most: int) -> Axis:
         return new_slice(draft, most)
 
 
-def index(draft: Draft) -> str:
-    """A scalar that is usually within a few of zero."""
-    options = ["0", "1", "2", "-1"]
-    options += [f"{axis.text}.id()" for axis in draft.scope.ranges]
-    options += [
-        value.text
-        for value in draft.scope.values
-        if not value.axes and value.dtype in ("i32", "i64") and value.bound <= 8
-    ]
-    return draft.choices.pick(options)
-
-
 def shifted(draft: Draft, axis: Axis, uniformly: bool = False) -> str:
     """`uniformly` moves every instance's range alike, so that no two overlap."""
     with draft.choices.branch():
-        if not draft.choices.chance(0.25):
+        if not draft.choices.chance(0.1 if draft.matrices else 0.25):
             return axis.text
-        by = draft.choices.pick(("+ 1", "- 1", "- 3", "+ 4", "- 8", "+ 2", "- 17"))
+        steps = [n for n in (1, -1, -3, 4, -8, 2, -17) if abs(n) <= axis.covers.value // 2]
+        by = f"+ {draft.choices.pick(steps or [0, 1])}"
         if not uniformly and draft.choices.chance(0.3):
-            by = f"+ {index(draft)}"
+            by = f"+ ({indices.offset(draft)})"
         return f"{axis.text} {by}"
 
 
 def size_near(draft: Draft, size: Size) -> Size:
     with draft.choices.branch():
-        change = draft.choices.weighted({0: 14, -1: 1, 3: 1, -5: 1, 4: 1, -size.value % 8 + 8: 2})
+        same = 50 if draft.matrices else 14
+        change = draft.choices.weighted({0: same, -1: 1, 3: 1, -5: 1, 4: 1, -size.value % 8 + 8: 2})
         return draft.size(max(size.value + change, 1)) if change else size
 
 
@@ -80,7 +83,8 @@ def new_place(draft: Draft, kind: str, dtype: str, axes: Axes, bound: int) -> Pl
     shape = [size_near(draft, axis.covers) for axis in axes]
     for axis in draft.scope.ranges:
         with choices.branch():
-            if axis not in axes and (axis.on_grid or choices.chance(0.7)):
+            fits = axis.trips * math.prod(size.value for size in shape) < TENSOR_BUDGET
+            if axis not in axes and (axis.on_grid or (choices.chance(0.7) and fits)):
                 at = choices.pick((0, 0, 0, *range(len(shape) + 1)))
                 subscripts.insert(at, f"{axis.text}.id()")
                 shape.insert(at, Size(str(axis.trips), axis.trips))
@@ -107,8 +111,12 @@ def _loop_axis(draft: Draft, most_block: int, most_trips: int) -> tuple[Axis, st
     """A range, with its loop's bound and block in C++."""
     choices, on_grid = draft.choices, not draft.scope.ranges
     block = extent(draft, most_block)
-    trips = min(choices.weighted({1: 3, 0: 0.1 if on_grid else 1, 2: 4, 3: 4, 6: 1}), most_trips)
+    trips = min(
+        choices.weighted({1: 3, 0: 0.05 if on_grid else 0.7, 2: 4, 3: 4, 6: 1.5}), most_trips
+    )
     short = choices.weighted({0: 4, 1: 1, block - 1: 1, block // 2: 2, block // 4: 1})
+    if draft.matrices and choices.chance(0.7):
+        short -= short % 8
     length = max(trips * block - min(short, block - 1), 0)
     start = choices.weighted({0: 12, 1: 1, 4: 1, -3: 1}) if length > 3 else 0
     covers = draft.size(start + length)
@@ -122,7 +130,7 @@ def _loop_axis(draft: Draft, most_block: int, most_trips: int) -> tuple[Axis, st
     elif outer and form == "from":
         bound = f"hl::span(hl::maximum({outer.text}.begin(), {start}), {covers.text})"
     elif outer and form == "few":
-        bound = f"hl::minimum({index(draft)} * {block}, {length})"
+        bound = f"hl::minimum({indices.small(draft)} * {block}, {length})"
 
     name = draft.name("r")
     if not choices.chance(0.6):
@@ -143,7 +151,8 @@ def loop(draft: Draft, count: int, most_block: int) -> Iterator[Axes]:
         for i in range(count):
             with choices.branch():
                 around = math.prod(axis.trips for axis in (*draft.scope.ranges, *axes))
-                most = most_block // padded_elements(axes) // (4 if i + 1 < count else 1)
+                for_the_rest = 1 if i + 1 == count else 16 if draft.matrices else 4
+                most = most_block // padded_elements(axes) // for_the_rest
                 axis, bound, block = _loop_axis(draft, most, max(TRIP_BUDGET // around, 2))
             axes.append(axis)
             bounds.append(bound)
@@ -163,5 +172,12 @@ def loop(draft: Draft, count: int, most_block: int) -> Iterator[Axes]:
     else:
         names = ", ".join(axis.text for axis in axes)
         header = f"auto [{names}] : hl::tile({{{', '.join(bounds)}}}, {{{', '.join(blocks)}}})"
+    # An address that depends on a carried variable cannot be worked out ahead of its trip.
+    counter = draft.name("k") if choices.chance(0.1) and not on_grid else None
+    if counter:
+        draft.emit(f"hl::Value {counter} = 0;")
     with draft.block(f"for ({header})", axes):
+        if counter:
+            draft.let(counter, "i64", (), 3)
+            draft.emit(f"{counter} = ({counter} + 1) % 4;")
         yield tuple(axes)

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from random_kernels import ranges
+from random_kernels import indices, ranges
 from random_kernels.case import BOOL, FLOATS, INTEGERS, Size
 from random_kernels.draft import PRECISIONS, Axes, Axis, Draft, Value, keys, padded_elements
 
@@ -46,15 +46,26 @@ def value(draft: Draft, wanted: Wanted) -> Value:
         _convert: 1.5,
         _transpose: 2 * (rank > 1),
         _reduce: 2.5 * (rank < 3 and wanted.dtype != BOOL),
-        _product: 5 * (rank == 2 and is_float),
+        _product: (14 if draft.matrices else 5) * (rank == 2 and is_float),
         _hazard: 1.5 * is_float,
         _recurrence: 1.2 * (len(draft.scope.ranges) < 5),
-        _accumulation: 2.5 * (len(draft.scope.ranges) < 5 and wanted.dtype != BOOL),
+        _accumulation: (6 if draft.matrices else 2.5)
+        * (len(draft.scope.ranges) < 5 and wanted.dtype != BOOL),
     }
     with draft.choices.branch():
         maker = draft.choices.weighted(makers)
         made = maker(draft, wanted) if wanted.depth > 0 else _leaf(draft, wanted)
-        return _fit(draft, made, wanted.limit)
+        made = _fit(draft, made, wanted.limit)
+        # A second use may want another layout, and shows an error that the first would hide.
+        if draft.choices.chance(0.07) and not draft.default_blocks:
+            store(draft, made, wanted.axes, made.dtype)
+        return made
+
+
+def store(draft: Draft, stored: Value, axes: Axes, dtype: str) -> None:
+    with draft.choices.branch():
+        place = ranges.new_place(draft, "output", dtype, axes, LIMITS[dtype])
+        draft.emit(f"{ranges.access(draft, place)} = {stored};")
 
 
 def _let(draft: Draft, wanted: Wanted, expression: str, bound: int) -> Value:
@@ -90,6 +101,14 @@ def _along(text: str, kept: list[bool]) -> str:
     return f"{text}[{', '.join('all' if keep else 'newaxis' for keep in kept)}]"
 
 
+def _coordinates(axes: Axes) -> list[str]:
+    return [_along(f"{x.text}.index()", _only(i, axes)) for i, x in enumerate(axes)]
+
+
+def _only(axis: int, axes: Axes) -> list[bool]:
+    return [i == axis for i in range(len(axes))]
+
+
 def broadcastable(draft: Draft, wanted: Wanted) -> Value:
     """A value that may lack some of the axes."""
     with draft.choices.branch():
@@ -106,7 +125,7 @@ def _operand(draft: Draft, wanted: Wanted) -> Value:
 
 def _leaf(draft: Draft, wanted: Wanted) -> Value:
     axes, scope, choices = wanted.axes, draft.scope, draft.choices
-    form = choices.weighted({"load": 9, "index": 1, "full": 0.7, "tensor": 2})
+    form = choices.weighted({"load": 9, "index": 1 if axes else 8, "full": 0.7, "tensor": 2})
     places = [place for place in scope.places if keys(place.axes) == keys(axes)]
     if choices.chance(0.6) and places:
         place = choices.pick(places)
@@ -116,14 +135,14 @@ def _leaf(draft: Draft, wanted: Wanted) -> Value:
     earlier = [x for x in reversed(scope.values) if keys(x.axes) == keys(axes)]
     if choices.chance(0.3) and earlier:
         return _cast(draft, choices.pick(earlier), wanted.dtype)
-    if form == "index" and axes:
-        terms = [
-            f"{_along(axis.text + '.index()', [i == j for j in range(len(axes))])} * {i + 1}"
-            for i, axis in enumerate(axes)
-        ]
-        bound = sum((axis.covers.value + 8) * (i + 1) for i, axis in enumerate(axes))
+    if form == "index" and not axes:
+        scalar = draft.let(f"{indices.arithmetic(draft)}.to(hl::i64)", "i64", (), indices.BOUND)
+        return _cast(draft, scalar, wanted.dtype)
+    if form == "index":
+        terms = [f"{index} * {i}" for i, index in enumerate(_coordinates(axes), 1)]
+        bound = sum((axis.covers.value + 8000) * i for i, axis in enumerate(axes, 1))
         return _cast(draft, draft.let(" + ".join(terms), "i64", axes, bound), wanted.dtype)
-    if form in ("index", "full"):
+    if form == "full":
         bound = min(3, wanted.limit)
         fill = str(bound)
         if choices.chance(0.6):
@@ -140,13 +159,13 @@ def _load(draft: Draft, wanted: Wanted, reuse: bool) -> Value:
     old += [x for x, _ in draft.readable if x.kind == "inout" and len(x.shape) >= len(axes)]
     if old and (reuse or (old[-1].kind == "inout" and choices.chance(0.6))):
         tensor = choices.pick(old)
-        subscripts[:0] = [ranges.index(draft) for _ in tensor.shape[len(axes) :]]
+        subscripts[:0] = [indices.small(draft) for _ in tensor.shape[len(axes) :]]
     else:
         shape = [ranges.size_near(draft, axis.covers) for axis in axes]
         if choices.chance(0.3) or not axes:
             at = choices.pick(range(len(axes) + 1))
-            subscripts.insert(at, ranges.index(draft))
-            shape.insert(at, Size("3", 3))
+            subscripts.insert(at, indices.small(draft))
+            shape.insert(at, Size("4", 4))
         # The larger ones need the low parts of a split f32 dot.
         bound = min(choices.weighted({3: 4, 8: 2, 5000: 1}), wanted.limit)
         tensor = draft.declare("input", wanted.dtype, shape, bound)
@@ -178,6 +197,9 @@ def _arithmetic(draft: Draft, wanted: Wanted) -> Value:
 
 
 def _logic(draft: Draft, wanted: Wanted) -> Value:
+    if draft.choices.chance(0.3) and wanted.axes:
+        first, *rest = _coordinates(wanted.axes)
+        return _let(draft, wanted, f"{first} >= {' + '.join([*rest, indices.small(draft)])}", 1)
     operator = draft.choices.pick(("<", "<=", ">", ">=", "==", "!=", "&", "|", "^", "&&", "||"))
     dtype = BOOL if operator in ("&", "|", "^") else draft.choices.weighted(DTYPES)
     operand = wanted.below(dtype, limit=100)
@@ -215,7 +237,7 @@ def _convert(draft: Draft, wanted: Wanted) -> Value:
 
 def _transpose(draft: Draft, wanted: Wanted) -> Value:
     *rest, rows, columns = wanted.axes
-    x = value(draft, replace(wanted.below(axes=(*rest, columns, rows))))
+    x = value(draft, wanted.below(axes=(*rest, columns, rows)))
     return _let(draft, wanted, f"{x}.T()", x.bound)
 
 
@@ -226,7 +248,7 @@ def _hazard(draft: Draft, wanted: Wanted) -> Value:
     for i, axis in enumerate(wanted.axes):
         # This is zero in just the lanes past the range's end.
         left = f"hl::clamp({axis.text}.end() - {axis.text}.index(), 0, 1).to(hl::{x.dtype})"
-        forms += 2 * [f"{x} / {_along(left, [i == j for j in range(len(wanted.axes))])}"]
+        forms += 2 * [f"{x} / {_along(left, _only(i, wanted.axes))}"]
     return _let(draft, wanted, draft.choices.pick(forms), x.bound)
 
 
@@ -247,7 +269,7 @@ def _reduce(draft: Draft, wanted: Wanted, axis: Axis | None = None) -> Value:
 
 def _depth_room(draft: Draft, axes: Axes) -> int:
     """The longest axis that a dot with this result can sum over."""
-    products = 1024 * draft.threads // padded_elements(axes)
+    products = (4096 if draft.matrices else 1024) * draft.threads // padded_elements(axes)
     return min(products, *(ranges.room(draft, [axis]) for axis in axes))
 
 
