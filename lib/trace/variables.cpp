@@ -71,7 +71,10 @@ void Tracer::assign(int number, const Term &term) {
         fail("this variable was used as a size inside the loop, so the loop cannot change it");
     }
 
-  Traced value = term.kind == Term::Kind::Value ? read(term) : readAs(term, old.element());
+  // A literal takes the variable's type only if that can hold it: 0.5 must not become 0.
+  Traced value = term.kind == Term::Kind::Value
+                     ? read(term)
+                     : readAs(term, commonType(term, {Term::Kind::Value, number, site}));
   if (value.element() != old.element() || broadcastAxes(value.axes(), old.axes()) != old.axes())
     fail("a variable that a loop carries keeps its type, {0}, but is assigned {1}",
          describe(old.value.getType()), describe(value.value.getType()));

@@ -39,6 +39,17 @@ HL_KERNEL(carried_variables) {
     x[i] = a;
   }
 
+  // A literal takes the variable's type and shape.
+  // CHECK: %[[TWO:.*]] = arith.constant 2.0{{0*}}e+00 : f16
+  // CHECK: %[[TWOS:.*]] = hl.splat %[[TWO]] : tensor<4xf16>
+  // CHECK: hl.yield %[[TWOS]]
+  for (auto i : hl::grid(N)) {
+    auto halves = hl::zeros({4}, hl::f16);
+    for ([[maybe_unused]] auto j : hl::grid(i))
+      halves = 2;
+    x[i] = hl::amax(halves, 0);
+  }
+
   // In a ragged last tile, the lanes that the load lacks keep what earlier trips left in them.
   // CHECK: ^bb0(%{{.*}}: i64, %[[OLD:.*]]: tensor<8xf32>):
   // CHECK: %[[TILE:.*]] = hl.load {{.*}} extents[%[[EXTENT:.*]]] {
