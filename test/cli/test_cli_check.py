@@ -17,8 +17,16 @@ def test_takes_sizes_from_an_input_or_picks_them(tilec):
     assert re.search(r"N=[1-9]\d*\) on .*: ok", tilec("check scale.mlir --set M=1").stdout)
 
 
-def test_sampling_a_size_that_the_kernel_lacks(tilec):
-    tilec.refuses("check scale.mlir --sample K=4", "the kernel has no size K; it has M, N")
+@pytest.mark.parametrize(
+    ("sizes", "message"),
+    [
+        ("K=4", "the kernel has no size K; it has M, N"),
+        ("M=1000000", "nothing gives a value for N: add --set or --sample"),
+        ("M=100000000,N=100000000", "does not fit in this machine's memory"),
+    ],
+)
+def test_sizes_that_cannot_be_sampled(tilec, sizes, message):
+    tilec.refuses(f"check scale.mlir --sample {sizes}", message)
 
 
 @pytest.mark.parametrize("device", ["emulator", "reference"])

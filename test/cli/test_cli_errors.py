@@ -68,6 +68,15 @@ def test_a_file_in_place_of_the_folder(tilec, form):
     tilec.refuses(command, "cannot make the folder offset.h")
 
 
+def test_a_file_that_cannot_be_written(tilec):
+    Path("out/scale.sm_100a.ptx").mkdir(parents=True)
+    tilec.refuses("compile scale.mlir --emit ptx -o out", "cannot write out/scale.sm_100a.ptx")
+
+
+def test_a_missing_temporary_folder(tilec):
+    tilec.refuses("compile scale.cpp", "cannot make a temporary folder", TMPDIR="nowhere")
+
+
 def test_a_missing_toolkit(tilec):
     message = "cannot find ptxas at nowhere/bin/ptxas; set CUDA_HOME"
     tilec.refuses("compile scale.mlir -o out", message, CUDA_HOME="nowhere")

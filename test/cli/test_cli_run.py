@@ -140,6 +140,7 @@ def test_wrong_sizes_at_launch(tilec, file, shape, message):
         ("x=x.npy", "x=1", "argument 'x' has rank 0, expected rank 2"),
         ("x=x.npy", "x=y.npy", "cannot read y.npy: No such file"),
         ("-o", "--set N=4 -o", "the size N is 5, not 4"),
+        ("-o", "--set N=five -o", "--set N=five: a size must be an integer"),
         ("-o", "--set n=5 -o", 'no variant of scale matches "n=5"'),
         ("compiled", ".", "holds no compiled kernel"),
     ],
