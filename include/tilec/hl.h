@@ -437,6 +437,8 @@ detail::Loop<Value, N> grid(const detail::Bound (&bounds)[N]) {
 
 // Tensors -------------------------------------------------------------------------------------
 
+// NOLINTBEGIN(bugprone-macro-parentheses, bugprone-derived-method-shadowing-base-method): `op` is
+// an operator's name, and only the overload for temporaries is added.
 #define HL_COMPOUND(op, name)                                                                      \
   using Value::operator op;                                                                        \
   void operator op(const detail::Operand &other) && {                                              \
@@ -468,6 +470,7 @@ private:
 };
 
 #undef HL_COMPOUND
+// NOLINTEND(bugprone-macro-parentheses, bugprone-derived-method-shadowing-base-method)
 
 /// An argument in global memory, or a view of one. A default one is absent, and tests false.
 class Tensor {

@@ -8,6 +8,7 @@
 #include "trace/request.h"
 
 #include <llvm/Support/FileSystem.h>
+#include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/Program.h>
 #include <llvm/Support/xxhash.h>
 #include <mlir/Parser/Parser.h>
@@ -117,8 +118,9 @@ static void specialize(ModuleOp module, const Source &source, Diagnostics &diagn
         value <= maxSize && size->value.value_or(value) == value)
       size->value = value;
     else if (!signature.options.contains(name) || signature.options[name] != text)
-      reject(source, "--set " + name + "=" + text +
-                         ": in IR, only a dynamic size can be set, from 0 to 2^40");
+      reject(source,
+             llvm::formatv("--set {0}={1}: in IR, only a dynamic size can be set, from 0 to 2^40",
+                           name, text));
   }
   Sizes sizes = signature.inferSizes(source.shapes);
   for (auto size : kernel.getOps<hl::SizeOp>())

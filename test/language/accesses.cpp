@@ -1,7 +1,7 @@
 // RUN: tilec compile %s --emit hl --set K=100 \
 // RUN:   | FileCheck %s --implicit-check-not=hl.load --implicit-check-not=hl.store
 #include <tilec/hl.h>
-using hl::all, hl::newaxis;
+using hl::all;
 
 HL_KERNEL(accesses) {
   // CHECK: %[[X:.*]] = hl.tensor input "x"

@@ -25,7 +25,7 @@ bool staysWithin(uint32_t group, const Layout &from, const Layout &to) {
 }
 
 TEST(Conversion, GoesNoFurtherThanTheDataMust) {
-  std::mt19937 random;
+  std::mt19937 random = repeatableRandom();
   std::map<Kind, int> seen;
   for (int trial = 0; trial < 3000; ++trial) {
     // Tiles this small never take too many shuffles.

@@ -13,7 +13,7 @@ TEST(Bits, DepositAndExtractMoveTheBitsUnderAMask) {
 }
 
 TEST(Bits, RankIsTheLogarithmOfTheNumberOfProducts) {
-  std::mt19937 random;
+  std::mt19937 random = repeatableRandom();
   for (int trial = 0; trial < 500; ++trial) {
     std::vector<uint32_t> columns(5);
     std::ranges::generate(columns, [&] { return random() % 32; });
@@ -31,7 +31,7 @@ TEST(Layout, TheHeadersExampleHolds) {
 }
 
 TEST(Layout, EachElementHasOneOwnerAndTheSameRegisterInEveryCopy) {
-  std::mt19937 random;
+  std::mt19937 random = repeatableRandom();
   for (int trial = 0; trial < 300; ++trial) {
     Layout layout = randomLayout(random, trial % 11, trial % 3, true);
     Table table = tableOf(layout);
@@ -80,7 +80,7 @@ void expectImages(const Layout &before, const Layout &after, Image image) {
 constexpr int64_t shape[] = {4, 8, 16};
 
 TEST(Layout, DroppingAnAxisLeavesEachThreadItsOtherCoordinates) {
-  std::mt19937 random;
+  std::mt19937 random = repeatableRandom();
   for (int trial = 0; trial < 50; ++trial) {
     Layout layout = randomLayout(random, 9, 1, true);
     expectImages(layout, layout.without(axisMask(shape, 1)),
@@ -89,7 +89,7 @@ TEST(Layout, DroppingAnAxisLeavesEachThreadItsOtherCoordinates) {
 }
 
 TEST(Layout, TransposingLeavesEachElementInItsThread) {
-  std::mt19937 random;
+  std::mt19937 random = repeatableRandom();
   constexpr int64_t order[] = {2, 0, 1};
   for (int trial = 0; trial < 50; ++trial) {
     Layout layout = randomLayout(random, 9, 1, true);

@@ -29,6 +29,9 @@ inline Table tableOf(const Layout &layout) {
   return table;
 }
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must come back on the next run.
+inline std::mt19937 repeatableRandom() { return std::mt19937(1); }
+
 /// Each thread bit gets a position bit of its own or, if there may be `copies`, sometimes none.
 inline Layout randomLayout(std::mt19937 &random, int positionBits, int warpBits, bool copies) {
   std::vector<uint32_t> steps(copies ? 2 : 0);

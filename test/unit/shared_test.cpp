@@ -50,7 +50,7 @@ TEST(Shared, AColumnOfARowMajorTileIsAllInOneBank) {
 }
 
 TEST(Shared, AnySwizzleIsAPermutationWhoseCostIsPredicted) {
-  std::mt19937 random;
+  std::mt19937 random = repeatableRandom();
   for (int trial = 0; trial < 400; ++trial) {
     int bits = 5 + trial % 7, bytes = 1 << trial % 4;
     std::vector<SharedUse> uses{{randomLayout(random, bits, 1, true), Write},

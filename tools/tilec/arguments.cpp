@@ -32,6 +32,7 @@ std::map<std::string, std::vector<int64_t>> Inputs::shapes() const {
 
 static std::vector<int64_t> shapeOf(const Parameter &parameter, const Sizes &sizes) {
   std::vector<int64_t> shape;
+  shape.reserve(parameter.shape.size());
   for (const Expression &entry : parameter.shape)
     shape.push_back(entry.evaluate(sizes));
   return shape;
@@ -123,6 +124,7 @@ Inputs::arguments(const Signature &signature, const Sizes &sizes,
     return array;
   };
   std::vector<Array> arrays;
+  arrays.reserve(signature.parameters.size());
   for (const Parameter &parameter : signature.parameters)
     arrays.push_back(make(parameter));
   return arrays;
