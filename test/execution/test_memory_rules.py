@@ -106,7 +106,7 @@ def test_an_op_on_empty_tensors(device, name):
     empty = {"causal_conv1d": "S"}.get(name, "T")
     sizes = op.sizes(shape)
     nothing = tuple(0 if size == empty else value for size, value in sizes.items())
-    fixed = {size: value for size, value in sizes.items() if size in "WGKV"}
+    fixed = {size: value for size, value in sizes.items() if size in ("W", "G", "K", "V")}
     kernel = device.load(SHIPPED / f"{name}.cpp", {"block_sizes": [16, 16]}, **fixed)
     inputs = op.inputs(nothing)
     kernel.check(inputs, {name: np.empty(s) for name, s in op.output_shapes(nothing).items()})
