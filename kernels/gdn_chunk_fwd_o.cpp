@@ -19,16 +19,23 @@ HL_KERNEL(gdn_chunk_fwd_o) {
   for (auto [b, t, n, r, c] : hl::tile({B, T, H, chunk, V}, {1, chunk, 1, hl::tuned, hl::tuned})) {
     auto batch = b.begin(), head = n.begin();
     auto rows = r + t.begin();
-    auto queries = q[batch, rows, head, all];
-    auto gate = g[batch, rows, head][all, newaxis];
+
+    // Wide heads are taken a part at a time, so that loading one overlaps multiplying another.
+    auto scores = hl::zeros({r, t}, hl::f32);
+    auto fromState = hl::zeros({r, c}, hl::f32);
+    for (auto d : hl::tile(K)) {
+      auto queries = q[batch, rows, head, d];
+      scores = hl::dot(queries, k[batch, t, head, d].T(), scores, hl::bf16x3);
+      fromState = hl::dot(queries, h[batch, t.id(), head, d, c], fromState, hl::bf16x3);
+    }
 
     // Above the diagonal the decay may overflow, which `where` keeps out of the result.
+    auto gate = g[batch, rows, head][all, newaxis];
+    auto earlierGate = g[batch, t, head][newaxis, all];
     auto causal = rows.index()[all, newaxis] >= t.index()[newaxis, all];
-    auto decay = hl::exp(gate - g[batch, t, head][newaxis, all]);
-    auto scores =
-        hl::where(causal, hl::dot(queries, k[batch, t, head, all].T(), hl::bf16x3) * decay, 0.0F);
-    auto fromState = hl::dot(queries, h[batch, t.id(), head, all, c], hl::bf16x3) * hl::exp(gate);
+    auto weights = hl::where(causal, scores * hl::exp(gate - earlierGate), 0.0F);
     o[batch, rows, head, c] =
-        hl::dot(scores, vNew[batch, t, head, c], fromState, hl::bf16x3) * hl::rsqrt(K);
+        hl::dot(weights, vNew[batch, t, head, c], fromState * hl::exp(gate), hl::bf16x3) *
+        hl::rsqrt(K);
   }
 }

@@ -51,7 +51,6 @@ struct Layout {
   uint32_t registerMask() const { return (elements - 1) & ~multiply(threads, ~0U); }
   /// The bits of the thread number that only pick a copy.
   uint32_t copyMask() const;
-  bool warpsHoldCopies() const { return copyMask() >> laneBits; }
 
   uint32_t registerCount() const { return 1U << std::popcount(registerMask()); }
   /// Thread 0's position for a register.

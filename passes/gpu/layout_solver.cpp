@@ -39,6 +39,10 @@ static bool feedsLeftOperand(hlgpu::MmaOp mma) {
         return true;
       if (keepsLayout(user))
         reached.insert_range(user->getResults());
+      if (auto loop = dyn_cast<scf::ForOp>(user->getParentOp()); loop && isa<scf::YieldOp>(user))
+        for (auto [yielded, result] : llvm::zip(user->getOperands(), loop.getResults()))
+          if (yielded == reached[next])
+            reached.insert(result);
     }
   }
   return false;
@@ -85,9 +89,31 @@ LayoutSolver::LayoutSolver(hlgpu::LaunchOp launch) : launch(launch) {
   }
 }
 
+/// The most warps that need the same elements of a product's operand.
+int LayoutSolver::warpsNeeding(Value operand) {
+  int most = 1;
+  for (Operation *user : operand.getUsers()) {
+    if (auto transpose = dyn_cast<hl::TransposeOp>(user))
+      most = std::max(most, warpsNeeding(transpose));
+    if (auto mma = dyn_cast<hlgpu::MmaOp>(user)) {
+      layout::MmaShape shape = mma.getMmaShape();
+      Layout acc = accumulator(mma);
+      Layout layout = llvm::is_contained(mma.getLhs(), operand) ? shape.lhs(acc) : shape.rhs(acc);
+      most = std::max(most, 1 << llvm::count(layout.warps(), 0));
+    }
+  }
+  return most;
+}
+
 bool LayoutSolver::makesCheap(Operation *op) {
   if (isa<hl::SplatOp, hl::IndexOp, hl::BroadcastOp, hlgpu::ReadOp>(op))
     return true;
+  // Splitting costs three instructions an element, and the bf16 halves take no more shared memory
+  // than the whole. So a tile that four warps need is split once, and then shared.
+  if (auto split = dyn_cast<hlgpu::SplitOp>(op);
+      split && split.getHigh().getType().getElementType().isBF16() &&
+      warpsNeeding(split.getHigh()) >= 4)
+    return false;
   // Loading a small tile again, from L1, is cheaper than a barrier.
   if (auto load = dyn_cast<hl::LoadOp>(op)) {
     int64_t elements = load.getType().getNumElements();

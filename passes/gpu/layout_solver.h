@@ -26,6 +26,7 @@ public:
   static Layout operandLayout(Operation *op, const Layout &result);
 
 private:
+  int warpsNeeding(Value operand);
   bool makesCheap(Operation *op);
   void tie(Value a, Value b);
   std::optional<Layout> decided(Value tile);

@@ -8,6 +8,19 @@ namespace tilec {
 using hl::Engine;
 using hl::Precision;
 
+/// A transposed operand is split as it lies in memory, where threads can take whole vectors of it.
+static std::pair<Value, Value> split(ImplicitLocOpBuilder &b, Value tile, Type term) {
+  RankedTensorType type = hl::tileTypeOf(tile).clone(term);
+  auto transpose = tile.getDefiningOp<hl::TransposeOp>();
+  if (!transpose) {
+    auto halves = hlgpu::SplitOp::create(b, type, type, tile);
+    return {halves.getHigh(), halves.getLow()};
+  }
+  auto [high, low] = split(b, transpose.getSource(), term);
+  high = hl::TransposeOp::create(b, type, high, transpose.getOrder());
+  return {high, hl::TransposeOp::create(b, type, low, transpose.getOrder())};
+}
+
 static Value lowerDot(hl::DotOp dot, int64_t depth) {
   ImplicitLocOpBuilder b(dot.getLoc(), dot);
   auto mma = [&](Engine engine, ValueRange lhs, ValueRange rhs, Value acc) -> Value {
@@ -35,10 +48,9 @@ static Value lowerDot(hl::DotOp dot, int64_t depth) {
     return mma(Engine::Sync, left, right, dot.getAcc());
   }
 
-  auto left = hlgpu::SplitOp::create(b, typed(lhs, term), typed(lhs, term), lhs);
-  auto right = hlgpu::SplitOp::create(b, typed(rhs, term), typed(rhs, term), rhs);
-  SmallVector<Value> lefts{left.getLow(), left.getHigh(), left.getHigh()};
-  SmallVector<Value> rights{right.getHigh(), right.getLow(), right.getHigh()};
+  auto [leftHigh, leftLow] = split(b, lhs, term);
+  auto [rightHigh, rightLow] = split(b, rhs, term);
+  SmallVector<Value> lefts{leftLow, leftHigh, leftHigh}, rights{rightHigh, rightLow, rightHigh};
   if (precision == Precision::Bf16x3)
     return mma(Engine::Sync, lefts, rights, dot.getAcc());
   // Tensor cores truncate as they accumulate. Over a long loop that would cost more than the

@@ -149,3 +149,32 @@ hl.kernel @hopeless version 1 {
     hl.store %tile, %y[%c0, %c0] dims [0, 1] extents [%c1024, %c1024] : tensor<1024x1024xf32> -> <f32, 2>
   }
 }
+
+// -----
+
+// Each warp has its own rows of the left operand, but all four need the whole right one.
+// CHECK-LABEL: @shared_split
+hl.kernel @shared_split version 1 {
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c64 = arith.constant 64 : i64
+  %zero = arith.constant 0.0 : f32
+  %y = hl.tensor output "y" [%c64, %c64] {aligned_base} : <f32, 2>
+  hlgpu.launch "shared_split" grid(%c1, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK: %[[LEFT:.*]], %{{.*}} = hlgpu.split {{.*}} : tensor<64x64xf32
+    // CHECK: %[[RIGHT:.*]], %{{.*}} = hlgpu.split {{.*}} : tensor<64x8xf32
+    // CHECK: %[[SHARED:.*]] = hlgpu.convert %[[RIGHT]]
+    // CHECK: hlgpu.mma sync[%[[LEFT]]], [%[[SHARED]]]
+    %lefts = hlgpu.alloc slots 1 : <tensor<64x64xf32>>
+    %rights = hlgpu.alloc slots 1 : <tensor<64x8xf32>>
+    %a = hlgpu.read %lefts : <tensor<64x64xf32>> -> tensor<64x64xf32>
+    %b = hlgpu.read %rights : <tensor<64x8xf32>> -> tensor<64x8xf32>
+    %aHigh, %aLow = hlgpu.split %a : tensor<64x64xf32> -> tensor<64x64xbf16>
+    %bHigh, %bLow = hlgpu.split %b : tensor<64x8xf32> -> tensor<64x8xbf16>
+    %acc = hl.splat %zero : tensor<64x8xf32>
+    %sum = hlgpu.mma sync [%aHigh], [%bHigh], %acc depth 64
+        : [tensor<64x64xbf16>], [tensor<64x8xbf16>] -> tensor<64x8xf32>
+    hl.store %sum, %y[%c0, %c0] dims [0, 1] extents [%c64, %c64] : tensor<64x8xf32> -> <f32, 2>
+  }
+}

@@ -118,3 +118,20 @@ hl.kernel @unpadded version 1 {
   // expected-error @+1 {{has a run-time extent; hl-pad-tiles must run first}}
   %sum = hl.dot %a, %a, %a extent %n : tensor<8x8xf32>, tensor<8x8xf32> -> tensor<8x8xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @transposed_operand
+hl.kernel @transposed_operand version 1 {
+  %value = hl.scalar "value" : f32
+  %depth = arith.constant 16 : i64
+  // CHECK: %[[HIGH:.*]], %[[LOW:.*]] = hlgpu.split {{.*}} : tensor<8x16xf32>
+  // CHECK-NEXT: hl.transpose %[[HIGH]]
+  // CHECK-NEXT: hl.transpose %[[LOW]]
+  %a = hl.splat %value : tensor<16x16xf32>
+  %stored = hl.splat %value : tensor<8x16xf32>
+  %b = hl.transpose %stored [1, 0] : tensor<8x16xf32> -> tensor<16x8xf32>
+  %acc = hl.splat %value : tensor<16x8xf32>
+  %sum = hl.dot %a, %b, %acc extent %depth precision bf16x3
+      : tensor<16x16xf32>, tensor<16x8xf32> -> tensor<16x8xf32>
+}
