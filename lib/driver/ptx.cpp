@@ -3,12 +3,17 @@
 #include "driver/errors.h"
 #include "driver/toolkit.h"
 
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/OptBisect.h>
 #include <llvm/IRReader/IRReader.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
@@ -54,6 +59,27 @@ static void linkLibdevice(llvm::Module &module) {
     function.setLinkage(llvm::GlobalValue::InternalLinkage);
 }
 
+/// ptxas 12.8 to 13.3 fuse two 32-bit minimums or maximums into one VIMNMX3, and lose a negation of
+/// its middle operand. They leave a comparison and a selection alone.
+static void spellOutMinMax(llvm::Module &module) {
+  for (llvm::Function &function : module) {
+    for (llvm::Instruction &instruction :
+         llvm::make_early_inc_range(llvm::instructions(function))) {
+      auto *call = llvm::dyn_cast<llvm::MinMaxIntrinsic>(&instruction);
+      if (!call || !call->getType()->isIntegerTy(32))
+        continue;
+      std::string text = llvm::formatv(
+          "{{ .reg .pred first; setp.{0}.{1}32 first, $1, $2; selp.b32 $0, $1, $2, first; }",
+          call->isMin() ? "lt" : "gt", call->isSigned() ? "s" : "u");
+      llvm::IRBuilder<> builder(call);
+      call->replaceAllUsesWith(
+          builder.CreateCall(llvm::InlineAsm::get(call->getFunctionType(), text, "=r,r,r", false),
+                             {call->getLHS(), call->getRHS()}));
+      call->eraseFromParent();
+    }
+  }
+}
+
 void optimize(llvm::Module &module, const std::string &arch) {
   std::unique_ptr<llvm::TargetMachine> machine = targetMachine(arch);
   module.setTargetTriple(machine->getTargetTriple());
@@ -74,6 +100,7 @@ void optimize(llvm::Module &module, const std::string &arch) {
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, callGraph, modules);
   builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2).run(module, modules);
+  spellOutMinMax(module);
 }
 
 namespace {
@@ -82,7 +109,7 @@ namespace {
 struct SkipStrengthReduction : llvm::OptPassGate {
   bool isEnabled() const override { return true; }
   bool shouldRunPass(llvm::StringRef pass, llvm::StringRef) const override {
-    return pass != "Straight line strength reduction";
+    return pass != "slsr";
   }
 };
 } // namespace

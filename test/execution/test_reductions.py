@@ -60,3 +60,9 @@ def test_the_side_not_chosen_has_no_effect(anywhere):
     x = [0, 4, -4, inf, nan]
     expected = [[0, 0.25, -0.25, 0, nan], [0, 2, -4, inf, nan], [0, 4, -4, inf, -1]]
     anywhere.load("reductions:unchosen").check({"x": x}, {"y": expected})
+
+
+def test_chained_minimums_keep_their_negations(target):
+    x = whole(3, 300, bound=100)
+    expected = [(-x).min(0), np.maximum(abs(x[0]), x[1])]
+    target.load("reductions:least_negated").check({"x": x}, {"y": expected})

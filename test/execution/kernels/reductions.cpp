@@ -58,3 +58,14 @@ HL_KERNEL(unchosen) {
     y[2, i] = hl::where(x[i] == x[i], x[i], -1);
   }
 }
+
+// ptxas loses one of the negations if it is left to fuse these minimums.
+HL_KERNEL(least_negated) {
+  auto [N] = hl::dims("N");
+  auto x = hl::input("x", hl::i32, {3, N});
+  auto y = hl::output("y", hl::i32, {2, N});
+  for (auto i : hl::tile(N)) {
+    y[0, i] = hl::minimum(hl::minimum(-x[0, i], -x[1, i]), -x[2, i]);
+    y[1, i] = hl::maximum(hl::abs(x[0, i]), x[1, i]);
+  }
+}
