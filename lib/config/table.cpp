@@ -37,19 +37,20 @@ static ConfigTable::Row readRow(const json &entry) {
 }
 
 ConfigTable ConfigTable::beside(const std::filesystem::path &kernelFile) {
-  auto file = std::filesystem::path(kernelFile).replace_extension(".configs.json");
+  auto file = fileBeside(kernelFile);
   ConfigTable table;
   if (!std::filesystem::exists(file))
     return table;
   std::string text = readFile(file), where;
   try {
-    json document = parseEditedJson(text);
+    nlohmann::json document = parseEditedJson(text);
+    table.hasComments = !nlohmann::json::accept(text);
     if (!document.is_object() || !document["version"].is_number() || !document["rows"].is_array())
       throw Error(R"(a config table is {"version": 1, "rows": [...]})");
     if (document["version"] != version)
       throw Error("it is in version " + document["version"].dump() +
                   " of the format, but this tilec reads version " + std::to_string(version));
-    for (const json &entry : document["rows"]) {
+    for (const nlohmann::json &entry : document["rows"]) {
       where = "row " + std::to_string(table.rows.size() + 1) + ": ";
       table.rows.push_back(readRow(entry));
     }
@@ -78,6 +79,40 @@ ConfigTable::find(const std::string &kernel, const std::string &arch,
         std::ranges::all_of(row.settings, holds) && (!best || closeness(row) > closeness(*best)))
       best = &row;
   return best;
+}
+
+void ConfigTable::set(Row row) {
+  auto old = std::ranges::find_if(rows, [&](const Row &other) {
+    return (other.kernel.empty() || other.kernel == row.kernel) && other.arch == row.arch &&
+           other.settings == row.settings;
+  });
+  // A row for any kernel may serve others in the file, so it is only hidden.
+  if (old != rows.end() && old->kernel == row.kernel)
+    *old = std::move(row);
+  else
+    rows.insert(old, std::move(row));
+}
+
+std::string ConfigTable::json() const {
+  std::string text = "{\n  \"version\": " + std::to_string(version) + ",\n  \"rows\": [";
+  for (const Row &row : rows) {
+    nlohmann::ordered_json conditions = nlohmann::ordered_json::object();
+    if (!row.kernel.empty())
+      conditions["kernel"] = row.kernel;
+    if (!row.arch.empty())
+      conditions["arch"] = row.arch;
+    conditions["set"] = nlohmann::ordered_json::object();
+    for (const auto &[name, value] : row.settings)
+      conditions["set"][name] =
+          nlohmann::json::accept(value) && nlohmann::json::parse(value).dump() == value
+              ? nlohmann::ordered_json::parse(value)
+              : nlohmann::ordered_json(value);
+    std::string head = conditions.dump();
+    head.back() = ',';
+    text += (&row == &rows.front() ? "\n    " : ",\n    ") + head +
+            "\n     \"config\":" + row.config + "}";
+  }
+  return text + "\n  ]\n}\n";
 }
 
 } // namespace tilec

@@ -21,6 +21,9 @@ struct ConfigTable {
     std::string config;
   };
 
+  static std::filesystem::path fileBeside(std::filesystem::path kernelFile) {
+    return kernelFile.replace_extension(".configs.json");
+  }
   /// Empty if the kernel file has no table. Throws Error, naming the file, if it is not valid.
   static ConfigTable beside(const std::filesystem::path &kernelFile);
 
@@ -29,7 +32,13 @@ struct ConfigTable {
   const Row *find(const std::string &kernel, const std::string &arch,
                   const std::map<std::string, std::string> &settings) const;
 
+  /// Adds `row`, in place of one with the same conditions.
+  void set(Row row);
+  /// The file's text, without any comments that it had.
+  std::string json() const;
+
   std::vector<Row> rows;
+  bool hasComments = false;
 };
 
 } // namespace tilec

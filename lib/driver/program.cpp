@@ -43,6 +43,14 @@ static std::string print(Operation *op, bool locations) {
   return text;
 }
 
+static std::map<std::string, std::string> settingsOf(const Signature &signature) {
+  std::map<std::string, std::string> settings = signature.options;
+  for (const Size &size : signature.sizes)
+    if (size.value)
+      settings[size.name] = std::to_string(*size.value);
+  return settings;
+}
+
 struct Program::Impl {
   Impl(const Source &source, std::function<void(const std::string &)> remark)
       : file(source.file), context(allDialects(), MLIRContext::Threading::DISABLED),
@@ -73,13 +81,10 @@ PipelineOptions Program::Impl::resolve(const Build &build, bool aligned) const {
     Config::parse(*build.config);
     return {arch, *build.config, aligned};
   }
-  std::map<std::string, std::string> settings = signature.options;
-  for (const Size &size : signature.sizes)
-    if (size.value)
-      settings[size.name] = std::to_string(*size.value);
+
   ConfigTable table = ConfigTable::beside(file);
   remarkOnIdleRows(table);
-  const ConfigTable::Row *row = table.find(name, arch, settings);
+  const ConfigTable::Row *row = table.find(name, arch, settingsOf(signature));
   return {arch, row ? row->config : "{}", aligned};
 }
 
@@ -167,6 +172,10 @@ Program::~Program() = default;
 const std::string &Program::name() const { return impl->name; }
 
 const Signature &Program::signature() const { return impl->signature; }
+
+std::map<std::string, std::string> Program::settings() const { return settingsOf(signature()); }
+
+std::string Program::config(const Build &build) const { return impl->resolve(build, true).config; }
 
 std::string Program::emit(TextForm form, const Build &build) {
   PipelineOptions options = impl->resolve(build, true);

@@ -39,6 +39,11 @@ public:
   const std::string &name() const;
   const Signature &signature() const;
 
+  /// The fixed sizes and the options, as `--set` spells them.
+  std::map<std::string, std::string> settings() const;
+  /// The build's own config, or else the table's, as JSON.
+  std::string config(const Build &build) const;
+
   /// Of the aligned variant. `Hl` is the kernel as traced, and is the same for every build.
   std::string emit(TextForm form, const Build &build);
 

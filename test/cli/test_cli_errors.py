@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 BAD_USAGE = {
-    "": "give a command: compile, run, check or bench",
+    "": "give a command: compile, run, check, bench or tune",
     "compile scale.cpp --set N": "--set takes name=value, not 'N'",
     "compile scale.cpp --set N=1 --set N=2": "--set gives N twice",
     "run scale.cpp": "run needs -o",
@@ -129,7 +129,12 @@ def has_driver():
 @pytest.mark.skipif(has_driver(), reason="there is a driver")
 @pytest.mark.parametrize(
     "command",
-    ["bench scale.cpp", "check scale.cpp --device gpu", "run compiled --device gpu -o out"],
+    [
+        "bench scale.cpp",
+        "tune scale.cpp",
+        "check scale.cpp --device gpu",
+        "run compiled --device gpu -o out",
+    ],
 )
 def test_a_missing_driver(tilec, command):
     tilec.refuses(command, "no NVIDIA driver is installed")

@@ -54,6 +54,20 @@ TEST_F(ConfigTableTest, ComparesSettingsByValue) {
             0);
 }
 
+TEST_F(ConfigTableTest, ARowThatIsSetSurvivesRewritingAndWins) {
+  ConfigTable table = read(R"({"version": 1, "rows": [
+      {"arch": "sm_90", "set": {"N": 64, "dtype": "f16"}, "config": {"num_warps": 1}},
+      {"set": {"bias": true}, "config": {"num_warps": 2}}]})");
+  const std::map<std::string, std::string> settings{{"N", "64"}, {"dtype", "f16"}};
+  table.set({"k", "sm_90a", settings, R"({"num_warps":4})"});
+  table.set({"k", "sm_90a", settings, R"({"num_warps":8})"});
+  table = read(table.json());
+  EXPECT_EQ(table.rows.size(), 3);
+  EXPECT_EQ(table.find("k", "sm_90a", settings)->config, R"({"num_warps":8})");
+  EXPECT_EQ(table.find("other", "sm_90a", settings)->config, R"({"num_warps":1})");
+  EXPECT_EQ(table.find("k", "sm_80", {{"bias", "true"}})->config, R"({"num_warps":2})");
+}
+
 TEST_F(ConfigTableTest, NamesTheFileAndTheRowAtFault) {
   const std::pair<std::string, std::string> rows[] = {
       {"{}", R"(a row is an object with a "config")"},

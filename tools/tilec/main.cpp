@@ -1,6 +1,7 @@
 #include "options.h"
 #include "runtime/file.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/raw_ostream.h>
 
@@ -15,10 +16,14 @@ cl::SubCommand compileCommand("compile", "Compile a kernel to cubins, or print o
 cl::SubCommand runCommand("run", "Run a kernel or a compiled folder on .npy files");
 cl::SubCommand checkCommand("check", "Compare a kernel with the reference evaluator");
 cl::SubCommand benchCommand("bench", "Time a kernel on the GPU");
-cl::SubCommandGroup every{&compileCommand, &runCommand, &checkCommand, &benchCommand};
+cl::SubCommand tuneCommand("tune",
+                           "Search for a fast config, and write it into the kernel's table");
+cl::SubCommandGroup every{&compileCommand, &runCommand, &checkCommand, &benchCommand, &tuneCommand};
 cl::SubCommandGroup writing{&compileCommand, &runCommand};
 cl::SubCommandGroup running{&runCommand, &checkCommand, &benchCommand};
-cl::SubCommandGroup sampling{&checkCommand, &benchCommand};
+cl::SubCommandGroup reading{&runCommand, &checkCommand, &benchCommand, &tuneCommand};
+cl::SubCommandGroup sampling{&checkCommand, &benchCommand, &tuneCommand};
+cl::SubCommandGroup comparing{&checkCommand, &tuneCommand};
 
 cl::opt<std::string> file(cl::Positional, cl::Required, cl::desc("FILE"), cl::sub(every));
 cl::opt<std::string> kernel("kernel", cl::value_desc("name"), cl::sub(every),
@@ -48,18 +53,24 @@ cl::opt<DeviceChoice>
            cl::values(clEnumValN(DeviceChoice::Gpu, "gpu", "The GPU"),
                       clEnumValN(DeviceChoice::Emulator, "emulator", "The PTX, on the CPU"),
                       clEnumValN(DeviceChoice::Reference, "reference", "The reference evaluator")));
-cl::list<std::string> inputs("input", cl::value_desc("name=file or value"), cl::sub(running),
+cl::list<std::string> inputs("input", cl::value_desc("name=file or value"), cl::sub(reading),
                              cl::desc("A .npy file for a tensor, or a scalar's value"));
 cl::list<std::string> samples("sample", cl::CommaSeparated, cl::value_desc("name=value"),
                               cl::sub(sampling),
                               cl::desc("The value to try for a size that stays dynamic"));
 cl::opt<uint64_t> seed("seed", cl::sub(sampling), cl::desc("Seeds the random inputs"));
-cl::opt<double> atol("atol", cl::sub(checkCommand), cl::desc("The absolute tolerance"));
-cl::opt<double> rtol("rtol", cl::sub(checkCommand), cl::desc("The relative tolerance"));
+cl::opt<double> atol("atol", cl::sub(comparing), cl::desc("The absolute tolerance"));
+cl::opt<double> rtol("rtol", cl::sub(comparing), cl::desc("The relative tolerance"));
+cl::list<std::string>
+    shapes("shape", cl::value_desc("name=value,..."), cl::sub(tuneCommand),
+           cl::desc("Settings to add to --set for one search; give it once for each shape"));
+cl::opt<double> budget("budget", cl::init(60), cl::value_desc("seconds"), cl::sub(tuneCommand),
+                       cl::desc("The longest to search at each shape (default: 60)"));
 
-std::map<std::string, std::string> assignments(const cl::list<std::string> &list) {
+std::map<std::string, std::string> assignments(const cl::Option &list,
+                                               llvm::ArrayRef<llvm::StringRef> entries) {
   std::map<std::string, std::string> values;
-  for (llvm::StringRef entry : list) {
+  for (llvm::StringRef entry : entries) {
     auto [name, value] = entry.split('=');
     if (name.trim().empty() || value.empty())
       throw UsageError("--" + list.ArgStr.str() + " takes name=value, not '" + entry.str() + "'");
@@ -69,7 +80,11 @@ std::map<std::string, std::string> assignments(const cl::list<std::string> &list
   return values;
 }
 
-std::optional<double> tolerance(const cl::opt<double> &option) {
+std::map<std::string, std::string> assignments(const cl::list<std::string> &list) {
+  return assignments(list, llvm::to_vector_of<llvm::StringRef>(list));
+}
+
+std::optional<double> nonNegative(const cl::opt<double> &option) {
   if (!std::isfinite(option.getValue()) || option < 0)
     throw UsageError("--" + option.ArgStr.str() + " must be a finite number, 0 or more");
   return option.getNumOccurrences() ? std::optional(option.getValue()) : std::nullopt;
@@ -94,8 +109,12 @@ Options gather() {
         llvm::StringRef(value).getAsInteger(10, size) || size < 0)
       throw UsageError("--sample " + name + ": a size must be an integer, 0 or more");
   options.seed = seed;
-  options.atol = tolerance(atol);
-  options.rtol = tolerance(rtol);
+  options.atol = nonNegative(atol);
+  options.rtol = nonNegative(rtol);
+  options.budget = nonNegative(budget).value_or(budget);
+  for (llvm::StringRef shape : shapes)
+    options.shapes.push_back(assignments(shapes, llvm::to_vector(llvm::split(shape, ','))));
+  options.shapes.resize(std::max<size_t>(options.shapes.size(), 1));
   return options;
 }
 
@@ -108,7 +127,9 @@ int dispatch() {
     return check(gather());
   if (benchCommand)
     return bench(gather());
-  throw UsageError("give a command: compile, run, check or bench; see tilec --help");
+  if (tuneCommand)
+    return tune(gather());
+  throw UsageError("give a command: compile, run, check, bench or tune; see tilec --help");
 }
 
 } // namespace

@@ -27,6 +27,10 @@ struct Options {
   Sizes sampledSizes;
   uint64_t seed = 0;
   std::optional<double> atol, rtol;
+  /// The further settings of each shape to tune. There is at least one, though it may be empty.
+  std::vector<std::map<std::string, std::string>> shapes;
+  /// Seconds for each.
+  double budget = 0;
 };
 
 /// Each gives the exit status.
@@ -34,5 +38,6 @@ int compile(const Options &options);
 int run(const Options &options);
 int check(const Options &options);
 int bench(const Options &options);
+int tune(const Options &options);
 
 } // namespace tilec::cli

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "config/config.h"
+
+namespace tilec::tuner {
+
+/// The configs one step from `config`, which the compiler has completed for the kernel, so that its
+/// lists show what there is to tune. None differs in `dot_precision`.
+std::vector<Config> neighbours(const Config &config);
+
+} // namespace tilec::tuner

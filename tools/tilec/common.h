@@ -1,0 +1,24 @@
+// What several commands need.
+#pragma once
+
+#include "arguments.h"
+#include "runtime/device.h"
+
+namespace tilec::cli {
+
+/// Remarks go to standard error.
+Program trace(const Options &options, const Inputs &inputs, bool remarks = true);
+
+void writeInto(const std::filesystem::path &folder, const std::string &name,
+               std::string_view contents);
+
+/// The target that was named, if one was.
+std::string namedArch(const Options &options);
+Build buildFor(const Options &options, const Device &device);
+
+std::vector<tilec_argument> onHost(std::vector<Array> &arrays);
+
+/// "matmul (M=200, N=200, K=200)".
+std::string describe(const Program &program, const Sizes &sizes);
+
+} // namespace tilec::cli

@@ -1,0 +1,103 @@
+#include "common.h"
+#include "driver/process.h"
+#include "runner.h"
+#include "runtime/text.h"
+
+#include <llvm/Support/FormatVariadic.h>
+
+namespace tilec::cli {
+
+namespace fs = std::filesystem;
+using llvm::formatv;
+using llvm::outs;
+using Missing = Inputs::Missing;
+
+static void writeOutputs(const Options &options, const Signature &signature,
+                         const std::vector<Array> &arrays, const std::string &kernel,
+                         const std::string &device) {
+  std::vector<std::string> names;
+  for (size_t i = 0; i < arrays.size(); ++i)
+    if (signature.parameters[i].isWritten())
+      writeInto(options.output, names.emplace_back(signature.parameters[i].name + ".npy"),
+                npyContents(arrays[i]));
+  outs() << formatv("ran {0} on {1}; wrote {2} in {3}\n", kernel, device, commaSeparated(names),
+                    options.output.string());
+}
+
+/// Runs the first variant that the inputs suit, or another that takes the same arguments.
+static int runFolder(const Options &options, const Inputs &inputs) {
+  if (options.device == DeviceChoice::Reference || options.config)
+    throw UsageError(
+        "the reference evaluator and --config need the kernel's source, not a compiled folder");
+  Manifest manifest = Manifest::find(options.source.file, options.source.kernel);
+  std::string arch = namedArch(options);
+  std::unique_ptr<Device> device = openDevice(options.device, arch);
+  if (llvm::none_of(manifest.variants,
+                    [&](const Variant &each) { return device->canRun(each.arch); }) &&
+      options.device == DeviceChoice::Best)
+    device = Device::open(TILEC_EMULATOR);
+
+  // Options narrow the variants. Sizes are for an output whose shape no input reveals.
+  Sizes given;
+  std::map<std::string, std::string> select;
+  if (!arch.empty())
+    select["arch"] = arch;
+  for (const auto &[name, value] : options.source.settings) {
+    auto isSize = [&](const Variant &each) {
+      return std::ranges::count(each.signature.sizes, name, &Size::name);
+    };
+    if (llvm::none_of(manifest.variants, isSize))
+      select[name] = value;
+    else if (llvm::StringRef(value).getAsInteger(10, given[name]))
+      throw Error("--set " + name + "=" + value + ": a size must be an integer");
+  }
+
+  std::optional<Error> first;
+  for (const Variant &variant : manifest.variants) {
+    auto differs = [&](const auto &option) {
+      return select.contains(option.first) && select.at(option.first) != option.second;
+    };
+    if (llvm::any_of(variant.signature.options, differs) || !device->canRun(variant.arch) ||
+        (!arch.empty() && variant.arch != arch))
+      continue;
+    Sizes sizes;
+    try {
+      sizes = inputs.sizes(variant.signature, given, Missing::Refuse);
+    } catch (const Error &error) {
+      first = first.value_or(error);
+      continue;
+    }
+    std::vector<Array> arrays = inputs.arguments(variant.signature, sizes, {});
+    Runner(*device, options.source.file, manifest, select, variant.signature, arrays).run();
+    writeOutputs(options, variant.signature, arrays, manifest.kernel, device->name());
+    return 0;
+  }
+  throw first.value_or(Error(formatv("{0} has no variant for {1} {2}", options.source.file.string(),
+                                     device->name(), spellOptions(select))));
+}
+
+int run(const Options &options) {
+  Inputs inputs(options);
+  if (fs::is_directory(options.source.file))
+    return runFolder(options, inputs);
+  std::unique_ptr<Device> device = openDevice(options.device, namedArch(options));
+  Build build = buildFor(options, *device);
+  Program program = trace(options, inputs);
+  const Signature &signature = program.signature();
+  std::vector<Array> arrays =
+      inputs.arguments(signature, inputs.sizes(signature, {}, Missing::Refuse), {});
+  bool evaluates = options.device == DeviceChoice::Reference;
+  if (evaluates) {
+    program.evaluate(onHost(arrays), build, reference::Mode::Compute);
+  } else {
+    ScratchFolder scratch;
+    Runner(*device, scratch / "out", program.compile(scratch / "out", {build}), {}, signature,
+           arrays)
+        .run();
+  }
+  writeOutputs(options, signature, arrays, program.name(),
+               evaluates ? "the reference evaluator" : device->name());
+  return 0;
+}
+
+} // namespace tilec::cli
