@@ -50,12 +50,12 @@ static auto oneOf(const std::vector<std::string> &choices) {
 
 /// In a list, null stands for the entry's default.
 template <typename Read>
-static auto orDefault(Read read) {
+static auto orDefault(const Read &read) {
   return [=](const json &value) { return value.is_null() ? decltype(read(value)){} : read(value); };
 }
 
 template <typename Read>
-static auto listOf(Read read) {
+static auto listOf(const Read &read) {
   return [=](const json &value) {
     if (!value.is_array())
       throw Illegal{value, "a list"};
@@ -85,7 +85,7 @@ static json written(const std::vector<T> &value) {
 }
 
 template <typename Field, typename Read>
-static Key key(const std::string &name, Field Config::*field, Read read) {
+static Key key(const std::string &name, Field Config::*field, const Read &read) {
   return {name, [=](Config &config, const json &value) { config.*field = read(value); },
           [=](const Config &config) { return written(config.*field); }};
 }
@@ -130,7 +130,7 @@ static const std::vector<Key> &keys() {
       key("num_warps", &Config::numWarps, integer(1, 32, true)),
       key("num_stages", &Config::numStages, integer(1, 32)),
       key("maxnreg", &Config::maxnreg, integer(24, 256)),
-      key("loop_orders", &Config::loopOrders, listOf(orDefault(permutation))),
+      key("loop_orders", &Config::loopOrders, listOf(orDefault(&permutation))),
       key("l2_groupings", &Config::l2Groupings, listOf(integer(1, 1 << 20))),
       key("pid_type", &Config::pidType,
           oneOf({"flat", "xyz", "persistent_blocked", "persistent_interleaved"})),

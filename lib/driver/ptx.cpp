@@ -41,7 +41,8 @@ static std::unique_ptr<llvm::TargetMachine> targetMachine(const std::string &arc
 
 static void linkLibdevice(llvm::Module &module) {
   auto isWanted = [](const llvm::Function &function) {
-    return function.getName().starts_with("__nv_");
+    return function.getName().starts_with("__nv_") &&
+           function.getCallingConv() != llvm::CallingConv::PTX_Kernel;
   };
   if (llvm::none_of(module, isWanted))
     return;

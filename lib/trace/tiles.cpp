@@ -12,10 +12,12 @@ Axis Tracer::fixedAxis(Value size, StringRef what) {
 
 RankedTensorType Tracer::tileType(ArrayRef<Axis> axes, Type element) {
   int64_t elements = 1;
-  for (Axis axis : axes)
-    if (!axis.isTuned() && (elements *= axis.size) > hl::maxTileElements)
+  for (Axis axis : axes) {
+    elements *= axis.isTuned() ? 1 : axis.size;
+    if (elements > hl::maxTileElements)
       fail("a tile of shape {0} has more than {1} elements: loop over it with hl::tile",
            describe(axes), hl::maxTileElements);
+  }
   return hl::tileType(axes, element);
 }
 
@@ -65,7 +67,7 @@ Traced Tracer::reshape(Traced from, ArrayRef<Axis> axes) {
   return to;
 }
 
-Traced Tracer::broadcast(Traced from, ArrayRef<Axis> axes) {
+Traced Tracer::broadcast(const Traced &from, ArrayRef<Axis> axes) {
   RankedTensorType type = tileType(axes, from.element());
   if (!hl::isTile(from.value))
     return {make<hl::SplatOp>(type, from.value), SmallVector<Value>(axes.size())};

@@ -157,7 +157,7 @@ public:
   /// NumPy's rule, or nothing if the axes do not combine.
   std::optional<SmallVector<Axis>> broadcastAxes(ArrayRef<Axis> a, ArrayRef<Axis> b);
   /// Gives a tile even for no axes.
-  Traced broadcast(Traced value, ArrayRef<Axis> axes);
+  Traced broadcast(const Traced &value, ArrayRef<Axis> axes);
   /// Adds or removes unit axes. No axes gives a scalar.
   Traced reshape(Traced value, ArrayRef<Axis> axes);
 

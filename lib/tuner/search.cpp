@@ -14,9 +14,9 @@ constexpr size_t leaders = 4, finalRounds = 3;
 
 /// Times each again, in turn so that a drift affects all alike, and picks the best median.
 static std::optional<Trial> holdFinal(Search &search, const std::vector<Trial> &finalists) {
-  std::vector<std::string> rounds;
-  for (size_t i = 0; i < finalRounds * finalists.size(); ++i)
-    rounds.push_back(finalists[i % finalists.size()].asked);
+  std::vector<std::string> rounds(finalRounds * finalists.size());
+  for (size_t i = 0; i < rounds.size(); ++i)
+    rounds[i] = finalists[i % finalists.size()].asked;
   std::map<std::string, std::vector<double>> times;
   search.trials.tryAll(rounds, /*again=*/true, [&](const Trial &trial) {
     if (trial.outcome == Outcome::Timed)

@@ -168,7 +168,7 @@ void LayoutSolver::seedFromProducts() {
     seed(mma, accumulator(mma));
 
   // An operand is made in the layout that it is used in, unless that repeats work or loads badly.
-  auto offer = [&](Value tile, Layout layout) {
+  auto offer = [&](Value tile, const Layout &layout) {
     Value source = tile;
     Layout atSource = layout;
     while (auto transpose = source.getDefiningOp<hl::TransposeOp>()) {

@@ -30,6 +30,8 @@ struct Node {
   /// The earliest that the op can run, and where it will.
   Slot earliest, slot;
   bool anchored = false;
+  /// Whether it is a load, or computes on one of its own window.
+  bool holdsLoad = false;
   SmallVector<size_t> predecessors = {};
 };
 
@@ -51,6 +53,8 @@ private:
   /// For each tensor and buffer, the last op to write it and those that have read it since.
   DenseMap<Value, std::pair<std::optional<size_t>, SmallVector<size_t>>> history;
   int window = 0;
+  /// Those that ended for lack of room.
+  DenseSet<int> fullWindows;
   int64_t registersUsed = 0, bytesUsed = 0;
 };
 
@@ -115,6 +119,8 @@ void Scheduler::placeInWindow(Node &node) {
   bool isFence = node.earliest.kind == Kind::Rest && node.anchored;
   if (isFence || registersUsed + registers > loadRegisters ||
       bytesUsed + bytes > sharedBytes * 3 / 4) {
+    if (!isFence)
+      fullWindows.insert(window);
     ++window;
     registersUsed = bytesUsed = 0;
   }
@@ -122,12 +128,15 @@ void Scheduler::placeInWindow(Node &node) {
   bytesUsed += bytes;
 
   node.earliest.window = window;
+  node.holdsLoad = registers > 0;
   for (size_t index : node.predecessors) {
     const Node &before = nodes[index];
     bool crossesBarrier =
         isa<hlgpu::ReadOp>(node.op) && isa<hlgpu::WriteOp, hlgpu::WaitOp>(before.op);
-    if (before.earliest.window == window)
-      node.earliest.round = std::max(node.earliest.round, before.earliest.round + crossesBarrier);
+    if (before.earliest.window != window)
+      continue;
+    node.holdsLoad |= before.holdsLoad && !node.anchored;
+    node.earliest.round = std::max(node.earliest.round, before.earliest.round + crossesBarrier);
   }
   window += isFence;
 }
@@ -137,8 +146,12 @@ void Scheduler::sinkToUsers() {
   Slot last = nodes.back().earliest;
   if (!nodes.back().op->hasTrait<OpTrait::IsTerminator>())
     last.window = window + 1;
-  for (Node &node : nodes)
+  for (Node &node : nodes) {
     node.slot = node.anchored ? node.earliest : last;
+    // A full window's loads must be used up before the next one's take their registers.
+    if (!node.anchored && node.holdsLoad && fullWindows.contains(node.earliest.window))
+      node.slot = {node.earliest.window, INT_MAX, Kind::Rest, 0};
+  }
   for (Node &node : llvm::reverse(nodes))
     for (size_t index : node.predecessors)
       nodes[index].slot = std::min(nodes[index].slot, node.slot);
@@ -147,17 +160,18 @@ void Scheduler::sinkToUsers() {
 /// Nothing crosses a barrier once it is placed. So an operand that is ready a round early is read
 /// and split then, while that round waits for its own results.
 void Scheduler::anchorEarlyReads() {
+  // The latest round, in each window, of the reads that each anchor waits for.
+  std::map<std::pair<Slot, int>, int> lastRound;
+  for (const Node &node : nodes)
+    if (int &round = lastRound[{node.slot, node.earliest.window}]; isa<hlgpu::ReadOp>(node.op))
+      round = std::max(round, node.earliest.round);
+
   int64_t registers = 0;
   for (Node &node : nodes) {
-    auto isNextRound = [&](size_t index) {
-      return nodes[index].slot == node.slot && isa<hlgpu::ReadOp>(nodes[index].op) &&
-             nodes[index].earliest.window == node.earliest.window &&
-             nodes[index].earliest.round > node.earliest.round;
-    };
     auto isEarly = [&](size_t index) { return nodes[index].anchored; };
     if (auto read = dyn_cast<hlgpu::ReadOp>(node.op)) {
       if (registers + hlgpu::registersFor(read) > readRegisters ||
-          llvm::none_of(llvm::seq(nodes.size()), isNextRound))
+          lastRound[{node.slot, node.earliest.window}] == node.earliest.round)
         continue;
       registers += hlgpu::registersFor(read);
     } else if (!isa<hl::TransposeOp, hlgpu::SplitOp, hlgpu::RoundOp>(node.op) ||

@@ -8,6 +8,9 @@ namespace tilec {
 #define GEN_PASS_DEF_UNROLLLOOPS
 #include "passes/passes.h.inc"
 
+/// The factors of nested loops multiply, and so would the time to compile them.
+constexpr int64_t maxUnrolledOps = 2048;
+
 namespace {
 struct UnrollLoops : impl::UnrollLoopsBase<UnrollLoops> {
   void runOnOperation() override {
@@ -16,8 +19,16 @@ struct UnrollLoops : impl::UnrollLoopsBase<UnrollLoops> {
     for (scf::ForOp loop : loops) {
       int64_t factor = std::min(integerAttr(loop, attr::unroll, 1), Facts().maxTrips(loop));
       loop->removeAttr(attr::unroll);
-      if (Location loc = loop.getLoc(); factor > 1 && failed(loopUnrollByFactor(loop, factor)))
-        emitRemark(loc) << "this loop could not be unrolled";
+      int64_t ops = 0;
+      loop.walk([&](Operation *) { ++ops; });
+      if (int64_t most = std::max<int64_t>(maxUnrolledOps / ops, 1); factor > most) {
+        emitRemark(loop.getLoc()) << "this loop is unrolled by " << most << ", not " << factor
+                                  << ": its body would pass " << maxUnrolledOps << " operations";
+        factor = most;
+      }
+      // A loop that cannot be unrolled is left as it is, and is still right.
+      if (factor > 1)
+        (void)loopUnrollByFactor(loop, factor);
     }
   }
 };

@@ -1,6 +1,6 @@
 """Runs a kernel on NumPy arrays: on the emulator, on the GPU or on the reference evaluator.
 
-kernel = device.load("matmul", dtype="f32", K=64)
+kernel = device.load(PLAIN / "matmul.cpp", dtype="f32", K=64)
 kernel.check({"a": a, "b": b}, {"c": a @ b}, atol=1e-5)
 """
 
@@ -21,6 +21,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TILEC_BUILD", ROOT / "build")).absolute()
 SHIPPED = ROOT / "kernels"
 KERNELS = Path(__file__).resolve().parent / "kernels"
+# The five ops as they are defined, before any restructuring for speed, with matmul and attention.
+PLAIN = ROOT / "test/language/inputs"
 ARCHS = ("sm_80", "sm_90a", "sm_100a")
 # Fills outputs, and lies on both sides of every tensor. It is a NaN in each float dtype.
 POISON = 0xFF

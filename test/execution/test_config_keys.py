@@ -3,13 +3,14 @@
 import re
 
 import pytest
+from execution.devices import PLAIN
 from execution.formats import whole
 
 BASE = {"block_sizes": [32, 32, 32], "num_warps": 4, "num_stages": 2}
 
 
 def checked_matmul(device, config):
-    kernel = device.load("matmul", BASE | config, dtype="f16", M=70, N=72, K=168)
+    kernel = device.load(PLAIN / "matmul.cpp", BASE | config, dtype="f16", M=70, N=72, K=168)
     a, b = whole(70, 168, bound=3), whole(168, 72, bound=3)
     kernel.check({"a": a, "b": b}, {"c": a @ b})
     (launch,) = kernel.variants[0]["launches"]

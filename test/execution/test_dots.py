@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from execution.devices import PLAIN
 from execution.formats import FLOATS, normal, rounded, whole
 
 # The error of a dot of depth 64, over the sum of its terms' magnitudes. In the kernel's order.
@@ -51,7 +52,7 @@ def test_tf32_rounds_and_does_not_truncate(target):
 
 def test_a_long_sum_stays_accurate_by_default(device):
     a, b = abs(normal(16, 4096)), abs(normal(4096, 16))
-    kernel = device.load("matmul", dtype="f32", M=16, N=16, K=4096)
+    kernel = device.load(PLAIN / "matmul.cpp", dtype="f32", M=16, N=16, K=4096)
     kernel.check({"a": a, "b": b}, {"c": a @ b}, rtol=2e-6)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from benchmark.ops import OPS
+from execution.devices import PLAIN
 from execution.formats import FLOATS, ROUNDOFF, normal
 
 RAGGED_SHAPES = {
@@ -17,7 +18,7 @@ RAGGED_SHAPES = {
 @pytest.mark.parametrize("name", OPS)
 def test_plain_op(anywhere, name):
     op, shape = OPS[name], RAGGED_SHAPES[name]
-    kernel = anywhere.load(name, **op.sizes(shape))
+    kernel = anywhere.load(PLAIN / f"{name}.cpp", **op.sizes(shape))
     for decay in op.decays:
         inputs = op.inputs(shape, decay)
         kernel.check(inputs, op.reference(shape, inputs), rtol=1e-4, atol=1e-4)
@@ -27,7 +28,7 @@ def test_plain_op(anywhere, name):
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_matmul(anywhere, dtype, bias):
     # One shape suits the aligned variant, and the other needs the general one.
-    kernel = anywhere.load("matmul", dtype=dtype, bias=bias)
+    kernel = anywhere.load(PLAIN / "matmul.cpp", dtype=dtype, bias=bias)
     for m, n, k in ((130, 136, 200), (17, 3, 65)):
         inputs = {"a": normal(m, k, dtype=dtype), "b": normal(k, n, dtype=dtype)}
         if bias:
@@ -43,6 +44,6 @@ def test_attention(anywhere, shape):
     weights = np.exp(scores - scores.max(-1, keepdims=True))
     expected = weights / weights.sum(-1, keepdims=True) @ v
     # Both the weights and the result are rounded to bf16.
-    anywhere.load("attention", D=shape[2]).check(
+    anywhere.load(PLAIN / "attention.cpp", D=shape[2]).check(
         {"q": q, "k": k, "v": v, "scale": 1 / 8}, {"o": expected}, rtol=2**-8, atol=2**-7
     )

@@ -49,7 +49,7 @@ static int runFolder(const Options &options, const Inputs &inputs) {
     if (llvm::none_of(manifest.variants, isSize))
       select[name] = value;
     else if (llvm::StringRef(value).getAsInteger(10, given[name]))
-      throw Error("--set " + name + "=" + value + ": a size must be an integer");
+      throw Error(formatv("--set {0}={1}: a size must be an integer", name, value));
   }
 
   std::optional<Error> first;
