@@ -67,6 +67,14 @@ BlockChooser::BlockChooser(hl::KernelOp kernel, ArrayRef<int64_t> chosen) : kern
         if (axis.isTuned())
           blocks[axis.block].inDot = true;
   });
+  // Only the tiles with the most axes move enough bytes to say which axis should be long. A bias
+  // runs along memory too, but across the rows that it is added to.
+  auto span = [](hl::Access access) {
+    return llvm::count_if(hl::axesOf(access.getTileType()),
+                          [](hl::Axis axis) { return !axis.isUnit(); });
+  };
+  int64_t widest = 0;
+  kernel.walk([&](hl::Access access) { widest = std::max(widest, span(access)); });
   // Without dots, two vectors for each of 128 threads keep enough loads in flight. With them, an
   // accumulator takes up to 128 x 128 and a loaded operand 16 KB.
   int64_t computed = !hasDot ? 1024 : narrowDots ? 128 * 128 : 64 * 64;
@@ -78,7 +86,7 @@ BlockChooser::BlockChooser(hl::KernelOp kernel, ArrayRef<int64_t> chosen) : kern
     if (!access)
       return;
     SmallVector<hl::Axis> axes = hl::axesOf(access.getTileType());
-    if (hl::isContiguous(access) && axes.back().isTuned())
+    if (hl::isContiguous(access) && axes.back().isTuned() && span(access) == widest)
       blocks[axes.back().block].contiguous = true;
     if (hasDot && isa<hl::LoadOp>(op) && op->getParentOp()->getParentOp() != kernel)
       tiles.back().budget = (16 << 10) / hl::elementBytes(access.getTileType().getElementType());
