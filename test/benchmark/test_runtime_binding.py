@@ -42,6 +42,7 @@ VARIANT = {
     "assumptions": [],
     "launches": [{**LAUNCH, "shared_bytes": 0, "registers": 0, "spill_bytes": 0}],
     "config": None,
+    "source": "",
 }
 
 
