@@ -1,5 +1,5 @@
 #include <tilec/hl.h>
-using hl::all, hl::newaxis;
+using hl::all;
 
 HL_KERNEL(copy) {
   auto [M, N] = hl::dims("M", "N");

@@ -1,5 +1,5 @@
 #include <tilec/hl.h>
-using hl::all, hl::newaxis;
+using hl::all;
 
 // The sum, maximum and minimum of a whole tensor along each of its three axes.
 HL_KERNEL(each_axis) {

@@ -1,5 +1,4 @@
 #include <tilec/hl.h>
-using hl::all;
 
 // The logarithm of each margin is finite just when the data is as `hl::sample` describes it.
 HL_KERNEL(margins) {
