@@ -7,6 +7,7 @@
 #ifndef TILEC_RUNTIME_H
 #define TILEC_RUNTIME_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -29,6 +30,11 @@ typedef enum {
   TILEC_I32 = 3,
   TILEC_I64 = 4,
   TILEC_BOOL = 5,
+  TILEC_I8 = 6,
+  TILEC_U8 = 7,
+  /// The 8-bit floats. E4M3 has no infinities, as PyTorch's float8_e4m3fn.
+  TILEC_E4M3 = 8,
+  TILEC_E5M2 = 9,
 } tilec_dtype;
 
 /// A tensor in the device's memory or, for an `hl::scalar`, one value in host memory with rank 0.
@@ -54,6 +60,17 @@ tilec_status tilec_load(const char *folder, const char *name, const char *select
 /// It neither allocates device memory nor synchronises, so a CUDA graph can capture it.
 tilec_status tilec_launch(const tilec_kernel *kernel, const tilec_argument *arguments,
                           int32_t count, void *stream);
+
+/// The bytes of workspace that a launch on arguments of these shapes needs for the kernel's
+/// `hl::scratch` tensors: 0 if it has none. The arguments' data is not looked at.
+tilec_status tilec_workspace_size(const tilec_kernel *kernel, const tilec_argument *arguments,
+                                  int32_t count, size_t *bytes);
+
+/// `tilec_launch` for a kernel that needs workspace: device memory aligned to 16 bytes, whose
+/// contents do not matter. Launches that may run at once need one each.
+tilec_status tilec_launch_with_workspace(const tilec_kernel *kernel,
+                                         const tilec_argument *arguments, int32_t count,
+                                         void *workspace, size_t workspace_bytes, void *stream);
 
 void tilec_unload(tilec_kernel *kernel);
 

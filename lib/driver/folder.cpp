@@ -57,8 +57,9 @@ Manifest addToFolder(const fs::path &folder, const std::string &kernel,
     remark("the kernel's source has changed, so " + std::to_string(stale) +
            " variants compiled from the old one are removed from " + folder.string());
 
+  // The PTX has none: the emulator checks all that it does, and editing it is a way to debug.
   for (const CompiledVariant &each : added)
-    after.variants.push_back(each.variant);
+    after.variants.emplace_back(each.variant).checksums = {{"cubin", checksum(each.cubin)}};
   // The default folder is the current one, where a header of this name may well be the user's.
   std::string headerText = cHeader(after);
   if (fs::exists(header) && !readFile(header).starts_with(StringRef(headerText).split('\n').first))

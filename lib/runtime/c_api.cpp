@@ -40,6 +40,19 @@ std::map<std::string, std::string> parseSelect(const std::string &text) {
   return select;
 }
 
+const tilec::Kernel &kernelOf(const tilec_kernel *kernel, const char *function) {
+  if (!kernel)
+    throw Error(function + std::string(" needs a loaded kernel, not NULL"));
+  return kernel->kernel;
+}
+
+template <typename Argument>
+std::span<const Argument> spanOf(const Argument *arguments, int32_t count, const char *function) {
+  if (count < 0 || (count > 0 && !arguments))
+    throw Error(function + std::string(" needs an array of arguments and its length"));
+  return {arguments, static_cast<size_t>(count)};
+}
+
 } // namespace
 
 tilec_status tilec_load(const char *folder, const char *name, const char *select,
@@ -59,11 +72,26 @@ tilec_status tilec_load(const char *folder, const char *name, const char *select
 tilec_status tilec_launch(const tilec_kernel *kernel, const tilec_argument *arguments,
                           int32_t count, void *stream) {
   return guarded([&] {
-    if (!kernel)
-      throw Error("tilec_launch needs a loaded kernel, not NULL");
-    if (count < 0 || (count > 0 && !arguments))
-      throw Error("tilec_launch needs an array of arguments and its length");
-    kernel->kernel.launch({arguments, static_cast<size_t>(count)}, stream);
+    kernelOf(kernel, "tilec_launch").launch(spanOf(arguments, count, "tilec_launch"), stream);
+  });
+}
+
+tilec_status tilec_workspace_size(const tilec_kernel *kernel, const tilec_argument *arguments,
+                                  int32_t count, size_t *bytes) {
+  return guarded([&, function = __func__] {
+    if (!bytes)
+      throw Error("tilec_workspace_size needs somewhere to put the size");
+    *bytes = kernelOf(kernel, function).workspaceBytes(spanOf(arguments, count, function));
+  });
+}
+
+tilec_status tilec_launch_with_workspace(const tilec_kernel *kernel,
+                                         const tilec_argument *arguments, int32_t count,
+                                         void *workspace, size_t workspace_bytes, void *stream) {
+  return guarded([&, function = __func__] {
+    kernelOf(kernel, function)
+        .launch(spanOf(arguments, count, function), stream,
+                {static_cast<std::byte *>(workspace), workspace ? workspace_bytes : 0});
   });
 }
 

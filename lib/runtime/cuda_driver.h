@@ -16,6 +16,10 @@ using Handle = void *;
 inline constexpr int attributeSmCount = 16;
 inline constexpr int attributeMajor = 75;
 inline constexpr int attributeMinor = 76;
+inline constexpr int attributePageableAccess = 88;
+inline constexpr int pointerMemoryType = 2;
+inline constexpr int pointerDeviceAddress = 3;
+inline constexpr int promoteToL2By128 = 2;
 inline constexpr int functionMaxDynamicSharedBytes = 8;
 inline constexpr unsigned streamNonBlocking = 1;
 inline constexpr int captureThreadLocal = 1;
@@ -46,12 +50,14 @@ struct Driver {
   static const Driver &get();
 
   Function<unsigned> init{"cuInit"};
+  Function<int *> driverVersion{"cuDriverGetVersion"};
   Function<int *, int> deviceGet{"cuDeviceGet"};
   Function<char *, int, int> deviceGetName{"cuDeviceGetName"};
   Function<int *, int, int> deviceGetAttribute{"cuDeviceGetAttribute"};
   Function<Handle *, int> primaryContextRetain{"cuDevicePrimaryCtxRetain"};
   Function<Handle *> contextGetCurrent{"cuCtxGetCurrent"};
   Function<int *> contextGetDevice{"cuCtxGetDevice"};
+  Function<Handle, uint64_t *> contextGetId{"cuCtxGetId"};
   Function<Handle> contextPush{"cuCtxPushCurrent_v2"};
   Function<Handle *> contextPop{"cuCtxPopCurrent_v2"};
   Function<> contextSynchronize{"cuCtxSynchronize"};
@@ -63,15 +69,22 @@ struct Driver {
   Function<Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle,
            void **, void **>
       launchKernel{"cuLaunchKernel"};
+  Function<void *, int, uint32_t, void *, const uint64_t *, const uint64_t *, const uint32_t *,
+           const uint32_t *, int, int, int, int>
+      encodeTiled{"cuTensorMapEncodeTiled"};
 
   Function<Handle *, size_t> memoryAllocate{"cuMemAlloc_v2"};
   Function<Handle> memoryFree{"cuMemFree_v2"};
   Function<Handle, const void *, size_t> copyToDevice{"cuMemcpyHtoD_v2"};
   Function<void *, const void *, size_t> copyToHost{"cuMemcpyDtoH_v2"};
   Function<Handle, unsigned, size_t, Handle> fillWords{"cuMemsetD32Async"};
+  Function<Handle, uint8_t, size_t, Handle> fillBytes{"cuMemsetD8Async"};
+  Function<Handle, size_t, uint8_t, size_t, size_t, Handle> fillRows{"cuMemsetD2D8Async"};
+  Function<void *, int, Handle> pointerGetAttribute{"cuPointerGetAttribute"};
 
   Function<Handle *, unsigned> streamCreate{"cuStreamCreate"};
   Function<Handle> streamDestroy{"cuStreamDestroy_v2"};
+  Function<Handle, int *> isCapturing{"cuStreamIsCapturing"};
   Function<Handle, int> beginCapture{"cuStreamBeginCapture_v2"};
   Function<Handle, Handle *> endCapture{"cuStreamEndCapture"};
   Function<Handle> graphDestroy{"cuGraphDestroy"};
@@ -88,16 +101,24 @@ struct Driver {
 /// Makes a context current for a scope, and leaves the thread as it found it.
 class ContextScope {
 public:
-  explicit ContextScope(Handle context) { driver.contextPush(context); }
+  explicit ContextScope(Handle context) {
+    Handle current = nullptr;
+    driver.contextGetCurrent(&current);
+    pushed = current != context;
+    if (pushed)
+      driver.contextPush(context);
+  }
   ContextScope(const ContextScope &) = delete;
   ContextScope &operator=(const ContextScope &) = delete;
   ~ContextScope() {
     Handle popped = nullptr;
-    driver.contextPop.unchecked(&popped);
+    if (pushed)
+      driver.contextPop.unchecked(&popped);
   }
 
 private:
   const Driver &driver = Driver::get();
+  bool pushed;
 };
 
 /// Takes ownership of a handle of the current context.

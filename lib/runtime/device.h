@@ -18,6 +18,26 @@ public:
                       std::span<const std::span<std::byte>> tensors, void *stream) const = 0;
 };
 
+/// A tensor map at one launch's sizes, as cuTensorMapEncodeTiled takes it: innermost axis first.
+struct TiledTensor {
+  void *base;
+  int elementBytes, swizzleBytes;
+  uint32_t rank;
+  std::array<uint64_t, TensorMap::maxRank> extents;
+  /// In bytes, of axes 1 and up.
+  std::array<uint64_t, TensorMap::maxRank - 1> strides;
+  std::array<uint32_t, TensorMap::maxRank> box;
+
+  /// As CUtensorMapDataType numbers the unsigned integers: TMA only moves the bits.
+  int elementCode() const { return elementBytes == 8 ? 4 : elementBytes / 2; }
+  /// As CUtensorMapSwizzle numbers them.
+  int swizzleCode() const { return swizzleBytes == 128 ? 3 : swizzleBytes / 32; }
+};
+
+struct alignas(128) EncodedTensorMap {
+  std::array<uint64_t, 16> words;
+};
+
 /// Somewhere to run kernels. Every method throws Error on failure.
 class Device {
 public:
@@ -31,9 +51,20 @@ public:
   virtual std::string arch() const = 0;
   virtual bool canRun(const std::string &arch) const = 0;
   virtual int smCount() const = 0;
-  /// `stem` is the path of the variant's files, less the extension.
-  virtual std::unique_ptr<Module> load(const std::filesystem::path &stem,
+  /// The CUDA device's number, or -1 if its memory is the host's.
+  virtual int ordinal() const = 0;
+  /// The extension of the file that it runs: "cubin" or "ptx".
+  virtual std::string codeExtension() const = 0;
+  /// `code` is the contents of the variant's `file`.
+  virtual std::unique_ptr<Module> load(const std::string &code, const std::string &file,
                                        const Variant &variant) = 0;
+
+  /// The index of the first of `tensors` that a kernel on `stream` could not reach, if any.
+  virtual std::optional<size_t> findForeign(std::span<const std::span<std::byte>> tensors,
+                                            void *stream) const = 0;
+  virtual void encode(const TiledTensor &tensor, EncodedTensorMap &map) const = 0;
+  /// Queues the clearing of device memory.
+  virtual void zero(const Rows &rows, void *stream) const = 0;
 
   /// A copy of `bytes` in device memory, aligned to 256 bytes. Must not outlive the device.
   virtual std::shared_ptr<void> upload(std::span<const std::byte> bytes) = 0;
@@ -43,7 +74,8 @@ public:
   virtual double time(const std::function<void(void *stream)> &enqueue) = 0;
 };
 
-std::unique_ptr<Device> openGpu();
+/// In the primary context of device `ordinal`, or without one as TILEC_GPU says.
+std::unique_ptr<Device> openGpu(std::optional<int> ordinal = std::nullopt);
 std::unique_ptr<Device> openEmulator();
 
 } // namespace tilec

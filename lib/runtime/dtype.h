@@ -18,12 +18,16 @@ struct DTypeInfo {
 };
 
 /// Indexed by DType.
-inline constexpr std::array<DTypeInfo, 6> dtypes{{{TILEC_F32, "f32", 4, true},
-                                                  {TILEC_F16, "f16", 2, true},
-                                                  {TILEC_BF16, "bf16", 2, true},
-                                                  {TILEC_I32, "i32", 4, false},
-                                                  {TILEC_I64, "i64", 8, false},
-                                                  {TILEC_BOOL, "bool", 1, false}}};
+inline constexpr std::array<DTypeInfo, 10> dtypes{{{TILEC_F32, "f32", 4, true},
+                                                   {TILEC_F16, "f16", 2, true},
+                                                   {TILEC_BF16, "bf16", 2, true},
+                                                   {TILEC_I32, "i32", 4, false},
+                                                   {TILEC_I64, "i64", 8, false},
+                                                   {TILEC_BOOL, "bool", 1, false},
+                                                   {TILEC_I8, "i8", 1, false},
+                                                   {TILEC_U8, "u8", 1, false},
+                                                   {TILEC_E4M3, "e4m3", 1, true},
+                                                   {TILEC_E5M2, "e5m2", 1, true}}};
 
 inline std::optional<DType> parseDType(std::string_view name) {
   for (const DTypeInfo &info : dtypes)

@@ -1,11 +1,12 @@
 #include "emulator/emulator.h"
+#include "emulator/tensor_map.h"
 #include "runtime/device.h"
 #include "runtime/error.h"
-#include "runtime/file.h"
 
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
+#include <cstring>
 
 namespace tilec {
 namespace {
@@ -57,14 +58,41 @@ public:
   std::string arch() const override { return "sm_100a"; }
   bool canRun(const std::string &) const override { return true; }
   int smCount() const override { return emulatedSmCount; }
+  int ordinal() const override { return -1; }
+  std::string codeExtension() const override { return "ptx"; }
 
-  std::unique_ptr<Module> load(const std::filesystem::path &stem, const Variant &variant) override {
-    const std::string file = stem.string() + ".ptx";
+  std::unique_ptr<Module> load(const std::string &code, const std::string &file,
+                               const Variant &variant) override {
     try {
-      return std::make_unique<EmulatorModule>(readFile(file), variant);
+      return std::make_unique<EmulatorModule>(code, variant);
     } catch (const emulator::Fault &fault) {
       throw Error("cannot load " + file + ": " + fault.what());
     }
+  }
+
+  std::optional<size_t> findForeign(std::span<const std::span<std::byte>>, void *) const override {
+    return std::nullopt;
+  }
+
+  void encode(const TiledTensor &tensor, EncodedTensorMap &map) const override {
+    try {
+      const emulator::EncodedTensorMap bytes =
+          emulator::encodeTensorMap({.element = emulator::TensorElement(tensor.elementCode()),
+                                     .swizzle = emulator::Swizzle(tensor.swizzleCode()),
+                                     .rank = tensor.rank,
+                                     .base = tensor.base,
+                                     .extents = tensor.extents,
+                                     .strides = tensor.strides,
+                                     .box = tensor.box});
+      std::memcpy(map.words.data(), bytes.data(), bytes.size());
+    } catch (const emulator::Fault &fault) {
+      throw Error(fault.what());
+    }
+  }
+
+  void zero(const Rows &rows, void *) const override {
+    for (size_t row = 0; row < rows.count; ++row)
+      std::memset(rows.start + row * rows.pitch, 0, rows.bytes);
   }
 
   std::shared_ptr<void> upload(std::span<const std::byte> bytes) override {

@@ -1,6 +1,7 @@
 #include "runtime/expression.h"
 
 #include "runtime/error.h"
+#include "runtime/formula.h"
 #include "runtime/text.h"
 
 #include <algorithm>
@@ -69,32 +70,65 @@ bool Expression::isOperator(const std::string &name, size_t operands) {
 }
 
 int64_t Expression::evaluate(const Sizes &sizes, int64_t smCount) const {
-  if (kind == Kind::Constant)
-    return value;
-  if (kind == Kind::Size) {
-    const auto found = sizes.find(name);
-    if (found == sizes.end())
-      throw Error("the size " + name + " is not known");
-    return found->second;
+  std::vector<std::string> names;
+  std::pmr::vector<int64_t> numbers;
+  for (const auto &[size, number] : sizes) {
+    names.push_back(size);
+    numbers.push_back(number);
   }
-  if (!isOperator(name, operands.size()))
-    throw Error("'" + name + "' is no operator of " + std::to_string(operands.size()) +
-                " operands");
-  if (name == "sm_count")
-    return smCount;
-  const int64_t first = operands[0].evaluate(sizes, smCount);
-  // Only the chosen side is evaluated, so a select can guard a division.
-  if (name == "select")
-    return operands[first ? 1 : 2].evaluate(sizes, smCount);
+  return Formula(*this, names)({names, std::move(numbers), smCount});
+}
 
-  const int64_t second = operands[1].evaluate(sizes, smCount);
-  const BinaryOperator &binary = *findBinary(name);
+Sizes Values::sizes() const {
+  Sizes known;
+  for (size_t i = 0; i < names.size(); ++i)
+    if (numbers[i] != unknown)
+      known[names[i]] = numbers[i];
+  return known;
+}
+
+Formula::Formula(const Expression &source, std::span<const std::string> names)
+    : source(&source), operands(formulas(source.operands, names)) {
+  if (source.kind == Expression::Kind::Constant) {
+    kind = Kind::Constant;
+    number = source.value;
+  } else if (source.kind == Expression::Kind::Size) {
+    number = std::ranges::find(names, source.name) - names.begin();
+    kind = number < std::ssize(names) ? Kind::Size : Kind::Invalid;
+  } else if (Expression::isOperator(source.name, operands.size())) {
+    kind = operands.empty() ? Kind::SmCount : operands.size() == 3 ? Kind::Select : Kind::Binary;
+    number = kind == Kind::Binary ? findBinary(source.name) - binaryOperators.data() : 0;
+  }
+}
+
+int64_t Formula::compute(const Values &values) const {
+  if (kind == Kind::SmCount)
+    return values.smCount;
+  // Only the chosen side is evaluated, so a select can guard a division.
+  if (kind == Kind::Select)
+    return operands[operands[0](values) ? 1 : 2](values);
+  if (kind != Kind::Binary)
+    throw Error(source->kind == Expression::Kind::Size
+                    ? "the size " + source->name + " is not known"
+                    : "'" + source->name + "' is no operator of " +
+                          std::to_string(operands.size()) + " operands");
+
+  const int64_t first = operands[0](values), second = operands[1](values);
+  const BinaryOperator &binary = binaryOperators[number];
   if (binary.divides && second == 0)
-    throw Error(str() + " divides by zero" + describeSizes(*this, sizes));
+    throw Error(source->str() + " divides by zero" + describeSizes(*source, values.sizes()));
   const Wide result = binary.apply(first, second);
   if (result < std::numeric_limits<int64_t>::min() || result > std::numeric_limits<int64_t>::max())
-    throw Error(str() + " overflows 64 bits" + describeSizes(*this, sizes));
+    throw Error(source->str() + " overflows 64 bits" + describeSizes(*source, values.sizes()));
   return static_cast<int64_t>(result);
+}
+
+std::vector<Formula> formulas(std::span<const Expression> expressions,
+                              std::span<const std::string> names) {
+  std::vector<Formula> resolved;
+  for (const Expression &expression : expressions)
+    resolved.emplace_back(expression, names);
+  return resolved;
 }
 
 std::string Expression::str() const {
@@ -114,6 +148,10 @@ void Expression::collectSizes(std::set<std::string> &names) const {
     names.insert(name);
   for (const Expression &operand : operands)
     operand.collectSizes(names);
+}
+
+std::string bracketedExpressions(const std::vector<Expression> &expressions) {
+  return "[" + commaSeparated(expressions, [](auto &each) { return each.str(); }) + "]";
 }
 
 std::string describeSizes(const Expression &expression, const Sizes &sizes) {

@@ -40,6 +40,9 @@ struct Expression {
   std::vector<Expression> operands;
 };
 
+/// "[B, cdiv(T, 64), 128]".
+std::string bracketedExpressions(const std::vector<Expression> &expressions);
+
 /// " (H = 100, G = 64)": the values of the sizes that `expression` reads, to end a message with.
 /// Empty if it reads none.
 std::string describeSizes(const Expression &expression, const Sizes &sizes);

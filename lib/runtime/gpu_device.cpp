@@ -1,7 +1,6 @@
 #include "runtime/cuda_driver.h"
 #include "runtime/device.h"
 #include "runtime/error.h"
-#include "runtime/file.h"
 #include "runtime/gpu_timer.h"
 
 #include <charconv>
@@ -31,11 +30,21 @@ bool isWholeElf(const std::string &image) {
          holds(header.e_phoff, header.e_phnum, header.e_phentsize);
 }
 
+/// Drivers up to CUDA 13.1 set a bit in the map of a tensor under 128 KiB that makes TMA fault now
+/// and then on Blackwell.
+void mendSmallTensorMap(const TiledTensor &tensor, EncodedTensorMap &map, int driverVersion) {
+  uint64_t bytes = tensor.extents[0] * tensor.elementBytes;
+  for (uint32_t axis = 1; axis < tensor.rank; ++axis)
+    bytes += (tensor.extents[axis] - 1) * tensor.strides[axis - 1];
+  if (driverVersion <= 13010 && bytes < 128 * 1024)
+    map.words[1] &= ~(uint64_t{1} << 21);
+}
+
 class GpuModule final : public Module {
 public:
-  GpuModule(Handle context, const std::string &cubin, const Variant &variant)
+  GpuModule(Handle context, const std::string &image, const std::string &cubin,
+            const Variant &variant)
       : context(context), launches(variant.launches) {
-    const std::string image = readFile(cubin);
     if (!isWholeElf(image))
       throw Error("cannot load " + cubin + ": it is truncated or not a cubin");
     const ContextScope scope(context);
@@ -81,20 +90,23 @@ private:
 
 class Gpu final : public Device {
 public:
-  Gpu() {
+  explicit Gpu(std::optional<int> ordinal) {
     if (const int status = driver.init.unchecked(0))
       cuda::fail("no GPU is available: starting the NVIDIA driver", status);
-    driver.contextGetCurrent(&context);
+    if (!ordinal)
+      driver.contextGetCurrent(&context);
     if (context) {
       driver.contextGetDevice(&device);
     } else {
       // Kept until exit, as the CUDA runtime keeps it: the last release would destroy it, and with
       // it the memory and streams that the application has made there since.
-      driver.deviceGet(&device, 0);
+      driver.deviceGet(&device, ordinal.value_or(0));
       driver.primaryContextRetain(&context, device);
     }
     major = attribute(cuda::attributeMajor);
     minor = attribute(cuda::attributeMinor);
+    reachesHostMemory = attribute(cuda::attributePageableAccess);
+    driver.driverVersion(&driverVersion);
   }
 
   std::string name() const override {
@@ -123,9 +135,50 @@ public:
   }
 
   int smCount() const override { return attribute(cuda::attributeSmCount); }
+  int ordinal() const override { return device; }
+  std::string codeExtension() const override { return "cubin"; }
 
-  std::unique_ptr<Module> load(const std::filesystem::path &stem, const Variant &variant) override {
-    return std::make_unique<GpuModule>(context, stem.string() + ".cubin", variant);
+  std::unique_ptr<Module> load(const std::string &code, const std::string &file,
+                               const Variant &variant) override {
+    return std::make_unique<GpuModule>(context, code, file, variant);
+  }
+
+  std::optional<size_t> findForeign(std::span<const std::span<std::byte>> tensors,
+                                    void *stream) const override {
+    const ContextScope scope(context);
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      Handle address = nullptr;
+      if (tensors[i].empty() || driver.pointerGetAttribute.unchecked(
+                                    &address, cuda::pointerDeviceAddress, tensors[i].data()) == 0)
+        continue;
+      // Memory that a graph allocates is not mapped until the graph runs.
+      int capturing = 0;
+      driver.isCapturing.unchecked(stream, &capturing);
+      unsigned type = 0;
+      const bool isPlainHostMemory =
+          driver.pointerGetAttribute.unchecked(&type, cuda::pointerMemoryType, tensors[i].data());
+      if (!(isPlainHostMemory && (capturing || reachesHostMemory)))
+        return i;
+    }
+    return std::nullopt;
+  }
+
+  void encode(const TiledTensor &tensor, EncodedTensorMap &map) const override {
+    static constexpr std::array<uint32_t, TensorMap::maxRank> everyElement{1, 1, 1, 1, 1};
+    const ContextScope scope(context);
+    driver.encodeTiled(&map, tensor.elementCode(), tensor.rank, tensor.base, tensor.extents.data(),
+                       tensor.strides.data(), tensor.box.data(), everyElement.data(),
+                       /*interleave=*/0, tensor.swizzleCode(), cuda::promoteToL2By128,
+                       /*fillWithNan=*/0);
+    mendSmallTensorMap(tensor, map, driverVersion);
+  }
+
+  void zero(const Rows &rows, void *stream) const override {
+    const ContextScope scope(context);
+    if (rows.count == 1)
+      driver.fillBytes(rows.start, 0, rows.bytes, stream);
+    else
+      driver.fillRows(rows.start, rows.pitch, 0, rows.bytes, rows.count, stream);
   }
 
   std::shared_ptr<void> upload(std::span<const std::byte> bytes) override {
@@ -162,10 +215,14 @@ private:
   int device = 0;
   int major = 0;
   int minor = 0;
+  int driverVersion = 0;
+  bool reachesHostMemory = false;
 };
 
 } // namespace
 
-std::unique_ptr<Device> openGpu() { return std::make_unique<Gpu>(); }
+std::unique_ptr<Device> openGpu(std::optional<int> ordinal) {
+  return std::make_unique<Gpu>(ordinal);
+}
 
 } // namespace tilec

@@ -1,6 +1,7 @@
 #include "runtime/kernel.h"
 
 #include "runtime/error.h"
+#include "runtime/loaded_variant.h"
 #include "runtime/text.h"
 
 #include <algorithm>
@@ -9,9 +10,6 @@ namespace tilec {
 namespace {
 
 using Settings = std::map<std::string, std::string>;
-using Grid = std::array<uint32_t, 3>;
-
-constexpr std::array<int64_t, 3> maxGrid{(int64_t{1} << 31) - 1, 65535, 65535};
 
 /// What `select` is matched against.
 Settings settingsOf(const Variant &variant) {
@@ -43,129 +41,101 @@ auto specificity(const Variant &variant) {
                     variant.assumptions.size());
 }
 
-/// Why the variant cannot run on arguments that its signature has bound, if it cannot.
-std::optional<std::string> unmetCondition(const Variant &variant,
-                                          std::span<const tilec_argument> arguments,
-                                          const Sizes &sizes) {
-  for (size_t i = 0; i < arguments.size(); ++i)
-    if (const Parameter &parameter = variant.signature.parameters[i];
-        parameter.kind != Parameter::Kind::Scalar)
-      if (auto fault = misalignment(parameter, arguments[i], variant.alignment))
-        return fault;
-  for (const Expression &assumption : variant.assumptions)
-    if (!assumption.evaluate(sizes))
-      return "the kernel is compiled only for " + assumption.str() +
-             describeSizes(assumption, sizes);
-  return std::nullopt;
+bool haveSameOptions(const LoadedVariant &a, const LoadedVariant &b) {
+  return a.variant.signature.options == b.variant.signature.options;
 }
 
-/// Absent if the grid is empty.
-std::optional<Grid> evaluateGrid(const Launch &launch, const Sizes &sizes, int smCount) {
-  std::array<int64_t, 3> extents{};
-  for (size_t axis = 0; axis < 3; ++axis) {
-    extents[axis] = launch.grid[axis].evaluate(sizes, smCount);
-    if (extents[axis] <= 0)
-      return std::nullopt;
+/// A variant whose arithmetic fails on these sizes is only ruled out, like any other.
+template <typename Check>
+bool holds(std::string *why, Check check) {
+  try {
+    return check();
+  } catch (const Error &error) {
+    return refuse(why, [&] { return error.what(); });
   }
-  Grid grid{};
-  for (size_t axis = 0; axis < 3; ++axis) {
-    if (extents[axis] > maxGrid[axis])
-      throw Error("the grid of " + launch.entry + " is " + bracketed(extents) +
-                  ", past the hardware's limit of " + bracketed(maxGrid));
-    grid[axis] = static_cast<uint32_t>(extents[axis]);
-  }
-  return grid;
 }
 
 } // namespace
 
 Kernel::Kernel(Device &device, const std::filesystem::path &folder, const Manifest &manifest,
-               const Settings &select)
-    : smCount(device.smCount()) {
+               const Settings &select, const FileReader &read) {
   std::set<std::string> archs;
   for (const Variant &variant : selectVariants(manifest, select)) {
     archs.insert(variant.arch);
     if (!device.canRun(variant.arch))
       continue;
+    const std::string file = folder / (manifest.fileStem(variant) + "." + device.codeExtension());
+    const std::string code = read(file);
+    if (const auto expected = variant.checksums.find(device.codeExtension());
+        expected != variant.checksums.end() && expected->second != checksum(code))
+      throw Error("cannot load " + file +
+                  ": it is damaged, for its checksum is not the manifest's; compile it again");
     // After its equals, so that the manifest's order breaks ties.
-    const auto place = std::ranges::find_if(variants, [&](const Loaded &loaded) {
-      return specificity(loaded.variant) < specificity(variant);
+    const auto place = std::ranges::find_if(variants, [&](const auto &loaded) {
+      return specificity(loaded->variant) < specificity(variant);
     });
-    variants.insert(place, {variant, device.load(folder / manifest.fileStem(variant), variant)});
+    variants.insert(
+        place, std::make_shared<LoadedVariant>(device, variant, device.load(code, file, variant)));
   }
   if (variants.empty())
     throw Error(manifest.kernel + " is compiled for " + commaSeparated(archs) + ", which the " +
                 device.name() + " cannot run; compile it with --arch " + device.arch());
+  optionsDiffer = !std::ranges::all_of(
+      variants, [&](const auto &loaded) { return haveSameOptions(*loaded, *variants.front()); });
 }
 
-std::pair<const Kernel::Loaded *, Sizes>
-Kernel::choose(std::span<const tilec_argument> arguments) const {
-  const auto mismatches = [&](const Loaded &loaded) {
-    return loaded.variant.signature.countMismatches(arguments);
-  };
-  // Only the closest variants are tried: either they have no mismatch, or none can run and they
-  // have the most useful complaint.
-  const int fewest = mismatches(*std::ranges::min_element(variants, {}, mismatches));
+void Kernel::complain(std::span<const tilec_argument> arguments) const {
+  // Of the closest variants the last is the most general, so it asks the least of the caller.
+  const auto closest =
+      std::ranges::min_element(variants.rbegin(), variants.rend(), {}, [&](const auto &loaded) {
+        return loaded->variant.signature.countMismatches(arguments);
+      });
+  Arena arena;
+  std::string why;
+  holds(&why, [&] { return Call(**closest, arguments, arena).isAccepted(&why); });
+  throw Error(why);
+}
 
-  const Loaded *chosen = nullptr;
-  Sizes chosenSizes;
-  std::string complaint;
-  for (const Loaded &loaded : variants) {
-    const Signature &signature = loaded.variant.signature;
-    if (mismatches(loaded) > fewest ||
-        (chosen && signature.options == chosen->variant.signature.options))
+size_t Kernel::workspaceBytes(std::span<const tilec_argument> arguments) const {
+  // Which of these runs depends on where the data is, which the caller need not know yet.
+  std::optional<size_t> most;
+  Arena arena;
+  for (const auto &loaded : variants) {
+    arena.release();
+    if (Call call(*loaded, arguments, arena); holds(nullptr, [&] { return call.bind(nullptr); }))
+      most = std::max(most.value_or(0), call.workspaceBytes());
+  }
+  if (!most)
+    complain(arguments);
+  return *most;
+}
+
+void Kernel::launch(std::span<const tilec_argument> arguments, void *stream,
+                    std::span<std::byte> workspace) const {
+  Arena arena;
+  for (const auto &loaded : variants) {
+    arena.release();
+    Call call(*loaded, arguments, arena);
+    if (!holds(nullptr, [&] { return call.isAccepted(nullptr); }))
       continue;
-    Sizes sizes;
-    try {
-      sizes = signature.bind(arguments);
-      if (auto unmet = unmetCondition(loaded.variant, arguments, sizes)) {
-        complaint = std::move(*unmet);
-        continue;
-      }
-    } catch (const Error &error) {
-      complaint = error.what();
-      continue;
-    }
-    if (chosen)
-      throw Error("the variants \"" + spellOptions(chosen->variant.signature.options) +
-                  "\" and \"" + spellOptions(signature.options) +
+    if (optionsDiffer)
+      requireNoRival(*loaded, arguments);
+    return call.run(workspace, stream);
+  }
+  complain(arguments);
+}
+
+void Kernel::requireNoRival(const LoadedVariant &chosen,
+                            std::span<const tilec_argument> arguments) const {
+  Arena arena;
+  for (const auto &rival : variants) {
+    arena.release();
+    if (!haveSameOptions(chosen, *rival) &&
+        holds(nullptr, [&] { return Call(*rival, arguments, arena).isAccepted(nullptr); }))
+      throw Error("the variants \"" + spellOptions(chosen.variant.signature.options) + "\" and \"" +
+                  spellOptions(rival->variant.signature.options) +
                   "\" both accept these arguments; pick one with `select` when loading");
-    chosen = &loaded;
-    chosenSizes = std::move(sizes);
   }
-  // The last complaint is the most general variant's, so it asks the least of the caller.
-  if (!chosen)
-    throw Error(complaint);
-  return {chosen, std::move(chosenSizes)};
-}
-
-void Kernel::launch(std::span<const tilec_argument> arguments, void *stream) const {
-  auto [chosen, sizes] = choose(arguments);
-  const Variant &variant = chosen->variant;
-
-  std::vector<void *> parameters;
-  std::vector<std::span<std::byte>> tensors;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    if (variant.signature.parameters[i].kind == Parameter::Kind::Scalar) {
-      parameters.push_back(arguments[i].data);
-    } else {
-      // The driver's signature is not const, but it only reads.
-      parameters.push_back(const_cast<void *>(static_cast<const void *>(&arguments[i].data)));
-      tensors.push_back(bytesOf(arguments[i]));
-    }
-  }
-  for (const Size &size : variant.signature.sizes)
-    if (!size.value)
-      parameters.push_back(&sizes.at(size.name));
-
-  // Every grid is checked before any is queued, so that a refused call writes nothing.
-  std::vector<std::optional<Grid>> grids;
-  grids.reserve(variant.launches.size());
-  for (const Launch &launch : variant.launches)
-    grids.push_back(evaluateGrid(launch, sizes, smCount));
-  for (size_t i = 0; i < grids.size(); ++i)
-    if (grids[i])
-      chosen->module->launch(i, *grids[i], parameters, tensors, stream);
 }
 
 } // namespace tilec

@@ -13,6 +13,8 @@ namespace tilec {
 namespace {
 
 using Json = nlohmann::ordered_json;
+/// Those that an expression may use.
+using Names = std::vector<std::string>;
 
 constexpr const char *formatName = "tilec-manifest";
 /// Far deeper than any kernel's expressions, and shallow enough to recurse over.
@@ -39,7 +41,26 @@ Json toJson(const Parameter &parameter) {
   return {{"name", parameter.name},
           {"kind", parameterKindNames[static_cast<size_t>(parameter.kind)]},
           {"dtype", dtypes[parameter.dtype].name},
-          {"shape", toJsonArray(parameter.shape)}};
+          {"shape", toJsonArray(parameter.shape)},
+          {"strides", parameter.isDense() ? Json("dense")
+                      : parameter.strided ? Json("any")
+                                          : toJsonArray(parameter.strides)},
+          {"zeroed", parameter.zeroed}};
+}
+
+Json toJson(const Scratch &scratch) {
+  return {{"name", scratch.name},
+          {"dtype", dtypes[scratch.dtype].name},
+          {"shape", toJsonArray(scratch.shape)},
+          {"zeroed", scratch.zeroed}};
+}
+
+Json toJson(const TensorMap &map) {
+  return {{"tensor", map.tensor},
+          {"extents", toJsonArray(map.extents)},
+          {"strides", toJsonArray(map.strides)},
+          {"box", map.box},
+          {"swizzle_bytes", map.swizzleBytes}};
 }
 
 Json toJson(const Requirement &requirement) {
@@ -47,9 +68,13 @@ Json toJson(const Requirement &requirement) {
 }
 
 Json toJson(const Launch &launch) {
-  return {{"entry", launch.entry},         {"grid", toJsonArray(launch.grid)},
-          {"threads", launch.threads},     {"shared_bytes", launch.sharedBytes},
-          {"registers", launch.registers}, {"spill_bytes", launch.spillBytes}};
+  return {{"entry", launch.entry},
+          {"grid", toJsonArray(launch.grid)},
+          {"threads", launch.threads},
+          {"shared_bytes", launch.sharedBytes},
+          {"registers", launch.registers},
+          {"spill_bytes", launch.spillBytes},
+          {"tensor_maps", toJsonArray(launch.tensorMaps)}};
 }
 
 Json toJson(const Variant &variant) {
@@ -60,11 +85,13 @@ Json toJson(const Variant &variant) {
           {"sizes", toJsonArray(signature.sizes)},
           {"parameters", toJsonArray(signature.parameters)},
           {"requirements", toJsonArray(signature.requirements)},
+          {"scratch", toJsonArray(variant.scratch)},
           {"alignment", variant.alignment},
           {"assumptions", toJsonArray(variant.assumptions)},
           {"launches", toJsonArray(variant.launches)},
           {"config", variant.config.empty() ? Json() : Json::parse(variant.config)},
-          {"source", variant.source}};
+          {"source", variant.source},
+          {"checksums", variant.checksums}};
 }
 
 template <typename Range>
@@ -86,20 +113,33 @@ struct Field {
     const std::string inner = path.empty() ? key : path + "." + key;
     if (!json.contains(key))
       throw Error(inner + " is missing");
-    return {json[key], inner};
+    return {json[key], inner, version};
   }
 
   std::vector<Field> items() const {
     expect(json.is_array(), "a list");
     std::vector<Field> fields;
     for (const Json &item : json)
-      fields.push_back({item, path + "[" + std::to_string(fields.size()) + "]"});
+      fields.push_back({item, path + "[" + std::to_string(fields.size()) + "]", version});
     return fields;
   }
 
   std::string text() const {
     expect(json.is_string(), "a string");
     return json.get<std::string>();
+  }
+
+  bool boolean() const {
+    expect(json.is_boolean(), "true or false");
+    return json.get<bool>();
+  }
+
+  std::map<std::string, std::string> texts() const {
+    expect(json.is_object(), "an object");
+    std::map<std::string, std::string> found;
+    for (const auto &item : json.items())
+      found[item.key()] = (*this)[item.key()].text();
+    return found;
   }
 
   int64_t integer(int64_t least, int64_t most) const {
@@ -112,6 +152,8 @@ struct Field {
 
   const Json &json;
   std::string path;
+  /// The manifest's.
+  int64_t version = 0;
 };
 
 /// Names are joined into file names, which must stay in the folder.
@@ -125,10 +167,9 @@ std::string readFileNamePart(const Field &field) {
   return field.text();
 }
 
-Expression readExpression(const Field &field, const std::vector<Size> &sizes) {
+Expression readExpression(const Field &field, const Names &names) {
   if (field.json.is_string()) {
-    field.expect(std::ranges::count(sizes, field.text(), &Size::name) == 1,
-                 "one of the variant's sizes");
+    field.expect(std::ranges::count(names, field.text()) == 1, "one of the variant's sizes");
     return Expression::size(field.text());
   }
   if (!field.json.is_array())
@@ -138,56 +179,101 @@ Expression readExpression(const Field &field, const std::vector<Size> &sizes) {
                "a known operator and its operands");
   Expression operation = Expression::operation(items[0].text(), {});
   for (size_t i = 1; i < items.size(); ++i)
-    operation.operands.push_back(readExpression(items[i], sizes));
+    operation.operands.push_back(readExpression(items[i], names));
   return operation;
 }
 
-std::vector<Expression> readExpressions(const Field &field, const std::vector<Size> &sizes) {
+std::vector<Expression> readExpressions(const Field &field, const Names &names) {
   std::vector<Expression> expressions;
   for (const Field &item : field.items())
-    expressions.push_back(readExpression(item, sizes));
+    expressions.push_back(readExpression(item, names));
   return expressions;
 }
 
-Parameter readParameter(const Field &field, const std::vector<Size> &sizes) {
+DType readDType(const Field &field) {
+  const std::optional<DType> dtype = parseDType(field.text());
+  field.expect(dtype.has_value(),
+               "one of " + commaSeparated(dtypes, [](auto &info) { return info.name; }));
+  return *dtype;
+}
+
+Parameter readParameter(const Field &field, const Names &names) {
   const auto *kind = std::ranges::find(parameterKindNames, field["kind"].text());
   field["kind"].expect(kind != parameterKindNames.end(),
                        "one of " + commaSeparated(parameterKindNames));
-  const std::optional<DType> dtype = parseDType(field["dtype"].text());
-  field["dtype"].expect(dtype.has_value(),
-                        "one of " + commaSeparated(dtypes, [](auto &info) { return info.name; }));
-  return {field["name"].text(), static_cast<Parameter::Kind>(kind - parameterKindNames.begin()),
-          *dtype, readExpressions(field["shape"], sizes)};
+  Parameter parameter{field["name"].text(),
+                      static_cast<Parameter::Kind>(kind - parameterKindNames.begin()),
+                      readDType(field["dtype"]), readExpressions(field["shape"], names)};
+  field["shape"].expect(parameter.kind != Parameter::Kind::Scalar || parameter.shape.empty(),
+                        "empty for a scalar");
+  if (field.version < 2)
+    return parameter;
+  parameter.zeroed = field["zeroed"].boolean();
+  field["zeroed"].expect(!parameter.zeroed || parameter.kind == Parameter::Kind::Output,
+                         "false for anything but an output");
+  const Field strides = field["strides"];
+  parameter.strided = strides.json == "any";
+  if (!parameter.strided && strides.json != "dense") {
+    strides.expect(strides.json.is_array() && strides.json.size() == parameter.shape.size(),
+                   R"("dense", "any", or a list as long as the shape)");
+    parameter.strides = readExpressions(strides, names);
+  }
+  return parameter;
 }
 
 Signature readSignature(const Field &variant) {
   Signature signature;
-  const Field options = variant["options"];
-  options.expect(options.json.is_object(), "an object");
-  for (const auto &option : options.json.items())
-    signature.options[option.key()] = options[option.key()].text();
+  signature.options = variant["options"].texts();
   for (const Field &size : variant["sizes"].items()) {
     signature.sizes.push_back({size["name"].text(), std::nullopt});
     if (!size["value"].json.is_null())
       signature.sizes.back().value = size["value"].integer(0, maxSize);
   }
+  const Names sizes = signature.valueNames();
   for (const Field &parameter : variant["parameters"].items())
-    signature.parameters.push_back(readParameter(parameter, signature.sizes));
+    signature.parameters.push_back(readParameter(parameter, sizes));
   for (const Field &requirement : variant["requirements"].items())
     signature.requirements.push_back(
-        {readExpression(requirement["condition"], signature.sizes), requirement["message"].text()});
+        {readExpression(requirement["condition"], sizes), requirement["message"].text()});
   return signature;
 }
 
-Launch readLaunch(const Field &field, const std::vector<Size> &sizes) {
-  const std::vector<Expression> grid = readExpressions(field["grid"], sizes);
+TensorMap readTensorMap(const Field &field, const Variant &variant, const Names &names) {
+  TensorMap map{field["tensor"].text(),
+                readExpressions(field["extents"], names),
+                readExpressions(field["strides"], names),
+                {},
+                static_cast<int>(field["swizzle_bytes"].integer(0, 128))};
+  const std::vector<Parameter> &parameters = variant.signature.parameters;
+  const auto parameter = std::ranges::find(parameters, map.tensor, &Parameter::name);
+  field["tensor"].expect(parameter == parameters.end()
+                             ? std::ranges::count(variant.scratch, map.tensor, &Scratch::name) > 0
+                             : parameter->kind != Parameter::Kind::Scalar,
+                         "one of the variant's tensors");
+  for (const Field &extent : field["box"].items())
+    map.box.push_back(static_cast<int>(extent.integer(1, 256)));
+  const size_t rank = map.extents.size();
+  field["extents"].expect(rank >= 1 && rank <= TensorMap::maxRank, "a list of one to five");
+  field["strides"].expect(map.strides.size() == rank, "as long as the extents");
+  field["box"].expect(map.box.size() == rank, "as long as the extents");
+  field["swizzle_bytes"].expect(map.swizzleBytes % 32 == 0 && map.swizzleBytes != 96,
+                                "0, 32, 64 or 128");
+  return map;
+}
+
+Launch readLaunch(const Field &field, const Variant &variant, const Names &names) {
+  const std::vector<Expression> grid = readExpressions(field["grid"], names);
   field["grid"].expect(grid.size() == 3, "a list of three");
-  return {field["entry"].text(),
-          {grid[0], grid[1], grid[2]},
-          static_cast<int>(field["threads"].integer(1, 1024)),
-          static_cast<int>(field["shared_bytes"].integer(0, INT_MAX)),
-          static_cast<int>(field["registers"].integer(0, INT_MAX)),
-          static_cast<int>(field["spill_bytes"].integer(0, INT_MAX))};
+  Launch launch{field["entry"].text(),
+                {grid[0], grid[1], grid[2]},
+                static_cast<int>(field["threads"].integer(1, 1024)),
+                static_cast<int>(field["shared_bytes"].integer(0, INT_MAX)),
+                static_cast<int>(field["registers"].integer(0, INT_MAX)),
+                static_cast<int>(field["spill_bytes"].integer(0, INT_MAX))};
+  if (field.version >= 2)
+    for (const Field &map : field["tensor_maps"].items())
+      launch.tensorMaps.push_back(readTensorMap(map, variant, names));
+  return launch;
 }
 
 Variant readVariant(const Field &field) {
@@ -195,18 +281,26 @@ Variant readVariant(const Field &field) {
   variant.name = readFileNamePart(field["name"]);
   variant.arch = readFileNamePart(field["arch"]);
   variant.signature = readSignature(field);
+  const Names names = variant.signature.valueNames();
+  if (field.version >= 2) {
+    for (const Field &scratch : field["scratch"].items())
+      variant.scratch.push_back({scratch["name"].text(), readDType(scratch["dtype"]),
+                                 readExpressions(scratch["shape"], names),
+                                 scratch["zeroed"].boolean()});
+    variant.checksums = field["checksums"].texts();
+  }
   variant.alignment = static_cast<int>(field["alignment"].integer(1, INT_MAX));
   field["alignment"].expect(std::has_single_bit<unsigned>(variant.alignment), "a power of two");
-  variant.assumptions = readExpressions(field["assumptions"], variant.signature.sizes);
+  variant.assumptions = readExpressions(field["assumptions"], names);
   for (const Field &launch : field["launches"].items())
-    variant.launches.push_back(readLaunch(launch, variant.signature.sizes));
+    variant.launches.push_back(readLaunch(launch, variant, names));
   if (!field["config"].json.is_null())
     variant.config = field["config"].json.dump();
   variant.source = field["source"].text();
   return variant;
 }
 
-Json parse(const std::string &text) {
+Json parseJson(const std::string &text) {
   try {
     return Json::parse(text, [](int depth, Json::parse_event_t, Json &) {
       if (depth > maxNesting)
@@ -229,22 +323,24 @@ std::string Manifest::json() const {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-Manifest Manifest::read(const std::filesystem::path &file) {
-  const std::string text = readFile(file);
+Manifest Manifest::read(const std::filesystem::path &file) { return parse(readFile(file), file); }
+
+Manifest Manifest::parse(const std::string &text, const std::string &file) {
   try {
-    const Json json = parse(text);
-    const Field root{json, ""};
+    const Json json = parseJson(text);
+    Field root{json, ""};
     if (!json.contains("format") || json["format"] != formatName)
       throw Error("it is not a tilec manifest");
-    if (const int64_t found = root["version"].integer(1, INT_MAX); found > version)
-      throw Error("it is from a newer tilec: its version is " + std::to_string(found) +
+    root.version = root["version"].integer(1, INT_MAX);
+    if (root.version > version)
+      throw Error("it is from a newer tilec: its version is " + std::to_string(root.version) +
                   ", and this one reads version " + std::to_string(version));
     Manifest manifest{readFileNamePart(root["kernel"]), {}};
     for (const Field &variant : root["variants"].items())
       manifest.variants.push_back(readVariant(variant));
     return manifest;
   } catch (const Error &error) {
-    throw Error("cannot load " + file.string() + ": " + error.what());
+    throw Error("cannot load " + file + ": " + error.what());
   }
 }
 

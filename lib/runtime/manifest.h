@@ -7,8 +7,41 @@
 
 namespace tilec {
 
-/// One grid launch. Its entry takes the signature's parameters in order (a pointer for a tensor,
-/// the value for a scalar), then each dynamic size in order as an i64.
+/// How TMA sees a tensor: from its base, in elements of its dtype's size.
+struct TensorMap {
+  static constexpr size_t maxRank = 5;
+
+  /// The name of a parameter or scratch tensor.
+  std::string tensor;
+  /// Outermost first, in elements. The last stride is 1.
+  std::vector<Expression> extents, strides;
+  std::vector<int> box;
+  /// 0, 32, 64 or 128.
+  int swizzleBytes = 0;
+  bool operator==(const TensorMap &) const = default;
+};
+
+/// A dense tensor in the caller's workspace.
+struct Scratch {
+  /// Each starts at a multiple of this from the workspace's start, in order.
+  static constexpr int64_t spacing = 256;
+  /// What the workspace, and so each tensor's base, is aligned to.
+  static constexpr int alignment = 16;
+
+  std::string name;
+  DType dtype = TILEC_F32;
+  std::vector<Expression> shape;
+  /// The runtime clears it before the first launch.
+  bool zeroed = false;
+  bool operator==(const Scratch &) const = default;
+};
+
+/// One grid launch. Its entry takes, each group in order:
+///  1. the signature's parameters: a pointer for a tensor, the value for a scalar;
+///  2. a pointer for each of the variant's scratch tensors;
+///  3. each dynamic size, as an i64;
+///  4. every stride of each strided tensor, as an i64;
+///  5. its own tensor maps, each as 128 bytes aligned to 64.
 struct Launch {
   std::string entry;
   std::array<Expression, 3> grid;
@@ -18,6 +51,7 @@ struct Launch {
   /// As ptxas reported them.
   int registers = 0;
   int spillBytes = 0;
+  std::vector<TensorMap> tensorMaps = {};
 };
 
 /// One cubin, and the arguments it is valid for.
@@ -27,22 +61,28 @@ struct Variant {
   Signature signature;
   /// The bytes of alignment that it relies on in every tensor's base, beyond an element's own.
   int alignment = 1;
-  /// Conditions on dynamic sizes that it relies on. Unlike a requirement, one that fails only rules
-  /// out this variant.
+  /// Conditions on dynamic sizes and strides that it relies on. Unlike a requirement, one that
+  /// fails only rules out this variant.
   std::vector<Expression> assumptions;
   std::vector<Launch> launches;
   /// The config it was compiled with, as JSON text. For the reader; the runtime ignores it.
   std::string config;
   /// A hash of the kernel's source, by which the compiler tells a stale variant.
   std::string source = {};
+  /// Here and not in the signature, since a config may change their shapes.
+  std::vector<Scratch> scratch = {};
+  /// The `checksum` of those of its files that have one, by extension.
+  std::map<std::string, std::string> checksums = {};
 };
 
 /// `NAME.json` in a compiled folder.
 struct Manifest {
-  static constexpr int version = 1;
+  static constexpr int version = 2;
 
   /// Throws Error, naming the file, if it is missing, damaged or from a newer version.
   static Manifest read(const std::filesystem::path &file);
+  /// Likewise, from the text of `file`.
+  static Manifest parse(const std::string &text, const std::string &file);
   /// The manifest of kernel `name` in `folder`, or with an empty name the only one there.
   static Manifest find(const std::filesystem::path &folder, const std::string &name);
   std::string json() const;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/dtype.h"
 #include "runtime/expression.h"
+#include "runtime/strides.h"
 
 #include <optional>
 #include <span>
@@ -22,6 +22,9 @@ struct Parameter {
   enum class Kind { Input, Output, InOut, Scalar };
 
   bool isWritten() const { return kind == Kind::Output || kind == Kind::InOut; }
+  bool isDense() const { return !strided && strides.empty(); }
+  /// "x.stride0": how an expression names a stride of a strided tensor.
+  std::string strideName(size_t axis) const { return name + ".stride" + std::to_string(axis); }
   /// "[B, cdiv(T, 64), 128]".
   std::string shapeStr() const;
   bool operator==(const Parameter &) const = default;
@@ -30,6 +33,13 @@ struct Parameter {
   Kind kind = Kind::Input;
   DType dtype = TILEC_F32;
   std::vector<Expression> shape;
+  /// The runtime clears it before the first launch. Only for an output.
+  bool zeroed = false;
+  /// It may have any strides within maxSize of zero, which are read at launch. An axis that takes
+  /// no step, its extent being 1 or the tensor empty, reads as 1 if it is the last and else as 0.
+  bool strided = false;
+  /// The strides that it must have, in elements. Empty if it is dense or strided.
+  std::vector<Expression> strides = {};
 };
 
 /// Indexed by Parameter::Kind.
@@ -37,6 +47,9 @@ inline constexpr std::array<std::string_view, 4> parameterKindNames{"input", "ou
                                                                     "scalar"};
 
 struct Requirement {
+  /// What to say when it does not hold.
+  std::string complaint(const Sizes &sizes) const;
+
   Expression condition;
   std::string message;
   bool operator==(const Requirement &) const = default;
@@ -45,18 +58,23 @@ struct Requirement {
 /// What a traced kernel takes.
 struct Signature {
   /// The fixed sizes, and those that the given tensors reveal: a shape entry that is a size, or a
-  /// size plus or minus a constant, reveals it. `shapes` is keyed by parameter name and may lack
-  /// some. Throws Error, naming the tensor, on a wrong rank or a size with two values.
+  /// size plus or minus a constant, reveals it, and so does such a declared stride, the tensor
+  /// being taken as dense. `shapes` is keyed by parameter name and may lack some. Throws Error,
+  /// naming the tensor, on a wrong rank or a size with two values.
   Sizes inferSizes(const std::map<std::string, std::vector<int64_t>> &shapes) const;
 
-  /// Whether some parameter's shape reveals the size.
+  /// The names that expressions may use: the sizes, then every stride of each strided tensor.
+  std::vector<std::string> valueNames() const;
+
+  /// Whether some parameter's shape or declared strides reveal the size.
   bool reveals(const std::string &size) const;
 
   /// Throws Error, with the requirement's message and the sizes it reads, if one does not hold.
   void checkRequirements(const Sizes &sizes) const;
 
-  /// Checks count, dtypes, shapes, density, element alignment, requirements and that no written
-  /// tensor overlaps another, and returns every size. Throws Error naming the first fault.
+  /// Checks count, dtypes, shapes, strides, element alignment, requirements and that no written
+  /// tensor overlaps another, and returns each of `valueNames`. Throws Error naming the first
+  /// fault.
   Sizes bind(std::span<const tilec_argument> arguments) const;
 
   /// How many of the arguments' dtypes, ranks and fixed extents are wrong. It never throws, so it
@@ -71,12 +89,5 @@ struct Signature {
   std::vector<Parameter> parameters;
   std::vector<Requirement> requirements;
 };
-
-/// The memory of a dense argument. Throws Error if its size overflows.
-std::span<std::byte> bytesOf(const tilec_argument &argument);
-
-/// A message naming the argument, unless it is empty or starts at a multiple of `alignment`.
-std::optional<std::string> misalignment(const Parameter &parameter, const tilec_argument &argument,
-                                        int alignment);
 
 } // namespace tilec

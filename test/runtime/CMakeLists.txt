@@ -5,7 +5,7 @@ set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_
                                            ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(runtime_test c_header_test.cpp expression_test.cpp gpu_device_test.cpp
-                            kernel_test.cpp manifest_test.cpp signature_test.cpp)
+                            kernel_test.cpp manifest_test.cpp signature_test.cpp strides_test.cpp)
 target_link_libraries(runtime_test PRIVATE tilec_devices fake_cuda GTest::gtest_main)
 set_source_files_properties(
   c_header_test.cpp
@@ -15,3 +15,4 @@ set_source_files_properties(
 add_executable(c_api_test c_api_test.cpp)
 target_link_libraries(c_api_test PRIVATE tilec_runtime tilec_manifest GTest::gtest_main
                                          ${CMAKE_DL_LIBS})
+target_compile_definitions(c_api_test PRIVATE VERSION1_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/version1")

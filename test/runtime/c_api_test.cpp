@@ -77,6 +77,38 @@ TEST_F(CApi, RunsPtxOnTheEmulator) {
   EXPECT_EQ(launch(empty), "ok");
 }
 
+TEST_F(CApi, RunsAFolderOfVersion1) {
+  ASSERT_EQ(outcome(tilec_load(VERSION1_FOLDER, nullptr, nullptr, TILEC_EMULATOR, &kernel)), "ok");
+  for (const int64_t columns : {7, 8}) {
+    ScaleCall call(3, columns);
+    std::iota(call.x.begin(), call.x.end(), 1.0F);
+    ASSERT_EQ(launch(call), "ok");
+    for (int64_t i = 0; i < std::ssize(call.y); ++i)
+      EXPECT_EQ(call.y[i], i < 3 * columns ? 2 * call.x[i] : 0) << i;
+  }
+}
+
+TEST_F(CApi, GivesScratchTheCallersWorkspace) {
+  // With y as scratch, the entry takes the same parameters.
+  Variant variant = scaleVariant();
+  variant.scratch = {{"y", TILEC_F32, {op("+", size("M"), constant(1)), size("N")}, true}};
+  variant.signature.parameters.pop_back();
+  write("scale.json", Manifest{"scale", {variant}}.json());
+  ASSERT_EQ(load(), "ok");
+  ScaleCall call(1, 4);
+  call.x.fill(3);
+  call.y.fill(1);
+  size_t bytes = 0;
+  ASSERT_EQ(outcome(tilec_workspace_size(kernel, call.arguments.data(), 2, &bytes)), "ok");
+  EXPECT_EQ(bytes, 32U);
+  EXPECT_EQ(outcome(tilec_launch(kernel, call.arguments.data(), 2, nullptr)),
+            "the kernel needs 32 bytes of workspace, and has 0; see tilec_workspace_size");
+  ASSERT_EQ(outcome(tilec_launch_with_workspace(kernel, call.arguments.data(), 2, call.y.data(),
+                                                bytes, nullptr)),
+            "ok");
+  EXPECT_EQ(std::vector(&call.y[0], &call.y[9]), (std::vector<float>{6, 6, 6, 6, 0, 0, 0, 0, 1}));
+}
+
 TEST_F(CApi, ReportsAnAccessPastTheArguments) {
   Variant overrunning = scaleVariant();
   overrunning.launches[0].grid[0] = op("+", size("M"), constant(1));

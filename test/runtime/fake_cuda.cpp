@@ -1,5 +1,6 @@
 #include "fake_cuda.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
@@ -63,6 +64,7 @@ int cuGetErrorName(int status, const char **text) {
   return answer(text, name.c_str());
 }
 
+int cuDriverGetVersion(int *version) { return answer(version, fakeCuda.driverVersion); }
 int cuDeviceGet(int *device, int ordinal) { return answer(device, ordinal); }
 int cuDeviceGetName(char *name, int length, int device) {
   std::strncpy(name, device == 0 ? "Fake GPU 0" : "Fake GPU 1", length);
@@ -71,6 +73,8 @@ int cuDeviceGetName(char *name, int length, int device) {
 int cuDeviceGetAttribute(int *value, int attribute, int) {
   if (attribute == 75 || attribute == 76)
     return answer(value, attribute == 75 ? fakeCuda.major : fakeCuda.minor);
+  if (attribute == 88)
+    return answer<int>(value, fakeCuda.reachesHostMemory);
   return attribute == 16 ? answer(value, 132) : invalidValue;
 }
 
@@ -84,6 +88,9 @@ int cuCtxGetCurrent(void **context) {
 /// An application's own context is on the second card.
 int cuCtxGetDevice(int *device) {
   return answer(device, int{fakeCuda.contexts.back() != &fakeCuda});
+}
+int cuCtxGetId(void *context, uint64_t *id) {
+  return answer<uint64_t>(id, reinterpret_cast<uintptr_t>(context));
 }
 int cuCtxPushCurrent_v2(void *context) {
   fakeCuda.contexts.push_back(context);
@@ -116,7 +123,36 @@ int cuLaunchKernel(Object *function, unsigned x, unsigned y, unsigned z, unsigne
   fakeCuda.onLaunch({{x, y, z}, threads, sharedBytes, stream, parameters});
   return work(fakeCuda.kernelMicroseconds);
 }
+int cuTensorMapEncodeTiled(uint64_t *map, int element, uint32_t rank, void *base,
+                           const uint64_t *extents, const uint64_t *strides, const uint32_t *box,
+                           const uint32_t *, int, int swizzle, int promotion, int) {
+  if (reinterpret_cast<uintptr_t>(map) % 64 || (rank > 1 && strides[0] % 16))
+    return invalidValue;
+  std::fill_n(map, 16, UINT64_MAX);
+  map[0] = fakeCuda.tensorMaps.size();
+  fakeCuda.tensorMaps.push_back({element,
+                                 swizzle,
+                                 promotion,
+                                 base,
+                                 {extents, extents + rank},
+                                 {strides, strides + rank - 1},
+                                 {box, box + rank}});
+  return needContext();
+}
 
+int cuPointerGetAttribute(void *, int attribute, void *pointer) {
+  if (pointer == fakeCuda.onHost || (pointer == fakeCuda.onOtherCard && attribute == 3))
+    return invalidValue;
+  return needContext();
+}
+int cuMemsetD2D8Async(char *start, size_t pitch, uint8_t value, size_t bytes, size_t rows, void *) {
+  for (size_t row = 0; row < rows; ++row)
+    std::memset(start + row * pitch, value, bytes);
+  return needContext();
+}
+int cuMemsetD8Async(char *start, uint8_t value, size_t bytes, void *stream) {
+  return cuMemsetD2D8Async(start, bytes, value, bytes, 1, stream);
+}
 int cuMemAlloc_v2(void **memory, size_t bytes) {
   if (fakeCuda.isCapturing || bytes == 0)
     return invalidValue;
@@ -137,6 +173,7 @@ int cuMemsetD32Async(void *, unsigned, size_t words, void *) {
 
 int cuStreamCreate(Object **stream, unsigned) { return create(stream); }
 int cuStreamDestroy_v2(Object *stream) { return destroy(stream); }
+int cuStreamIsCapturing(Object *, int *status) { return answer<int>(status, fakeCuda.isCapturing); }
 int cuStreamBeginCapture_v2(Object *, int) {
   captured = 0;
   return answer(&fakeCuda.isCapturing, true);

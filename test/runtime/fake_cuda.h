@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
@@ -15,6 +16,20 @@ struct FakeCuda {
     void *stream;
     void **parameters;
   };
+
+  struct TensorMap {
+    int element, swizzle, promotion;
+    void *base;
+    std::vector<uint64_t> extents, strides, box;
+  };
+
+  int driverVersion = 13000;
+  /// Plain host memory, and memory on another card. All else is the context's own.
+  const void *onHost = nullptr;
+  const void *onOtherCard = nullptr;
+  bool reachesHostMemory = false;
+  /// Each is encoded as its index here, and then words of all ones.
+  std::vector<TensorMap> tensorMaps;
 
   int major = 9;
   int minor = 0;

@@ -2,6 +2,7 @@
 #include "runtime/kernel.h"
 #include "support.h"
 
+#include <algorithm>
 #include <elf.h>
 
 namespace tilec::test {
@@ -106,6 +107,116 @@ TEST_F(Gpu, PassesPointersScalarsThenDynamicSizes) {
   };
   load().launch(call.arguments, &stream);
   EXPECT_EQ(launches, 1);
+}
+
+TEST_F(Gpu, PassesScratchStridesThenEachLaunchsTensorMaps) {
+  variant.signature.parameters[0].strided = true;
+  variant.scratch = {{"flags", TILEC_U8, {size("M")}}, {"sums", TILEC_F16, {size("N")}}};
+  variant.launches.resize(3, variant.launches[0]);
+  variant.launches[0].tensorMaps = {
+      {"x", {size("M"), size("N")}, {size("x.stride0"), constant(1)}, {2, 32}, 128}};
+  variant.launches[1].grid[0] = constant(0);
+  variant.launches[1].tensorMaps = variant.launches[0].tensorMaps;
+  variant.launches[2].tensorMaps = {{"sums", {size("N")}, {constant(1)}, {8}, 0}};
+  const std::array<int64_t, 2> strides{12, 1};
+  call.arguments[0].strides = strides.data();
+  alignas(16) std::array<std::byte, 272> workspace;
+  uint64_t launches = 0;
+  fakeCuda.onLaunch = [&](const FakeCuda::Launch &launch) {
+    const auto word = [&](int index) { return *static_cast<int64_t *>(launch.parameters[index]); };
+    EXPECT_EQ(*static_cast<std::byte **>(launch.parameters[3]), &workspace[0]);
+    EXPECT_EQ(*static_cast<std::byte **>(launch.parameters[4]), &workspace[256]);
+    EXPECT_EQ((std::array{word(5), word(6), word(7), word(8)}),
+              (std::array<int64_t, 4>{3, 8, 12, 1}));
+    EXPECT_EQ(*static_cast<uint64_t *>(launch.parameters[9]), launches++);
+  };
+  const Kernel kernel = load();
+  EXPECT_EQ(kernel.workspaceBytes(call.arguments), workspace.size());
+  kernel.launch(call.arguments, nullptr, workspace);
+  EXPECT_EQ(launches, 2U);
+
+  using Numbers = std::vector<uint64_t>;
+  const auto fields = [](const FakeCuda::TensorMap &map) {
+    return std::tuple(map.element, map.swizzle, map.promotion, map.base, map.extents, map.strides,
+                      map.box);
+  };
+  ASSERT_EQ(fakeCuda.tensorMaps.size(), 2U);
+  EXPECT_EQ(fields(fakeCuda.tensorMaps[0]), fields({2, 3, 2, &call.x, {8, 3}, {48}, {32, 2}}));
+  EXPECT_EQ(fields(fakeCuda.tensorMaps[1]),
+            fields({1, 0, 2, &workspace[256], {8}, Numbers(), {8}}));
+}
+
+TEST_F(Gpu, MendsTheMapsOfSmallTensorsOnOldDrivers) {
+  const auto keepsTheBit = [&](int driverVersion, int64_t elements) {
+    fakeCuda.driverVersion = driverVersion;
+    device = Device::open(TILEC_GPU);
+    variant.launches[0].tensorMaps = {{"x", {constant(elements)}, {constant(1)}, {4}, 0}};
+    bool kept = false;
+    fakeCuda.onLaunch = [&](auto &launch) {
+      kept = static_cast<uint64_t *>(launch.parameters[5])[1] >> 21 & 1;
+    };
+    load().launch(call.arguments, nullptr);
+    return kept;
+  };
+  EXPECT_FALSE(keepsTheBit(13010, 32767));
+  EXPECT_TRUE(keepsTheBit(13010, 32768));
+  EXPECT_TRUE(keepsTheBit(13020, 32767));
+}
+
+TEST_F(Gpu, ZeroesBeforeTheFirstLaunchUnlessItRefusesTheCall) {
+  variant.signature.parameters[2].zeroed = variant.signature.parameters[2].strided = true;
+  variant.scratch = {{"sums", TILEC_F32, {size("M")}, true}};
+  variant.launches[0].tensorMaps = {
+      {"y", {size("M"), size("N")}, {size("y.stride0"), constant(1)}, {1, 4}, 0}};
+  std::array<int64_t, 2> strides{10, 1};
+  call.arguments[2].strides = strides.data();
+  call.y.fill(1);
+  alignas(16) std::array<float, 4> sums{1, 1, 1, 1};
+  const std::span<std::byte> workspace = std::as_writable_bytes(std::span(sums));
+  const auto launch = [&](std::span<std::byte> given) {
+    return errorOf([&] { load().launch(call.arguments, nullptr, given); });
+  };
+  EXPECT_EQ(launch(workspace.first(11)),
+            "the kernel needs 12 bytes of workspace, and has 11; see tilec_workspace_size");
+  EXPECT_EQ(launch(workspace.subspan(4)), "the workspace must be aligned to 16 bytes");
+  EXPECT_EQ(launch(std::as_writable_bytes(std::span(call.x))), "the workspace may not overlap 'x'");
+  EXPECT_EQ(launch(workspace), "cannot make a tensor map of 'y': cuTensorMapEncodeTiled failed: "
+                               "fake failure (FAKE_1)");
+  EXPECT_EQ(std::ranges::count(call.y, 0) + std::ranges::count(sums, 0), 0);
+
+  strides[0] = 12;
+  fakeCuda.onLaunch = [&](auto &) {
+    EXPECT_EQ(sums, (std::array<float, 4>{0, 0, 0, 1}));
+    for (size_t i = 0; i < call.y.size(); ++i)
+      EXPECT_EQ(call.y[i], i < 36 && i % 12 < 8 ? 0 : 1) << i;
+    call.y[0] = 5;
+  };
+  EXPECT_EQ(launch(workspace), "no error");
+  EXPECT_EQ(call.y[0], 5);
+}
+
+TEST_F(Gpu, RefusesMemoryThatItCannotReach) {
+  const auto launch = [&] { return errorOf([&] { load().launch(call.arguments, nullptr); }); };
+  fakeCuda.onHost = &call.y;
+  EXPECT_EQ(launch(), "argument 'y' is not in memory that GPU 0 can reach");
+  fakeCuda.reachesHostMemory = true;
+  device = Device::open(TILEC_GPU);
+  EXPECT_EQ(launch(), "no error");
+  fakeCuda.onOtherCard = &call.x;
+  EXPECT_EQ(launch(), "argument 'x' is not in memory that GPU 0 can reach");
+}
+
+TEST_F(Gpu, RefusesACubinWithOneBitChanged) {
+  // FNV-1a's published value.
+  EXPECT_EQ(checksum("foobar"), "85944171f73967e8");
+  std::string image = smallestCubin();
+  variant.checksums = {{"cubin", checksum(image)}};
+  EXPECT_EQ(loadFault(), "no error");
+  image.back() ^= 1;
+  write("scale.sm_90a.general.cubin", image);
+  EXPECT_EQ(loadFault(), "cannot load " + cubin +
+                             ": it is damaged, for its checksum is not the "
+                             "manifest's; compile it again");
 }
 
 TEST_F(Gpu, NamesWhatItCannotLoad) {

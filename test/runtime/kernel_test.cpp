@@ -27,9 +27,17 @@ struct LoggingDevice final : Device {
   std::string arch() const override { return "sm_90a"; }
   bool canRun(const std::string &arch) const override { return arch != "sm_100a"; }
   int smCount() const override { return 7; }
-  std::unique_ptr<Module> load(const std::filesystem::path &, const Variant &variant) override {
+  std::unique_ptr<Module> load(const std::string &, const std::string &,
+                               const Variant &variant) override {
     return std::make_unique<LoggingModule>(variant.name, log);
   }
+  int ordinal() const override { return 0; }
+  std::string codeExtension() const override { return "cubin"; }
+  std::optional<size_t> findForeign(std::span<const std::span<std::byte>>, void *) const override {
+    return std::nullopt;
+  }
+  void encode(const TiledTensor &, EncodedTensorMap &) const override { throw Error("unused"); }
+  void zero(const Rows &, void *) const override { throw Error("unused"); }
   std::shared_ptr<void> upload(std::span<const std::byte>) override { throw Error("unused"); }
   void download(const void *, std::span<std::byte>) override { throw Error("unused"); }
   double time(const std::function<void(void *)> &) override { throw Error("unused"); }
@@ -56,8 +64,11 @@ protected:
   /// What was launched, then the error if there was one.
   std::string run(const ScaleCall &call, const std::map<std::string, std::string> &select = {}) {
     LoggingDevice device;
-    const std::string error =
-        errorOf([&] { Kernel(device, "", manifest, select).launch(call.arguments, nullptr); });
+    const std::string error = errorOf([&] {
+      Kernel(device, "", manifest, select, [](auto &) {
+        return "";
+      }).launch(call.arguments, nullptr);
+    });
     return commaSeparated(device.log) + (error == "no error" ? "" : error);
   }
 
@@ -83,6 +94,25 @@ TEST_F(Choice, PrefersMoreAssumptionsThenTheFirst) {
   EXPECT_EQ(run({2, 8}), "small 0 [2, 1, 1]");
   EXPECT_EQ(run({3, 8}), "first 0 [3, 1, 1]");
   EXPECT_EQ(run({3, 8}, {{"arch", "sm_90a"}}), "second 0 [3, 1, 1]");
+}
+
+TEST_F(Choice, PicksByStrides) {
+  add("general");
+  add("rows").assumptions = {op("==", size("x.stride1"), constant(1)),
+                             op("==", op("%", size("x.stride0"), constant(4)), constant(0))};
+  for (Variant &variant : manifest.variants)
+    variant.signature.parameters[0].strided = true;
+  const auto runView = [&](int64_t rows, std::array<int64_t, 2> strides) {
+    ScaleCall call(rows, 4);
+    call.arguments[0].strides = strides.data();
+    return run(call);
+  };
+  EXPECT_EQ(runView(4, {12, 1}), "rows 0 [4, 1, 1]");
+  EXPECT_EQ(runView(4, {14, 1}), "general 0 [4, 1, 1]");
+  EXPECT_EQ(runView(1, {14, 1}), "rows 0 [1, 1, 1]");
+  EXPECT_EQ(runView(4, {1, 4}), "general 0 [4, 1, 1]");
+  manifest.variants.erase(manifest.variants.begin());
+  EXPECT_EQ(runView(4, {1, 4}), "the kernel is compiled only for x.stride1 == 1 (x.stride1 = 4)");
 }
 
 TEST_F(Choice, AsksForSelectOnlyWhenTheArgumentsDoNotDecide) {

@@ -35,6 +35,13 @@ TEST_F(ManifestFile, RoundTrips) {
   written.assumptions = {op("<", size("M"), constant(int64_t{1} << 35))};
   written.launches.push_back(
       {"second", {Expression::operation("sm_count", {}), constant(2), size("N")}, 256, 99, 40, 8});
+  written.signature.parameters[0].strided = true;
+  written.signature.parameters[2].strides = {constant(1), size("M")};
+  written.signature.parameters[2].zeroed = true;
+  written.scratch = {{"sums", TILEC_E4M3, {size("M")}, true}};
+  written.launches[1].tensorMaps = {
+      {"x", {size("M"), size("N")}, {size("x.stride0"), constant(1)}, {8, 32}, 128}};
+  written.checksums = {{"cubin", "00ff"}};
   written.config = R"({"num_warps":4,"block_sizes":[8]})";
 
   const Manifest read = Manifest::read(write("scale.json", manifest.json()));
@@ -46,6 +53,9 @@ TEST_F(ManifestFile, RoundTrips) {
   EXPECT_EQ(variant.alignment, 16);
   EXPECT_EQ(variant.config, written.config);
   const Launch &launch = variant.launches.at(1);
+  EXPECT_EQ(variant.scratch, written.scratch);
+  EXPECT_EQ(variant.checksums, written.checksums);
+  EXPECT_EQ(launch.tensorMaps, written.launches[1].tensorMaps);
   EXPECT_EQ(launch.grid, written.launches[1].grid);
   EXPECT_EQ(std::tuple(launch.threads, launch.sharedBytes, launch.registers, launch.spillBytes),
             std::tuple(256, 99, 40, 8));
@@ -60,8 +70,8 @@ TEST_F(ManifestFile, RefusesEveryTruncation) {
 TEST_F(ManifestFile, RefusesOtherFormatsAndVersions) {
   EXPECT_EQ(fault("[1]"), "it is not a tilec manifest");
   EXPECT_EQ(faultAfter("tilec-manifest", "other"), "it is not a tilec manifest");
-  EXPECT_EQ(faultAfter("\"version\": 1", "\"version\": 2"),
-            "it is from a newer tilec: its version is 2, and this one reads version 1");
+  EXPECT_EQ(faultAfter("\"version\": 2", "\"version\": 3"),
+            "it is from a newer tilec: its version is 3, and this one reads version 2");
   EXPECT_EQ(fault(std::string(100000, '[')), "it is nested too deeply");
 }
 
@@ -72,8 +82,8 @@ TEST_F(ManifestFile, NamesTheDamagedField) {
               "variants[0].launches[0].threads must be an integer from 1 to 1024");
   EXPECT_EQ(faultAfter("\"alignment\": 1", "\"alignment\": 12"),
             "variants[0].alignment must be a power of two");
-  EXPECT_EQ(faultAfter("\"f32\"", "\"f64\""),
-            "variants[0].parameters[0].dtype must be one of f32, f16, bf16, i32, i64, bool");
+  EXPECT_EQ(faultAfter("\"f32\"", "\"f64\""), "variants[0].parameters[0].dtype must be one of f32, "
+                                              "f16, bf16, i32, i64, bool, i8, u8, e4m3, e5m2");
   EXPECT_EQ(faultAfter("\"input\"", "\"in\""),
             "variants[0].parameters[0].kind must be one of input, output, inout, scalar");
   EXPECT_EQ(faultAfter("\"grid\": [", "\"grid\": [1,"),
@@ -82,6 +92,20 @@ TEST_F(ManifestFile, NamesTheDamagedField) {
             "variants[0].assumptions[0] must be a known operator and its operands");
   EXPECT_EQ(faultAfter("\"assumptions\": []", R"("assumptions": [["+", 1, "Q"]])"),
             "variants[0].assumptions[0][2] must be one of the variant's sizes");
+}
+
+TEST_F(ManifestFile, RefusesAnImpossibleTensorMap) {
+  const auto faultOf = [&](const TensorMap &map) {
+    manifest.variants[0].launches[0].tensorMaps = {map};
+    return fault(manifest.json()).substr(sizeof "variants[0].launches[0].tensor_maps[0]");
+  };
+  const std::vector<Expression> one{constant(1)};
+  EXPECT_EQ(faultOf({"factor", one, one, {4}, 0}), "tensor must be one of the variant's tensors");
+  EXPECT_EQ(faultOf({"x", std::vector(6, one[0]), one, {4}, 0}),
+            "extents must be a list of one to five");
+  EXPECT_EQ(faultOf({"x", one, {}, {4}, 0}), "strides must be as long as the extents");
+  EXPECT_EQ(faultOf({"x", one, one, {}, 0}), "box must be as long as the extents");
+  EXPECT_EQ(faultOf({"x", one, one, {4}, 96}), "swizzle_bytes must be 0, 32, 64 or 128");
 }
 
 TEST_F(ManifestFile, KeepsFileNamesInTheFolder) {

@@ -40,8 +40,8 @@ TEST_F(Bind, RefusesTheWrongDTypeOrRank) {
   EXPECT_EQ(fault(), "argument 'y' has rank 1, expected rank 2: [M, N]");
   x.dtype = TILEC_BF16;
   EXPECT_EQ(fault(), "argument 'x' has dtype bf16, expected f32");
-  x.dtype = static_cast<DType>(7);
-  EXPECT_EQ(fault(), "argument 'x' has dtype 7, expected f32");
+  x.dtype = static_cast<DType>(15);
+  EXPECT_EQ(fault(), "argument 'x' has dtype 15, expected f32");
 }
 
 TEST_F(Bind, SaysWhereAConflictingSizeCameFrom) {
@@ -87,6 +87,46 @@ TEST_F(Bind, RefusesAViewThatIsNotDense) {
                      "row-major");
   call.xShape[0] = call.yShape[0] = 1;
   EXPECT_EQ(fault(), "no error");
+}
+
+TEST_F(Bind, ReadsAStridedTensorsStrides) {
+  signature.parameters[0].strided = true;
+  EXPECT_EQ(signature.bind(call.arguments),
+            (Sizes{{"M", 4}, {"N", 8}, {"x.stride0", 8}, {"x.stride1", 1}}));
+  std::array<int64_t, 2> strides{0, -2};
+  x.data = &call.x[14];
+  x.strides = strides.data();
+  EXPECT_EQ(signature.bind(call.arguments),
+            (Sizes{{"M", 4}, {"N", 8}, {"x.stride0", 0}, {"x.stride1", -2}}));
+  strides[0] = INT64_MIN;
+  EXPECT_EQ(fault(), "argument 'x' has stride -9223372036854775808 in dimension 0, expected one "
+                     "within 1099511627776 of zero");
+}
+
+TEST_F(Bind, HoldsATensorToItsDeclaredStrides) {
+  signature.parameters[0].strides = {op("*", size("N"), constant(2)), constant(1)};
+  EXPECT_EQ(fault(), "argument 'x' has stride 8 in dimension 0, expected 16: its strides are "
+                     "declared as [N * 2, 1]");
+  const std::array<int64_t, 2> strides{16, 1};
+  x.strides = strides.data();
+  EXPECT_EQ(fault(), "no error");
+  signature.sizes.push_back({"pitch", std::nullopt});
+  signature.parameters[0].strides[0] = size("pitch");
+  EXPECT_TRUE(signature.reveals("pitch"));
+  EXPECT_EQ(signature.bind(call.arguments).at("pitch"), 16);
+}
+
+TEST_F(Bind, LetsColumnsOfOneArrayBeWritten) {
+  signature.parameters[0].strided = signature.parameters[2].strided = true;
+  std::array<int64_t, 2> strides{16, 1};
+  x.strides = y.strides = strides.data();
+  y.data = &call.x[8];
+  EXPECT_EQ(fault(), "no error");
+  y.data = &call.x[9];
+  EXPECT_EQ(fault(), "argument 'y' is written, so it may not overlap 'x'");
+  strides[0] = 7;
+  EXPECT_EQ(fault(), "argument 'y' is written, so its strides [7, 1] may not let its elements "
+                     "overlap");
 }
 
 TEST_F(Bind, AsksNothingOfAnEmptyTensor) {

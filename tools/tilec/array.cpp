@@ -10,14 +10,34 @@
 
 namespace tilec::cli {
 
-Array::Array(DType dtype, std::vector<int64_t> shape) : dtype(dtype), shape(std::move(shape)) {
+Array::Array(DType dtype, std::vector<int64_t> shape, std::vector<int64_t> strides)
+    : dtype(dtype), shape(std::move(shape)), strides(std::move(strides)) {
   if (std::ranges::any_of(this->shape, [](int64_t size) { return size < 0; }))
     throw Error("a tensor cannot have the shape " + bracketed(this->shape));
+  if (std::ranges::any_of(this->strides, [](int64_t stride) { return stride < 0; }))
+    throw Error("the command line cannot make a tensor with the strides " +
+                bracketed(this->strides));
   size_t needed = bytesOf(argument()).size();
   if (needed / sysconf(_SC_PAGESIZE) > static_cast<size_t>(sysconf(_SC_PHYS_PAGES)))
     throw Error("a tensor of shape " + bracketed(this->shape) +
                 " does not fit in this machine's memory");
   bytes.resize(needed);
+  for (int64_t extent : this->shape)
+    elements *= needed ? extent : 0;
+}
+
+size_t Array::offsetOf(int64_t index) const {
+  int64_t element = strides.empty() ? index : 0;
+  for (size_t axis = strides.size(); axis-- > 0; index /= shape[axis])
+    element += index % shape[axis] * strides[axis];
+  return element * dtypes[dtype].bytes;
+}
+
+Array Array::withStrides(std::vector<int64_t> strides) const {
+  Array copy(dtype, shape, std::move(strides));
+  for (int64_t i = 0; i < size(); ++i)
+    std::copy_n(&bytes[offsetOf(i)], dtypes[dtype].bytes, &copy.bytes[copy.offsetOf(i)]);
+  return copy;
 }
 
 void Array::set(int64_t index, long double value) {
@@ -25,7 +45,7 @@ void Array::set(int64_t index, long double value) {
   reference::Number number{.real = static_cast<double>(value)};
   if (!dtypes[dtype].isFloat)
     number = {.integer = inRange ? static_cast<int64_t>(value) : 0};
-  reference::storeNumber(dtype, &bytes[index * dtypes[dtype].bytes], number);
+  reference::storeNumber(dtype, &bytes[offsetOf(index)], number);
   if (!dtypes[dtype].isFloat && at(index) != value) {
     std::ostringstream message;
     message.precision(19);

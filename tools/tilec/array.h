@@ -8,18 +8,21 @@
 
 namespace tilec::cli {
 
-/// A dense row-major array in host memory.
+/// An array in host memory. Its elements are numbered in row-major order, whatever its strides.
 struct Array {
   /// Throws Error if it would not fit in memory.
-  Array(DType dtype, std::vector<int64_t> shape);
+  Array(DType dtype, std::vector<int64_t> shape, std::vector<int64_t> strides = {});
 
   /// Elements drawn as `sample` says.
   static Array random(DType dtype, const std::vector<int64_t> &shape,
                       const reference::Sample &sample, std::mt19937_64 &generator);
 
-  int64_t size() const { return bytes.size() / dtypes[dtype].bytes; }
+  /// The same elements, laid out as a kernel's `hl::strides` ask.
+  Array withStrides(std::vector<int64_t> strides) const;
+
+  int64_t size() const { return elements; }
   reference::Number get(int64_t index) const {
-    return reference::loadNumber(dtype, &bytes[index * dtypes[dtype].bytes]);
+    return reference::loadNumber(dtype, &bytes[offsetOf(index)]);
   }
   /// A long double holds every value of every dtype exactly.
   long double at(int64_t index) const {
@@ -29,12 +32,20 @@ struct Array {
   void set(int64_t index, long double value);
 
   tilec_argument argument() {
-    return {bytes.data(), dtype, static_cast<int32_t>(shape.size()), shape.data(), nullptr};
+    return {bytes.data(), dtype, static_cast<int32_t>(shape.size()), shape.data(),
+            strides.empty() ? nullptr : strides.data()};
   }
 
   DType dtype;
   std::vector<int64_t> shape;
+  /// In elements, and not negative. Empty if it is dense.
+  std::vector<int64_t> strides;
   std::vector<std::byte> bytes;
+
+private:
+  size_t offsetOf(int64_t index) const;
+
+  int64_t elements = 1;
 };
 
 } // namespace tilec::cli

@@ -104,15 +104,20 @@ Array NpyFile::as(DType dtype) const {
 }
 
 std::string npyContents(const Array &array) {
-  if (array.dtype == TILEC_BF16) {
+  if (array.dtype == TILEC_BF16 || array.dtype == TILEC_E4M3 || array.dtype == TILEC_E5M2) {
     Array widened(TILEC_F32, array.shape);
     for (int64_t i = 0; i < array.size(); ++i)
       widened.set(i, array.at(i));
     return npyContents(widened);
   }
+  if (!array.strides.empty())
+    return npyContents(array.withStrides({}));
   const DTypeInfo &info = dtypes[array.dtype];
-  std::string type =
-      array.dtype == TILEC_BOOL ? "|b1" : (info.isFloat ? "<f" : "<i") + std::to_string(info.bytes);
+  char kind = info.isFloat                ? 'f'
+              : array.dtype == TILEC_BOOL ? 'b'
+              : array.dtype == TILEC_U8   ? 'u'
+                                          : 'i';
+  std::string type = std::string{info.bytes == 1 ? '|' : '<', kind} + std::to_string(info.bytes);
   std::string header = "{'descr': '" + type + "', 'fortran_order': False, 'shape': (";
   for (int64_t size : array.shape)
     header += std::to_string(size) + ", ";

@@ -28,7 +28,7 @@ private:
   bool bigEndian = false, fortranOrder = false;
 };
 
-/// NumPy has no bf16, so that is written as float32.
+/// NumPy has no bf16 or fp8, so those are written as float32.
 std::string npyContents(const Array &array);
 
 } // namespace tilec::cli

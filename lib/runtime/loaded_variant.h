@@ -1,0 +1,79 @@
+#pragma once
+
+#include "runtime/binder.h"
+#include "runtime/device.h"
+
+namespace tilec {
+
+/// The working memory of one launch. It is on the stack, and holds a hundred arguments and a dozen
+/// tensor maps before it turns to the heap.
+class Arena : public std::pmr::monotonic_buffer_resource {
+public:
+  Arena() : monotonic_buffer_resource(buffer, sizeof buffer) {}
+
+private:
+  std::byte buffer[8192];
+};
+
+/// A variant's code on a device, and its expressions made ready to evaluate.
+struct LoadedVariant {
+  struct Map {
+    /// Among the parameters, and then the scratch tensors.
+    size_t tensor;
+    std::vector<Formula> extents, strides;
+  };
+  struct Step {
+    std::vector<Formula> grid;
+    std::vector<Map> maps;
+  };
+
+  LoadedVariant(const Device &device, Variant variant, std::unique_ptr<Module> module);
+  LoadedVariant(const LoadedVariant &) = delete;
+
+  const Device &device;
+  const int smCount;
+  const Variant variant;
+  const std::unique_ptr<Module> module;
+  const Binder binder;
+  std::vector<Formula> assumptions;
+  std::vector<std::vector<Formula>> scratchShapes;
+  /// One for each launch.
+  std::vector<Step> steps;
+};
+
+/// One variant, tried on one set of arguments. Its checks answer as a Binder's do.
+class Call {
+public:
+  Call(const LoadedVariant &loaded, std::span<const tilec_argument> arguments, Arena &arena);
+
+  /// Whether the arguments suit the signature, wherever their data is.
+  bool bind(std::string *why) { return loaded.binder.bind(arguments, values, why); }
+  /// Once it is bound.
+  size_t workspaceBytes() const;
+
+  /// Binds it, and checks the data and the variant's assumptions too.
+  bool isAccepted(std::string *why);
+  /// Once it is accepted.
+  void run(std::span<std::byte> workspace, void *stream);
+
+private:
+  using Grid = std::array<uint32_t, 3>;
+
+  size_t scratchBytes(size_t index) const;
+  void placeScratch(std::span<std::byte> workspace);
+  /// Absent if the grid is empty.
+  std::optional<Grid> evaluateGrid(size_t launch) const;
+  void encode(const TensorMap &map, const LoadedVariant::Map &formulas, void *base,
+              EncodedTensorMap &encoded) const;
+  void zeroTensors(void *stream) const;
+
+  const LoadedVariant &loaded;
+  const Variant &variant;
+  std::span<const tilec_argument> arguments;
+  Arena &arena;
+  Values values;
+  /// Of each argument, none for a scalar, and then of each scratch tensor.
+  std::pmr::vector<std::span<std::byte>> memory;
+};
+
+} // namespace tilec
