@@ -5,8 +5,9 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(
-  ccache clang-22 clang-format-22 clang-tidy-22 cmake g++ libgmock-dev libgtest-dev libmlir-22-dev
-  lld-22 llvm-22-dev llvm-22-tools mlir-22-tools ninja-build nlohmann-json3-dev python3-venv zlib1g-dev
+  ccache clang-22 clang-format-22 clang-tidy-22 cmake g++ libdlpack-dev libgmock-dev libgtest-dev
+  libmlir-22-dev lld-22 llvm-22-dev llvm-22-tools make mlir-22-tools ninja-build nlohmann-json3-dev
+  python3-dev python3-venv zlib1g-dev
 )
 missing=()
 for package in "${packages[@]}"; do
@@ -21,8 +22,9 @@ if ((${#missing[@]})); then
     apt-get install -y --no-install-recommends "${missing[@]}"
 fi
 [[ -x .venv/bin/pip ]] || /usr/bin/python3 -m venv .venv
+.venv/bin/pip install --quiet nanobind==3.1.0
 
-cmake --preset default
+cmake --preset default -DTILEC_PYTHON=ON -DPython_EXECUTABLE="$PWD/.venv/bin/python"
 cmake --build --preset default
 
 # Where no toolkit can assemble a kernel, NVIDIA's own packages go where tilec looks next.

@@ -77,6 +77,30 @@ void tilec_unload(tilec_kernel *kernel);
 /// Why this thread's latest failing call failed.
 const char *tilec_last_error(void);
 
+// The rest is for the code that tilec generates.
+
+typedef struct {
+  const char *name;
+  const unsigned char *bytes;
+  size_t size;
+} tilec_file;
+
+/// A compiled folder inside a program. The first file is the manifest; `state` starts as NULL.
+typedef struct {
+  const tilec_file *files;
+  size_t count;
+  void *state;
+} tilec_embedded;
+
+/// The kernel on `device`, which for TILEC_GPU means in the calling thread's current context. It
+/// is loaded there on the first call, and stays loaded.
+tilec_status tilec_get_embedded(tilec_embedded *embedded, tilec_device device,
+                                const tilec_kernel **kernel);
+
+/// Applies a manifest's operator of two operands. Where that fails it gives 0, and leaves it to the
+/// launch to say why.
+int64_t tilec_arithmetic(const char *name, int64_t left, int64_t right);
+
 #ifdef __cplusplus
 }
 #endif

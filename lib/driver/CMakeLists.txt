@@ -1,7 +1,7 @@
 tilec_mlir_library(tilec_driver
-  SOURCES diagnostics.cpp folder.cpp frontend.cpp handwritten_ir.cpp opt_main.cpp process.cpp
-          program.cpp ptx.cpp toolkit.cpp variant.cpp
-  LINKS tilec_pipeline tilec_reference nlohmann_json::nlohmann_json static_llvm MLIROptLib
+  SOURCES cache.cpp diagnostics.cpp folder.cpp frontend.cpp handwritten_ir.cpp opt_main.cpp
+          process.cpp program.cpp ptx.cpp toolkit.cpp variant.cpp
+  LINKS tilec_pipeline tilec_reference tilec_devices nlohmann_json::nlohmann_json static_llvm MLIROptLib
         MLIRBuiltinToLLVMIRTranslation MLIRLLVMToLLVMIRTranslation MLIRNVVMToLLVMIRTranslation)
 
 # The whole compiler, with LLVM hidden inside so that it can share a process with another.
@@ -9,7 +9,12 @@ add_library(tilec_compiler SHARED ${PROJECT_BINARY_DIR}/empty.cpp)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_libraries(tilec_compiler PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,tilec_driver,tilec_trace>)
 target_link_options(tilec_compiler PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
+target_compile_features(tilec_compiler INTERFACE cxx_std_17)
 set_target_properties(tilec_compiler PROPERTIES OUTPUT_NAME tilec LINK_DEPENDS ${exports})
 
-# The library looks for the language's header beside its own folder.
-configure_file(${PROJECT_SOURCE_DIR}/include/tilec/hl.h ${PROJECT_BINARY_DIR}/include/tilec/hl.h COPYONLY)
+# The library looks for the language's headers beside its own folder.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     ${PROJECT_SOURCE_DIR}/include/*.h)
+foreach(header IN LISTS headers)
+  configure_file(${PROJECT_SOURCE_DIR}/${header} ${PROJECT_BINARY_DIR}/${header} COPYONLY)
+endforeach()

@@ -2,15 +2,10 @@
 // a crash, therefore sees the folder either as it was or as it will be.
 #include "driver/folder.h"
 
+#include "driver/process.h"
 #include "driver/program.h"
 #include "runtime/c_header.h"
 #include "runtime/file.h"
-
-#include <llvm/ADT/ScopeExit.h>
-
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 namespace tilec {
 
@@ -29,14 +24,8 @@ static bool takesSameArguments(const Variant &a, const Variant &b) {
 Manifest addToFolder(const fs::path &folder, const std::string &kernel,
                      ArrayRef<CompiledVariant> added,
                      function_ref<void(const std::string &)> remark) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error)
-    throw Error("cannot make the folder " + folder.string() + ": " + error.message());
   // Two compiles into one folder would each drop the other's variants from the manifest.
-  int lock = open(folder.c_str(), O_RDONLY | O_CLOEXEC);
-  llvm::scope_exit unlock([&] { close(lock); });
-  flock(lock, LOCK_EX);
+  FolderLock lock(folder);
 
   fs::path manifestFile = folder / (kernel + ".json"), header = folder / (kernel + ".h");
   Manifest before = fs::exists(manifestFile) ? Manifest::read(manifestFile) : Manifest{kernel, {}};
@@ -72,11 +61,12 @@ Manifest addToFolder(const fs::path &folder, const std::string &kernel,
   replaceFile(header, headerText);
   replaceFile(manifestFile, after.json());
 
+  std::error_code ignored;
   for (const Variant &old : before.variants)
     if (llvm::none_of(after.variants,
                       [&](auto &kept) { return after.fileStem(kept) == after.fileStem(old); }))
       for (const char *extension : {".ptx", ".cubin"})
-        fs::remove(folder / (after.fileStem(old) + extension), error);
+        fs::remove(folder / (after.fileStem(old) + extension), ignored);
   return after;
 }
 

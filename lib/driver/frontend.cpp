@@ -38,8 +38,9 @@ static std::vector<std::string> wordsOfRule(StringRef rule) {
   return words;
 }
 
-/// Builds the kernel file into a program, and gives the text of all the user's files that it read.
-static std::string build(const Source &source, const ScratchFolder &scratch) {
+/// Builds the kernel file into a program, and gives all the user's files that it read.
+static std::vector<std::filesystem::path> build(const Source &source,
+                                                const ScratchFolder &scratch) {
   const char *chosen = std::getenv("TILEC_CXX");
   std::string name = chosen ? chosen : "c++";
   llvm::ErrorOr<std::string> compiler = llvm::sys::findProgramByName(name);
@@ -62,11 +63,11 @@ static std::string build(const Source &source, const ScratchFolder &scratch) {
         built.output + (built.output.empty() ? "" : "\n") +
         formatDiagnostic(source.file, 0, "error", name + " could not compile the kernel file"));
 
-  std::string text;
+  std::vector<std::filesystem::path> files;
   for (const std::string &word : wordsOfRule(readFile(scratch / "includes")))
     if (llvm::sys::fs::is_regular_file(word))
-      text += readFile(word);
-  return text;
+      files.emplace_back(word);
+  return files;
 }
 
 /// Runs the built program in a process of its own, since it is the user's code, and gives the IR.
@@ -168,7 +169,10 @@ LoadedKernel loadKernel(const Source &source, MLIRContext &context, Diagnostics 
     specialize(*loaded.module, source, diagnostics);
   } else if (llvm::is_contained({".cpp", ".cc", ".cxx"}, source.file.extension().string())) {
     ScratchFolder scratch;
-    loaded.sourceHash = hashOf(text + build(source, scratch));
+    loaded.files = build(source, scratch);
+    for (const std::filesystem::path &file : loaded.files)
+      text += readFile(file);
+    loaded.sourceHash = hashOf(text);
     loaded.module = parseSourceString<ModuleOp>(runTrace(source, scratch), &context);
     // The verifier repeats the tracer's checks, but for the kernel's name.
     diagnostics.check(success(bool(loaded.module)));

@@ -3,10 +3,16 @@
 #include "driver/program.h"
 #include "runtime/file.h"
 
+#include <llvm/Support/Errno.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Program.h>
 
+#include <csignal>
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <future>
+#include <sys/file.h>
+#include <unistd.h>
 
 namespace tilec {
 
@@ -22,14 +28,42 @@ ScratchFolder::~ScratchFolder() {
   std::filesystem::remove_all(folder, ignored);
 }
 
+FolderLock::FolderLock(const std::filesystem::path &folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error)
+    throw Error("cannot make the folder " + folder.string() + ": " + error.message());
+  descriptor = open(folder.c_str(), O_RDONLY | O_CLOEXEC);
+  llvm::sys::RetryAfterSignal(-1, flock, descriptor, LOCK_EX);
+}
+
+FolderLock::~FolderLock() {
+  // Closing alone would leave it locked for as long as a forked child holds a copy.
+  flock(descriptor, LOCK_UN);
+  close(descriptor);
+}
+
 Outcome runProgram(const std::vector<std::string> &command, const ScratchFolder &scratch,
                    unsigned seconds, unsigned megabytes) {
   std::string log = scratch / "output.txt";
   replaceFile(log, "");
   Outcome outcome;
-  outcome.status =
-      llvm::sys::ExecuteAndWait(command.front(), llvm::to_vector_of<llvm::StringRef>(command),
-                                std::nullopt, {"", log, log}, seconds, megabytes, &outcome.failure);
+  llvm::sys::ProcessInfo child =
+      llvm::sys::ExecuteNoWait(command.front(), llvm::to_vector_of<llvm::StringRef>(command),
+                               std::nullopt, {"", log, log}, megabytes, &outcome.failure);
+  if (child.Pid == llvm::sys::ProcessInfo::InvalidPid)
+    return {-1, outcome.failure, ""};
+  // LLVM's own time limit is a SIGALRM, which belongs to the application and may reach any thread.
+  std::future<int> status = std::async(std::launch::async, [&] {
+    return llvm::sys::Wait(child, std::nullopt, &outcome.failure).ReturnCode;
+  });
+  bool timedOut =
+      seconds && status.wait_for(std::chrono::seconds(seconds)) == std::future_status::timeout;
+  if (timedOut)
+    kill(child.Pid, SIGKILL);
+  outcome.status = status.get();
+  if (timedOut)
+    outcome.failure = "Child timed out";
   outcome.output = llvm::StringRef(readFile(log)).rtrim();
   return outcome;
 }

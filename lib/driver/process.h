@@ -19,6 +19,18 @@ private:
   std::filesystem::path folder;
 };
 
+/// Makes a folder, and keeps out other holders, in any process, until its scope or its process
+/// ends.
+class FolderLock {
+public:
+  explicit FolderLock(const std::filesystem::path &folder);
+  FolderLock(const FolderLock &) = delete;
+  ~FolderLock();
+
+private:
+  int descriptor;
+};
+
 struct Outcome {
   /// Negative if it could not start, crashed or timed out, and then `failure` says which.
   int status;

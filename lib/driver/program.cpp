@@ -173,6 +173,8 @@ const std::string &Program::name() const { return impl->name; }
 
 const Signature &Program::signature() const { return impl->signature; }
 
+const std::vector<std::filesystem::path> &Program::files() const { return impl->traced.files; }
+
 std::map<std::string, std::string> Program::settings() const { return settingsOf(signature()); }
 
 std::string Program::config(const Build &build) const { return impl->resolve(build, true).config; }

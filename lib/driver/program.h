@@ -38,6 +38,8 @@ public:
 
   const std::string &name() const;
   const Signature &signature() const;
+  /// The user's files that the host compiler read. None for IR.
+  const std::vector<std::filesystem::path> &files() const;
 
   /// The fixed sizes and the options, as `--set` spells them.
   std::map<std::string, std::string> settings() const;

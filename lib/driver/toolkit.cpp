@@ -11,13 +11,16 @@ namespace tilec {
 
 namespace fs = std::filesystem;
 
-/// CUDA_HOME if it is set; else the copy that tools/setup.sh keeps beside the compiler; else the
-/// toolkit whose ptxas is on PATH; else the usual place.
+/// CUDA_HOME if it is set; else the copy that tools/setup.sh keeps beside the compiler; else
+/// NVIDIA's wheels beside tilec's own; else the toolkit whose ptxas is on PATH; else the usual
+/// place.
 static fs::path toolkitRoot() {
   if (const char *home = std::getenv("CUDA_HOME"); home && *home)
     return home;
-  if (fs::path own = libraryPath().parent_path().parent_path() / "cuda"; fs::exists(own))
-    return own;
+  fs::path prefix = libraryPath().parent_path().parent_path();
+  for (const fs::path &own : {prefix / "cuda", prefix.parent_path() / "nvidia/cu13"})
+    if (fs::exists(own / "bin/ptxas"))
+      return own;
   if (llvm::ErrorOr<std::string> ptxas = llvm::sys::findProgramByName("ptxas"))
     return fs::canonical(*ptxas).parent_path().parent_path();
   return "/usr/local/cuda";
@@ -32,7 +35,7 @@ static fs::path findInToolkit(const std::string &name, const fs::path &relative)
   return file;
 }
 
-static fs::path findPtxas() { return findInToolkit("ptxas", "bin/ptxas"); }
+fs::path findPtxas() { return findInToolkit("ptxas", "bin/ptxas"); }
 
 fs::path findLibdevice() { return findInToolkit("libdevice", "nvvm/libdevice/libdevice.10.bc"); }
 

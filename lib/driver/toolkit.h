@@ -9,6 +9,7 @@ namespace tilec {
 
 /// Throws Error, saying where it looked, if it is missing.
 std::filesystem::path findLibdevice();
+std::filesystem::path findPtxas();
 
 /// Likewise. It lets a missing toolkit be reported before any work is done.
 void requirePtxas();

@@ -2,9 +2,11 @@ add_library(tilec_manifest STATIC binder.cpp c_header.cpp expression.cpp file.cp
                                   signature.cpp strides.cpp)
 target_link_libraries(tilec_manifest PRIVATE nlohmann_json::nlohmann_json)
 
-add_library(tilec_devices STATIC cuda_driver.cpp device.cpp emulator_device.cpp gpu_device.cpp
-                                 gpu_timer.cpp kernel.cpp loaded_variant.cpp)
-target_link_libraries(tilec_devices PUBLIC tilec_manifest PRIVATE tilec_emulator ${CMAKE_DL_LIBS})
+add_library(tilec_devices STATIC bundle.cpp cuda_driver.cpp device.cpp dlpack.cpp
+                                 emulator_device.cpp gpu_device.cpp gpu_timer.cpp
+                                 kernel.cpp loaded_variant.cpp)
+target_link_libraries(tilec_devices PUBLIC tilec_manifest dlpack::dlpack
+                                    PRIVATE tilec_emulator ${CMAKE_DL_LIBS})
 
 add_library(tilec_runtime SHARED c_api.cpp)
 target_link_libraries(tilec_runtime PRIVATE tilec_devices)

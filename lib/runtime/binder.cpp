@@ -149,14 +149,32 @@ bool Binder::reveal(std::span<const tilec_argument> arguments, Values &values,
   return true;
 }
 
+bool Binder::bindSizes(std::span<const tilec_argument> arguments, Values &values,
+                       std::string *why) const {
+  if (!reveal(arguments, values, why))
+    return false;
+  for (size_t slot = 0; slot < signature.sizes.size(); ++slot)
+    if (values.numbers[slot] == Values::unknown)
+      return refuse(why, [&] {
+        return "no argument's shape reveals the size " + slots[slot] + "; " +
+               (reveals(slot) ? "pass the outputs, or " : "") + "fix it with --set " + slots[slot] +
+               "=...";
+      });
+  // Before the shapes: "H must be a multiple of G" says more than a mismatch with H / G.
+  for (size_t i = 0; i < requirements.size(); ++i)
+    if (!requirements[i](values))
+      return refuse(why, [&] { return signature.requirements[i].complaint(values.sizes()); });
+  return true;
+}
+
 bool Binder::checkShape(size_t index, const tilec_argument &argument, const Values &values,
                         std::string *why) const {
   const auto evaluate = [&](const Formula &entry) { return entry(values); };
-  if (std::ranges::equal(shapeOf(argument), shape(index), {}, {}, evaluate))
+  if (std::ranges::equal(shapeOf(argument), tensors[index].shape, {}, {}, evaluate))
     return true;
   return rejectShape(why, signature.parameters[index], argument, [&] {
     std::vector<int64_t> expected;
-    std::ranges::transform(shape(index), std::back_inserter(expected), evaluate);
+    std::ranges::transform(tensors[index].shape, std::back_inserter(expected), evaluate);
     const std::string symbolic = signature.parameters[index].shapeStr();
     return symbolic == bracketed(expected) ? symbolic : symbolic + " = " + bracketed(expected);
   });
@@ -180,7 +198,8 @@ bool Binder::bindStrides(size_t index, const tilec_argument &argument, Values &v
       values.numbers[tensors[index].firstStrideSlot + axis] =
           steps ? stride : axis == argument.rank - 1;
     } else if (!parameter.strides.empty()) {
-      if (const int64_t declared = strides(index)[axis](values); steps && stride != declared)
+      if (const int64_t declared = tensors[index].strides[axis](values);
+          steps && stride != declared)
         return rejectStride(why, parameter, argument, axis, [&] {
           return std::to_string(declared) + ": its strides are declared as " +
                  bracketedExpressions(parameter.strides);
@@ -206,22 +225,32 @@ bool Binder::bind(std::span<const tilec_argument> arguments, Values &values,
   for (size_t i = 0; i < arguments.size(); ++i)
     if (!checkDescription(parameters[i], arguments[i], why))
       return false;
-  if (!reveal(arguments, values, why))
+  if (!bindSizes(arguments, values, why))
     return false;
-  for (size_t slot = 0; slot < signature.sizes.size(); ++slot)
-    if (values.numbers[slot] == Values::unknown)
-      return refuse(why, [&] {
-        return "no argument's shape reveals the size " + slots[slot] + "; fix it with --set " +
-               slots[slot] + "=...";
-      });
-  // Before the shapes: "H must be a multiple of G" says more than a mismatch with H / G.
-  for (size_t i = 0; i < requirements.size(); ++i)
-    if (!requirements[i](values))
-      return refuse(why, [&] { return signature.requirements[i].complaint(values.sizes()); });
   for (size_t i = 0; i < arguments.size(); ++i)
     if (!checkShape(i, arguments[i], values, why) || !bindStrides(i, arguments[i], values, why))
       return false;
   return true;
+}
+
+bool Binder::complete(std::span<tilec_argument> arguments, std::pmr::memory_resource &memory,
+                      std::string *why) const {
+  Values values = start(&memory);
+  if (!bindSizes(arguments, values, why))
+    return false;
+  const auto evaluate = [&](const std::vector<Formula> &entries) -> const int64_t * {
+    if (entries.empty())
+      return nullptr;
+    int64_t *numbers = std::pmr::polymorphic_allocator<int64_t>(&memory).allocate(entries.size());
+    std::ranges::transform(entries, numbers, [&](const Formula &entry) { return entry(values); });
+    return numbers;
+  };
+  for (size_t i = 0; i < arguments.size(); ++i)
+    if (arguments[i].rank == absent)
+      arguments[i] = {nullptr, signature.parameters[i].dtype,
+                      static_cast<int32_t>(tensors[i].shape.size()), evaluate(tensors[i].shape),
+                      evaluate(tensors[i].strides)};
+  return bind(arguments, values, why);
 }
 
 bool Binder::place(std::span<const tilec_argument> arguments, int alignment,

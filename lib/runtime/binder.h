@@ -18,7 +18,7 @@ bool refuse(std::string *why, Reason reason) {
 /// Each check gives false as `refuse` does, and throws Error if arithmetic on the sizes fails.
 class Binder {
 public:
-  /// The rank of an argument that `reveal` is to pass over.
+  /// The rank of an argument that is not at hand.
   static constexpr int32_t absent = -1;
 
   explicit Binder(const Signature &signature);
@@ -37,10 +37,12 @@ public:
   bool place(std::span<const tilec_argument> arguments, int alignment,
              std::span<std::span<std::byte>> memory, std::string *why) const;
 
+  /// Describes each absent argument, but for its data, in `memory`. Then checks as `bind` does.
+  bool complete(std::span<tilec_argument> arguments, std::pmr::memory_resource &memory,
+                std::string *why) const;
+
   /// Whether the size in `slot` is read off some argument.
   bool reveals(size_t slot) const;
-  const std::vector<Formula> &shape(size_t parameter) const { return tensors[parameter].shape; }
-  const std::vector<Formula> &strides(size_t parameter) const { return tensors[parameter].strides; }
 
 private:
   /// An entry of the form `size + offset`, in a shape or in declared strides.
@@ -56,6 +58,7 @@ private:
 
   std::vector<Source> sourcesIn(const std::vector<Expression> &entries) const;
   std::string origin(size_t slot, std::span<const tilec_argument> arguments) const;
+  bool bindSizes(std::span<const tilec_argument> arguments, Values &values, std::string *why) const;
   bool checkShape(size_t index, const tilec_argument &argument, const Values &values,
                   std::string *why) const;
   bool bindStrides(size_t index, const tilec_argument &argument, Values &values,

@@ -1,14 +1,11 @@
-#include "tilec/runtime.h"
+#include "tilec/dlpack.h"
 
+#include "runtime/bundle.h"
+#include "runtime/dlpack.h"
 #include "runtime/error.h"
-#include "runtime/kernel.h"
+#include "runtime/loaded_variant.h"
 
 #include <sstream>
-
-struct tilec_kernel {
-  std::unique_ptr<tilec::Device> device;
-  tilec::Kernel kernel;
-};
 
 namespace {
 
@@ -53,6 +50,43 @@ std::span<const Argument> spanOf(const Argument *arguments, int32_t count, const
   return {arguments, static_cast<size_t>(count)};
 }
 
+std::span<std::byte> workspaceOf(void *workspace, size_t bytes) {
+  return {static_cast<std::byte *>(workspace), workspace ? bytes : 0};
+}
+
+std::pmr::vector<tilec_argument>
+argumentsOf(const tilec_kernel &kernel, std::span<const DLTensor> tensors, tilec::Arena &arena) {
+  const std::vector<tilec::Parameter> &parameters = kernel.kernel.parameters();
+  // Too few or too many are left for the launch to refuse.
+  std::pmr::vector<tilec_argument> arguments(tensors.size(), &arena);
+  for (size_t i = 0; i < std::min(tensors.size(), parameters.size()); ++i) {
+    const tilec::Parameter &parameter = parameters[i];
+    const bool isScalar = parameter.kind == tilec::Parameter::Kind::Scalar;
+    const int found = tilec::ordinalOf(tensors[i], parameter);
+    if (const int expected = isScalar ? -1 : kernel.device->ordinal(); found != expected)
+      throw Error("argument '" + parameter.name + "' is on " + tilec::describeOrdinal(found) +
+                  ", expected " + tilec::describeOrdinal(expected));
+    arguments[i] = tilec::fromDlpack(tensors[i], parameter);
+  }
+  return arguments;
+}
+
+/// Never freed, since a thread may launch until the process ends.
+tilec::Bundle &bundleOf(tilec_embedded &embedded) {
+  const std::atomic_ref<void *> state(embedded.state);
+  if (!state.load()) {
+    std::map<std::string, std::string> files;
+    for (const tilec_file &file : std::span(embedded.files, embedded.count))
+      files[file.name].assign(file.bytes, file.bytes + file.size);
+    const char *name = embedded.files[0].name;
+    tilec::Manifest manifest = tilec::Manifest::parse(files[name], name);
+    auto *bundle = new tilec::Bundle(std::move(manifest), "", std::move(files));
+    if (void *none = nullptr; !state.compare_exchange_strong(none, bundle))
+      delete bundle;
+  }
+  return *static_cast<tilec::Bundle *>(state.load());
+}
+
 } // namespace
 
 tilec_status tilec_load(const char *folder, const char *name, const char *select,
@@ -91,8 +125,45 @@ tilec_status tilec_launch_with_workspace(const tilec_kernel *kernel,
   return guarded([&, function = __func__] {
     kernelOf(kernel, function)
         .launch(spanOf(arguments, count, function), stream,
-                {static_cast<std::byte *>(workspace), workspace ? workspace_bytes : 0});
+                workspaceOf(workspace, workspace_bytes));
   });
+}
+
+tilec_status tilec_launch_dlpack(const tilec_kernel *kernel, const DLTensor *tensors, int32_t count,
+                                 void *workspace, size_t workspace_bytes, void *stream) {
+  return guarded([&, function = __func__] {
+    tilec::Arena arena;
+    const tilec::Kernel &loaded = kernelOf(kernel, function);
+    loaded.launch(argumentsOf(*kernel, spanOf(tensors, count, function), arena), stream,
+                  workspaceOf(workspace, workspace_bytes));
+  });
+}
+
+tilec_status tilec_workspace_size_dlpack(const tilec_kernel *kernel, const DLTensor *tensors,
+                                         int32_t count, size_t *bytes) {
+  return guarded([&, function = __func__] {
+    if (!bytes)
+      throw Error("tilec_workspace_size_dlpack needs somewhere to put the size");
+    tilec::Arena arena;
+    const tilec::Kernel &loaded = kernelOf(kernel, function);
+    *bytes = loaded.workspaceBytes(argumentsOf(*kernel, spanOf(tensors, count, function), arena));
+  });
+}
+
+tilec_status tilec_get_embedded(tilec_embedded *embedded, tilec_device device,
+                                const tilec_kernel **kernel) {
+  return guarded([&] {
+    if (kernel)
+      *kernel = nullptr;
+    if (!embedded || embedded->count == 0 || !kernel)
+      throw Error("an embedded kernel needs its files, and somewhere to put the kernel");
+    const uint64_t key = device == TILEC_GPU ? tilec::currentContextId() : ~uint64_t{device};
+    *kernel = &bundleOf(*embedded).on(key, [&] { return tilec::Device::open(device); });
+  });
+}
+
+int64_t tilec_arithmetic(const char *name, int64_t left, int64_t right) {
+  return tilec::applyOperator(name, left, right).value_or(0);
 }
 
 void tilec_unload(tilec_kernel *kernel) { delete kernel; }

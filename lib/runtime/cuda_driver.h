@@ -51,6 +51,7 @@ struct Driver {
 
   Function<unsigned> init{"cuInit"};
   Function<int *> driverVersion{"cuDriverGetVersion"};
+  Function<int *> deviceCount{"cuDeviceGetCount"};
   Function<int *, int> deviceGet{"cuDeviceGet"};
   Function<char *, int, int> deviceGetName{"cuDeviceGetName"};
   Function<int *, int, int> deviceGetAttribute{"cuDeviceGetAttribute"};

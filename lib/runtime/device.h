@@ -78,4 +78,9 @@ public:
 std::unique_ptr<Device> openGpu(std::optional<int> ordinal = std::nullopt);
 std::unique_ptr<Device> openEmulator();
 
+/// The distinct targets of this machine's GPUs: none if it has no driver. It makes no context.
+std::vector<std::string> gpuArchs();
+/// Tells the calling thread's CUDA context from every other, past or present. 0 if it has none.
+uint64_t currentContextId();
+
 } // namespace tilec

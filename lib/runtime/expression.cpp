@@ -53,6 +53,15 @@ const BinaryOperator *findBinary(std::string_view name) {
   return found == binaryOperators.end() ? nullptr : found;
 }
 
+std::optional<int64_t> apply(const BinaryOperator &binary, int64_t left, int64_t right) {
+  if (binary.divides && right == 0)
+    return std::nullopt;
+  const Wide result = binary.apply(left, right);
+  if (result < std::numeric_limits<int64_t>::min() || result > std::numeric_limits<int64_t>::max())
+    return std::nullopt;
+  return static_cast<int64_t>(result);
+}
+
 int precedenceOf(const Expression &expression) {
   const bool isBinary = expression.operands.size() == 2 && findBinary(expression.name);
   return isBinary ? findBinary(expression.name)->precedence : atomic;
@@ -63,6 +72,11 @@ std::string operandStr(const Expression &operand, int leastPrecedence) {
 }
 
 } // namespace
+
+std::optional<int64_t> applyOperator(std::string_view name, int64_t left, int64_t right) {
+  const BinaryOperator *binary = findBinary(name);
+  return binary ? apply(*binary, left, right) : std::nullopt;
+}
 
 bool Expression::isOperator(const std::string &name, size_t operands) {
   return (operands == 0 && name == "sm_count") || (operands == 2 && findBinary(name)) ||
@@ -114,13 +128,10 @@ int64_t Formula::compute(const Values &values) const {
                           std::to_string(operands.size()) + " operands");
 
   const int64_t first = operands[0](values), second = operands[1](values);
-  const BinaryOperator &binary = binaryOperators[number];
-  if (binary.divides && second == 0)
-    throw Error(source->str() + " divides by zero" + describeSizes(*source, values.sizes()));
-  const Wide result = binary.apply(first, second);
-  if (result < std::numeric_limits<int64_t>::min() || result > std::numeric_limits<int64_t>::max())
-    throw Error(source->str() + " overflows 64 bits" + describeSizes(*source, values.sizes()));
-  return static_cast<int64_t>(result);
+  if (const std::optional<int64_t> result = apply(binaryOperators[number], first, second))
+    return *result;
+  throw Error(source->str() + (second == 0 ? " divides by zero" : " overflows 64 bits") +
+              describeSizes(*source, values.sizes()));
 }
 
 std::vector<Formula> formulas(std::span<const Expression> expressions,

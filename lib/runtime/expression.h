@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -39,6 +40,9 @@ struct Expression {
   std::string name;
   std::vector<Expression> operands;
 };
+
+/// Absent unless `name` is an operator of two operands, whose result exists and fits.
+std::optional<int64_t> applyOperator(std::string_view name, int64_t left, int64_t right);
 
 /// "[B, cdiv(T, 64), 128]".
 std::string bracketedExpressions(const std::vector<Expression> &expressions);

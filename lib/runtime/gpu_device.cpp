@@ -40,6 +40,36 @@ void mendSmallTensorMap(const TiledTensor &tensor, EncodedTensorMap &map, int dr
     map.words[1] &= ~(uint64_t{1} << 21);
 }
 
+struct Capability {
+  static Capability of(int device) {
+    Capability capability;
+    cuda::Driver::get().deviceGetAttribute(&capability.major, cuda::attributeMajor, device);
+    cuda::Driver::get().deviceGetAttribute(&capability.minor, cuda::attributeMinor, device);
+    return capability;
+  }
+
+  std::string arch() const {
+    for (const char *target : {"sm_100a", "sm_100f", "sm_120", "sm_90a", "sm_80"})
+      if (canRun(target))
+        return target;
+    return "sm_" + std::to_string(major * 10 + minor);
+  }
+
+  /// A cubin runs on later minor versions of its major one, unless its suffix is "a".
+  bool canRun(const std::string &arch) const {
+    if (!arch.starts_with("sm_"))
+      return false;
+    int version = 0;
+    const std::string_view suffix =
+        std::from_chars(arch.data() + 3, arch.data() + arch.size(), version).ptr;
+    if (suffix == "a")
+      return version == major * 10 + minor;
+    return (suffix.empty() || suffix == "f") && version / 10 == major && version % 10 <= minor;
+  }
+
+  int major = 0, minor = 0;
+};
+
 class GpuModule final : public Module {
 public:
   GpuModule(Handle context, const std::string &image, const std::string &cubin,
@@ -103,8 +133,7 @@ public:
       driver.deviceGet(&device, ordinal.value_or(0));
       driver.primaryContextRetain(&context, device);
     }
-    major = attribute(cuda::attributeMajor);
-    minor = attribute(cuda::attributeMinor);
+    capability = Capability::of(device);
     reachesHostMemory = attribute(cuda::attributePageableAccess);
     driver.driverVersion(&driverVersion);
   }
@@ -115,25 +144,8 @@ public:
     return text.data();
   }
 
-  std::string arch() const override {
-    for (const char *target : {"sm_100a", "sm_100f", "sm_120", "sm_90a", "sm_80"})
-      if (canRun(target))
-        return target;
-    return "sm_" + std::to_string(major * 10 + minor);
-  }
-
-  /// A cubin runs on later minor versions of its major one, unless its suffix is "a".
-  bool canRun(const std::string &arch) const override {
-    if (!arch.starts_with("sm_"))
-      return false;
-    int version = 0;
-    const std::string_view suffix =
-        std::from_chars(arch.data() + 3, arch.data() + arch.size(), version).ptr;
-    if (suffix == "a")
-      return version == major * 10 + minor;
-    return (suffix.empty() || suffix == "f") && version / 10 == major && version % 10 <= minor;
-  }
-
+  std::string arch() const override { return capability.arch(); }
+  bool canRun(const std::string &arch) const override { return capability.canRun(arch); }
   int smCount() const override { return attribute(cuda::attributeSmCount); }
   int ordinal() const override { return device; }
   std::string codeExtension() const override { return "cubin"; }
@@ -213,8 +225,7 @@ private:
   const cuda::Driver &driver = cuda::Driver::get();
   Handle context = nullptr;
   int device = 0;
-  int major = 0;
-  int minor = 0;
+  Capability capability;
   int driverVersion = 0;
   bool reachesHostMemory = false;
 };
@@ -223,6 +234,27 @@ private:
 
 std::unique_ptr<Device> openGpu(std::optional<int> ordinal) {
   return std::make_unique<Gpu>(ordinal);
+}
+
+std::vector<std::string> gpuArchs() try {
+  const cuda::Driver &driver = cuda::Driver::get();
+  driver.init(0);
+  int count = 0;
+  driver.deviceCount(&count);
+  std::set<std::string> archs;
+  for (int ordinal = 0, device = 0; ordinal < count; ++ordinal) {
+    driver.deviceGet(&device, ordinal);
+    archs.insert(Capability::of(device).arch());
+  }
+  return {archs.begin(), archs.end()};
+} catch (const Error &) {
+  return {};
+}
+
+uint64_t currentContextId() {
+  // A null context stands for the current one. The call fails if there is none.
+  uint64_t id = 0;
+  return cuda::Driver::get().contextGetId.unchecked(nullptr, &id) == 0 ? id + 1 : 0;
 }
 
 } // namespace tilec

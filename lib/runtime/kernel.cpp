@@ -18,23 +18,6 @@ Settings settingsOf(const Variant &variant) {
   return settings;
 }
 
-std::vector<Variant> selectVariants(const Manifest &manifest, const Settings &select) {
-  if (manifest.variants.empty())
-    throw Error(manifest.kernel + " has no variants");
-  std::vector<Variant> selected;
-  std::set<std::string> offered;
-  for (const Variant &variant : manifest.variants) {
-    const Settings settings = settingsOf(variant);
-    offered.insert('"' + spellOptions(settings) + '"');
-    if (std::ranges::includes(settings, select))
-      selected.push_back(variant);
-  }
-  if (selected.empty())
-    throw Error("no variant of " + manifest.kernel + " matches \"" + spellOptions(select) +
-                "\"; it is compiled for " + commaSeparated(offered));
-  return selected;
-}
-
 auto specificity(const Variant &variant) {
   const auto isFixed = [](const Size &size) { return size.value.has_value(); };
   return std::tuple(std::ranges::count_if(variant.signature.sizes, isFixed), variant.alignment,
@@ -55,7 +38,45 @@ bool holds(std::string *why, Check check) {
   }
 }
 
+bool acceptsCall(const LoadedVariant &loaded, std::span<const tilec_argument> arguments,
+                 Arena &arena, std::string *why) {
+  return Call(loaded, arguments, arena).isAccepted(why);
+}
+
+bool acceptsInputs(const LoadedVariant &loaded, std::span<const tilec_argument> arguments,
+                   Arena &arena, std::string *why) {
+  std::pmr::vector<tilec_argument> all(arguments.begin(), arguments.end(), &arena);
+  return loaded.binder.complete(all, arena, why);
+}
+
 } // namespace
+
+std::string readCode(const std::filesystem::path &file, const Variant &variant,
+                     const FileReader &read) {
+  std::string code = read(file);
+  for (const auto &[extension, expected] : variant.checksums)
+    if (file.extension() == "." + extension && expected != checksum(code))
+      throw Error("cannot load " + file.string() +
+                  ": it is damaged, for its checksum is not the manifest's; compile it again");
+  return code;
+}
+
+std::vector<Variant> selectVariants(const Manifest &manifest, const Settings &select) {
+  if (manifest.variants.empty())
+    throw Error(manifest.kernel + " has no variants");
+  std::vector<Variant> selected;
+  std::set<std::string> offered;
+  for (const Variant &variant : manifest.variants) {
+    const Settings settings = settingsOf(variant);
+    offered.insert('"' + spellOptions(settings) + '"');
+    if (std::ranges::includes(settings, select))
+      selected.push_back(variant);
+  }
+  if (selected.empty())
+    throw Error("no variant of " + manifest.kernel + " matches \"" + spellOptions(select) +
+                "\"; it is compiled for " + commaSeparated(offered));
+  return selected;
+}
 
 Kernel::Kernel(Device &device, const std::filesystem::path &folder, const Manifest &manifest,
                const Settings &select, const FileReader &read) {
@@ -65,11 +86,7 @@ Kernel::Kernel(Device &device, const std::filesystem::path &folder, const Manife
     if (!device.canRun(variant.arch))
       continue;
     const std::string file = folder / (manifest.fileStem(variant) + "." + device.codeExtension());
-    const std::string code = read(file);
-    if (const auto expected = variant.checksums.find(device.codeExtension());
-        expected != variant.checksums.end() && expected->second != checksum(code))
-      throw Error("cannot load " + file +
-                  ": it is damaged, for its checksum is not the manifest's; compile it again");
+    const std::string code = readCode(file, variant, read);
     // After its equals, so that the manifest's order breaks ties.
     const auto place = std::ranges::find_if(variants, [&](const auto &loaded) {
       return specificity(loaded->variant) < specificity(variant);
@@ -84,7 +101,11 @@ Kernel::Kernel(Device &device, const std::filesystem::path &folder, const Manife
       variants, [&](const auto &loaded) { return haveSameOptions(*loaded, *variants.front()); });
 }
 
-void Kernel::complain(std::span<const tilec_argument> arguments) const {
+const std::vector<Parameter> &Kernel::parameters() const {
+  return variants.front()->variant.signature.parameters;
+}
+
+void Kernel::complain(Test &test, std::span<const tilec_argument> arguments) const {
   // Of the closest variants the last is the most general, so it asks the least of the caller.
   const auto closest =
       std::ranges::min_element(variants.rbegin(), variants.rend(), {}, [&](const auto &loaded) {
@@ -92,8 +113,28 @@ void Kernel::complain(std::span<const tilec_argument> arguments) const {
       });
   Arena arena;
   std::string why;
-  holds(&why, [&] { return Call(**closest, arguments, arena).isAccepted(&why); });
+  holds(&why, [&] { return test(**closest, arguments, arena, &why); });
   throw Error(why);
+}
+
+void Kernel::describeOutputs(std::span<tilec_argument> arguments,
+                             std::pmr::memory_resource &memory) const {
+  Arena arena;
+  for (const auto &loaded : variants) {
+    arena.release();
+    if (!holds(nullptr, [&] { return acceptsInputs(*loaded, arguments, arena, nullptr); }))
+      continue;
+    if (optionsDiffer)
+      requireNoRival(acceptsInputs, *loaded, arguments);
+    loaded->binder.complete(arguments, memory, nullptr);
+    return;
+  }
+  complain(acceptsInputs, arguments);
+}
+
+bool Kernel::hasScratch() const {
+  return std::ranges::any_of(variants,
+                             [](const auto &loaded) { return !loaded->variant.scratch.empty(); });
 }
 
 size_t Kernel::workspaceBytes(std::span<const tilec_argument> arguments) const {
@@ -106,7 +147,7 @@ size_t Kernel::workspaceBytes(std::span<const tilec_argument> arguments) const {
       most = std::max(most.value_or(0), call.workspaceBytes());
   }
   if (!most)
-    complain(arguments);
+    complain(acceptsCall, arguments);
   return *most;
 }
 
@@ -119,19 +160,19 @@ void Kernel::launch(std::span<const tilec_argument> arguments, void *stream,
     if (!holds(nullptr, [&] { return call.isAccepted(nullptr); }))
       continue;
     if (optionsDiffer)
-      requireNoRival(*loaded, arguments);
+      requireNoRival(acceptsCall, *loaded, arguments);
     return call.run(workspace, stream);
   }
-  complain(arguments);
+  complain(acceptsCall, arguments);
 }
 
-void Kernel::requireNoRival(const LoadedVariant &chosen,
+void Kernel::requireNoRival(Test &test, const LoadedVariant &chosen,
                             std::span<const tilec_argument> arguments) const {
   Arena arena;
   for (const auto &rival : variants) {
     arena.release();
     if (!haveSameOptions(chosen, *rival) &&
-        holds(nullptr, [&] { return Call(*rival, arguments, arena).isAccepted(nullptr); }))
+        holds(nullptr, [&] { return test(*rival, arguments, arena, nullptr); }))
       throw Error("the variants \"" + spellOptions(chosen.variant.signature.options) + "\" and \"" +
                   spellOptions(rival->variant.signature.options) +
                   "\" both accept these arguments; pick one with `select` when loading");

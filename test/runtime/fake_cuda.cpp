@@ -1,6 +1,7 @@
 #include "fake_cuda.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
@@ -18,8 +19,7 @@ struct Object {
   double value = 0;
 };
 
-double now = 0;
-double captured = 0;
+std::atomic<double> now = 0, captured = 0;
 
 int needContext() { return fakeCuda.contexts.empty() ? invalidContext : 0; }
 
@@ -65,6 +65,7 @@ int cuGetErrorName(int status, const char **text) {
 }
 
 int cuDriverGetVersion(int *version) { return answer(version, fakeCuda.driverVersion); }
+int cuDeviceGetCount(int *count) { return answer(count, 2); }
 int cuDeviceGet(int *device, int ordinal) { return answer(device, ordinal); }
 int cuDeviceGetName(char *name, int length, int device) {
   std::strncpy(name, device == 0 ? "Fake GPU 0" : "Fake GPU 1", length);
@@ -89,8 +90,10 @@ int cuCtxGetCurrent(void **context) {
 int cuCtxGetDevice(int *device) {
   return answer(device, int{fakeCuda.contexts.back() != &fakeCuda});
 }
-int cuCtxGetId(void *context, uint64_t *id) {
-  return answer<uint64_t>(id, reinterpret_cast<uintptr_t>(context));
+int cuCtxGetId(void *, uint64_t *id) {
+  return needContext()
+             ? invalidContext
+             : answer<uint64_t>(id, reinterpret_cast<uintptr_t>(fakeCuda.contexts.back()));
 }
 int cuCtxPushCurrent_v2(void *context) {
   fakeCuda.contexts.push_back(context);
@@ -190,7 +193,7 @@ int cuGraphExecDestroy(Object *executable) { return destroy(executable); }
 int cuGraphLaunch(Object *executable, Object *) { return work(executable->value); }
 int cuEventCreate(Object **event, unsigned) { return create(event); }
 int cuEventDestroy_v2(Object *event) { return destroy(event); }
-int cuEventRecord(Object *event, Object *) { return answer(&event->value, now); }
+int cuEventRecord(Object *event, Object *) { return answer<double>(&event->value, now); }
 int cuEventSynchronize(Object *) { return needContext(); }
 int cuEventElapsedTime(float *milliseconds, Object *start, Object *stop) {
   return answer(milliseconds, static_cast<float>((stop->value - start->value) / 1000));

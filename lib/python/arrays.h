@@ -1,0 +1,45 @@
+// Reads and makes the arrays of PyTorch, CuPy and NumPy, linking against none of them.
+#pragma once
+
+#include "runtime/signature.h"
+
+#include <nanobind/nanobind.h>
+
+#include <memory_resource>
+
+namespace tilec::python {
+
+namespace nb = nanobind;
+
+struct Exchange;
+
+struct View {
+  tilec_argument argument;
+  /// As `Device::ordinal` numbers it.
+  int ordinal;
+};
+
+/// One Python type of array. It goes through DLPack's table of C functions if the type has one, as
+/// PyTorch's has from 2.11, and otherwise through its `Library` in _arrays.py.
+class ArrayType {
+public:
+  /// Raises TypeError, naming the parameter, for anything else than an array.
+  static const ArrayType &of(nb::handle array, const Parameter &parameter);
+  /// For a kernel that is given no tensor.
+  static const ArrayType &numpy();
+
+  /// The view lasts as long as the array and `memory` do.
+  View view(nb::handle array, const Parameter &parameter, std::pmr::memory_resource &memory) const;
+  /// The calling thread's current stream on a GPU.
+  void *stream(int ordinal) const;
+  /// A new array as `argument` describes it.
+  nb::object empty(const tilec_argument &argument, int ordinal) const;
+
+private:
+  static const ArrayType *find(nb::handle type);
+
+  nb::object type, library, describe;
+  const Exchange *exchange = nullptr;
+};
+
+} // namespace tilec::python

@@ -1,0 +1,182 @@
+#include "python/callable.h"
+
+#include "reference/number.h"
+#include "runtime/dlpack.h"
+#include "runtime/error.h"
+#include "runtime/loaded_variant.h"
+#include "runtime/text.h"
+
+#include <algorithm>
+
+namespace tilec::python {
+
+using Kind = Parameter::Kind;
+
+[[noreturn]] static void misuse(const std::string &message) {
+  throw nb::type_error(message.c_str());
+}
+
+static void storeScalar(nb::handle object, const Parameter &parameter, std::byte *address) {
+  const DType dtype = parameter.dtype;
+  reference::Number number{};
+  if (dtypes[dtype].isFloat)
+    number.real = PyFloat_AsDouble(object.ptr());
+  else
+    number.integer =
+        dtype == TILEC_BOOL ? PyObject_IsTrue(object.ptr()) : PyLong_AsLongLong(object.ptr());
+  const bool fits =
+      !PyErr_Occurred() &&
+      (dtypes[dtype].isFloat || reference::narrowed(dtype, number).integer == number.integer);
+  if (!fits) {
+    PyErr_Clear();
+    throw Error("argument '" + parameter.name + "' is " + nb::repr(object).c_str() +
+                ", which is not a value of " + std::string(dtypes[dtype].name));
+  }
+  reference::storeNumber(dtype, address, number);
+}
+
+Callable::Callable(const std::filesystem::path &folder, const std::string &name,
+                   const std::map<std::string, std::string> &select)
+    : folder(folder) {
+  Manifest manifest = Manifest::find(folder, name);
+  this->name = manifest.kernel;
+  manifest.variants = selectVariants(manifest, select);
+  parameters = manifest.variants[0].signature.parameters;
+  for (size_t i = 0; i < parameters.size(); ++i)
+    (parameters[i].kind == Kind::Output ? outputs : inputs).push_back(i);
+
+  std::map<std::string, std::string> files;
+  for (const Variant &variant : manifest.variants) {
+    // A Python number has no dtype by which to pick a variant.
+    if (!std::ranges::equal(parameters, variant.signature.parameters, [](auto &a, auto &b) {
+          return a.kind == b.kind && (a.kind != Kind::Scalar || a.dtype == b.dtype);
+        }))
+      throw Error("the variants of " + this->name +
+                  " differ in their scalars; pick those of one option with `select`");
+    // A folder needs only the files of the devices that it is used on.
+    for (const char *extension : {"cubin", "ptx"})
+      if (const std::string file = manifest.fileStem(variant) + "." + extension;
+          std::filesystem::exists(folder / file))
+        files[file] = readCode(folder / file, variant, readFile);
+  }
+  bundle = std::make_unique<Bundle>(std::move(manifest), folder, std::move(files));
+}
+
+std::string Callable::str() const {
+  const auto names = [&](const std::vector<size_t> &indices) {
+    return commaSeparated(indices, [&](size_t index) { return parameters[index].name; });
+  };
+  return name + "(" + names(inputs) + ")" + (outputs.empty() ? "" : " -> " + names(outputs));
+}
+
+void Callable::match(const nb::args &positional, const nb::kwargs &keywords,
+                     std::span<nb::object> objects) const {
+  const bool givesAll = positional.size() == parameters.size();
+  if (!givesAll && positional.size() > inputs.size())
+    misuse(str() + " takes " + std::to_string(inputs.size()) + " arguments, or " +
+           std::to_string(parameters.size()) + " with its outputs, not " +
+           std::to_string(positional.size()));
+  for (size_t i = 0; i < positional.size(); ++i)
+    objects[givesAll ? i : inputs[i]] = positional[i];
+
+  const auto give = [&](size_t index, nb::handle object) {
+    if (objects[index])
+      misuse(str() + " got '" + parameters[index].name + "' twice");
+    objects[index] = nb::borrow(object);
+  };
+  for (const auto [key, object] : keywords) {
+    const std::string_view word = nb::cast<const char *>(key);
+    if (const auto found = std::ranges::find(parameters, word, &Parameter::name);
+        found != parameters.end()) {
+      give(found - parameters.begin(), object);
+    } else if (word != "out") {
+      misuse(str() + " has no parameter '" + std::string(word) + "'");
+    } else if (!object.is_none()) {
+      const bool isSeveral = nb::isinstance<nb::tuple>(object) || nb::isinstance<nb::list>(object);
+      const nb::tuple given = isSeveral ? nb::tuple(object) : nb::make_tuple(object);
+      if (given.size() != outputs.size())
+        misuse(str() + " needs " + std::to_string(outputs.size()) + " arrays in `out`, not " +
+               std::to_string(given.size()));
+      for (size_t i = 0; i < outputs.size(); ++i)
+        give(outputs[i], given[i]);
+    }
+  }
+  for (const size_t index : inputs)
+    if (!objects[index])
+      misuse(str() + " needs '" + parameters[index].name + "'");
+  for (const size_t index : outputs)
+    if (objects[index].is_none())
+      objects[index].reset();
+}
+
+nb::object Callable::call(const nb::args &positional, const nb::kwargs &keywords) const {
+  Arena arena;
+  std::pmr::vector<nb::object> objects(parameters.size(), &arena);
+  match(positional, keywords, objects);
+
+  // The first tensor says where the kernel runs, on whose stream, and whose arrays it returns.
+  const ArrayType *type = nullptr;
+  const Parameter *first = nullptr;
+  int ordinal = -1;
+  std::pmr::vector<tilec_argument> arguments(parameters.size(), &arena);
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const Parameter &parameter = parameters[i];
+    if (!objects[i]) {
+      arguments[i].rank = Binder::absent;
+    } else if (parameter.kind == Kind::Scalar) {
+      arguments[i] = {arena.allocate(sizeof(int64_t)), parameter.dtype, 0, nullptr, nullptr};
+      storeScalar(objects[i], parameter, static_cast<std::byte *>(arguments[i].data));
+    } else {
+      const ArrayType &own = ArrayType::of(objects[i], parameter);
+      const View view = own.view(objects[i], parameter, arena);
+      arguments[i] = view.argument;
+      if (!type)
+        std::tie(type, first, ordinal) = std::tuple(&own, &parameter, view.ordinal);
+      if (view.ordinal != ordinal)
+        throw Error("argument '" + parameter.name + "' is on " + describeOrdinal(view.ordinal) +
+                    ", but '" + first->name + "' is on " + describeOrdinal(ordinal));
+    }
+  }
+  if (!type)
+    type = &ArrayType::numpy();
+  const Kernel &kernel =
+      bundle->on(ordinal, [&] { return ordinal < 0 ? openEmulator() : openGpu(ordinal); }).kernel;
+
+  if (std::ranges::count(arguments, Binder::absent, &tilec_argument::rank)) {
+    kernel.describeOutputs(arguments, arena);
+    for (const size_t index : outputs)
+      if (!objects[index]) {
+        objects[index] = type->empty(arguments[index], ordinal);
+        const Parameter &output = parameters[index];
+        arguments[index] =
+            ArrayType::of(objects[index], output).view(objects[index], output, arena).argument;
+      }
+  }
+
+  // The libraries' allocators hand memory out again only to later work on the same stream, so it
+  // may be freed as soon as the launch is queued.
+  nb::object workspace;
+  std::span<std::byte> scratch;
+  if (kernel.hasScratch()) {
+    const auto bytes = static_cast<int64_t>(kernel.workspaceBytes(arguments));
+    const Parameter described{"workspace", Kind::Output, TILEC_U8, {}};
+    workspace = type->empty({nullptr, TILEC_U8, 1, &bytes, nullptr}, ordinal);
+    scratch =
+        bytesOf(ArrayType::of(workspace, described).view(workspace, described, arena).argument);
+  }
+
+  void *stream = ordinal < 0 ? nullptr : type->stream(ordinal);
+  {
+    const nb::gil_scoped_release released;
+    kernel.launch(arguments, stream, scratch);
+  }
+
+  if (outputs.size() <= 1)
+    return outputs.empty() ? nb::none() : objects[outputs[0]];
+  nb::list results;
+  for (const size_t index : outputs)
+    results.append(objects[index]);
+  return nb::tuple(results);
+}
+
+} // namespace tilec::python

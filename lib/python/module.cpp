@@ -1,0 +1,44 @@
+// tilec._core. Its types and documentation are in tilec/_core.pyi and tilec/__init__.py.
+#include "python/callable.h"
+#include "runtime/error.h"
+#include "tilec/compiler.h"
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+namespace nb = nanobind;
+using Path = std::filesystem::path;
+using Settings = std::map<std::string, std::string>;
+using tilec::python::Callable;
+
+NB_MODULE(_core, module) {
+  // Kernels are kept in caches that last until exit.
+  nb::set_leak_warnings(false);
+  module.attr("version") = TILEC_VERSION;
+
+  const nb::exception<tilec::Error> error(module, "Error");
+  const nb::exception<tilec::CompileError> compileError(module, "CompileError", error);
+
+  nb::class_<Callable>(module, "Kernel", nb::is_weak_referenceable())
+      .def(nb::init<const Path &, const std::string &, const Settings &>())
+      .def("__call__", &Callable::call)
+      .def("__repr__", [](const Callable &self) { return "<tilec.Kernel " + self.str() + ">"; })
+      .def_ro("name", &Callable::name)
+      .def_ro("folder", &Callable::folder);
+
+  module.def(
+      "compile",
+      [](const Path &file, const std::string &kernel, const std::vector<std::string> &archs,
+         const Settings &settings, const std::string &config) {
+        tilec::Compiled compiled = tilec::compile(file, {kernel, archs, settings, config});
+        return std::pair(compiled.folder, compiled.remarks);
+      },
+      nb::call_guard<nb::gil_scoped_release>());
+
+  module.def("arch", [](int ordinal) {
+    return (ordinal < 0 ? tilec::openEmulator() : tilec::openGpu(ordinal))->arch();
+  });
+}

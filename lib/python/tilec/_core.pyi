@@ -1,0 +1,38 @@
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+version: str
+
+class Error(Exception):
+    """A refused call, a folder that cannot be loaded, or a fault in an emulated kernel."""
+
+class CompileError(Error):
+    """What `tilec compile` would print."""
+
+class Kernel:
+    def __init__(
+        self, folder: str | PathLike[str], name: str, select: Mapping[str, str], /
+    ) -> None: ...
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        """Runs where the arrays are, and returns the output, a tuple of them, or None.
+
+        Arguments are in the kernel's order, with all the outputs or none, or by name. `out` gives
+        the outputs too. Those that are not given are allocated.
+        """
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def folder(self) -> Path: ...
+
+def compile(
+    file: str | PathLike[str],
+    kernel: str,
+    archs: Sequence[str],
+    settings: Mapping[str, str],
+    config: str,
+    /,
+) -> tuple[Path, list[str]]: ...
+def arch(ordinal: int, /) -> str: ...

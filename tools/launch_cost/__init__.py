@@ -1,0 +1,1 @@
+"""What a launch and a cache hit cost the host. Needs a GPU, PyTorch and CuPy."""
