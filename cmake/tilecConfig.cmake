@@ -1,8 +1,10 @@
-# find_package(tilec) gives tilec::runtime, tilec::compiler and tilec_add_kernel.
+# find_package(tilec) gives tilec::runtime, tilec::compiler, tilec_add_kernel, and in
+# tilec_KERNELS the folder of the shipped kernels.
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.21...3.25)
 
 include("${CMAKE_CURRENT_LIST_DIR}/tilecTargets.cmake")
+get_filename_component(tilec_KERNELS "${CMAKE_CURRENT_LIST_DIR}/../../../share/tilec/kernels" ABSOLUTE)
 
 # tilec_add_kernel(TARGET SOURCE file [KERNEL name] [ARCH target...] [SET "K=64,V=64"...]
 #                  [CONFIG file])

@@ -161,7 +161,7 @@ void Call::run(std::span<std::byte> workspace, void *stream) {
                                      : "the workspace") +
         " is not in memory that GPU " + std::to_string(loaded.device.ordinal()) + " can reach");
 
-  std::pmr::vector<void *> bases(memory.size(), &arena);
+  std::pmr::vector<void *> bases(memory.size(), nullptr, &arena);
   for (size_t i = 0; i < memory.size(); ++i)
     bases[i] = i < arguments.size() ? arguments[i].data : memory[i].data();
 

@@ -54,6 +54,48 @@ TEST_F(CHeader, PassesArgumentsInOrderWhateverTheirNames) {
   )");
 }
 
+TEST_F(CHeader, TheTypedLauncherDescribesEveryTensor) {
+  Variant variant = scaleVariant();
+  variant.signature.sizes[1].value = 8;
+  variant.signature.parameters[0].strided = true;
+  variant.signature.parameters[1].dtype = TILEC_BF16;
+  variant.signature.parameters[2].dtype = TILEC_E4M3;
+  variant.signature.parameters[2].strides = {
+      Expression::operation("select", {size("M"), op("+", size("N"), constant(1)), constant(0)}),
+      constant(1)};
+  variant.scratch = {{"sums", TILEC_F32, {size("M")}}};
+  expectRuns({"scale", {variant}}, R"(
+    int64_t tilec_arithmetic(const char *name, int64_t a, int64_t b) {
+      return *name == '+' ? a + b : 0;
+    }
+    tilec_status tilec_workspace_size(const tilec_kernel *k, const tilec_argument *a, int32_t n,
+                                      size_t *bytes) {
+      *bytes = 4 * a[0].shape[0];
+      return TILEC_OK;
+    }
+    tilec_status tilec_launch_with_workspace(const tilec_kernel *k, const tilec_argument *a,
+                                             int32_t n, void *workspace, size_t bytes, void *s) {
+      return n == 3 && bytes == 12 && a[0].strides[1] == 5 && a[0].shape[1] == 8 &&
+                     *(uint16_t *)a[1].data == 77 && a[2].dtype == TILEC_E4M3 &&
+                     a[2].strides[0] == 9 && a[2].data == workspace
+                 ? TILEC_OK : TILEC_ERROR;
+    }
+    int main(void) {
+      const float x = 0;
+      const int64_t strides[] = {1, 5};
+      size_t bytes;
+      return scale_workspace_bytes(0, 3, &bytes) ||
+             scale_launch_typed(0, &x, strides, 77, &bytes, 3, &bytes, bytes, 0);
+    }
+  )");
+}
+
+TEST_F(CHeader, HasNoTypedLauncherForVariantsOfSeveralDTypes) {
+  Variant half = scaleVariant("half");
+  half.signature.parameters[0].dtype = TILEC_F16;
+  EXPECT_EQ(cHeader({"scale", {scaleVariant(), half}}).find("_typed"), std::string::npos);
+}
+
 TEST_F(CHeader, TakesAKernelWithNoArguments) {
   expectRuns({"idle", {Variant{}}}, R"(
     tilec_status tilec_launch(const tilec_kernel *k, const tilec_argument *a, int32_t n, void *s) {

@@ -1,23 +1,10 @@
 #include "fake_cuda.h"
+#include "runtime/cuda_driver.h"
 #include "runtime/kernel.h"
 #include "support.h"
 
-#include <algorithm>
-#include <elf.h>
-
 namespace tilec::test {
 namespace {
-
-/// An ELF header and one section header.
-std::string smallestCubin() {
-  Elf64_Ehdr header{};
-  std::copy_n(ELFMAG, SELFMAG, header.e_ident);
-  header.e_shoff = sizeof header;
-  header.e_shnum = 1;
-  header.e_shentsize = sizeof(Elf64_Shdr);
-  return std::string(reinterpret_cast<char *>(&header), sizeof header) +
-         std::string(sizeof(Elf64_Shdr), '\0');
-}
 
 class Gpu : public FolderTest {
 protected:
@@ -87,6 +74,19 @@ TEST_F(Gpu, RunsWhatItsComputeCapabilityAllows) {
   EXPECT_EQ(runnable(10, 0), "sm_100a: sm_100a sm_100f");
   EXPECT_EQ(runnable(10, 3), "sm_100f: sm_100f");
   EXPECT_EQ(runnable(12, 0), "sm_120: sm_120");
+}
+
+TEST_F(Gpu, ListsTargetsWithoutMakingAContext) {
+  EXPECT_EQ(gpuArchs(), std::vector<std::string>{"sm_90a"});
+  EXPECT_EQ(fakeCuda.primaryRetains, 1);
+  fakeCuda.initStatus = 100;
+  EXPECT_TRUE(gpuArchs().empty());
+}
+
+TEST_F(Gpu, OpensTheCardThatIsAskedFor) {
+  const cuda::ContextScope elsewhere(&call);
+  EXPECT_EQ(openGpu(3)->ordinal(), 3);
+  EXPECT_EQ(fakeCuda.primaryRetains, 2);
 }
 
 TEST_F(Gpu, PassesPointersScalarsThenDynamicSizes) {

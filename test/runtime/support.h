@@ -6,6 +6,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <elf.h>
 #include <fstream>
 
 namespace tilec::test {
@@ -55,6 +57,17 @@ struct ScaleCall {
                                            {&factor, TILEC_F32, 0, nullptr, nullptr},
                                            {y.data(), TILEC_F32, 2, yShape.data(), nullptr}}};
 };
+
+/// An ELF header and one section header.
+inline std::string smallestCubin() {
+  Elf64_Ehdr header{};
+  std::copy_n(ELFMAG, SELFMAG, header.e_ident);
+  header.e_shoff = sizeof header;
+  header.e_shnum = 1;
+  header.e_shentsize = sizeof(Elf64_Shdr);
+  return std::string(reinterpret_cast<char *>(&header), sizeof header) +
+         std::string(sizeof(Elf64_Shdr), '\0');
+}
 
 /// A test with an empty folder of its own.
 class FolderTest : public testing::Test {

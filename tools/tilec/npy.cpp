@@ -66,7 +66,10 @@ void NpyFile::parseHeader() {
                 std::to_string(contents.size() - dataStart));
 }
 
-NpyFile::NpyFile(const std::filesystem::path &file) : file(file), contents(readFile(file)) {
+NpyFile::NpyFile(const std::filesystem::path &file) : NpyFile(file, readFile(file)) {}
+
+NpyFile::NpyFile(const std::filesystem::path &file, std::string contents)
+    : file(file), contents(std::move(contents)) {
   try {
     parseHeader();
   } catch (const Error &error) {

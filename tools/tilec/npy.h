@@ -12,6 +12,7 @@ namespace tilec::cli {
 class NpyFile {
 public:
   explicit NpyFile(const std::filesystem::path &file);
+  NpyFile(const std::filesystem::path &file, std::string contents);
   Array as(DType dtype) const;
 
   std::vector<int64_t> shape;

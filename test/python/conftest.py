@@ -1,0 +1,35 @@
+"""The package as the build lays it out. Tests of PyTorch, CuPy or a GPU run where there is one."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+BUILD = Path(os.environ.get("TILEC_BUILD", Path(__file__).parents[2] / "build")).resolve()
+sys.path.insert(0, str(BUILD / "python"))
+
+
+@pytest.fixture(autouse=True)
+def environment(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("TILEC_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+    monkeypatch.setenv("PYTHONPATH", str(BUILD / "python"))
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request, torch):
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("there is no GPU")
+    return request.param
+
+
+@pytest.fixture
+def cuda(torch):
+    if not torch.cuda.is_available():
+        pytest.skip("there is no GPU")
+    return "cuda"

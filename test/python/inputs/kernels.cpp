@@ -1,0 +1,37 @@
+#include <tilec/hl.h>
+
+HL_KERNEL(scale) {
+  auto [M, N] = hl::dims("M", "N");
+  auto x = hl::input("x", hl::option("in", hl::f32), {M, N});
+  auto y = hl::output("y", hl::option("out", hl::f32), {M, N});
+  auto factor = hl::scalar("factor", hl::i32);
+  for (auto [m, n] : hl::tile({M, N}))
+    y[m, n] = x[m, n] * factor;
+}
+
+HL_KERNEL(halves) {
+  auto [N] = hl::dims("N");
+  hl::require(N % 2 == 0, "N must be even");
+  auto x = hl::input("x", hl::f32, {N});
+  auto shift = hl::scalar("shift", hl::f16);
+  auto first = hl::output("first", hl::f32, {N / 2});
+  auto second = hl::output("second", hl::f32, {N / 2});
+  for (auto n : hl::tile(N / 2)) {
+    first[n] = x[n];
+    second[n] = x[n + N / 2] + shift.to(hl::f32);
+  }
+}
+
+HL_KERNEL(increment) {
+  auto [N] = hl::dims("N");
+  auto x = hl::inout("x", hl::i64, {N});
+  for (auto n : hl::tile(N))
+    x[n] += 1;
+}
+
+HL_KERNEL(count) {
+  auto [N] = hl::dims("N");
+  auto y = hl::output("y", hl::i32, {N});
+  for (auto n : hl::tile(N))
+    y[n] = n.index();
+}
