@@ -4,6 +4,7 @@
 #include "runtime/error.h"
 
 #include <algorithm>
+#include <bit>
 #include <deque>
 
 namespace tilec::python {
@@ -17,6 +18,10 @@ struct Exchange {
   int (*view)(void *array, DLTensor *tensor);
   int (*currentStream)(DLDeviceType type, int32_t ordinal, void **stream);
 };
+
+[[noreturn]] static void reject(const Parameter &parameter, const std::string &fault) {
+  throw Error("argument '" + parameter.name + "' " + fault);
+}
 
 static const Exchange *exchangeOf(nb::handle type) {
   const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
@@ -41,6 +46,7 @@ const ArrayType *ArrayType::find(nb::handle type) {
     return nullptr;
   added.type = nb::borrow(type);
   added.describe = added.library.attr("describe");
+  added.currentStream = added.library.attr("stream");
   added.exchange = exchangeOf(type);
   return &known.emplace_back(std::move(added));
 }
@@ -64,35 +70,51 @@ View ArrayType::view(nb::handle array, const Parameter &parameter,
     return {fromDlpack(tensor, parameter), ordinalOf(tensor, parameter)};
   }
 
-  const auto reject = [&](const std::string &fault) {
-    throw Error("argument '" + parameter.name + "' " + fault);
+  const auto description = nb::borrow<nb::tuple>(describe(array));
+  const auto item = [](nb::handle tuple, size_t index) {
+    return PyTuple_GetItem(tuple.ptr(), index);
   };
-  const auto description = nb::cast<nb::tuple>(describe(array));
-  const std::optional<DType> dtype = parseDType(nb::cast<const char *>(description[1]));
-  if (!dtype)
-    reject(std::string("has dtype ") + nb::cast<const char *>(description[1]) + ", expected " +
-           std::string(dtypes[parameter.dtype].name));
-  if (parameter.isWritten() && !nb::cast<bool>(description[5]))
-    reject("is written, but the array is read-only");
-  const auto shape = nb::cast<nb::tuple>(description[2]);
-  const auto strides = nb::cast<nb::tuple>(description[3]);
-  const size_t rank = shape.size();
+  const auto number = [&](nb::handle tuple, size_t index) {
+    return nb::cast<int64_t>(nb::handle(item(tuple, index)));
+  };
+  const DType dtype = dtypeOf(item(description, 1), parameter);
+  if (parameter.isWritten() && description.size() > 5 && item(description, 5) == Py_True)
+    reject(parameter, "is written, but the array is read-only");
+  const nb::handle shape = item(description, 2), strides = item(description, 3);
+  const size_t rank = nb::len(shape);
+  // An element's size is a power of two, and a division would take as long as the rest.
+  const int shift = std::countr_zero<unsigned>(dtypes[dtype].bytes);
   int64_t *numbers = std::pmr::polymorphic_allocator<int64_t>(&memory).allocate(2 * rank + 1);
   for (size_t axis = 0; axis < rank; ++axis) {
-    numbers[axis] = nb::cast<int64_t>(shape[axis]);
-    const auto bytes = nb::cast<int64_t>(strides[axis]);
-    if (numbers[axis] > 1 && bytes % dtypes[*dtype].bytes != 0)
-      reject("has a stride of " + std::to_string(bytes) + " bytes, which is not whole elements");
-    numbers[rank + axis] = bytes / dtypes[*dtype].bytes;
+    const int64_t bytes = number(strides, axis);
+    numbers[axis] = number(shape, axis);
+    numbers[rank + axis] = bytes >> shift;
+    if (numbers[axis] > 1 && bytes >> shift << shift != bytes)
+      reject(parameter,
+             "has a stride of " + std::to_string(bytes) + " bytes, which is not whole elements");
   }
-  return {{PyLong_AsVoidPtr(nb::object(description[0]).ptr()), *dtype, static_cast<int32_t>(rank),
-           numbers, numbers + rank},
-          nb::cast<int>(description[4])};
+  return {{PyLong_AsVoidPtr(item(description, 0)), dtype, static_cast<int32_t>(rank), numbers,
+           numbers + rank},
+          static_cast<int>(number(description, 4))};
+}
+
+DType ArrayType::dtypeOf(nb::handle theirs, const Parameter &parameter) const {
+  for (const auto &[object, dtype] : knownDTypes)
+    if (object.is(theirs))
+      return dtype;
+  const nb::str name(library.attr("name_of")(theirs));
+  const std::optional<DType> dtype = parseDType(name.c_str());
+  if (!dtype)
+    reject(parameter, std::string("has dtype ") + name.c_str() + ", expected " +
+                          std::string(dtypes[parameter.dtype].name));
+  // An unpickled array has a dtype object of its own, so there is no end to them.
+  std::erase_if(knownDTypes, [&](const auto &known) { return known.second == dtype; });
+  return knownDTypes.emplace_back(nb::borrow(theirs), *dtype).second;
 }
 
 void *ArrayType::stream(int ordinal) const {
   if (!exchange)
-    return PyLong_AsVoidPtr(library.attr("stream")(ordinal).ptr());
+    return PyLong_AsVoidPtr(currentStream(ordinal).ptr());
   void *stream = nullptr;
   if (exchange->currentStream(kDLCUDA, ordinal, &stream) != 0)
     throw nb::python_error();

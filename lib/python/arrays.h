@@ -38,7 +38,12 @@ public:
 private:
   static const ArrayType *find(nb::handle type);
 
-  nb::object type, library, describe;
+  /// Throws Error if no kernel takes it.
+  DType dtypeOf(nb::handle theirs, const Parameter &parameter) const;
+
+  nb::object type, library, describe, currentStream;
+  /// Those of the library's dtype objects that have been seen.
+  mutable std::vector<std::pair<nb::object, DType>> knownDTypes;
   const Exchange *exchange = nullptr;
 };
 

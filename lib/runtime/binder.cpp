@@ -34,6 +34,24 @@ std::string nameOf(DType dtype) {
   return code < dtypes.size() ? std::string(dtypes[code].name) : std::to_string(code);
 }
 
+/// The usual case, told quickly. An axis that takes no step may also have another stride.
+bool hasDenseStrides(const tilec_argument &argument) {
+  uint64_t dense = 1;
+  for (int axis = argument.rank - 1; argument.strides && axis >= 0; dense *= argument.shape[axis--])
+    if (argument.strides[axis] != static_cast<int64_t>(dense))
+      return false;
+  return true;
+}
+
+/// `bytesOf`, several times faster for a tensor that is known to be dense.
+std::span<std::byte> denseBytesOf(const tilec_argument &argument) {
+  int64_t size = dtypes[argument.dtype].bytes;
+  for (const int64_t extent : shapeOf(argument))
+    if (__builtin_mul_overflow(size, extent, &size))
+      return bytesOf(argument);
+  return {size ? static_cast<std::byte *>(argument.data) : nullptr, static_cast<size_t>(size)};
+}
+
 bool checkDescription(const Parameter &parameter, const tilec_argument &argument,
                       std::string *why) {
   if (argument.dtype != parameter.dtype)
@@ -57,6 +75,9 @@ Binder::Binder(const Signature &signature) : signature(signature), slots(signatu
   for (const Parameter &parameter : signature.parameters) {
     tensors.push_back({formulas(parameter.shape, slots), formulas(parameter.strides, slots),
                        sourcesIn(parameter.shape), sourcesIn(parameter.strides), fixed.size()});
+    for (size_t axis = 0; axis < parameter.shape.size(); ++axis)
+      if (!std::ranges::count(tensors.back().fromShape, axis, &Source::axis))
+        tensors.back().derivedAxes.push_back(axis);
     if (parameter.strided)
       fixed.resize(fixed.size() + parameter.shape.size(), Values::unknown);
   }
@@ -70,8 +91,10 @@ std::vector<Binder::Source> Binder::sourcesIn(const std::vector<Expression> &ent
   for (size_t axis = 0; axis < entries.size(); ++axis) {
     const auto add = [&](const Expression &size, __int128 offset) {
       const auto found = std::ranges::find(signature.sizes, size.name, &Size::name);
-      if (size.kind == Kind::Size && found != signature.sizes.end())
-        sources.push_back({axis, static_cast<size_t>(found - signature.sizes.begin()), offset});
+      if (size.kind == Kind::Size && found != signature.sizes.end() && offset >= -maxSize &&
+          offset <= maxSize)
+        sources.push_back({axis, static_cast<size_t>(found - signature.sizes.begin()),
+                           static_cast<int64_t>(offset)});
     };
     const Expression &entry = entries[axis];
     add(entry, 0);
@@ -105,6 +128,25 @@ std::string Binder::origin(size_t slot, std::span<const tilec_argument> argument
   return "as compiled";
 }
 
+/// For a size that is not known yet, or that the entry contradicts.
+bool Binder::revealEntry(size_t index, const Source &source,
+                         std::span<const tilec_argument> arguments, Values &values,
+                         std::string *why) const {
+  const __int128 value = __int128{arguments[index].shape[source.axis]} - source.offset;
+  int64_t &known = values.numbers[source.slot];
+  if (known == Values::unknown && value >= 0 && value <= maxSize) {
+    known = static_cast<int64_t>(value);
+    return true;
+  }
+  const Parameter &parameter = signature.parameters[index];
+  return rejectShape(why, parameter, arguments[index], [&] {
+    return parameter.shapeStr() + " with " + slots[source.slot] +
+           (known == Values::unknown
+                ? " between 0 and " + std::to_string(maxSize)
+                : " = " + std::to_string(known) + ", " + origin(source.slot, arguments));
+  });
+}
+
 bool Binder::reveal(std::span<const tilec_argument> arguments, Values &values,
                     std::string *why) const {
   bool hasStrideSources = false;
@@ -120,19 +162,11 @@ bool Binder::reveal(std::span<const tilec_argument> arguments, Values &values,
       });
     if (std::ranges::any_of(shapeOf(argument), [](int64_t extent) { return extent < 0; }))
       return rejectShape(why, parameter, argument, [] { return "no negative extent"; });
-    for (const Source &source : tensors[i].fromShape) {
-      const __int128 value = argument.shape[source.axis] - source.offset;
-      int64_t &known = values.numbers[source.slot];
-      if (known == Values::unknown && value >= 0 && value <= maxSize)
-        known = static_cast<int64_t>(value);
-      else if (known == Values::unknown || known != value)
-        return rejectShape(why, parameter, argument, [&] {
-          return parameter.shapeStr() + " with " + slots[source.slot] +
-                 (known == Values::unknown
-                      ? " between 0 and " + std::to_string(maxSize)
-                      : " = " + std::to_string(known) + ", " + origin(source.slot, arguments));
-        });
-    }
+    for (const Source &source : tensors[i].fromShape)
+      if (const int64_t known = values.numbers[source.slot];
+          (known == Values::unknown || known + source.offset != argument.shape[source.axis]) &&
+          !revealEntry(i, source, arguments, values, why))
+        return false;
   }
 
   // The stride of an axis that takes no step means nothing, so it is heard last.
@@ -143,8 +177,8 @@ bool Binder::reveal(std::span<const tilec_argument> arguments, Values &values,
         if (int64_t &known = values.numbers[source.slot];
             argument.rank != absent && known == Values::unknown &&
             (round == 1 || (argument.shape[source.axis] > 1 && !isEmpty(argument))))
-          known = static_cast<int64_t>(
-              std::clamp<__int128>(strideOf(argument, source.axis) - source.offset, 0, maxSize));
+          known = static_cast<int64_t>(std::clamp<__int128>(
+              __int128{strideOf(argument, source.axis)} - source.offset, 0, maxSize));
       }
   return true;
 }
@@ -170,7 +204,10 @@ bool Binder::bindSizes(std::span<const tilec_argument> arguments, Values &values
 bool Binder::checkShape(size_t index, const tilec_argument &argument, const Values &values,
                         std::string *why) const {
   const auto evaluate = [&](const Formula &entry) { return entry(values); };
-  if (std::ranges::equal(shapeOf(argument), tensors[index].shape, {}, {}, evaluate))
+  const auto matches = [&](size_t axis) {
+    return argument.shape[axis] == evaluate(tensors[index].shape[axis]);
+  };
+  if (std::ranges::all_of(tensors[index].derivedAxes, matches))
     return true;
   return rejectShape(why, signature.parameters[index], argument, [&] {
     std::vector<int64_t> expected;
@@ -183,8 +220,6 @@ bool Binder::checkShape(size_t index, const tilec_argument &argument, const Valu
 bool Binder::bindStrides(size_t index, const tilec_argument &argument, Values &values,
                          std::string *why) const {
   const Parameter &parameter = signature.parameters[index];
-  if (!argument.strides && !parameter.strided && parameter.strides.empty())
-    return true;
   const bool empty = isEmpty(argument);
   uint64_t dense = 1;
   for (int axis = argument.rank - 1; axis >= 0; dense *= argument.shape[axis--]) {
@@ -228,7 +263,9 @@ bool Binder::bind(std::span<const tilec_argument> arguments, Values &values,
   if (!bindSizes(arguments, values, why))
     return false;
   for (size_t i = 0; i < arguments.size(); ++i)
-    if (!checkShape(i, arguments[i], values, why) || !bindStrides(i, arguments[i], values, why))
+    if ((!tensors[i].derivedAxes.empty() && !checkShape(i, arguments[i], values, why)) ||
+        (!(parameters[i].isDense() && hasDenseStrides(arguments[i])) &&
+         !bindStrides(i, arguments[i], values, why)))
       return false;
   return true;
 }
@@ -261,8 +298,9 @@ bool Binder::place(std::span<const tilec_argument> arguments, int alignment,
     const tilec_argument &argument = arguments[i];
     if (!argument.data && !isEmpty(argument))
       return reject(why, parameter, [] { return "has null data"; });
-    memory[i] =
-        parameter.kind == Parameter::Kind::Scalar ? std::span<std::byte>() : bytesOf(argument);
+    memory[i] = parameter.kind == Parameter::Kind::Scalar ? std::span<std::byte>()
+                : parameter.isDense()                     ? denseBytesOf(argument)
+                                                          : bytesOf(argument);
     if (memory[i].empty())
       continue;
     const int needed = std::max(alignment, dtypes[parameter.dtype].bytes);

@@ -48,17 +48,21 @@ private:
   /// An entry of the form `size + offset`, in a shape or in declared strides.
   struct Source {
     size_t axis, slot;
-    __int128 offset;
+    int64_t offset;
   };
   struct Tensor {
     std::vector<Formula> shape, strides;
     std::vector<Source> fromShape, fromStrides;
     size_t firstStrideSlot = 0;
+    /// The axes that are not in `fromShape`, which `reveal` therefore does not check.
+    std::vector<size_t> derivedAxes = {};
   };
 
   std::vector<Source> sourcesIn(const std::vector<Expression> &entries) const;
   std::string origin(size_t slot, std::span<const tilec_argument> arguments) const;
   bool bindSizes(std::span<const tilec_argument> arguments, Values &values, std::string *why) const;
+  bool revealEntry(size_t index, const Source &source, std::span<const tilec_argument> arguments,
+                   Values &values, std::string *why) const;
   bool checkShape(size_t index, const tilec_argument &argument, const Values &values,
                   std::string *why) const;
   bool bindStrides(size_t index, const tilec_argument &argument, Values &values,

@@ -35,7 +35,12 @@ LoadedVariant::LoadedVariant(const Device &device, Variant described,
       assumptions(formulas(variant.assumptions, binder.names())) {
   for (const Scratch &scratch : variant.scratch)
     scratchShapes.push_back(formulas(scratch.shape, binder.names()));
+  const std::vector<Size> &sizes = variant.signature.sizes;
+  for (size_t slot = 0; slot < binder.names().size(); ++slot)
+    if (slot >= sizes.size() || !sizes[slot].value)
+      passedSlots.push_back(slot);
   for (const Launch &launch : variant.launches) {
+    mapCount += launch.tensorMaps.size();
     steps.push_back({formulas(launch.grid, binder.names()), {}});
     for (const TensorMap &map : launch.tensorMaps)
       steps.back().maps.push_back({tensorIndex(variant, map.tensor),
@@ -154,52 +159,48 @@ void Call::zeroTensors(void *stream) const {
 
 void Call::run(std::span<std::byte> workspace, void *stream) {
   const Signature &signature = variant.signature;
-  placeScratch(workspace);
+  if (!variant.scratch.empty())
+    placeScratch(workspace);
   if (const std::optional<size_t> foreign = loaded.device.findForeign(memory, stream))
     throw Error(
         (*foreign < arguments.size() ? "argument '" + signature.parameters[*foreign].name + "'"
                                      : "the workspace") +
         " is not in memory that GPU " + std::to_string(loaded.device.ordinal()) + " can reach");
 
-  std::pmr::vector<void *> bases(memory.size(), nullptr, &arena);
-  for (size_t i = 0; i < memory.size(); ++i)
-    bases[i] = i < arguments.size() ? arguments[i].data : memory[i].data();
+  // The driver's signature is not const, but it only reads.
+  const size_t shared = memory.size() + loaded.passedSlots.size();
+  std::pmr::vector<void *> parameters(shared + loaded.mapCount, nullptr, &arena);
+  for (size_t i = 0; i < arguments.size(); ++i)
+    parameters[i] = signature.parameters[i].kind == Parameter::Kind::Scalar
+                        ? arguments[i].data
+                        : const_cast<void *>(static_cast<const void *>(&arguments[i].data));
+  for (size_t i = arguments.size(); i < memory.size(); ++i)
+    parameters[i] = static_cast<void *>(
+        std::pmr::polymorphic_allocator<>(&arena).new_object<void *>(memory[i].data()));
+  for (size_t i = 0; i < loaded.passedSlots.size(); ++i)
+    parameters[memory.size() + i] = &values.numbers[loaded.passedSlots[i]];
 
   // All that can be refused comes before anything is queued, so that a refused call writes nothing.
-  size_t mapCount = 0;
-  for (const LoadedVariant::Step &step : loaded.steps)
-    mapCount += step.maps.size();
   std::pmr::vector<EncodedTensorMap> maps(&arena);
-  maps.reserve(mapCount);
+  maps.reserve(loaded.mapCount);
   std::pmr::vector<std::optional<Grid>> grids(loaded.steps.size(), &arena);
   for (size_t i = 0; i < grids.size(); ++i) {
     grids[i] = evaluateGrid(i);
     for (size_t k = 0; grids[i] && k < loaded.steps[i].maps.size(); ++k) {
       const LoadedVariant::Map &map = loaded.steps[i].maps[k];
-      encode(variant.launches[i].tensorMaps[k], map, bases[map.tensor], maps.emplace_back());
+      encode(variant.launches[i].tensorMaps[k], map, *static_cast<void **>(parameters[map.tensor]),
+             maps.emplace_back());
     }
   }
 
-  std::pmr::vector<void *> parameters(&arena);
-  parameters.reserve(bases.size() + values.numbers.size() + mapCount);
-  for (size_t i = 0; i < bases.size(); ++i)
-    parameters.push_back(i < arguments.size() &&
-                                 signature.parameters[i].kind == Parameter::Kind::Scalar
-                             ? bases[i]
-                             : static_cast<void *>(&bases[i]));
-  for (size_t slot = 0; slot < values.numbers.size(); ++slot)
-    if (slot >= signature.sizes.size() || !signature.sizes[slot].value)
-      parameters.push_back(&values.numbers[slot]);
-
   zeroTensors(stream);
-  const size_t shared = parameters.size();
   for (size_t i = 0, nextMap = 0; i < grids.size(); ++i) {
     if (!grids[i])
       continue;
-    parameters.resize(shared);
-    for (size_t k = 0; k < loaded.steps[i].maps.size(); ++k)
-      parameters.push_back(&maps[nextMap++]);
-    loaded.module->launch(i, *grids[i], parameters, memory, stream);
+    const size_t count = shared + loaded.steps[i].maps.size();
+    for (size_t k = shared; k < count; ++k)
+      parameters[k] = &maps[nextMap++];
+    loaded.module->launch(i, *grids[i], std::span(parameters).first(count), memory, stream);
   }
 }
 

@@ -39,6 +39,10 @@ struct LoadedVariant {
   std::vector<std::vector<Formula>> scratchShapes;
   /// One for each launch.
   std::vector<Step> steps;
+  /// The values that each entry takes: the dynamic sizes, and the strides.
+  std::vector<size_t> passedSlots;
+  /// Of all the launches.
+  size_t mapCount = 0;
 };
 
 /// One variant, tried on one set of arguments. Its checks answer as a Binder's do.

@@ -3,6 +3,7 @@
 import abc
 import functools
 import importlib
+import operator
 import sys
 from collections.abc import Sequence
 from typing import Any, ClassVar
@@ -24,15 +25,9 @@ DTYPES = {
 }
 CPU = -1
 
-# The address, dtype, shape, strides in bytes, GPU's number or CPU, and whether it may be written.
-Description = tuple[int, str, tuple[int, ...], tuple[int, ...], int, bool]
-
-
-@functools.cache
-def _name_of(dtype: Any) -> str:
-    """Ours if there is one. A big-endian dtype prints as ">f4", so it has none."""
-    theirs = str(dtype).removeprefix("torch.")
-    return next((ours for ours, name in DTYPES.items() if name == theirs), theirs)
+# The address, the library's dtype, the shape, the strides in bytes, the GPU's number or CPU, and
+# optionally whether the array is read-only.
+Description = tuple[Any, ...]
 
 
 class Library(abc.ABC):
@@ -41,6 +36,11 @@ class Library(abc.ABC):
 
     def __init__(self, module: Any) -> None:
         self.module = module
+
+    def name_of(self, dtype: Any) -> str:
+        """Ours if there is one. A big-endian dtype prints as ">f4", so it has none."""
+        theirs = str(dtype).removeprefix("torch.")
+        return next((ours for ours, name in DTYPES.items() if name == theirs), theirs)
 
     @abc.abstractmethod
     def describe(self, array: Any) -> Description: ...
@@ -74,7 +74,7 @@ def _numpy_dtype(dtype: str) -> Any:
 class _NumPy(Library):
     def describe(self, array: Any) -> Description:
         address, read_only = array.__array_interface__["data"]
-        return address, _name_of(array.dtype), array.shape, array.strides, CPU, not read_only
+        return address, array.dtype, array.shape, array.strides, CPU, read_only
 
     def stream(self, ordinal: int) -> int:
         return 0
@@ -84,9 +84,8 @@ class _NumPy(Library):
 
 
 class _CuPy(Library):
-    def describe(self, array: Any) -> Description:
-        data = array.data
-        return data.ptr, _name_of(array.dtype), array.shape, array.strides, data.device_id, True
+    # A function in Python would take twice as long.
+    describe: Any = operator.attrgetter("data.ptr", "dtype", "shape", "strides", "data.device_id")
 
     def stream(self, ordinal: int) -> int:
         return int(self.module.cuda.get_current_stream(ordinal).ptr)
@@ -104,16 +103,14 @@ class _Torch(Library):
             raise Error(f"a tensor is on {array.device}, which is neither the CPU nor a CUDA GPU")
         size = array.element_size()
         strides = tuple([stride * size for stride in array.stride()])
-        dtype = _name_of(array.dtype)
-        return array.data_ptr(), dtype, array.shape, strides, array.get_device(), True
+        return array.data_ptr(), array.dtype, array.shape, strides, array.get_device()
 
     def stream(self, ordinal: int) -> int:
         return int(self.module.cuda.current_stream(ordinal).cuda_stream)
 
     def empty(self, shape: Sequence[int], dtype: str, ordinal: int) -> Any:
-        torch = self.module
-        device = torch.device("cpu") if ordinal == CPU else torch.device("cuda", ordinal)
-        return torch.empty(shape, dtype=getattr(torch, DTYPES[dtype]), device=device)
+        device = "cpu" if ordinal == CPU else ordinal
+        return self.module.empty(shape, dtype=getattr(self.module, DTYPES[dtype]), device=device)
 
     def restride(self, flat: Any, shape: Sequence[int], strides: Sequence[int]) -> Any:
         return flat.as_strided(shape, strides)

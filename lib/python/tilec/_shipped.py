@@ -49,12 +49,12 @@ def _kernel(op: str, ordinal: int, sizes: _Settings, fixed: str) -> Kernel:
 
 def run(op: str, arrays: list[Any], sizes: dict[str, int], fixed: str) -> Any:
     """`fixed` has a letter for each size that the kernel needs compiled in."""
-    packed = []
+    packed: list[Any] = []
     for array in arrays:
-        library = library_of(type(array))
+        kind: type = type(array)
+        library = library_of(kind)
         if library is None:
-            kind = type(array).__name__
-            raise TypeError(f"{op} takes arrays of PyTorch, CuPy or NumPy, not a {kind}")
+            raise TypeError(f"{op} takes arrays of PyTorch, CuPy or NumPy, not a {kind.__name__}")
         if not packed:
             ordinal = library.describe(array)[4]
         packed.append(library.packed(array))
