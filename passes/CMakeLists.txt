@@ -3,6 +3,7 @@ tilec_mlir_library(tilec_passes
     analysis/facts.cpp analysis/shared_plan.cpp
     hl/assume_aligned.cpp hl/bind_config.cpp hl/default_config.cpp hl/fold_bounds.cpp
     hl/fuse_fma.cpp hl/pad_tiles.cpp
+    hl/expand_tile_ops.cpp hl/fit_target.cpp hl/lower_narrow.cpp
     gpu/allocate_shared.cpp gpu/assign_layouts.cpp gpu/insert_barriers.cpp gpu/layout_solver.cpp
     gpu/lower_loops.cpp gpu/pipeline_loops.cpp gpu/prefetch_loads.cpp gpu/schedule.cpp
     gpu/select_mma.cpp gpu/stage_conversions.cpp gpu/swizzle_buffers.cpp gpu/unroll_loops.cpp
@@ -11,6 +12,7 @@ tilec_tablegen(tilec_passes passes.td passes.h.inc -gen-pass-decls -name Tilec)
 
 tilec_mlir_library(tilec_pipeline PCH nvvm_pch
   SOURCES
+    nvvm/atomics.cpp nvvm/box.cpp nvvm/print.cpp
     nvvm/convert_to_nvvm.cpp nvvm/emitter.cpp nvvm/global_memory.cpp nvvm/instruction.cpp
     nvvm/mma.cpp nvvm/pointwise.cpp nvvm/shared_memory.cpp nvvm/shuffles.cpp pipeline.cpp
   LINKS

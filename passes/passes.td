@@ -49,6 +49,32 @@ def FoldBounds : KernelPass<"hl-fold-bounds"> {
   }];
 }
 
+def LowerNarrow : KernelPass<"hl-lower-narrow"> {
+  let summary = "Turns accesses to a narrowed tensor into accesses to the whole";
+  let description = [{
+    Offsets move, and extents stop at the part's end, so a box stays a box. One that may start before
+    the part also gets a selection if it is a load, and becomes a masked scatter if it is a store.
+  }];
+}
+
+def ExpandTileOps : KernelPass<"hl-expand-tile-ops"> {
+  let summary = "Rewrites slices, takes, scans and folds of padded tiles in simpler ops";
+  let description = [{
+    An aligned slice, and each level of the tree of a scan or fold, is a reshape, a selection and a
+    reduction. Any other slice, and a take, is read from shared memory.
+  }];
+  let dependentDialects = ["::tilec::hlgpu::HLGPUDialect"];
+}
+
+def FitTarget : KernelPass<"hl-fit-target"> {
+  let summary = "Makes up for the fp8 and atomic instructions that the target lacks";
+  let description = [{
+    On sm_80, conversions of 8-bit floats become integer arithmetic with the same results. Elsewhere,
+    atomic sums of floats may be vectors. The 8-bit operands of a dot are widened to f16.
+  }];
+  let options = [arch];
+}
+
 def PadTiles : KernelPass<"hl-pad-tiles"> {
   let summary = "Rounds tile sizes up to powers of two, and masks the padding";
   let description = [{

@@ -36,8 +36,11 @@ void addPasses(OpPassManager &module, Level level, const PipelineOptions &option
     add(createLowerLoops());
     simplify();
     add(createFoldBounds());
+    add(createLowerNarrow());
     simplify();
     add(createPadTiles());
+    add(createExpandTileOps());
+    add(createFitTarget({options.arch}));
     add(createSelectMma());
     add(createLoopInvariantCodeMotionPass());
     add(createCSEPass());

@@ -1,23 +1,36 @@
 #include "dialects/hl/access.h"
 
+#include <mlir/Dialect/Utils/StaticValueUtils.h>
+
 namespace tilec::hl {
 
 TensorOp argumentOf(Value tensor) {
-  while (auto view = tensor.getDefiningOp<ViewOp>())
-    tensor = view.getSource();
+  while (isa_and_nonnull<ViewOp, NarrowOp>(tensor.getDefiningOp()))
+    tensor = tensor.getDefiningOp()->getOperand(0);
   return tensor.getDefiningOp<TensorOp>();
 }
 
+TensorSource sourceOf(Value tensor) {
+  while (auto narrow = tensor.getDefiningOp<NarrowOp>())
+    tensor = narrow.getSource();
+  return tensor.getDefiningOp<TensorSource>();
+}
+
+bool hasUnitStride(TensorOp tensor) {
+  return tensor.getStrides().empty() || tensor.getAlignedStrides() ||
+         getConstantIntValue(tensor.getStrides().back()) == 1;
+}
+
 bool isContiguous(Access access) {
-  return !access.getDims().empty() &&
+  return !access.getDims().empty() && access.getDims().back() != noDim &&
          access.getDims().back() + 1 == static_cast<int64_t>(access.getOffsets().size());
 }
 
 bool isStoredIn(Operation *scope, Value tensor) {
   TensorOp argument = argumentOf(tensor);
-  auto find = [&](StoreOp store) {
-    return argumentOf(store.getTensor()) == argument ? WalkResult::interrupt()
-                                                     : WalkResult::advance();
+  auto find = [&](Access access) {
+    return writes(access) && argumentOf(access.getTensor()) == argument ? WalkResult::interrupt()
+                                                                        : WalkResult::advance();
   };
   return argument.getRole() != Role::Input && scope->walk(find).wasInterrupted();
 }

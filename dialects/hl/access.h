@@ -8,15 +8,36 @@ namespace tilec::hl {
 /// The argument that `tensor` is, or is a view of.
 TensorOp argumentOf(Value tensor);
 
-inline OperandRange sizesOf(Value tensor) {
-  return tensor.getDefiningOp<TensorSource>().getSizes();
+/// The argument or view that `tensor` is, or is a narrowed part of.
+TensorSource sourceOf(Value tensor);
+
+inline OperandRange sizesOf(Value tensor) { return sourceOf(tensor).getSizes(); }
+
+/// In elements. Empty if the tensor is dense.
+inline OperandRange stridesOf(Value tensor) { return argumentOf(tensor).getStrides(); }
+
+/// Whether neighbours along the last dimension are known to be neighbours in memory.
+bool hasUnitStride(TensorOp tensor);
+
+/// Whether `tensor` may be the source of an `hl.view`.
+bool canView(Value tensor);
+
+/// In `dims`, a tile axis that runs along no dimension.
+inline constexpr int64_t noDim = -1;
+
+/// The tile that a load gives, or that a store or atomic takes.
+inline Value tileOf(Access access) {
+  return isa<LoadOp, GatherOp>(access) ? access->getResult(0) : access->getOperand(0);
 }
 
-/// Whether the tile's last axis runs along the tensor's last dimension, so that neighbouring lanes
-/// are neighbours in memory.
+inline bool writes(Access access) {
+  return hasEffect<MemoryEffects::Write>(access, access.getTensor());
+}
+
+/// Whether the tile's last axis runs along the tensor's last dimension.
 bool isContiguous(Access access);
 
-/// Whether anything nested in `scope` stores to the argument behind `tensor`.
+/// Whether anything nested in `scope` writes to the argument behind `tensor`.
 bool isStoredIn(Operation *scope, Value tensor);
 
 } // namespace tilec::hl

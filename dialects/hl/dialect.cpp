@@ -122,6 +122,14 @@ Type elementType(MLIRContext *context, DType dtype) {
     return builder.getI64Type();
   case TILEC_BOOL:
     return builder.getI1Type();
+  case TILEC_I8:
+    return builder.getI8Type();
+  case TILEC_U8:
+    return builder.getIntegerType(8, /*isSigned=*/false);
+  case TILEC_E4M3:
+    return builder.getType<Float8E4M3FNType>();
+  case TILEC_E5M2:
+    return builder.getType<Float8E5M2Type>();
   }
   llvm_unreachable("every dtype has a case");
 }

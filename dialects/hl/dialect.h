@@ -53,6 +53,14 @@ inline RankedTensorType tileTypeOf(Value tile) { return cast<RankedTensorType>(t
 /// Whether `op` is upstream arithmetic, which treats each lane alone.
 inline bool isPointwise(Operation *op) { return op->hasTrait<OpTrait::Elementwise>(); }
 
+inline bool isFp8(Type element) { return isa<Float8E4M3FNType, Float8E5M2Type>(element); }
+
+/// The scalar or tile type that has the shape of `type`.
+inline Type withElement(Type type, Type element) {
+  auto tile = dyn_cast<RankedTensorType>(type);
+  return tile ? tile.clone(element) : element;
+}
+
 Type elementType(MLIRContext *context, DType dtype);
 std::optional<DType> dtypeOf(Type element);
 /// The bytes that an element takes in memory, where a bool has one to itself.

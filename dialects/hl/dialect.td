@@ -30,14 +30,15 @@ def HL_Dialect : Dialect {
 
 class HL_Op<string mnemonic, list<Trait> traits = []> : Op<HL_Dialect, mnemonic, traits>;
 
-def HL_Element : AnyTypeOf<[F32, F16, BF16, I32, I64, I1]>;
+def HL_Element : AnyTypeOf<[F32, F16, BF16, I32, I64, I1, I8, UI8, F8E4M3FN, F8E5M2]>;
 def HL_Tile : RankedTensorOf<[HL_Element]>;
+def HL_Value : AnyTypeOf<[HL_Element, HL_Tile]>;
 
 def HL_TensorType : TypeDef<HL_Dialect, "Tensor"> {
   let mnemonic = "tensor";
   let summary = "a tensor in global memory";
   let description = [{
-    `!hl.tensor<f32, 3>` is a dense row-major tensor of rank 3. Its sizes are the operands of the
+    `!hl.tensor<f32, 3>` is a tensor of rank 3. Its sizes and strides are the operands of the
     `hl.tensor` or `hl.view` that defines it.
   }];
   let parameters = (ins "::mlir::Type":$elementType, "unsigned":$rank);
@@ -63,12 +64,13 @@ class HL_Enum<string name, list<string> cases> : I32EnumAttr<name, name,
   let cppNamespace = "::tilec::hl";
 }
 
-def HL_Role : HL_Enum<"Role", ["input", "output", "inout"]>;
+def HL_Role : HL_Enum<"Role", ["input", "output", "inout", "scratch"]>;
 def HL_Combiner : HL_Enum<"Combiner", ["sum", "max", "min"]>;
 def HL_Precision : HL_Enum<"Precision", ["ieee", "tf32x3", "bf16x3", "tf32"]>;
 def HL_Eviction : HL_Enum<"Eviction", ["first", "last"]>;
 def HL_Engine : HL_Enum<"Engine", ["fma", "sync"]>;
-def HL_Distribution : HL_Enum<"Distribution", ["normal", "uniform"]>;
+def HL_Distribution : HL_Enum<"Distribution", ["normal", "uniform", "offsets", "distinct"]>;
+def HL_Update : HL_Enum<"Update", ["add", "max", "min", "and", "or", "xor", "exch", "cas"]>;
 
 def HL_TensorSource : OpInterface<"TensorSource"> {
   let cppNamespace = "::tilec::hl";
@@ -93,9 +95,27 @@ def HL_Access : OpInterface<"Access"> {
     InterfaceMethod<"", "::mlir::OperandRange", "getOffsets">,
     InterfaceMethod<"", "::llvm::ArrayRef<int64_t>", "getDims">,
     InterfaceMethod<"", "::mlir::OperandRange", "getExtents">,
+    InterfaceMethod<"", "::mlir::MutableOperandRange", "getOffsetsMutable">,
+    InterfaceMethod<"", "::mlir::MutableOperandRange", "getExtentsMutable">,
     InterfaceMethod<"The tile moved.", "::mlir::RankedTensorType", "getTileType">,
   ];
   let verify = "return ::tilec::hl::verifyAccess($_op);";
+}
+
+def HL_Indexed : OpInterface<"Indexed"> {
+  let cppNamespace = "::tilec::hl";
+  let description = [{
+    An access that is more than a box. Along dimension `indexed[i]`, each lane is moved by its own
+    entry of `indices[i]`. A tile axis that only such indices follow has -1 in `dims`. A lane whose
+    `mask` is false is treated as one outside the tensor. Indices and mask have the tile's shape.
+  }];
+  let methods = [
+    InterfaceMethod<"", "::mlir::OperandRange", "getIndices">,
+    InterfaceMethod<"", "::llvm::ArrayRef<int64_t>", "getIndexed">,
+    InterfaceMethod<"Null if there is none.", "::mlir::Value", "getMask">,
+    InterfaceMethod<"", "::mlir::MutableOperandRange", "getIndicesMutable">,
+    InterfaceMethod<"", "::mlir::MutableOperandRange", "getMaskMutable">,
+  ];
 }
 
 #endif // TILEC_HL_DIALECT_TD

@@ -1,6 +1,9 @@
 #include "dialects/hl/signature.h"
 
 #include <llvm/ADT/StringSet.h>
+#include <mlir/Dialect/Utils/StaticValueUtils.h>
+#include <mlir/IR/TypeUtilities.h>
+#include <mlir/Interfaces/LoopLikeInterface.h>
 
 namespace tilec::hl {
 
@@ -20,8 +23,11 @@ LogicalResult KernelOp::verify() {
 LogicalResult KernelOp::verifyRegions() {
   llvm::StringSet<> sizes, arguments;
   for (Operation &op : *getBody()) {
-    if (isa<Access>(op))
+    if (isa<Access, PrintOp>(op))
       return op.emitOpError("must be inside a loop");
+    if (auto stride = dyn_cast<StrideOp>(op);
+        stride && llvm::none_of(op.getUsers(), llvm::IsaPred<TensorOp>))
+      return op.emitOpError("is the stride of no tensor");
     if (!isa<SizeOp, TensorOp, ScalarOp>(op))
       continue;
     StringRef name = op.getAttrOfType<StringAttr>("name");
@@ -56,6 +62,51 @@ LogicalResult SampleOp::verify() {
   return success();
 }
 
+LogicalResult BlockOp::verify() {
+  if (getLeast() && getConstantIntValue(getLength()) < getLeastAttr().getInt())
+    return emitOpError("length must be a constant, and no less than `least`");
+  return success();
+}
+
+LogicalResult TunableOp::verify() {
+  if (getChoices().empty() || !isIdentifier(getName()))
+    return emitOpError("needs an ASCII identifier for a name, and at least one choice");
+  return success();
+}
+
+LogicalResult ContinueIfOp::verify() {
+  Operation *parent = (*this)->getParentOp();
+  auto loop = dyn_cast<LoopOp>(parent);
+  if (loop ? loop.isGrid() || !loop.getUntuned() || loop.getCounts().size() != 1
+           : !isa<LoopLikeOpInterface>(parent))
+    return emitOpError("must be in an untuned inner loop of one axis");
+  Operation *source = getCondition().getDefiningOp();
+  if ((source && source->getParentOp() == parent) ||
+      !llvm::hasSingleElement((*this)->getBlock()->getOps<ContinueIfOp>()))
+    return emitOpError("must be its loop's only one, with a condition known before the trip");
+  return success();
+}
+
+LogicalResult PrintOp::verify() {
+  auto axes = [](Type type) { return axesOf(type); };
+  if (getValues().empty() || !llvm::all_equal(llvm::map_range(getValues().getTypes(), axes)) ||
+      axes(getValues()[0].getType()).size() != getExtents().size())
+    return emitOpError("needs tiles of one shape, and an extent for each of their axes");
+  return success();
+}
+
+std::string PrintOp::getFormat() {
+  std::string format;
+  for (char c : getLabel())
+    format.append(c == '%' ? 2 : 1, c);
+  if (!getExtents().empty())
+    format += "[" + llvm::join(SmallVector<StringRef>(getExtents().size(), "%lld"), ", ") + "]";
+  format += ":";
+  for (Value value : getValues())
+    format += getElementTypeOrSelf(value).isF32() ? " %.9g" : " %lld";
+  return format + "\n";
+}
+
 LogicalResult LoopOp::verifyRegions() {
   if (getCounts().empty())
     return emitOpError("needs at least one count");
@@ -71,11 +122,10 @@ LogicalResult LoopOp::verifyRegions() {
 
   if (!getInits().empty())
     return emitOpError("is a grid launch, which cannot carry values");
-  auto readBlock = [](Value value) -> std::optional<Expression> {
-    return value.getDefiningOp<BlockOp>() ? std::optional(Expression::constant(1)) : std::nullopt;
-  };
+  if (getUntuned())
+    return emitOpError("is a grid launch, which cannot be untuned");
   for (Value count : getCounts())
-    if (!sizeExpression(count, readBlock))
+    if (!sizeExpression(count, readTuned))
       return emitOpError("is a grid launch, so its counts must be arithmetic on sizes");
   return success();
 }

@@ -49,20 +49,45 @@ def HL_SizeOp : HL_Declaration<"size"> {
   let hasVerifier = 1;
 }
 
-def HL_TensorOp : HL_Declaration<"tensor", [HL_TensorSource]> {
-  let summary = "A tensor argument";
+def HL_StrideOp : HL_Declaration<"stride"> {
+  let summary = "A stride that is read off a tensor at launch";
   let description = [{
-    `sizes` are arithmetic on `hl.size`s. `aligned_base` and `aligned_rows` are assumptions of one
-    compiled variant: the first element is at a multiple of 16 bytes, and so is a row's length.
+    It is in elements, and within 2^40 of zero. Its name is the tensor's, `.stride` and the axis.
+
+    ```mlir
+    %rows = hl.stride "x.stride0"
+    ```
+  }];
+  let arguments = (ins StrAttr:$name);
+  let results = (outs I64:$result);
+  let assemblyFormat = "$name attr-dict";
+}
+
+def HL_TensorOp : HL_Declaration<"tensor", [AttrSizedOperandSegments, HL_TensorSource]> {
+  let summary = "A tensor argument, or scratch in the launch's workspace";
+  let description = [{
+    `sizes` are arithmetic on `hl.size`s, and those of scratch may use blocks and tunables too.
+    Without `strides` it is dense and row-major. They are arithmetic on sizes, or else each an
+    `hl.stride`. A `zeroed` output or scratch is cleared before the first launch.
+
+    The `aligned_` attributes are assumptions of one compiled variant: the first element is at a
+    multiple of 16 bytes; so is a row's length; and so is every stride but the last, which is 1.
 
     ```mlir
     %x = hl.tensor input "x" [%t, %k] : <f32, 2>
     ```
   }];
-  let arguments = (ins HL_Role:$role, StrAttr:$name, Variadic<I64>:$sizes,
-                       UnitAttr:$aligned_base, UnitAttr:$aligned_rows);
+  let arguments = (ins HL_Role:$role, StrAttr:$name, Variadic<I64>:$sizes, Variadic<I64>:$strides,
+                       UnitAttr:$zeroed, UnitAttr:$aligned_base, UnitAttr:$aligned_rows,
+                       UnitAttr:$aligned_strides);
   let results = (outs HL_TensorType:$result);
-  let assemblyFormat = "$role $name ` ` `[` $sizes `]` attr-dict `:` type($result)";
+  let assemblyFormat = [{
+    $role $name ` ` `[` $sizes `]` (`strides` `[` $strides^ `]`)? attr-dict `:` type($result)
+  }];
+  let extraClassDeclaration = [{
+    /// Whether its strides are read at launch.
+    bool isStrided() { return !getStrides().empty() && getStrides()[0].getDefiningOp<StrideOp>(); }
+  }];
   let hasVerifier = 1;
 }
 
@@ -95,7 +120,8 @@ def HL_SampleOp : HL_Declaration<"sample"> {
   let description = [{
     Elements are drawn from `normal(mean, deviation)` or `uniform(low, high)`. With `sum_axis`, they
     are then summed along that dimension, starting afresh every `sum_period` elements if that is
-    not 0. It has no effect on compiled code.
+    not 0. `offsets(first, last)` is a sorted list that starts and ends with those, and
+    `distinct(low, high)` has no integer twice. It has no effect on compiled code.
 
     ```mlir
     hl.sample %g uniform(%low, %high) {sum_axis = 1, sum_period = 64} : !hl.tensor<f32, 3>
@@ -114,15 +140,33 @@ def HL_BlockOp : HL_Op<"block"> {
   let summary = "A block size that the config chooses";
   let description = [{
     Gives entry `index` of `block_sizes`. `length` is that of the range being tiled, which guides
-    the default.
+    the default. With `least`, the block is between that and `length`, a constant.
 
     ```mlir
     %block = hl.block 0 of %n
     ```
   }];
-  let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative]>:$index, I64:$length);
+  let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative]>:$index, I64:$length,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$least);
   let results = (outs I64:$result);
-  let assemblyFormat = "$index `of` $length attr-dict";
+  let assemblyFormat = "$index `of` $length (`least` $least^)? attr-dict";
+  let hasVerifier = 1;
+}
+
+def HL_TunableOp : HL_Declaration<"tunable"> {
+  let summary = "An integer that the config chooses";
+  let description = [{
+    Gives the config's value for the key `name`, or else the first of `choices`.
+
+    ```mlir
+    %parts = hl.tunable "split_k" [1, 2, 4]
+    ```
+  }];
+  let arguments = (ins StrAttr:$name,
+                       DenseI64ArrayAttr:$choices);
+  let results = (outs I64:$result);
+  let assemblyFormat = "$name $choices attr-dict";
+  let hasVerifier = 1;
 }
 
 def HL_LoopOp : HL_Op<"loop", [AttrSizedOperandSegments, RecursiveMemoryEffects,
@@ -133,6 +177,9 @@ def HL_LoopOp : HL_Op<"loop", [AttrSizedOperandSegments, RecursiveMemoryEffects,
     outermost loop is a grid launch: its trips are independent, it carries nothing, and its counts
     are arithmetic on sizes. An inner loop is sequential, with the last axis varying fastest.
 
+    A config's lists have no entry for an `untuned` loop. A conditional is such a loop, of one trip
+    or none. `name` is what a config's `launches` calls an outermost loop.
+
     ```mlir
     %total = hl.loop [%count] carrying(%zero : f32) {
     ^bb0(%i: i64, %partial: f32):
@@ -141,7 +188,7 @@ def HL_LoopOp : HL_Op<"loop", [AttrSizedOperandSegments, RecursiveMemoryEffects,
     ```
   }];
   let arguments = (ins Variadic<I64>:$counts,
-                       Variadic<AnyTypeOf<[HL_Element, HL_Tile]>>:$inits);
+                       Variadic<HL_Value>:$inits, UnitAttr:$untuned, OptionalAttr<StrAttr>:$name);
   let results = (outs Variadic<AnyType>:$results);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
@@ -160,8 +207,44 @@ def HL_LoopOp : HL_Op<"loop", [AttrSizedOperandSegments, RecursiveMemoryEffects,
   let hasRegionVerifier = 1;
 }
 
-def HL_YieldOp : HL_Op<"yield", [HasParent<"LoopOp">, Pure, Terminator]> {
-  let summary = "Hands the carried values to a loop's next trip";
+def HL_ContinueIfOp : HL_Op<"continue_if"> {
+  let summary = "Makes its loop a while loop";
+  let description = [{
+    The loop ends, with the values that it carries, at the first trip that would start with
+    `condition` false. The condition is one of those values, or comes from outside the loop, so it
+    does not matter where in the body this op stands.
+
+    ```mlir
+    hl.continue_if %more
+    ```
+  }];
+  let arguments = (ins I1:$condition);
+  let assemblyFormat = "$condition attr-dict";
+  let hasVerifier = 1;
+}
+
+def HL_PrintOp : HL_Op<"print", [AttrSizedOperandSegments]> {
+  let summary = "Prints a line for each valid lane";
+  let description = [{
+    A line has the label, the lane's position, and its element of each of `values`, which have one
+    shape. The order of the lines is unspecified.
+
+    ```mlir
+    hl.print "scores" %tile extents [%rows] : tensor<64xf32>
+    ```
+  }];
+  let arguments = (ins StrAttr:$label, Variadic<RankedTensorOf<[F32, I64]>>:$values,
+                       Variadic<I64>:$extents);
+  let assemblyFormat = "$label $values `extents` `[` $extents `]` attr-dict `:` type($values)";
+  let extraClassDeclaration = [{
+    /// For printf, with a `long long` for each axis and then one, or a `double`, for each value.
+    std::string getFormat();
+  }];
+  let hasVerifier = 1;
+}
+
+def HL_YieldOp : HL_Op<"yield", [ParentOneOf<["LoopOp", "ScanOp", "FoldOp"]>, Pure, Terminator]> {
+  let summary = "Hands the carried values to a loop's next trip, or gives a combiner's results";
   let description = [{
     ```mlir
     hl.yield %total : f32

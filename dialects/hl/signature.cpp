@@ -63,6 +63,12 @@ std::optional<Expression> sizeExpression(Value value, LeafReader readLeaf) {
   return read(value, readLeaf, budget);
 }
 
+std::optional<Expression> readTuned(Value value) {
+  if (isa_and_nonnull<BlockOp, TunableOp>(value.getDefiningOp()))
+    return Expression::constant(1);
+  return std::nullopt;
+}
+
 static Expression elementCount(Value tensor) {
   std::optional<Expression> count;
   for (Value size : sizesOf(tensor))
@@ -100,6 +106,11 @@ static Parameter parameterOf(TensorOp tensor) {
                       {}};
   for (Value size : tensor.getSizes())
     parameter.shape.push_back(*sizeExpression(size));
+  parameter.zeroed = tensor.getZeroed();
+  parameter.strided = tensor.isStrided();
+  if (!parameter.strided)
+    for (Value stride : tensor.getStrides())
+      parameter.strides.push_back(*sizeExpression(stride));
   return parameter;
 }
 
@@ -111,7 +122,7 @@ Signature signatureOf(KernelOp kernel) {
   kernel.walk([&](Operation *op) {
     if (auto size = dyn_cast<SizeOp>(op))
       signature.sizes.push_back({size.getName().str(), size.getValue()});
-    else if (auto tensor = dyn_cast<TensorOp>(op))
+    else if (auto tensor = dyn_cast<TensorOp>(op); tensor && tensor.getRole() != Role::Scratch)
       signature.parameters.push_back(parameterOf(tensor));
     else if (auto scalar = dyn_cast<ScalarOp>(op))
       signature.parameters.push_back(

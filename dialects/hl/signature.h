@@ -12,6 +12,9 @@ using LeafReader = function_ref<std::optional<Expression>(Value)>;
 /// `value` as arithmetic on sizes, if that is all it is.
 std::optional<Expression> sizeExpression(Value value, LeafReader readLeaf = nullptr);
 
+/// A leaf reader for what a config will make a constant. Until then it stands for 1.
+std::optional<Expression> readTuned(Value value);
+
 /// What a `hl.require` or `hl.view` asks of the sizes.
 std::optional<Requirement> requirementOf(Operation *op);
 

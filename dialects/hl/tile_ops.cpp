@@ -5,13 +5,87 @@
 
 namespace tilec::hl {
 
-LogicalResult ReshapeOp::verify() {
-  auto squeezed = [](Type type) {
-    return llvm::filter_to_vector(axesOf(type), [](Axis axis) { return !axis.isUnit(); });
+static SmallVector<Axis> squeezed(Type type) {
+  return llvm::filter_to_vector(axesOf(type), [](Axis axis) { return !axis.isUnit(); });
+}
+
+bool ReshapeOp::canReshape(Type from, Type to) {
+  SmallVector<Axis> sides[] = {squeezed(from), squeezed(to)};
+  ArrayRef<Axis> a = sides[0], b = sides[1];
+  for (; !a.empty() && !b.empty() && a.front() == b.front(); b = b.drop_front())
+    a = a.drop_front();
+  for (; !a.empty() && !b.empty() && a.back() == b.back(); b = b.drop_back())
+    a = a.drop_back();
+  auto elements = [](ArrayRef<Axis> run) -> std::optional<uint64_t> {
+    uint64_t count = 1;
+    for (auto [i, axis] : llvm::enumerate(run)) {
+      if (axis.isTuned() || (i > 0 && !llvm::isPowerOf2_64(axis.size)))
+        return std::nullopt;
+      count = llvm::SaturatingMultiply<uint64_t>(count, axis.size);
+    }
+    return count;
   };
-  if (squeezed(getSource().getType()) != squeezed(getType()))
-    return emitOpError("can only add or remove axes of size 1");
+  return elements(a) && elements(a) == elements(b);
+}
+
+bool ReshapeOp::regroups() { return squeezed(getSource().getType()) != squeezed(getType()); }
+
+LogicalResult ReshapeOp::verify() {
+  if (!canReshape(getSource().getType(), getType()))
+    return emitOpError("can only add or remove axes of size 1, and regroup powers of two");
   return success();
+}
+
+LogicalResult SliceOp::verify() {
+  SmallVector<Axis> from = axesOf(getSource().getType()), to = axesOf(getType());
+  if (getAxis() < from.size() && getAxis() < to.size()) {
+    from[getAxis()] = to[getAxis()];
+    if (from == to)
+      return success();
+  }
+  return emitOpError("result must differ from the source only along the axis, one of theirs");
+}
+
+LogicalResult TakeOp::verify() {
+  auto fits = [&](Type index) { return axesOf(index) == axesOf(getType()); };
+  if (std::ssize(getIndices()) != getSource().getType().getRank() ||
+      !llvm::all_of(getIndices().getTypes(), fits))
+    return emitOpError("needs an index, of the result's shape, for each axis of the source");
+  return success();
+}
+
+/// `keepsAxis` says whether the results have the sources' shape, or lack the axis.
+static LogicalResult verifyCombiner(Operation *op, ValueRange sources, uint64_t axis,
+                                    bool keepsAxis) {
+  SmallVector<Axis> axes = sources.empty() ? SmallVector<Axis>() : axesOf(sources[0].getType());
+  if (axis >= axes.size() ||
+      llvm::any_of(sources, [&](Value source) { return axesOf(source.getType()) != axes; }))
+    return op->emitOpError("needs sources of one shape, and one of their axes");
+  if (!keepsAxis)
+    axes.erase(axes.begin() + axis);
+  SmallVector<Type> elements, results;
+  for (Value source : sources)
+    results.push_back(tileType(axes, elements.emplace_back(tileTypeOf(source).getElementType())));
+  if (!llvm::equal(op->getResultTypes(), results))
+    return op->emitOpError("results must be ") << results;
+
+  Block &body = op->getRegion(0).front();
+  if (!llvm::equal(body.getArgumentTypes(), llvm::concat<Type>(elements, elements)) ||
+      body.empty() || !isa<YieldOp>(body.back()) ||
+      !llvm::equal(body.back().getOperandTypes(), elements))
+    return op->emitOpError("combiner must take (") << elements << ") twice, and yield them";
+  for (Operation &nested : body.without_terminator())
+    if (!(isPointwise(&nested) || isa<arith::ConstantOp>(nested)) || isTile(nested.getResult(0)))
+      return nested.emitOpError("is in a combiner, which can only do arithmetic on scalars");
+  return success();
+}
+
+LogicalResult ScanOp::verifyRegions() {
+  return verifyCombiner(*this, getSources(), getAxis(), /*keepsAxis=*/true);
+}
+
+LogicalResult FoldOp::verifyRegions() {
+  return verifyCombiner(*this, getSources(), getAxis(), /*keepsAxis=*/false);
 }
 
 LogicalResult BroadcastOp::verify() {

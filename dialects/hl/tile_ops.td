@@ -53,11 +53,19 @@ def HL_IndexOp : HL_Op<"index", [Pure]> {
 }
 
 def HL_ReshapeOp : HL_ShapeOp<"reshape"> {
-  let summary = "Adds or removes axes of size 1";
+  let summary = "The same lanes, in row-major order, under another shape";
   let description = [{
+    It may add and remove axes of size 1, and regroup one run of fixed axes if all but the first of
+    them, before and after, are powers of two. So it moves no lane even once tiles are padded.
+
     ```mlir
     %column = hl.reshape %vector : tensor<64xf32> -> tensor<64x1xf32>
     ```
+  }];
+  let extraClassDeclaration = [{
+    static bool canReshape(::mlir::Type from, ::mlir::Type to);
+    /// Whether it does more than add and remove axes of size 1.
+    bool regroups();
   }];
 }
 
@@ -82,6 +90,47 @@ def HL_TransposeOp : HL_ShapeOp<"transpose"> {
   }];
   let arguments = (ins HL_Tile:$source, DenseI64ArrayAttr:$order);
   let assemblyFormat = "$source $order attr-dict `:` type($source) `->` type($result)";
+}
+
+def HL_SliceOp : HL_Op<"slice", [Pure, AllElementTypesMatch<["source", "result"]>]> {
+  let summary = "Consecutive lanes along one axis";
+  let description = [{
+    Lane `i` of the result is lane `begin + i` of the source if that is from 0 up to `extent`, and
+    zero otherwise. The result may be the longer of the two.
+
+    ```mlir
+    %half = hl.slice %tile axis 1 from %c32 extent %c64 : tensor<8x64xf32> -> tensor<8x32xf32>
+    ```
+  }];
+  let arguments = (ins HL_Tile:$source, I64Attr:$axis, I64:$begin, I64:$extent);
+  let results = (outs HL_Tile:$result);
+  let assemblyFormat = [{
+    $source `axis` $axis `from` $begin `extent` $extent attr-dict
+    `:` type($source) `->` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+def HL_TakeOp : HL_Op<"take", [Pure, SameVariadicOperandSize,
+                               AllElementTypesMatch<["source", "result"]>]> {
+  let summary = "Lanes of a tile at indices that differ from lane to lane";
+  let description = [{
+    There is an index, with the result's shape, for each axis of the source. One that is negative
+    or past its extent gives zero.
+
+    ```mlir
+    %values = hl.take %table[%codes : tensor<64xi64>] extents [%c16]
+        : tensor<16xf32> -> tensor<64xf32>
+    ```
+  }];
+  let arguments = (ins HL_Tile:$source, Variadic<RankedTensorOf<[I64]>>:$indices,
+                       Variadic<I64>:$extents);
+  let results = (outs HL_Tile:$result);
+  let assemblyFormat = [{
+    $source `[` $indices `:` type($indices) `]` `extents` `[` $extents `]` attr-dict
+    `:` type($source) `->` type($result)
+  }];
+  let hasVerifier = 1;
 }
 
 def HL_MaskOp : HL_Op<"mask", [Pure, AllTypesMatch<["value", "other", "result"]>]> {
@@ -119,6 +168,54 @@ def HL_ReduceOp : HL_Op<"reduce", [Pure, AllElementTypesMatch<["source", "result
   let hasVerifier = 1;
 }
 
+class HL_CombiningOp<string mnemonic> : HL_Op<mnemonic, [Pure, SingleBlock]> {
+  let results = (outs Variadic<HL_Tile>:$results);
+  let regions = (region SizedRegion<1>:$combiner);
+  let hasRegionVerifier = 1;
+}
+
+def HL_ScanOp : HL_CombiningOp<"scan"> {
+  let summary = "Running combinations of the lanes along one axis";
+  let description = [{
+    Lane `i` of the results combines lanes 0 to `i` of the sources, or with `reverse` lanes
+    `extent - 1` down to `i`. The combiner takes a scalar for each source from the lanes met first,
+    and then one for each from those met later. It must be associative, and pointwise.
+
+    ```mlir
+    %sums = hl.scan %tile axis 0 extent %count : tensor<64xf32> -> tensor<64xf32> {
+    ^bb0(%a: f32, %b: f32):
+      %sum = arith.addf %a, %b : f32
+      hl.yield %sum : f32
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<HL_Tile>:$sources, I64Attr:$axis, I64:$extent, UnitAttr:$reverse);
+  let assemblyFormat = [{
+    $sources `axis` $axis `extent` $extent (`reverse` $reverse^)? `:` type($sources)
+    `->` type($results) attr-dict-with-keyword $combiner
+  }];
+}
+
+def HL_FoldOp : HL_CombiningOp<"fold"> {
+  let summary = "Reduces one axis with a combiner of the kernel's own";
+  let description = [{
+    Gives lane `extent - 1` of what `hl.scan` would. `extent` must be at least 1.
+
+    ```mlir
+    %product = hl.fold %tile axis 0 extent %count : tensor<64xf32> -> tensor<f32> {
+    ^bb0(%a: f32, %b: f32):
+      %both = arith.mulf %a, %b : f32
+      hl.yield %both : f32
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<HL_Tile>:$sources, I64Attr:$axis, I64:$extent);
+  let assemblyFormat = [{
+    $sources `axis` $axis `extent` $extent `:` type($sources) `->` type($results)
+    attr-dict-with-keyword $combiner
+  }];
+}
+
 def HL_DotOp : HL_Op<"dot", [Pure, AllElementTypesMatch<["lhs", "rhs"]>,
                              AllTypesMatch<["acc", "result"]>]> {
   let summary = "Adds a matrix product to an accumulator";
@@ -131,7 +228,8 @@ def HL_DotOp : HL_Op<"dot", [Pure, AllElementTypesMatch<["lhs", "rhs"]>,
         : tensor<64x32xf32>, tensor<32x16xf32> -> tensor<64x16xf32>
     ```
   }];
-  let arguments = (ins 2DTensorOf<[F32, F16, BF16]>:$lhs, 2DTensorOf<[F32, F16, BF16]>:$rhs,
+  let arguments = (ins 2DTensorOf<[F32, F16, BF16, F8E4M3FN, F8E5M2]>:$lhs,
+                       2DTensorOf<[F32, F16, BF16, F8E4M3FN, F8E5M2]>:$rhs,
                        2DTensorOf<[F32]>:$acc, I64:$extent, OptionalAttr<HL_Precision>:$precision);
   let results = (outs 2DTensorOf<[F32]>:$result);
   let assemblyFormat = [{

@@ -49,6 +49,23 @@ def HLGPU_ReadOp : HLGPU_Op<"read"> {
   let hasVerifier = 1;
 }
 
+def HLGPU_TakeOp : HLGPU_Op<"take", [AllShapesMatch<["positions", "result"]>]> {
+  let summary = "Loads each lane from a place of its own in a buffer's first slot";
+  let description = [{
+    `positions` are row-major, and inside the slot.
+
+    ```mlir
+    %tile = hlgpu.take %buffer[%positions] : <tensor<16xf32>>, tensor<64xi32> -> tensor<64xf32>
+    ```
+  }];
+  let arguments = (ins Arg<HLGPU_BufferType, "", [MemRead]>:$buffer,
+                       RankedTensorOf<[I32]>:$positions);
+  let results = (outs HL_Tile:$result);
+  let assemblyFormat = [{
+    $buffer `[` $positions `]` attr-dict `:` type($buffer) `,` type($positions) `->` type($result)
+  }];
+}
+
 def HLGPU_CopyAsyncOp : HLGPU_Op<"copy_async", [AttrSizedOperandSegments, HL_Access]> {
   let summary = "Starts copying a box of a tensor to a buffer";
   let description = [{

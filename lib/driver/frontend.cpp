@@ -10,13 +10,14 @@
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/Program.h>
+#include <llvm/Support/Regex.h>
 #include <llvm/Support/xxhash.h>
 #include <mlir/Parser/Parser.h>
 
 namespace tilec {
 
-/// Tracing takes milliseconds and megabytes, so these stop only a kernel file that has run away.
-constexpr unsigned traceSeconds = 10, traceMegabytes = 4096;
+/// The process stops itself, and names a line, unless it runs away before it reaches `main`.
+constexpr unsigned traceSeconds = trace::traceSeconds + 2, traceMegabytes = 4096;
 
 std::string hashOf(StringRef text) { return llvm::utohexstr(llvm::xxh3_64bits(text), true, 16); }
 
@@ -140,9 +141,9 @@ static LogicalResult checkSizes(hl::KernelOp kernel) {
       Signature{{}, {}, {}, {*requirement}}.checkRequirements(fixed);
     if (auto tensor = dyn_cast<hl::TensorOp>(op))
       for (Value size : tensor.getSizes())
-        if (Expression entry = *hl::sizeExpression(size);
-            isFixed(entry) && entry.evaluate(fixed) < 0)
-          throw Error("the size " + entry.str() + " is negative");
+        if (std::optional<Expression> entry = hl::sizeExpression(size);
+            entry && isFixed(*entry) && entry->evaluate(fixed) < 0)
+          throw Error("the size " + entry->str() + " is negative");
     if (auto size = dyn_cast<hl::SizeOp>(op);
         size && !size.getValue() && !signature.reveals(size.getName().str()))
       throw Error(llvm::formatv("no tensor's shape reveals the size {0}: add --set {0}=...",
@@ -158,6 +159,29 @@ static LogicalResult checkSizes(hl::KernelOp kernel) {
     }
   }
   return success();
+}
+
+void blameInlinePtx(hl::KernelOp kernel, StringRef ptx, StringRef report,
+                    Diagnostics &diagnostics) {
+  SmallVector<StringRef> groups, lines;
+  size_t number;
+  if (!llvm::Regex("line ([0-9]+); [a-z]+ *: ([^\n]*)").match(report, &groups) ||
+      !llvm::to_integer(groups[1], number))
+    return;
+  StringRef message = groups[2];
+  ptx.split(lines, '\n');
+  auto before = llvm::reverse(ArrayRef(lines).take_front(number));
+  llvm::Regex directive("^[[:space:]]*\\.loc[[:space:]]+[0-9]+ ([0-9]+)");
+  auto matches = [&](StringRef line) { return directive.match(line, &groups); };
+  if (llvm::none_of(before, matches))
+    return;
+  kernel.walk([&](hl::InlinePtxOp op) {
+    auto where = op.getLoc()->findInstanceOf<FileLineColLoc>();
+    if (where && std::to_string(where.getLine()) == groups[1]) {
+      emitError(op.getLoc()) << "ptxas refuses this PTX: " << message;
+      diagnostics.check(failure());
+    }
+  });
 }
 
 LoadedKernel loadKernel(const Source &source, MLIRContext &context, Diagnostics &diagnostics) {

@@ -21,4 +21,7 @@ LoadedKernel loadKernel(const Source &source, MLIRContext &context, Diagnostics 
 /// Sixteen hexadecimal digits.
 std::string hashOf(StringRef text);
 
+/// Throws the user's error if what ptxas reports of `ptx` is on the line of an `hl::inlinePtx`.
+void blameInlinePtx(hl::KernelOp kernel, StringRef ptx, StringRef report, Diagnostics &diagnostics);
+
 } // namespace tilec

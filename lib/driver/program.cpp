@@ -193,7 +193,8 @@ std::string Program::emit(TextForm form, const Build &build) {
 
 Manifest Program::compile(const std::filesystem::path &folder, const std::vector<Build> &builds) {
   requirePtxas();
-  bool isDynamic = llvm::any_of(signature().sizes, [](const Size &size) { return !size.value; });
+  bool isDynamic = llvm::any_of(signature().sizes, [](const Size &size) { return !size.value; }) ||
+                   llvm::any_of(signature().parameters, std::mem_fn(&Parameter::strided));
   std::vector<CompiledVariant> compiled;
   std::vector<std::pair<PipelineOptions, std::future<Assembled>>> assembling;
   for (const Build &build : builds) {
@@ -218,7 +219,14 @@ Manifest Program::compile(const std::filesystem::path &folder, const std::vector
   Location loc = kernelIn(*impl->traced.module).getLoc();
   for (auto [each, job] : llvm::zip(compiled, assembling)) {
     Assembled assembled;
-    impl->reproducibly(job.first, [&] { assembled = job.second.get(); });
+    impl->reproducibly(job.first, [&] {
+      try {
+        assembled = job.second.get();
+      } catch (const InternalError &failure) {
+        blameInlinePtx(kernelIn(*impl->traced.module), each.ptx, failure.what(), impl->diagnostics);
+        throw;
+      }
+    });
     each.cubin = std::move(assembled.cubin);
     Variant &variant = each.variant;
     variant.arch = job.first.arch;

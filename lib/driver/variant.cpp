@@ -8,12 +8,14 @@
 namespace tilec {
 
 static Expression hostExpression(Value value) {
-  auto readSmCount = [](Value leaf) -> std::optional<Expression> {
+  auto readAtLaunch = [](Value leaf) -> std::optional<Expression> {
     if (leaf.getDefiningOp<hlgpu::SmCountOp>())
       return Expression::operation("sm_count", {});
+    if (auto stride = leaf.getDefiningOp<hl::StrideOp>())
+      return Expression::size(stride.getName().str());
     return std::nullopt;
   };
-  std::optional<Expression> expression = hl::sizeExpression(value, readSmCount);
+  std::optional<Expression> expression = hl::sizeExpression(value, readAtLaunch);
   if (!expression)
     throw InternalError("a grid or size is no longer arithmetic on sizes");
   return *expression;
@@ -26,15 +28,29 @@ Variant describeVariant(hl::KernelOp kernel) {
     if (tensor.getAlignedBase())
       variant.alignment = vectorBytes;
 
-  kernel.walk([&](hl::TensorSource source) {
-    if (!source.getAlignedRows())
-      return;
-    Type element = cast<hl::TensorType>(source->getResult(0).getType()).getElementType();
-    Expression width = Expression::constant(vectorBytes / hl::elementBytes(element));
-    Expression rest = Expression::operation("%", {hostExpression(source.getSizes().back()), width});
-    Expression assumption = Expression::operation("==", {rest, Expression::constant(0)});
+  auto assume = [&](const Expression &value, int64_t equals) {
+    Expression assumption = Expression::operation("==", {value, Expression::constant(equals)});
     if (!llvm::is_contained(variant.assumptions, assumption))
       variant.assumptions.push_back(assumption);
+  };
+  kernel.walk([&](hl::TensorSource source) {
+    Type element = cast<hl::TensorType>(source->getResult(0).getType()).getElementType();
+    auto assumeAligned = [&](Value elements) {
+      Expression width = Expression::constant(vectorBytes / hl::elementBytes(element));
+      assume(Expression::operation("%", {hostExpression(elements), width}), 0);
+    };
+    if (source.getAlignedRows())
+      assumeAligned(source.getSizes().back());
+    auto tensor = dyn_cast<hl::TensorOp>(*source);
+    if (tensor && tensor.getAlignedStrides()) {
+      llvm::for_each(tensor.getStrides().drop_back(), assumeAligned);
+      assume(hostExpression(tensor.getStrides().back()), 1);
+    }
+    if (tensor && tensor.getRole() == hl::Role::Scratch) {
+      Scratch &scratch = variant.scratch.emplace_back(
+          Scratch{tensor.getName().str(), *hl::dtypeOf(element), {}, tensor.getZeroed()});
+      llvm::transform(tensor.getSizes(), std::back_inserter(scratch.shape), hostExpression);
+    }
   });
 
   for (auto op : kernel.getOps<hlgpu::LaunchOp>()) {

@@ -29,6 +29,7 @@ add_library(tilec_emulator STATIC
   instructions/mbarrier_ops.cpp
   instructions/mma.cpp
   instructions/opcodes.cpp
+  instructions/print.cpp
   instructions/shared_matrix.cpp
   instructions/tcgen05.cpp
   instructions/tcgen05_mma.cpp

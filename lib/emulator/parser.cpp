@@ -53,8 +53,12 @@ private:
       parseVariableStatement(Space::Global, module.variables);
     } else if (lexer.accept(".shared")) {
       parseVariableStatement(Space::Shared, module.variables);
-    } else if (lexer.peek() == ".func") {
-      fail("the emulator does not run device functions; inline them");
+    } else if (lexer.accept(".func")) {
+      if (lexer.accept("("))
+        skipPast(")");
+      if (lexer.takeName() != "vprintf")
+        fail("the emulator does not run device functions; inline them");
+      skipPast(";");
     } else {
       lexer.unexpected("a declaration");
     }
@@ -176,7 +180,8 @@ private:
   }
 
   void parseBodyItem(EntrySyntax &entry, uint32_t scope) {
-    if (lexer.accept(".reg")) {
+    // The parameters of a call are as good as registers.
+    if (lexer.accept(".reg") || lexer.accept(".param")) {
       parseRegisters(entry.scopes[scope]);
     } else if (lexer.accept(".loc")) {
       origin.sourceFile = lexer.takeInteger();
@@ -223,13 +228,34 @@ private:
       return;
     }
     if (lexer.peek() != ";") {
-      do
+      // A call's results and arguments are in parentheses, which group nothing that matters here.
+      bool isCall = statement.opcode.starts_with("call");
+      do {
+        if (isCall)
+          lexer.accept("(");
         statement.operands.push_back(parseOperand());
-      while (lexer.accept(","));
+        if (isCall)
+          lexer.accept(")");
+      } while (lexer.accept(","));
+      if (isCall)
+        std::erase_if(statement.operands, [](const Operand &x) { return x.text == "vprintf"; });
     }
     statement.origin.text = {start, lexer.peek().begin()};
     lexer.expect(";");
+    moveCallParameter(statement, entry.scopes[scope]);
     entry.statements.push_back(std::move(statement));
+  }
+
+  static void moveCallParameter(Statement &statement, const Scope &scope) {
+    if (!statement.opcode.substr(std::min<size_t>(2, statement.opcode.size()))
+             .starts_with(".param"))
+      return;
+    for (Operand &operand : statement.operands) {
+      if (operand.kind == Operand::Address && scope.registers.contains(operand.elements[0].text)) {
+        operand = Operand(operand.elements[0]);
+        statement.opcode = statement.opcode.ends_with("64") ? "mov.b64" : "mov.b32";
+      }
+    }
   }
 
   /// A jump table is kept as a statement that does nothing, so that its label finds it.

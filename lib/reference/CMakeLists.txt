@@ -1,1 +1,3 @@
-tilec_mlir_library(tilec_reference SOURCES arithmetic.cpp evaluator.cpp memory.cpp LINKS tilec_hl)
+tilec_mlir_library(tilec_reference
+  SOURCES accesses.cpp arithmetic.cpp evaluator.cpp inline_ptx.cpp memory.cpp shapes.cpp
+  LINKS tilec_hl tilec_emulator)

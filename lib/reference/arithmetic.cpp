@@ -3,6 +3,8 @@
 
 #include <llvm/ADT/TypeSwitch.h>
 
+#include <cfloat>
+
 namespace tilec::reference {
 
 static Number real(double value) { return {.real = value}; }
@@ -52,6 +54,29 @@ Number identity(hl::Combiner combiner, DType dtype) {
   return integer(isMax ? ~largest : largest);
 }
 
+Number updated(hl::Update update, DType dtype, Number old, Number value, Number expected) {
+  bool isReal = dtypes[dtype].isFloat;
+  switch (update) {
+  case hl::Update::Add:
+    return combine(hl::Combiner::Sum, isReal, old, value);
+  case hl::Update::Max:
+    return combine(hl::Combiner::Max, isReal, old, value);
+  case hl::Update::Min:
+    return combine(hl::Combiner::Min, isReal, old, value);
+  case hl::Update::And:
+    return integer(old.integer & value.integer);
+  case hl::Update::Or:
+    return integer(old.integer | value.integer);
+  case hl::Update::Xor:
+    return integer(old.integer ^ value.integer);
+  case hl::Update::Exch:
+    return value;
+  case hl::Update::Cas:
+    return bitsOf(dtype, old) == bitsOf(dtype, expected) ? value : old;
+  }
+  llvm_unreachable("every update has a case");
+}
+
 static LaneFunction combining(hl::Combiner combiner, bool isReal) {
   return [=](const Number *x) { return combine(combiner, isReal, x[0], x[1]); };
 }
@@ -89,7 +114,23 @@ LaneFunction laneFunction(Operation *op) {
       .Case([](arith::NegFOp) { return onReals([](double x) { return -x; }); })
       .Case([](math::AbsFOp) { return onReals(std::fabs); })
       .Case([](math::ExpOp) { return onReals(std::exp); })
-      .Case([](math::Exp2Op) { return onReals(std::exp2); })
+      .Case([](math::Exp2Op power) {
+        if (bitEnumContainsAll(power.getFastmath(), arith::FastMathFlags::afn))
+          return onReals([](double x) { return x < -126 ? 0 : std::exp2(x); });
+        return onReals(std::exp2);
+      })
+      .Case([](math::ExpM1Op) { return onReals(std::expm1); })
+      .Case([](math::Log2Op) { return onReals(std::log2); })
+      .Case([](math::Log1pOp) { return onReals(std::log1p); })
+      .Case([](math::ErfOp) { return onReals(std::erf); })
+      .Case([](math::SinOp) { return onReals(std::sin); })
+      .Case([](math::CosOp) { return onReals(std::cos); })
+      .Case([](math::FloorOp) { return onReals(std::floor); })
+      .Case([](math::CeilOp) { return onReals(std::ceil); })
+      .Case([](math::RoundEvenOp) { return onReals(std::nearbyint); })
+      .Case([](math::PowFOp) {
+        return onRealPairs([](double x, double y) { return std::pow(x, y); });
+      })
       .Case([](math::LogOp) { return onReals(std::log); })
       .Case([](math::SqrtOp) { return onReals(std::sqrt); })
       .Case([](math::RsqrtOp) { return onReals([](double x) { return 1 / std::sqrt(x); }); })
@@ -100,6 +141,15 @@ LaneFunction laneFunction(Operation *op) {
       .Case([](arith::AndIOp) { return onIntegers(std::bit_and()); })
       .Case([](arith::OrIOp) { return onIntegers(std::bit_or()); })
       .Case([](arith::XOrIOp) { return onIntegers(std::bit_xor()); })
+      .Case([](arith::ShLIOp) {
+        return onIntegers([](uint64_t a, int by) { return a << (by & 63); });
+      })
+      .Case([](arith::ShRSIOp) {
+        return onIntegers([](int64_t a, int by) { return a >> (by & 63); });
+      })
+      .Case([](arith::MinUIOp) {
+        return onIntegers([](uint64_t a, uint64_t b) { return std::min(a, b); });
+      })
       .Case([](arith::MaxSIOp) { return combining(Max, false); })
       .Case([](arith::MinSIOp) { return combining(Min, false); })
       .Case([&](arith::DivSIOp) { return rounded(0); })
@@ -120,8 +170,17 @@ LaneFunction laneFunction(Operation *op) {
         };
       })
       .Case([](arith::SelectOp) { return [](const Number *x) { return x[x[0].integer ? 1 : 2]; }; })
-      .Case<arith::ExtFOp, arith::TruncFOp, arith::ExtSIOp, arith::ExtUIOp, arith::TruncIOp>(
+      .Case<arith::ExtFOp, arith::TruncFOp, arith::ExtSIOp, arith::TruncIOp>(
           [](auto) { return [](const Number *x) { return *x; }; })
+      .Case([](hl::Fp8CastOp cast) {
+        if (dtypeOf(cast) == TILEC_F16)
+          return onReals([](double x) { return x; });
+        return onReals([](double x) { return std::clamp<double>(x, -FLT_MAX, FLT_MAX); });
+      })
+      .Case<arith::ExtUIOp, hl::BitcastOp>([](Operation *cast) {
+        return [from = dtypeOf(cast->getOperand(0)), to = dtypeOf(cast->getResult(0))](
+                   const Number *x) { return fromBits(to, bitsOf(from, *x)); };
+      })
       .Case<arith::SIToFPOp, arith::UIToFPOp>(
           [](auto) { return [](const Number *x) { return real(static_cast<float>(x->integer)); }; })
       .Case([](arith::FPToSIOp cast) { return toInteger(dtypeOf(cast)); })

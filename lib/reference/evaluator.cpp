@@ -1,58 +1,14 @@
-#include "reference/evaluator.h"
-
 #include "dialects/hl/access.h"
-#include "reference/memory.h"
+#include "reference/interpreter.h"
+#include "runtime/text.h"
 
 #include <llvm/ADT/TypeSwitch.h>
+#include <llvm/Support/Format.h>
 
 namespace tilec::reference {
 
-namespace {
-
-class Evaluator {
-public:
-  Evaluator(std::span<const tilec_argument> arguments, const Sizes &sizes, Mode mode)
-      : arguments(arguments), sizes(sizes), mode(mode) {}
-
-  /// Runs `action`, and turns a fault into an error at the op that was being evaluated.
-  LogicalResult guarded(function_ref<void()> action);
-  void run(Operation *op);
-  /// Evaluates just what a scalar needs.
-  Number demand(Value value);
-
-  Evaluation evaluation;
-  std::map<Operation *, Memory> memories;
-
-private:
-  const Tile &tile(Value value) const { return tiles.find(value)->second; }
-  int64_t integer(Value value) const { return tile(value).data[0].integer; }
-  Shape integers(ValueRange values) const;
-  /// The extents as a shape, each within its axis's size.
-  Shape clipped(ValueRange extents, ArrayRef<int64_t> sizes) const;
-  Tile zeros(const Shape &shape) const;
-  /// The tile whose lane at each point is the source's under `strides`.
-  Tile gather(const Tile &source, const Shape &shape, ArrayRef<int64_t> strides) const;
-  Tile crop(Value value, const Shape &shape) const;
-  Box boxOf(hl::Access access) const;
-
-  Tile compute(Operation *op);
-  Tile pointwise(Operation *op);
-  Tile reshape(hl::ReshapeOp op);
-  Tile broadcast(hl::BroadcastOp op);
-  Tile mask(hl::MaskOp op);
-  Tile reduce(hl::ReduceOp op);
-  Tile dot(hl::DotOp op);
-  void loop(hl::LoopOp op);
-
-  std::span<const tilec_argument> arguments;
-  const Sizes &sizes;
-  Mode mode;
-  DenseMap<Value, Tile> tiles;
-  Operation *current = nullptr;
-  int64_t instance = 0;
-};
-
-} // namespace
+/// Reached in a few seconds by a loop that never ends.
+constexpr int64_t maxWhileTrips = 1 << 20;
 
 static Tile scalar(Number value) { return {{}, {value}}; }
 
@@ -91,9 +47,12 @@ Tile Evaluator::crop(Value value, const Shape &shape) const {
   return gather(source, shape, source.shape.empty() ? Shape(shape.size()) : source.strides());
 }
 
-Box Evaluator::boxOf(hl::Access access) const {
-  return {integers(hl::sizesOf(access.getTensor())), integers(access.getOffsets()),
-          access.getDims(), clipped(access.getExtents(), access.getTileType().getShape())};
+Shape Evaluator::sharedShape(Value like, ValueRange values) const {
+  Shape shape(hl::isTile(like) ? hl::tileTypeOf(like).getShape() : ArrayRef<int64_t>());
+  for (Value value : values)
+    for (auto [size, extent] : llvm::zip(shape, tile(value).shape))
+      size = std::min(size, extent);
+  return shape;
 }
 
 Tile Evaluator::pointwise(Operation *op) {
@@ -101,11 +60,7 @@ Tile Evaluator::pointwise(Operation *op) {
   if (!function)
     throw Fault{"the reference evaluator does not know " + op->getName().getStringRef().str()};
   Value result = op->getResult(0);
-  Shape shape(hl::isTile(result) ? hl::tileTypeOf(result).getShape() : ArrayRef<int64_t>());
-  for (Value operand : op->getOperands())
-    for (auto [size, extent] : llvm::zip(shape, tile(operand).shape))
-      size = std::min(size, extent);
-
+  Shape shape = sharedShape(result, op->getOperands());
   auto operands =
       llvm::map_to_vector<3>(op->getOperands(), [&](Value v) { return crop(v, shape); });
   Tile computed = zeros(shape);
@@ -119,94 +74,43 @@ Tile Evaluator::pointwise(Operation *op) {
   return computed;
 }
 
-Tile Evaluator::reshape(hl::ReshapeOp op) {
-  const Tile &source = tile(op.getSource());
-  Shape kept, shape;
-  for (auto [size, extent] : llvm::zip(op.getSource().getType().getShape(), source.shape))
-    if (size != 1)
-      kept.push_back(extent);
-  const int64_t *next = kept.begin();
-  for (int64_t size : op.getType().getShape())
-    shape.push_back(size == 1 ? 1 : *next++);
-  return gather(source, shape, computeSuffixProduct(shape));
+void Evaluator::inlinePtx(hl::InlinePtxOp op) {
+  Shape shape = sharedShape(op.getResult(0), op.getInputs());
+  auto inputs = llvm::map_to_vector<0>(op.getInputs(), [&](Value v) { return crop(v, shape); });
+  SmallVector<Tile, 0> results(op.getNumResults(), zeros(shape));
+  programs.try_emplace(op, op).first->second.run(inputs, results);
+  for (auto [result, computed] : llvm::zip(op.getResults(), results))
+    tiles[result] = std::move(computed);
 }
 
-Tile Evaluator::broadcast(hl::BroadcastOp op) {
-  const Tile &source = tile(op.getSource());
-  Shape shape = source.shape, strides = source.strides();
-  for (auto [axis, size] : llvm::enumerate(op.getSource().getType().getShape())) {
-    if (size == 1) {
-      shape[axis] *= op.getType().getDimSize(axis);
-      strides[axis] = 0;
-    }
+void Evaluator::print(hl::PrintOp op) {
+  Shape shape = clipped(op.getExtents(), hl::tileTypeOf(op.getValues()[0]).getShape());
+  auto values = llvm::map_to_vector<0>(op.getValues(), [&](Value v) { return crop(v, shape); });
+  for (size_t lane = 0; mode == Mode::Compute && lane < values[0].data.size(); ++lane) {
+    llvm::outs() << op.getLabel();
+    if (!shape.empty())
+      llvm::outs() << bracketed(delinearize(lane, computeSuffixProduct(shape)));
+    llvm::outs() << ":";
+    for (auto [value, numbers] : llvm::zip(op.getValues(), values))
+      if (dtypeOf(value) == TILEC_F32)
+        llvm::outs() << llvm::format(" %.9g", numbers.data[lane].real);
+      else
+        llvm::outs() << " " << numbers.data[lane].integer;
+    llvm::outs() << "\n";
   }
-  return gather(source, shape, strides);
-}
-
-Tile Evaluator::mask(hl::MaskOp op) {
-  Tile result = tile(op.getOther());
-  Tile taken = crop(op.getValue(), clipped(op.getExtents(), result.shape));
-  if (!taken.data.empty())
-    forEachPoint(taken.shape, result.strides(), taken.strides(),
-                 [&](int64_t to, int64_t from) { result.data[to] = taken.data[from]; });
-  return result;
-}
-
-Tile Evaluator::reduce(hl::ReduceOp op) {
-  size_t axis = op.getAxis();
-  Shape shape = tile(op.getSource()).shape;
-  shape[axis] = clipped(op.getExtent(), op.getSource().getType().getDimSize(axis))[0];
-  Tile source = crop(op.getSource(), shape);
-  shape.erase(shape.begin() + axis);
-  Tile result = zeros(shape);
-  Shape strides = result.strides();
-  strides.insert(strides.begin() + axis, 0);
-
-  DType dtype = dtypeOf(op);
-  hl::Combiner combiner = op.getCombiner();
-  llvm::fill(result.data, identity(combiner, dtype));
-  if (!source.data.empty())
-    forEachPoint(source.shape, strides, source.strides(), [&](int64_t to, int64_t from) {
-      result.data[to] =
-          combine(combiner, dtypes[dtype].isFloat, result.data[to], source.data[from]);
-    });
-  for (Number &number : result.data)
-    number = narrowed(dtype, number);
-  return result;
-}
-
-Tile Evaluator::dot(hl::DotOp op) {
-  int64_t rows = std::min(tile(op.getLhs()).shape[0], tile(op.getAcc()).shape[0]);
-  int64_t columns = std::min(tile(op.getRhs()).shape[1], tile(op.getAcc()).shape[1]);
-  int64_t depth = clipped(op.getExtent(), op.getLhs().getType().getDimSize(1))[0];
-  Tile lhs = crop(op.getLhs(), {rows, depth}), rhs = crop(op.getRhs(), {depth, columns});
-  Tile result = crop(op.getAcc(), {rows, columns});
-  evaluation.dotFlops += 2.0 * rows * columns * depth;
-  for (int64_t i = 0; i < rows && !result.data.empty(); ++i)
-    for (int64_t k = 0; k < depth; ++k)
-      for (int64_t j = 0; j < columns; ++j)
-        result.data[i * columns + j].real +=
-            lhs.data[i * depth + k].real * rhs.data[k * columns + j].real;
-  for (Number &number : result.data)
-    number = narrowed(TILEC_F32, number);
-  return result;
 }
 
 Tile Evaluator::compute(Operation *op) {
   return llvm::TypeSwitch<Operation *, Tile>(op)
       .Case([&](hl::SizeOp size) { return scalar({.integer = sizes.at(size.getName().str())}); })
+      .Case<hl::BlockOp, hl::TunableOp>([](auto) -> Tile {
+        throw Fault{"a distribution's parameters cannot depend on the config"};
+      })
       .Case([&](hl::ScalarOp argument) {
         if (arguments.empty())
           throw Fault{"a distribution's parameters can use only sizes and literals"};
         const void *data = std::exchange(arguments, arguments.subspan(1)).front().data;
         return scalar(loadNumber(dtypeOf(argument), static_cast<const std::byte *>(data)));
-      })
-      .Case([&](hl::LoadOp load) {
-        Box box = boxOf(load);
-        Tile result = zeros(box.extents);
-        if (!result.data.empty())
-          memories.at(hl::argumentOf(load.getTensor())).load(box, result, instance);
-        return result;
       })
       .Case([&](hl::IndexOp index) {
         Tile result = zeros(clipped(index.getExtent(), index.getType().getShape()));
@@ -225,6 +129,8 @@ Tile Evaluator::compute(Operation *op) {
       .Case([&](hl::ItemOp item) { return tile(item.getSource()); })
       .Case([&](hl::ReshapeOp typed) { return reshape(typed); })
       .Case([&](hl::BroadcastOp typed) { return broadcast(typed); })
+      .Case([&](hl::SliceOp typed) { return slice(typed); })
+      .Case([&](hl::TakeOp typed) { return take(typed); })
       .Case([&](hl::MaskOp typed) { return mask(typed); })
       .Case([&](hl::ReduceOp typed) { return reduce(typed); })
       .Case([&](hl::DotOp typed) { return dot(typed); })
@@ -243,7 +149,18 @@ void Evaluator::loop(hl::LoopOp op) {
 
   assign(op.getCarried(), op.getInits());
   Shape counts = integers(op.getCounts()), ids(counts.size());
+  auto conditions = op.getOps<hl::ContinueIfOp>();
   for (bool more = *llvm::min_element(counts) > 0; more;) {
+    if (!conditions.empty()) {
+      // A condition may depend on tiles, which counting does not compute.
+      if (!integer((*conditions.begin()).getCondition()) || (mode == Mode::CountOnly && ids[0]))
+        break;
+      current = op;
+      if (ids[0] == maxWhileTrips)
+        throw Fault{
+            "this loop is still running after " + std::to_string(maxWhileTrips) +
+            " trips; it cannot wait for another tile of the grid, which may not have started"};
+    }
     instance += op.isGrid();
     for (auto [argument, id] : llvm::zip(op.getIds(), ids))
       tiles[argument] = scalar({.integer = id});
@@ -262,22 +179,28 @@ void Evaluator::loop(hl::LoopOp op) {
 
 void Evaluator::run(Operation *op) {
   current = op;
-  if (auto tensor = dyn_cast<hl::TensorOp>(op)) {
-    auto *data =
-        static_cast<std::byte *>(std::exchange(arguments, arguments.subspan(1)).front().data);
-    int64_t elements = ShapedType::getNumElements(integers(tensor.getSizes()));
-    memories.try_emplace(op, tensor, data, mode == Mode::Compute ? elements : 0);
-  } else if (auto store = dyn_cast<hl::StoreOp>(op)) {
-    Box box = boxOf(store);
-    if (mode == Mode::Compute)
-      memories.at(hl::argumentOf(store.getTensor()))
-          .store(box, crop(store.getValue(), box.extents), instance);
-  } else if (auto nested = dyn_cast<hl::LoopOp>(op)) {
-    loop(nested);
-  } else if (!isa<hl::ViewOp, hl::RequireOp, hl::SampleOp>(op)) {
-    Tile result = compute(op);
-    tiles[op->getResult(0)] = std::move(result);
-  }
+  llvm::TypeSwitch<Operation *>(op)
+      .Case([&](hl::TensorOp tensor) {
+        const tilec_argument *argument = nullptr;
+        if (tensor.getRole() != hl::Role::Scratch)
+          argument = std::exchange(arguments, arguments.subspan(1)).data();
+        memories.try_emplace(op, tensor, integers(tensor.getSizes()), argument,
+                             mode == Mode::Compute);
+      })
+      .Case([&](hl::Access typed) { access(typed); })
+      .Case([&](hl::LoopOp typed) { loop(typed); })
+      .Case([&](hl::InlinePtxOp typed) { inlinePtx(typed); })
+      .Case([&](hl::PrintOp typed) { print(typed); })
+      .Case([&](hl::ScanOp s) {
+        scan(op, s.getSources(), s.getAxis(), s.getExtent(), s.getReverse());
+      })
+      .Case([&](hl::FoldOp f) { scan(op, f.getSources(), f.getAxis(), f.getExtent(), false); })
+      .Case<hl::ViewOp, hl::NarrowOp, hl::StrideOp, hl::RequireOp, hl::SampleOp, hl::ContinueIfOp>(
+          [](auto) {})
+      .Default([&](Operation *) {
+        Tile result = compute(op);
+        tiles[op->getResult(0)] = std::move(result);
+      });
 }
 
 Number Evaluator::demand(Value value) {
@@ -319,9 +242,13 @@ FailureOr<std::map<std::string, Sample>> samplesOf(hl::KernelOp kernel, const Si
   if (failed(evaluator.guarded([&] {
         for (auto op : kernel.getOps<hl::SampleOp>())
           samples[op.getArgument().getDefiningOp()->getAttrOfType<StringAttr>("name").str()] = {
-              op.getDistribution() == hl::Distribution::Uniform,
-              evaluator.demand(op.getFirst()).real, evaluator.demand(op.getSecond()).real,
-              op.getSumAxis(), static_cast<int64_t>(op.getSumPeriod())};
+              op.getDistribution() != hl::Distribution::Normal,
+              evaluator.demand(op.getFirst()).real,
+              evaluator.demand(op.getSecond()).real,
+              op.getSumAxis(),
+              static_cast<int64_t>(op.getSumPeriod()),
+              op.getDistribution() == hl::Distribution::Offsets,
+              op.getDistribution() == hl::Distribution::Distinct};
       })))
     return failure();
   return samples;

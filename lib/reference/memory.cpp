@@ -2,62 +2,108 @@
 
 namespace tilec::reference {
 
-Memory::Memory(hl::TensorOp tensor, std::byte *data, int64_t elements)
-    : name(tensor.getName()), dtype(*hl::dtypeOf(tensor.getType().getElementType())), data(data),
-      history(tensor.getRole() == hl::Role::Input ? 0 : elements) {}
-
-/// Visits the part of the box that is inside the tensor, as (element of the tensor, of the tile).
-template <typename Visit>
-void Memory::forEachElement(const Box &box, const Tile &tile, const Visit &visit) {
-  Shape tensorStrides = computeSuffixProduct(box.sizes), tileStrides = tile.strides();
-  Shape inside, strides;
-  int64_t element = 0, lane = 0;
-  for (auto [dim, offset] : llvm::enumerate(box.offsets)) {
-    size_t axis = llvm::find(box.dims, dim) - box.dims.begin();
-    bool isAxis = axis < box.dims.size();
-    __int128 end =
-        std::min<__int128>(__int128{offset} + (isAxis ? box.extents[axis] : 1), box.sizes[dim]);
-    int64_t begin = std::max<int64_t>(offset, 0);
+void Box::forEachElement(function_ref<void(int64_t, int64_t)> visit) const {
+  // Each dimension bounds the axis that runs along it, so only indices are checked lane by lane.
+  Shape sizes = llvm::map_to_vector(dims, [](const Dim &dim) { return dim.size; });
+  Shape tensorStrides = computeSuffixProduct(sizes), laneStrides = computeSuffixProduct(extents);
+  Shape inside = extents, strides(extents.size());
+  int64_t firstElement = 0, firstLane = 0;
+  SmallVector<size_t> indexed;
+  for (auto [number, dim] : llvm::enumerate(dims)) {
+    if (!dim.index.data.empty()) {
+      indexed.push_back(number);
+      continue;
+    }
+    size_t axis = llvm::find(along, number) - along.begin();
+    bool isAxis = axis < along.size();
+    __int128 begin = std::max(dim.offset, dim.low);
+    __int128 end = std::min(dim.offset + (isAxis ? extents[axis] : 1), dim.high);
     if (begin >= end)
       return;
-    element += begin * tensorStrides[dim];
+    firstElement += begin * tensorStrides[number];
     if (isAxis) {
-      lane += (begin - offset) * tileStrides[axis];
-      inside.push_back(end - begin);
-      strides.push_back(tensorStrides[dim]);
+      firstLane += (begin - dim.offset) * laneStrides[axis];
+      inside[axis] = end - begin;
+      strides[axis] = tensorStrides[number];
     }
   }
-  forEachPoint(inside, strides, tileStrides, visit, element, lane);
+  auto visitIfKept = [&](int64_t element, int64_t lane) {
+    for (size_t number : indexed) {
+      __int128 index = dims[number].offset + dims[number].index.data[lane].integer;
+      if (index < dims[number].low || index >= dims[number].high)
+        return;
+      element += index * tensorStrides[number];
+    }
+    if (mask.data.empty() || mask.data[lane].integer)
+      visit(element, lane);
+  };
+  forEachPoint(inside, strides, laneStrides, visitIfKept, firstElement, firstLane);
+}
+
+Memory::Memory(hl::TensorOp tensor, const Shape &sizes, const tilec_argument *argument, bool tracks)
+    : name(tensor.getName()), dtype(*hl::dtypeOf(tensor.getType().getElementType())), sizes(sizes),
+      zeroed(tensor.getZeroed()) {
+  // Far more than could be evaluated in any useful time.
+  constexpr double mostScratch = 0x1p32;
+  double count = 1;
+  for (int64_t size : sizes)
+    count *= size < 0 ? INFINITY : size;
+  if (!argument && !(count <= mostScratch))
+    throw Fault{"this scratch has a negative size, or is too large for the reference evaluator"};
+  int64_t elements = count, bytes = dtypes[dtype].bytes;
+
+  // Unwritten scratch is a NaN, so that a result which depends on it shows that.
+  if (!argument)
+    scratch.resize(elements * bytes, std::byte{0xff});
+  data = argument ? static_cast<std::byte *>(argument->data) : scratch.data();
+  if (!tensor.getStrides().empty() && argument->strides)
+    strides.assign(argument->strides, argument->strides + argument->rank);
+  if (!tracks || tensor.getRole() == hl::Role::Input)
+    return;
+  history.resize(elements);
+  for (int64_t element = 0; zeroed && element < elements; ++element)
+    std::memset(addressOf(element), 0, bytes);
+}
+
+std::byte *Memory::addressOf(int64_t element) {
+  int64_t offset = strides.empty() ? element : 0;
+  for (size_t dim = strides.size(); dim-- > 0; element /= sizes[dim])
+    offset += element % sizes[dim] * strides[dim];
+  return data + offset * dtypes[dtype].bytes;
 }
 
 void Memory::checkRace(int64_t element, int64_t other, int64_t instance) const {
   if (other >= firstInstance && other != instance)
     throw Fault{"this is a race: tiles " + std::to_string(other - firstInstance) + " and " +
                 std::to_string(instance - firstInstance) + " of the grid both touch element " +
-                std::to_string(element) + " of '" + name + "', and one of them stores to it"};
+                std::to_string(element) + " of '" + name +
+                "', and one of them stores to it; use an atomic, or a second outermost loop"};
 }
 
-void Memory::load(const Box &box, Tile &tile, int64_t instance) {
-  forEachElement(box, tile, [&](int64_t element, int64_t lane) {
-    tile.data[lane] = loadNumber(dtype, data + element * dtypes[dtype].bytes);
-    if (history.empty())
-      return;
+Number Memory::load(int64_t element, int64_t instance) {
+  if (!history.empty()) {
     checkRace(element, history[element].writer, instance);
     if (history[element].reader < firstInstance)
       history[element].reader = instance;
-  });
+  }
+  return loadNumber(dtype, addressOf(element));
 }
 
-void Memory::store(const Box &box, const Tile &tile, int64_t instance) {
-  forEachElement(box, tile, [&](int64_t element, int64_t lane) {
-    checkRace(element, history[element].reader, instance);
-    checkRace(element, std::exchange(history[element].writer, instance), instance);
-    storeNumber(dtype, data + element * dtypes[dtype].bytes, tile.data[lane]);
-  });
+void Memory::store(int64_t element, Number value, int64_t instance) {
+  checkRace(element, history[element].reader, instance);
+  checkRace(element, std::exchange(history[element].writer, instance), instance);
+  storeNumber(dtype, addressOf(element), value);
+}
+
+Number Memory::update(int64_t element, function_ref<Number(Number)> next, int64_t instance) {
+  Number old = load(element, instance);
+  storeNumber(dtype, addressOf(element), next(old));
+  return old;
 }
 
 int64_t Memory::unwritten() const {
-  return llvm::count_if(history, [](History entry) { return entry.writer == History::nobody; });
+  auto isUnwritten = [](History entry) { return entry.writer == History::nobody; };
+  return zeroed ? 0 : llvm::count_if(history, isUnwritten);
 }
 
 } // namespace tilec::reference

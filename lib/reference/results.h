@@ -27,6 +27,8 @@ struct Sample {
   double first = 0, second = 1;
   std::optional<int64_t> sumAxis;
   int64_t sumPeriod = 0;
+  /// For `hl::offsets` and `hl::distinct`, which are uniform too.
+  bool sorted = false, distinct = false;
 };
 
 } // namespace tilec::reference

@@ -45,6 +45,8 @@ using LaneFunction = std::function<Number(const Number *operands)>;
 LaneFunction laneFunction(Operation *op);
 
 Number combine(hl::Combiner combiner, bool isReal, Number a, Number b);
+/// What an atomic leaves in an element.
+Number updated(hl::Update update, DType dtype, Number old, Number value, Number expected);
 Number identity(hl::Combiner combiner, DType dtype);
 
 } // namespace tilec::reference

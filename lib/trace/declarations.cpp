@@ -75,12 +75,36 @@ static Tracer &declareArgument(Name name) {
   return t;
 }
 
+static SmallVector<Value> readStrides(Tracer &t, StringRef name, size_t rank, dsl::Storage first,
+                                      dsl::Storage second) {
+  auto isDense = [](dsl::Storage storage) { return !storage.strided && storage.strides < 0; };
+  if (!isDense(first) && !isDense(second))
+    t.fail("'{0}' is given its strides twice", name);
+  dsl::Storage storage = isDense(first) ? second : first;
+  SmallVector<Value> strides;
+  if (storage.strides >= 0 && (strides = t.strideLists[storage.strides]).size() != rank)
+    t.fail("'{0}' has rank {1}, but is given {2} strides", name, rank, strides.size());
+  for (size_t axis = 0; storage.strided && axis < rank; ++axis)
+    strides.push_back(t.make<hl::StrideOp>((name + ".stride" + Twine(axis)).str()));
+  return strides;
+}
+
 static dsl::Tensor declareTensor(hl::Role role, Name name, dsl::DType dtype,
-                                 std::initializer_list<Term> shape) {
+                                 std::initializer_list<Term> shape, dsl::Storage storage,
+                                 dsl::Storage more = {}) {
   Tracer &t = declareArgument(name);
+  bool isScratch = role == hl::Role::Scratch, zeroed = storage.zeroed || more.zeroed;
+  if (zeroed && !isScratch && role != hl::Role::Output)
+    t.fail("'{0}' comes with the caller's data, so it cannot be zeroed: declare it with hl::output",
+           name.text);
+  SmallVector<Value> sizes = t.readShape(shape, "a tensor's size", /*mayBeTuned=*/isScratch);
+  SmallVector<Value> strides = readStrides(t, name.text, sizes.size(), storage, more);
+  if (isScratch && !strides.empty())
+    t.fail("scratch is always dense, so '{0}' takes no strides", name.text);
   auto type = hl::TensorType::get(t.builder.getContext(), t.typeOf(dtype), shape.size());
-  auto tensor = t.make<hl::TensorOp>(type, role, name.text, t.readShape(shape), false, false);
-  if (auto given = t.shapes.find(name.text); given != t.shapes.end()) {
+  auto tensor =
+      t.make<hl::TensorOp>(type, role, name.text, sizes, strides, zeroed, false, false, false);
+  if (auto given = t.shapes.find(name.text); given != t.shapes.end() && !isScratch) {
     try {
       Sizes sizes = hl::signatureOf(t.kernel).inferSizes({*given});
       for (auto size : t.kernel.getOps<hl::SizeOp>())
@@ -100,9 +124,9 @@ static void sample(Tracer &t, Value argument, const dsl::Distribution &distribut
   for (const dsl::Value *parameter : {&distribution.first, &distribution.second})
     if (hl::isTile(parameters.emplace_back(t.readAs(*parameter, t.builder.getF32Type()).value)))
       t.fail("a distribution's parameters must be scalars");
-  bool isNormal = distribution.kind == dsl::Distribution::Kind::Normal;
-  auto op = t.make<hl::SampleOp>(argument,
-                                 isNormal ? hl::Distribution::Normal : hl::Distribution::Uniform,
+  static_assert(static_cast<int>(dsl::Distribution::Kind::Distinct) ==
+                static_cast<int>(hl::Distribution::Distinct));
+  auto op = t.make<hl::SampleOp>(argument, static_cast<hl::Distribution>(distribution.kind),
                                  parameters[0], parameters[1], nullptr, 0);
   if (!distribution.summed)
     return;
@@ -167,16 +191,49 @@ double dsl::detail::realOption(Name name, double fallback) {
   return tilec::trace::option(name, fallback, "a number", parseNumber<double>, spellNumber<double>);
 }
 
-dsl::Tensor dsl::input(Name name, DType dtype, std::initializer_list<Term> shape) {
-  return declareTensor(ir::Role::Input, name, dtype, shape);
+dsl::Value dsl::blockSize(int64_t least, int64_t most, Site site) {
+  Tracer &t = atTopLevel(site, "hl::blockSize");
+  if (least < 1 || most < least || most > ir::maxTileElements)
+    t.fail("hl::blockSize needs 1 <= least <= most <= {0}, not {1} and {2}", ir::maxTileElements,
+           least, most);
+  auto block =
+      t.make<ir::BlockOp>(t.blocks.size(), t.constant(most), t.builder.getI64IntegerAttr(least));
+  return t.wrap({t.blocks.emplace_back(block)});
 }
 
-dsl::Tensor dsl::output(Name name, DType dtype, std::initializer_list<Term> shape) {
-  return declareTensor(ir::Role::Output, name, dtype, shape);
+dsl::Value dsl::tunable(Name name, std::initializer_list<int64_t> choices) {
+  Tracer &t = atTopLevel(name.site, "hl::tunable");
+  checkName(t, name.text);
+  if (choices.size() == 0)
+    t.fail("the tunable '{0}' needs at least one choice", name.text);
+  for (auto other : t.kernel.getOps<ir::TunableOp>())
+    if (other.getName() == name.text)
+      t.fail("there is already a tunable named '{0}'", name.text);
+  return t.wrap({t.make<ir::TunableOp>(name.text, choices)});
 }
 
-dsl::Tensor dsl::inout(Name name, DType dtype, std::initializer_list<Term> shape) {
-  return declareTensor(ir::Role::Inout, name, dtype, shape);
+dsl::Storage dsl::strides(std::initializer_list<Term> strides, Site site) {
+  Tracer &t = atTopLevel(site, "hl::strides");
+  t.strideLists.push_back(t.readShape(strides, "a stride"));
+  return {.strides = static_cast<int>(t.strideLists.size() - 1)};
+}
+
+dsl::Tensor dsl::input(Name name, DType dtype, std::initializer_list<Term> shape, Storage storage) {
+  return declareTensor(ir::Role::Input, name, dtype, shape, storage);
+}
+
+dsl::Tensor dsl::output(Name name, DType dtype, std::initializer_list<Term> shape, Storage storage,
+                        Storage more) {
+  return declareTensor(ir::Role::Output, name, dtype, shape, storage, more);
+}
+
+dsl::Tensor dsl::inout(Name name, DType dtype, std::initializer_list<Term> shape, Storage storage) {
+  return declareTensor(ir::Role::Inout, name, dtype, shape, storage);
+}
+
+dsl::Tensor dsl::scratch(Name name, DType dtype, std::initializer_list<Term> shape,
+                         Storage storage) {
+  return declareTensor(ir::Role::Scratch, name, dtype, shape, storage);
 }
 
 dsl::Value dsl::scalar(Name name, DType dtype) {

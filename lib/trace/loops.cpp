@@ -1,4 +1,4 @@
-// Ranges, and the loops that give them.
+// Ranges, the loops that give them, and run-time conditions.
 #include "trace/tracer.h"
 
 namespace tilec::trace {
@@ -14,24 +14,23 @@ static void addAxis(Tracer &t, Scope &loop, const Term &bound, const Term &block
   if (bound.kind == Term::Kind::Span) {
     auto [first, last, scope] = t.spans[bound.integer];
     if (!t.scopes[scope].open)
-      t.fail("this span belongs to the loop at line {0}, which has ended",
-             t.scopes[scope].site.line());
+      t.fail("this span belongs to {0}, which has ended", t.scopes[scope].str());
     start = first;
     length = t.make<arith::SubIOp>(last, first);
   } else {
     length = t.readIndex(bound, "a loop's length");
   }
-  if (t.scope == 0 && !t.asSize(length))
+  if (t.scope == 0 && !t.asSize(length, /*mayBeTuned=*/true))
     t.fail("an outermost loop is a grid launch, so its length must be arithmetic on hl::dims");
   length = t.make<arith::MaxSIOp>(length, t.constant(0));
 
   Axis axis = Axis::tuned(t.blocks.size());
   Value block;
   if (blockTerm.kind == Term::Kind::Tuned) {
-    block = t.blocks.emplace_back(t.make<hl::BlockOp>(axis.block, length));
+    block = t.blocks.emplace_back(t.make<hl::BlockOp>(axis.block, length, nullptr));
   } else {
-    axis = t.fixedAxis(t.readIndex(blockTerm, "a block size"), "a block size");
-    block = t.constant(axis.size);
+    axis = t.axisOf(t.readIndex(blockTerm, "a block size"), "a block size");
+    block = t.extentOperand(nullptr, axis);
   }
 
   loop.counts.push_back(t.make<arith::CeilDivSIOp>(length, block));
@@ -45,18 +44,42 @@ static void addAxis(Tracer &t, Scope &loop, const Term &bound, const Term &block
   });
 }
 
+static Value readScalarCondition(Tracer &t, const Term &term, const char *what) {
+  if (t.scope == 0)
+    t.fail("{0} must be inside an hl::tile or hl::grid loop", what);
+  Value condition = t.readCondition(term, std::string("the condition of ") + what).value;
+  if (hl::isTile(condition))
+    t.fail("the condition of {0} must be a scalar, not {1}: reduce it, or use hl::where", what,
+           t.describe(condition.getType()));
+  return condition;
+}
+
+static void openUntunedLoop(Tracer &t, const char *what, Value count) {
+  Scope &scope = t.scopes.emplace_back();
+  scope.what = what;
+  scope.site = t.site;
+  scope.counts = {count};
+  auto loop = t.make<hl::LoopOp>(TypeRange(), count, ValueRange(), /*untuned=*/true, nullptr);
+  t.openScope(t.scopes.size() - 1, loop, count.getType());
+}
+
 } // namespace tilec::trace
 
 using namespace tilec::trace;
 namespace arith = mlir::arith;
 
 dsl::detail::LoopBase::LoopBase(const Bound *bounds, const Block *blocks, int count,
-                                const Block &block) {
+                                const Block &block, const char *name) {
   Tracer &t = Tracer::at(bounds->site);
   id = t.scopes.size();
   Scope &loop = t.scopes.emplace_back();
   loop.site = t.site;
   loop.parent = t.scope;
+  if (name) {
+    loop.name = t.builder.getStringAttr(name);
+    if (t.scope != 0 || llvm::count_if(t.scopes, [&](auto &s) { return s.name == loop.name; }) > 1)
+      t.fail("only an outermost loop can have a name, and no two the same, so '{0}' cannot", name);
+  }
   for (int axis = 0; axis < count; ++axis)
     addAxis(t, loop, bounds[axis], blocks ? blocks[axis] : block);
 }
@@ -66,13 +89,12 @@ void dsl::detail::LoopBase::enter() {
   Tracer &t = Tracer::at(loop.site);
   if (loop.firstRange >= 0 || loop.parent != t.scope)
     t.fail("a loop runs once, where it is made: call hl::tile in the for statement itself");
-  loop.loop = t.make<tilec::hl::LoopOp>(mlir::TypeRange(), loop.counts, mlir::ValueRange());
-  mlir::Block *body = t.builder.createBlock(&loop.loop.getRegion());
-  loop.open = true;
-  t.scope = id;
+  auto op = t.make<tilec::hl::LoopOp>(mlir::TypeRange(), loop.counts, mlir::ValueRange(),
+                                      /*untuned=*/false, loop.name);
+  mlir::Block *body = t.openScope(id, op, mlir::ValueRange(loop.counts).getTypes());
   loop.firstRange = t.ranges.size();
-  for (auto &emitRange : loop.axes)
-    t.ranges.push_back(emitRange(body->addArgument(t.builder.getI64Type(), t.loc())));
+  for (auto [emitRange, number] : llvm::zip(loop.axes, body->getArguments()))
+    t.ranges.push_back(emitRange(number));
 }
 
 void dsl::detail::LoopBase::leave() { Tracer::at(Tracer::active->scopes[id].site).closeScope(); }
@@ -81,7 +103,7 @@ dsl::detail::LoopBase::~LoopBase() {
   const Scope &loop = Tracer::active->scopes[id];
   if (loop.open && !std::uncaught_exceptions())
     failAt(loop.site, "break and return cannot leave this loop: its body is traced once, and then "
-                      "runs for every tile");
+                      "runs for every tile; use hl::when to skip work, or hl::whileLoop");
 }
 
 dsl::Range dsl::detail::LoopBase::range(int axis) const {
@@ -123,7 +145,7 @@ dsl::Range dsl::Range::moved(const Term &by) const {
 
 dsl::Range dsl::slice(const Term &begin, const Term &length) {
   Tracer &t = Tracer::at(begin.site);
-  Axis axis = t.fixedAxis(t.readIndex(length, "a slice's length"), "a slice's length");
+  Axis axis = t.axisOf(t.readIndex(length, "a slice's length"), "a slice's length");
   return addRange(t, {axis, t.readIndex(begin, "a slice's start"), nullptr, nullptr, t.scope});
 }
 
@@ -132,4 +154,21 @@ dsl::Span dsl::span(const Term &begin, const Term &end) {
   t.spans.push_back(
       {t.readIndex(begin, "a span's start"), t.readIndex(end, "a span's end"), t.scope});
   return {{static_cast<int>(t.spans.size() - 1)}};
+}
+
+void dsl::detail::enterWhen(const Term &condition) {
+  Tracer &t = Tracer::at(condition.site);
+  mlir::Value holds = readScalarCondition(t, condition, "hl::when");
+  openUntunedLoop(t, "hl::when", t.make<arith::ExtUIOp>(t.builder.getI64Type(), holds));
+}
+
+void dsl::detail::enterWhile(const Term &condition) {
+  Tracer &t = Tracer::at(condition.site);
+  readScalarCondition(t, condition, "hl::whileLoop");
+  openUntunedLoop(t, "loop", t.constant(INT64_MAX));
+  t.make<tilec::hl::ContinueIfOp>(t.read(condition).value);
+}
+
+void dsl::detail::leaveScope() {
+  Tracer::at(Tracer::active->scopes[Tracer::active->scope].site).closeScope();
 }

@@ -4,7 +4,10 @@
 #include "trace/request.h"
 #include "trace/tracer.h"
 
+#include <csignal>
+#include <fcntl.h>
 #include <fstream>
+#include <unistd.h>
 
 namespace tilec::trace {
 
@@ -30,6 +33,36 @@ void failAt(Site site, const std::string &message) {
     llvm::errs() << message << "\n";
   std::fflush(nullptr);
   std::_Exit(1);
+}
+
+/// Records the last line that the kernel was seen at. The heap may be damaged, or in use.
+static void failOnSignal(int number) {
+  Site site = Tracer::active ? Tracer::active->site : Site();
+  const char *after = site.line() ? ", after this line" : "";
+  int file = open(errorFile, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+  dprintf(file, "%u%c%s%c", site.line(), 0, site.file_name(), 0);
+  if (number == SIGALRM)
+    dprintf(file,
+            "the kernel file was still running after %u s of tracing%s; does a C++ loop in it "
+            "never end?",
+            traceSeconds, after);
+  else
+    dprintf(file, "the kernel file crashed while it was being traced%s: %s", after,
+            strsignal(number));
+  _exit(1);
+}
+
+static void catchSignals() {
+  // A stack that has overflowed has no room for the handler.
+  static char spare[1 << 16];
+  stack_t stack{spare, 0, sizeof spare};
+  sigaltstack(&stack, nullptr);
+  struct sigaction action{};
+  action.sa_handler = failOnSignal;
+  action.sa_flags = SA_ONSTACK;
+  for (int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGALRM})
+    sigaction(number, &action, nullptr);
+  alarm(traceSeconds);
 }
 
 static const Registered &chooseKernel(const std::string &name) {
@@ -84,6 +117,7 @@ int dsl::detail::traceMain(int argc, char **argv) {
   if (argc != 4)
     return 2;
   tilec::trace::errorFile = argv[3];
+  tilec::trace::catchSignals();
   tilec::trace::traceKernel(nlohmann::json::from_cbor(tilec::readFile(argv[1])), argv[2]);
   return 0;
 }

@@ -5,9 +5,11 @@
 
 namespace tilec::trace {
 
+static bool hasCombiner(Operation *op) { return isa<hl::ScanOp, hl::FoldOp>(op); }
+
 static bool isStatement(Operation &op) {
-  return op.getNumRegions() || op.hasTrait<OpTrait::IsTerminator>() ||
-         !(isa<hl::LoadOp>(op) || isMemoryEffectFree(&op));
+  return isa<hl::LoopOp, hl::YieldOp>(op) ||
+         !(isa<hl::LoadOp, hl::GatherOp>(op) || isMemoryEffectFree(&op));
 }
 
 /// Numbers `root` and what it uses, operands first. A chain of ops may be too long to recurse on.
@@ -15,13 +17,16 @@ static void rank(Operation *root, DenseMap<Operation *, size_t> &ranks) {
   SmallVector<std::pair<Operation *, unsigned>> stack{{root, 0}};
   while (!stack.empty()) {
     auto &[op, next] = stack.back();
-    if (next == op->getNumOperands()) {
+    if (next == op->getNumOperands() + hasCombiner(op)) {
       ranks.try_emplace(op, ranks.size());
       stack.pop_back();
-    } else if (Operation *source = op->getOperand(next++).getDefiningOp();
-               source && !ranks.contains(source)) {
-      stack.emplace_back(source, 0);
+      continue;
     }
+    Operation *source = next < op->getNumOperands() ? op->getOperand(next).getDefiningOp()
+                                                    : &op->getRegion(0).front().back();
+    ++next;
+    if (source && !ranks.contains(source))
+      stack.emplace_back(source, 0);
   }
 }
 
@@ -50,6 +55,7 @@ void normalizeOrder(hl::KernelOp kernel) {
   kernel.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (isStatement(*op))
       rank(op, ranks);
+    return hasCombiner(op) ? WalkResult::skip() : WalkResult::advance();
   });
   kernel.walk([&](Block *block) { sortBlock(*block, ranks); });
 

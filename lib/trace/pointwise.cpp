@@ -10,15 +10,20 @@ using dsl::detail::Op;
 static bool isFloat(Type type) { return isa<FloatType>(type); }
 static bool isBool(Type type) { return type.isInteger(1); }
 
-static Type withElement(Type type, Type element) {
-  auto tile = dyn_cast<RankedTensorType>(type);
-  return tile ? tile.clone(element) : element;
+static bool isByte(Type type) { return type.getIntOrFloatBitWidth() == 8; }
+
+Type Tracer::promoted(Type element) {
+  if (!isByte(element))
+    return element;
+  return isFloat(element) ? Type(builder.getF32Type()) : builder.getI32Type();
 }
 
 Traced Tracer::readAs(const Term &term, Type element) {
   if (term.kind == Term::Kind::Value)
     return convert(read(term), element);
   bool isReal = term.kind == Term::Kind::Real;
+  if (isByte(element))
+    return convert(isReal ? read(term) : readAs(term, promoted(element)), element);
   if (isFloat(element))
     return {
         make<arith::ConstantOp>(builder.getFloatAttr(element, isReal ? term.real : term.integer))};
@@ -29,12 +34,39 @@ Traced Tracer::readAs(const Term &term, Type element) {
   return {make<arith::ConstantOp>(builder.getIntegerAttr(element, bits))};
 }
 
+/// A conversion to or from a dtype that is only stored, by way of the one that it is computed in.
+static Traced convertBytes(Tracer &t, Traced x, Type to) {
+  auto as = [&](Type element) { return hl::withElement(x.value.getType(), element); };
+  Type from = x.element(), i8 = t.builder.getI8Type(), i32 = t.builder.getI32Type();
+  if (isByte(from)) {
+    if (isFloat(from))
+      x.value = t.make<hl::Fp8CastOp>(as(t.builder.getF16Type()), x.value);
+    else if (from == i8)
+      x.value = t.make<arith::ExtSIOp>(as(i32), x.value);
+    else
+      x.value = t.make<arith::ExtUIOp>(as(i32), t.make<hl::BitcastOp>(as(i8), x.value).getResult());
+    return t.convert(x, to);
+  }
+
+  x = t.convert(x, t.promoted(to));
+  if (isFloat(to))
+    return {t.make<hl::Fp8CastOp>(as(to), x.value), x.extents};
+  if (isFloat(from)) {
+    Tracer::SameLine line(t.site);
+    x = t.read(dsl::clamp(t.wrap(x), to == i8 ? -128 : 0, to == i8 ? 127 : 255));
+  }
+  x.value = t.make<arith::TruncIOp>(as(i8), x.value);
+  return {to == i8 ? x.value : t.make<hl::BitcastOp>(as(to), x.value), x.extents};
+}
+
 Traced Tracer::convert(Traced traced, Type to) {
   Type from = traced.element();
   if (from == to)
     return traced;
+  if (isByte(from) || isByte(to))
+    return convertBytes(*this, traced, to);
   Value &value = traced.value;
-  Type type = withElement(value.getType(), to);
+  Type type = hl::withElement(value.getType(), to);
   bool widens = to.getIntOrFloatBitWidth() > from.getIntOrFloatBitWidth();
   // Narrow floats meet the other types only in f32.
   Type f32 = builder.getF32Type();
@@ -70,18 +102,36 @@ Type Tracer::commonType(const Term &a, const Term &b) {
       return own;
     // A literal takes the other operand's type, if that can hold it.
     Type theirs = read(other).element();
-    bool fits =
-        term.kind != Term::Kind::Real && theirs.isInteger(32) && llvm::isInt<32>(term.integer);
-    return isFloat(theirs) || fits ? theirs : own;
+    auto fits = [&](Type type) {
+      int width = type.getIntOrFloatBitWidth();
+      return term.kind != Term::Kind::Real && width > 1 &&
+             (type.isUnsignedInteger() ? llvm::isUIntN(width, term.integer)
+                                       : llvm::isIntN(width, term.integer));
+    };
+    if (isFloat(theirs) || fits(theirs))
+      return theirs;
+    return fits(promoted(theirs)) ? promoted(theirs) : own;
   };
   Type left = typeOf(a, b), right = typeOf(b, a);
   if (left == right)
     return left;
+  if (isFloat(left) && isFloat(right) && isByte(left) != isByte(right))
+    return isByte(left) ? right : left;
   if (isFloat(left) && isFloat(right))
     return builder.getF32Type();
   if (isFloat(left) || isFloat(right))
     return isFloat(left) ? left : right;
+  if (isByte(left) && isByte(right))
+    return builder.getI32Type();
   return left.getIntOrFloatBitWidth() > right.getIntOrFloatBitWidth() ? left : right;
+}
+
+Traced Tracer::readCondition(const Term &term, StringRef what) {
+  Traced condition = read(term);
+  if (!isBool(condition.element()))
+    fail("{0} must be bool, not {1}: compare it with something", what,
+         describe(condition.value.getType()));
+  return condition;
 }
 
 Value Tracer::readIndex(const Term &term, StringRef what) {
@@ -93,6 +143,10 @@ Value Tracer::readIndex(const Term &term, StringRef what) {
 
 int64_t Tracer::fixedValue(Value size, StringRef what) {
   std::optional<Expression> expression = asSize(size);
+  if (!expression && asSize(size, /*mayBeTuned=*/true))
+    fail("{0} must be known while tracing, but the config chooses this one: use an hl::blockSize "
+         "itself, without arithmetic, or an hl::option",
+         what);
   if (!expression)
     fail("{0} must be known while tracing, but this one is computed at run time", what);
   Sizes fixed = hl::fixedSizes(kernel);
@@ -106,26 +160,42 @@ int64_t Tracer::fixedValue(Value size, StringRef what) {
   }
 }
 
-/// Broadcasts the operands to one shape, and gives the extents that they share.
-static SmallVector<Value> align(Tracer &t, MutableArrayRef<Traced> operands) {
+SmallVector<Value> Tracer::align(MutableArrayRef<Traced> operands) {
   SmallVector<Axis> axes;
   for (Traced &operand : operands) {
-    auto combined = t.broadcastAxes(axes, operand.axes());
+    auto combined = broadcastAxes(axes, operand.axes());
     if (!combined)
-      t.fail("shapes {0} and {1} do not broadcast: from the right, each pair of axes must be the "
-             "same, or one of them 1",
-             t.describe(axes), t.describe(operand.axes()));
+      fail("shapes {0} and {1} do not broadcast: from the right, each pair of axes must be the "
+           "same, or one of them 1",
+           describe(axes), describe(operand.axes()));
     axes = *combined;
   }
   SmallVector<Value> extents(axes.size());
   if (axes.empty())
     return extents;
   for (Traced &operand : operands) {
-    operand = t.broadcast(operand, axes);
+    operand = broadcast(operand, axes);
     for (auto [shared, own] : llvm::zip(extents, operand.extents))
-      shared = t.shorter(shared, own);
+      shared = shorter(shared, own);
   }
   return extents;
+}
+
+/// A count that is negative, or the width or more, shifts every bit out.
+static Value emitShift(Tracer &t, Op op, Value x, Value count) {
+  Type element = getElementTypeOrSelf(x);
+  if (isFloat(element))
+    t.fail("a shift needs integers, not {0}", t.describe(x.getType()));
+  auto filled = [&](int64_t value) {
+    Traced scalar = t.readAs(Term(value), element);
+    return hl::isTile(x) ? t.broadcast(scalar, hl::axesOf(x.getType())).value : scalar.value;
+  };
+  Value most = filled(element.getIntOrFloatBitWidth() - 1);
+  Value limited = t.make<arith::MinUIOp>(count, most);
+  if (op == Op::Shr)
+    return t.make<arith::ShRSIOp>(x, limited);
+  Value fits = t.make<arith::CmpIOp>(arith::CmpIPredicate::ule, count, most);
+  return t.make<arith::SelectOp>(fits, t.make<arith::ShLIOp>(x, limited), filled(0));
 }
 
 static Value emitBinary(Tracer &t, Op op, Value a, Value b) {
@@ -158,6 +228,8 @@ static Value emitBinary(Tracer &t, Op op, Value a, Value b) {
   case Op::And: return integer.operator()<arith::AndIOp>("&");
   case Op::Or: return integer.operator()<arith::OrIOp>("|");
   case Op::Xor: return integer.operator()<arith::XOrIOp>("^");
+  case Op::Shl: case Op::Shr: return emitShift(t, op, a, b);
+  case Op::Pow: return t.make<math::PowFOp>(a, b);
   case Op::Eq: return compare(F::OEQ, I::eq);
   case Op::Ne: return compare(F::UNE, I::ne);
   case Op::Lt: return compare(F::OLT, I::slt);
@@ -175,6 +247,16 @@ static Value emitFunction(Tracer &t, Op op, Value x) {
   switch (op) {
   case Op::Exp: return t.make<math::ExpOp>(x);
   case Op::Exp2: return t.make<math::Exp2Op>(x);
+  case Op::FastExp2: return t.make<math::Exp2Op>(x, arith::FastMathFlags::afn);
+  case Op::Expm1: return t.make<math::ExpM1Op>(x);
+  case Op::Log2: return t.make<math::Log2Op>(x);
+  case Op::Log1p: return t.make<math::Log1pOp>(x);
+  case Op::Erf: return t.make<math::ErfOp>(x);
+  case Op::Sin: return t.make<math::SinOp>(x);
+  case Op::Cos: return t.make<math::CosOp>(x);
+  case Op::Floor: return t.make<math::FloorOp>(x);
+  case Op::Ceil: return t.make<math::CeilOp>(x);
+  case Op::Round: return t.make<math::RoundEvenOp>(x);
   case Op::Log: return t.make<math::LogOp>(x);
   case Op::Sqrt: return t.make<math::SqrtOp>(x);
   case Op::Rsqrt: return t.make<math::RsqrtOp>(x);
@@ -190,18 +272,21 @@ using namespace tilec::trace;
 
 dsl::Value dsl::detail::apply(Op op, const Term &left, const Term &right) {
   Tracer &t = Tracer::at(left.site);
-  mlir::Type element = t.commonType(left, right);
+  mlir::Type element = t.promoted(t.commonType(left, right));
   // As in C++, arithmetic on bools is done in int.
   if (isBool(element) && !llvm::is_contained({Op::And, Op::Or, Op::Xor, Op::Eq, Op::Ne}, op))
     element = t.builder.getI32Type();
-  Traced operands[] = {t.readAs(left, element), t.readAs(right, element)};
-  auto extents = align(t, operands);
-  return t.wrap({emitBinary(t, op, operands[0].value, operands[1].value), extents});
+  mlir::Type computed = op == Op::Pow ? t.builder.getF32Type() : element;
+  Traced operands[] = {t.readAs(left, computed), t.readAs(right, computed)};
+  auto extents = t.align(operands);
+  Traced result{emitBinary(t, op, operands[0].value, operands[1].value), extents};
+  return t.wrap(op == Op::Pow && isFloat(element) ? t.convert(result, element) : result);
 }
 
 dsl::Value dsl::detail::apply(Op op, const Term &operand) {
   Tracer &t = Tracer::at(operand.site);
   Traced x = t.read(operand);
+  x = t.convert(x, t.promoted(x.element()));
   bool real = isFloat(x.element());
   if (op == Op::Not && real)
     t.fail("~ needs integers, not {0}", t.describe(x.value.getType()));
@@ -222,16 +307,54 @@ dsl::Value dsl::detail::apply(Op op, const Term &operand) {
 
 dsl::Value dsl::where(const Term &condition, const Term &ifTrue, const Term &ifFalse) {
   Tracer &t = Tracer::at(condition.site);
-  Traced chooser = t.read(condition);
-  if (!isBool(chooser.element()))
-    t.fail("the condition of hl::where must be bool, not {0}: compare it with something",
-           t.describe(chooser.value.getType()));
+  Traced chooser = t.readCondition(condition, "the condition of hl::where");
   mlir::Type element = t.commonType(ifTrue, ifFalse);
   Traced operands[] = {chooser, t.readAs(ifTrue, element), t.readAs(ifFalse, element)};
-  auto extents = align(t, operands);
+  auto extents = t.align(operands);
   return t.wrap(
       {t.make<mlir::arith::SelectOp>(operands[0].value, operands[1].value, operands[2].value),
        extents});
+}
+
+dsl::Value dsl::bitcast(const Term &operand, DType dtype) {
+  Tracer &t = Tracer::at(operand.site);
+  Traced x = t.read(operand);
+  mlir::Type to = t.typeOf(dtype);
+  if (to.getIntOrFloatBitWidth() != x.element().getIntOrFloatBitWidth())
+    t.fail("hl::bitcast keeps the width, so {0} cannot become {1}: use .to() to convert it",
+           t.describe(x.element()), t.describe(to));
+  x.value = t.make<tilec::hl::BitcastOp>(tilec::hl::withElement(x.value.getType(), to), x.value);
+  return t.wrap(x);
+}
+
+void dsl::detail::inlinePtx(Name text, const DType *dtypes, Value *results, int count,
+                            std::initializer_list<Term> inputs) {
+  Tracer &t = Tracer::at(text.site);
+  auto operands = llvm::map_to_vector(inputs, [&](const Term &term) { return t.read(term); });
+  auto extents = t.align(operands);
+  auto values = llvm::map_to_vector(operands, [](const Traced &x) { return x.value; });
+  llvm::SmallVector<mlir::Type> types;
+  for (DType dtype : llvm::ArrayRef(dtypes, count))
+    types.push_back(values.empty() ? t.typeOf(dtype)
+                                   : tilec::hl::withElement(values[0].getType(), t.typeOf(dtype)));
+  if (auto fault = tilec::hl::InlinePtxOp::fault(text.text, types, mlir::ValueRange(values)))
+    t.fail("this PTX {0}", *fault);
+  auto op = t.make<tilec::hl::InlinePtxOp>(types, text.text, values);
+  for (int i = 0; i < count; ++i)
+    results[i] = t.wrap({op.getResult(i), extents});
+}
+
+void dsl::detail::print(Name label, std::initializer_list<Term> values) {
+  Tracer &t = Tracer::at(label.site);
+  if (t.scope == 0)
+    t.fail("hl::print runs on the device, so it must be inside an hl::tile or hl::grid loop");
+  auto operands = llvm::map_to_vector(values, [&](const Term &term) {
+    return t.readAs(term, t.typeOf(isFloat(t.read(term).element()) ? f32 : i64));
+  });
+  auto extents = t.align(operands);
+  auto axes = operands[0].axes();
+  auto tiles = llvm::map_to_vector(operands, [&](auto &x) { return t.broadcast(x, axes).value; });
+  t.make<tilec::hl::PrintOp>(label.text, tiles, t.extentOperands(extents, axes));
 }
 
 dsl::Value dsl::Value::to(DType dtype, Site site) const {

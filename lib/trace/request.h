@@ -9,6 +9,9 @@
 
 namespace tilec::trace {
 
+/// Tracing takes milliseconds, so this stops only a kernel file that has run away.
+inline constexpr unsigned traceSeconds = 10;
+
 /// The process takes three paths: this, as CBOR; where to write the IR; and where to write an
 /// error.
 struct Request {

@@ -1,4 +1,4 @@
-// Views, loads and stores.
+// Views, loads, stores and atomics.
 #include "dialects/hl/access.h"
 #include "trace/tracer.h"
 
@@ -9,8 +9,7 @@ Value Tracer::tensor(int number) {
     fail("this tensor is absent: no hl::input, hl::output or hl::inout was assigned to it");
   auto [value, home] = tensors[number];
   if (!scopes[home].open)
-    fail("this view was made inside the loop at line {0}, which has ended",
-         scopes[home].site.line());
+    fail("this view was made inside {0}, which has ended", scopes[home].str());
   return value;
 }
 
@@ -19,52 +18,90 @@ dsl::Tensor Tracer::addTensor(Value tensor) {
   return dsl::Tensor({static_cast<int>(tensors.size() - 1)});
 }
 
-SmallVector<Value> Tracer::readShape(std::initializer_list<Term> shape) {
+SmallVector<Value> Tracer::readShape(std::initializer_list<Term> shape, StringRef what,
+                                     bool mayBeTuned) {
   SmallVector<Value> sizes;
   for (const Term &term : shape)
-    if (!asSize(sizes.emplace_back(readIndex(term, "a tensor's size"))))
-      fail("a tensor's size must be arithmetic on hl::dims");
+    if (!asSize(sizes.emplace_back(readIndex(term, what)), mayBeTuned))
+      fail("{0} must be arithmetic on hl::dims", what);
   return sizes;
 }
 
-static Place locate(Tracer &t, Value tensor, ArrayRef<dsl::detail::Subscript> subscripts) {
-  OperandRange sizes = hl::sizesOf(tensor);
-  size_t given = llvm::count_if(subscripts, [](auto &s) { return s.kind != Term::Kind::NewAxis; });
-  if (given != sizes.size())
-    t.fail("'{0}' has rank {1}, but is given {2} subscripts", hl::argumentOf(tensor).getName(),
-           sizes.size(), given);
-
-  Place place;
-  place.tensor = tensor;
-  auto addAxis = [&](Axis axis, Value begin, Value extent) {
-    place.dims.push_back(place.offsets.size());
-    place.offsets.push_back(begin);
-    place.axes.push_back(axis);
-    place.boxAxes.push_back(axis);
-    place.extents.push_back(extent);
-  };
-  for (const Term &subscript : subscripts) {
-    if (subscript.kind == Term::Kind::NewAxis) {
-      place.axes.push_back({1});
-    } else if (subscript.kind == Term::Kind::All) {
-      Axis axis = t.fixedAxis(sizes[place.offsets.size()], "an axis that hl::all takes");
-      addAxis(axis, t.constant(0), nullptr);
-    } else if (subscript.kind == Term::Kind::Range) {
-      const RangeInfo &range = t.range(subscript.integer);
-      addAxis(range.axis, range.begin, range.extent);
-    } else {
-      place.offsets.push_back(t.readIndex(subscript, "a subscript that is no range"));
-    }
-  }
-  return place;
+static Value sizeOf(Value tensor, size_t dim) {
+  for (hl::NarrowOp narrow; (narrow = tensor.getDefiningOp<hl::NarrowOp>());
+       tensor = narrow.getSource())
+    if (narrow.getAxis() == dim)
+      return narrow.getLength();
+  return hl::sizesOf(tensor)[dim];
 }
 
-static SmallVector<Value> extentOperands(Tracer &t, const Place &place,
-                                         ArrayRef<Value> valueExtents) {
+static std::string nameOf(Value tensor) {
+  return "'" + hl::argumentOf(tensor).getName().str() + "'";
+}
+
+static Type elementOf(Value tensor) {
+  return cast<hl::TensorType>(tensor.getType()).getElementType();
+}
+
+/// The tensor's subscript that `variable` is, for `function` to access.
+static const Place &placeOf(Tracer &t, const Term &variable, StringRef function) {
+  int number = t.variables[variable.integer].place;
+  if (number < 0 || !t.places[number].tensor)
+    t.fail("the first argument of {0} must be a tensor's subscript itself, such as x[i]", function);
+  t.read(variable);
+  return t.places[number];
+}
+
+namespace {
+/// Gathers the operands of one access, whose lanes are those that all of them have.
+struct AccessBuilder {
+  AccessBuilder(Tracer &t, const Place &place, const Term &maskTerm)
+      : t(t), place(place), extents(place.extents) {
+    if (maskTerm.kind != Term::Kind::Bool || !maskTerm.integer)
+      mask = add(t.readCondition(maskTerm, "a mask"), "apply a mask");
+  }
+
+  Value add(const Traced &operand, StringRef what) {
+    Traced fitted = t.fit(operand, place, what);
+    for (auto [shared, own] : llvm::zip(extents, fitted.extents))
+      shared = t.shorter(shared, own);
+    return fitted.value;
+  }
+  Value addWritten(const Term &value) {
+    if (hl::argumentOf(place.tensor).getRole() == hl::Role::Input)
+      t.fail("{0} is an input, so it cannot be assigned to; declare it with hl::inout",
+             nameOf(place.tensor));
+    return add(t.readAs(value, elementOf(place.tensor)), "store a value");
+  }
+  SmallVector<Value> extentOperands() { return t.extentOperands(extents, place.boxAxes); }
+  bool isBox() const { return place.indices.empty() && !mask; }
+
+  Traced load() {
+    Type type = t.tileType(place.boxAxes, elementOf(place.tensor));
+    if (isBox())
+      return {t.make<hl::LoadOp>(type, place.tensor, place.offsets, place.dims, extentOperands(),
+                                 nullptr, nullptr),
+              extents};
+    return {t.make<hl::GatherOp>(type, place.tensor, place.offsets, place.dims, extentOperands(),
+                                 place.indices, place.indexed, mask),
+            extents};
+  }
+
+  Tracer &t;
+  const Place &place;
   SmallVector<Value> extents;
-  for (auto [i, axis] : llvm::enumerate(place.boxAxes))
-    extents.push_back(t.extentOperand(t.shorter(place.extents[i], valueExtents[i]), axis));
-  return extents;
+  Value mask;
+};
+} // namespace
+
+void Tracer::store(const Place &place, const Term &term, const Term &mask) {
+  AccessBuilder access(*this, place, mask);
+  Value value = access.addWritten(term);
+  if (access.isBox())
+    make<hl::StoreOp>(value, place.tensor, place.offsets, place.dims, access.extentOperands());
+  else
+    make<hl::ScatterOp>(value, place.tensor, place.offsets, place.dims, access.extentOperands(),
+                        place.indices, place.indexed, access.mask);
 }
 
 } // namespace tilec::trace
@@ -73,53 +110,85 @@ using namespace tilec::trace;
 namespace ir = tilec::hl;
 
 dsl::DType dsl::Tensor::dtype(Site site) const {
-  auto type = mlir::cast<ir::TensorType>(Tracer::at(site).tensor(id).getType());
-  return static_cast<DType>(*ir::dtypeOf(type.getElementType()));
+  return static_cast<DType>(*ir::dtypeOf(elementOf(Tracer::at(site).tensor(id))));
+}
+
+dsl::Value dsl::Tensor::size(int axis, Site site) const {
+  Tracer &t = Tracer::at(site);
+  mlir::Value tensor = t.tensor(id);
+  axis = t.axisNumber(axis, ir::sizesOf(tensor).size(), "measure", nameOf(tensor));
+  return t.wrap({sizeOf(tensor, axis)});
 }
 
 dsl::Tensor dsl::Tensor::view(std::initializer_list<Term> shape, Site site) const {
   Tracer &t = Tracer::at(site);
-  auto type = ir::TensorType::get(t.builder.getContext(), t.typeOf(dtype(site)), shape.size());
-  return t.addTensor(t.make<ir::ViewOp>(type, t.tensor(id), t.readShape(shape), false));
+  mlir::Value source = t.tensor(id);
+  if (!source.getDefiningOp<ir::ViewOp>() && !ir::canView(source))
+    t.fail(
+        "{0} cannot be viewed here: that needs a dense tensor, not narrowed, with a shape that no "
+        "config changes; view it before narrowing it, or compute the subscripts",
+        nameOf(source));
+  auto type = ir::TensorType::get(t.builder.getContext(), elementOf(source), shape.size());
+  return t.addTensor(
+      t.make<ir::ViewOp>(type, source, t.readShape(shape, "a tensor's size"), false));
+}
+
+dsl::Tensor dsl::Tensor::narrow(int axis, const Term &begin, const Term &length) const {
+  Tracer &t = Tracer::at(begin.site);
+  mlir::Value source = t.tensor(id);
+  axis = t.axisNumber(axis, ir::sizesOf(source).size(), "narrow", nameOf(source));
+  mlir::Value first = t.readIndex(begin, "the start of narrow");
+  return t.addTensor(
+      t.make<ir::NarrowOp>(source, axis, first, t.readIndex(length, "the length of narrow")));
 }
 
 // Whether the subscript is a load or a store is not known yet. An unused load is dropped later.
-dsl::Access dsl::Tensor::subscript(std::initializer_list<detail::Subscript> subscripts) const {
+dsl::Value dsl::Tensor::subscript(std::initializer_list<detail::Subscript> subscripts) const {
   Tracer &t = Tracer::at(subscripts.begin()->site);
   mlir::Value tensor = t.tensor(id);
   if (t.scope == 0)
     t.fail("tensors can only be read and written inside an hl::tile or hl::grid loop");
-  const Place &place = t.places.emplace_back(locate(t, tensor, subscripts));
-  auto load =
-      t.make<ir::LoadOp>(t.tileType(place.boxAxes, t.typeOf(dtype(t.site))), tensor, place.offsets,
-                         place.dims, extentOperands(t, place, place.extents), nullptr, nullptr);
-  return {t.declare(t.reshape({load, place.extents}, place.axes)),
-          {static_cast<int>(t.places.size() - 1)}};
+  Place place = t.locate(nameOf(tensor), ir::sizesOf(tensor).size(), subscripts, [&](size_t dim) {
+    return std::pair(t.axisOf(sizeOf(tensor, dim), "an axis that hl::all takes"), mlir::Value());
+  });
+  place.tensor = tensor;
+  return t.wrap(AccessBuilder(t, place, true).load(), place);
 }
 
-void dsl::Access::store(const Term &term) const {
-  Tracer &t = Tracer::at(term.site);
-  if (place < 0)
-    t.fail("this is a copy of a loaded value, so assigning to it would store nothing; assign to "
-           "the tensor's subscript itself");
-  // Fails if the subscript was made in a loop that has ended.
-  t.read(*this);
-  const Place &box = t.places[place];
-  ir::TensorOp argument = ir::argumentOf(box.tensor);
-  if (argument.getRole() == ir::Role::Input)
-    t.fail("'{0}' is an input, so it cannot be assigned to; declare it with hl::inout",
-           argument.getName());
+dsl::Value dsl::load(Value &&subscript, const Term &mask, const Term &other) {
+  Tracer::SameLine line(mask.site);
+  Tracer &t = line.t;
+  const Place &place = placeOf(t, subscript, "hl::load");
+  AccessBuilder access(t, place, mask);
+  // Nothing can race with a read of an input, and a plain box can be vectorised and prefetched.
+  bool isPlain = ir::argumentOf(place.tensor).getRole() == ir::Role::Input && place.indices.empty();
+  Value loaded = isPlain ? subscript : t.wrap(t.reshape(access.load(), place.axes));
+  return where(mask, loaded, t.wrap(t.readAs(other, elementOf(place.tensor))));
+}
 
-  Traced value = t.readAs(term, argument.getType().getElementType());
-  // As in NumPy, leading axes of size 1 may be dropped.
-  llvm::SmallVector<Axis> axes = value.axes();
-  while (axes.size() > box.axes.size() && axes.front().isUnit())
-    axes.erase(axes.begin());
-  if (t.broadcastAxes(axes, box.axes) != box.axes)
-    t.fail("cannot store a value of shape {0} to a subscript of shape {1}",
-           t.describe(value.axes()), t.describe(box.axes));
-  value = t.reshape(t.broadcast(t.reshape(value, axes), box.axes), box.boxAxes);
-  value = t.broadcast(value, box.boxAxes);
-  t.make<ir::StoreOp>(value.value, box.tensor, box.offsets, box.dims,
-                      extentOperands(t, box, value.extents));
+void dsl::store(Value &&subscript, const Term &value, const Term &mask) {
+  Tracer &t = Tracer::at(value.site);
+  t.store(placeOf(t, subscript, "hl::store"), value, mask);
+}
+
+dsl::Value dsl::detail::atomic(Update kind, const Value &subscript, const Term &term,
+                               const Term &mask, const Term *expectedTerm) {
+  static_assert(static_cast<int>(Update::CompareAndSwap) == static_cast<int>(ir::Update::Cas));
+  Tracer &t = Tracer::at(term.site);
+  const Place &place = placeOf(t, subscript, "an atomic");
+  mlir::Type element = elementOf(place.tensor);
+  if (ir::elementBytes(element) == 1)
+    t.fail("{0} holds {1}, but atomics need 16 bits or more: declare it as i32",
+           nameOf(place.tensor), t.describe(element));
+  if (llvm::is_contained({Update::And, Update::Or, Update::Xor}, kind) && !element.isInteger())
+    t.fail("{0} holds {1}, but this atomic needs integers", nameOf(place.tensor),
+           t.describe(element));
+
+  AccessBuilder access(t, place, mask);
+  mlir::Value value = access.addWritten(term);
+  mlir::Value expected = expectedTerm ? access.addWritten(*expectedTerm) : nullptr;
+  auto op = t.make<ir::AtomicOp>(value.getType(), static_cast<ir::Update>(kind), value, expected,
+                                 place.tensor, place.offsets, place.dims, access.extentOperands(),
+                                 place.indices, place.indexed, access.mask, /*packed=*/false);
+  return t.wrap(t.reshape({op, access.extents}, place.axes));
 }

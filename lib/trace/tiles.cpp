@@ -1,13 +1,30 @@
 // The shapes of tiles, and the operations that change them.
 #include "trace/tracer.h"
 
+#include <mlir/Dialect/Utils/IndexingUtils.h>
+
 namespace tilec::trace {
 
-Axis Tracer::fixedAxis(Value size, StringRef what) {
+Axis Tracer::axisOf(Value size, StringRef what) {
+  if (auto block = outside(size).getDefiningOp<hl::BlockOp>())
+    return Axis::tuned(block.getIndex());
   int64_t value = fixedValue(size, what);
   if (value < 1 || value > hl::maxTileElements)
     fail("{0} must be between 1 and {1}, not {2}", what, hl::maxTileElements, value);
   return {value};
+}
+
+std::pair<SmallVector<Axis>, SmallVector<Value>>
+Tracer::readAxes(ArrayRef<dsl::detail::Extent> shape) {
+  SmallVector<Axis> axes;
+  SmallVector<Value> extents;
+  for (const Term &entry : shape) {
+    bool isRange = entry.kind == Term::Kind::Range;
+    const char *what = "a tile's size";
+    axes.push_back(isRange ? range(entry.integer).axis : axisOf(readIndex(entry, what), what));
+    extents.push_back(isRange ? range(entry.integer).extent : nullptr);
+  }
+  return {axes, extents};
 }
 
 RankedTensorType Tracer::tileType(ArrayRef<Axis> axes, Type element) {
@@ -25,6 +42,13 @@ Value Tracer::extentOperand(Value extent, Axis axis) {
   if (extent)
     return extent;
   return axis.isTuned() ? blocks[axis.block] : constant(axis.size);
+}
+
+SmallVector<Value> Tracer::extentOperands(ArrayRef<Value> extents, ArrayRef<Axis> axes) {
+  SmallVector<Value> operands;
+  for (auto [extent, axis] : llvm::zip(extents, axes))
+    operands.push_back(extentOperand(extent, axis));
+  return operands;
 }
 
 Value Tracer::shorter(Value a, Value b) {
@@ -79,125 +103,198 @@ Traced Tracer::broadcast(const Traced &from, ArrayRef<Axis> axes) {
   return to;
 }
 
-static dsl::Value reduce(hl::Combiner combiner, const Term &operand, int axis) {
-  Tracer &t = Tracer::at(operand.site);
-  Traced x = t.read(operand);
-  SmallVector<Axis> axes = x.axes();
-  int rank = axes.size();
-  if (axis < -rank || axis >= rank)
-    t.fail("cannot reduce axis {0} of {1}, which has rank {2}", axis, t.describe(x.value.getType()),
-           rank);
-  axis = (axis + rank) % rank;
-
-  if (x.element().isInteger(1))
-    x = t.convert(x, t.builder.getI32Type());
-  else if (combiner == hl::Combiner::Sum && isa<FloatType>(x.element()))
-    x = t.convert(x, t.builder.getF32Type());
-  Value extent = t.extentOperand(x.extents[axis], axes[axis]);
-  axes.erase(axes.begin() + axis);
-  x.extents.erase(x.extents.begin() + axis);
-  x.value = t.make<hl::ReduceOp>(t.tileType(axes, x.element()), combiner, x.value, axis, extent);
-  return t.wrap(t.reshape(x, axes));
+Value Tracer::coordinates(ArrayRef<Axis> axes, size_t axis, Value begin) {
+  Value line = make<hl::IndexOp>(tileType(axes[axis], builder.getI64Type()), begin,
+                                 extentOperand(nullptr, axes[axis]));
+  SmallVector<Axis> alone(axes.size(), Axis{1});
+  alone[axis] = axes[axis];
+  return broadcast(reshape({line, {nullptr}}, alone), axes).value;
 }
 
-static dsl::Value dot(const Term &left, const Term &right, const Term &accumulator,
-                      std::optional<dsl::Precision> precision) {
-  Tracer &t = Tracer::at(left.site);
-  for (const Term &term : {left, right})
-    if (Traced x = t.read(term); x.extents.size() != 2 || !isa<FloatType>(x.element()))
-      t.fail("hl::dot needs tiles of floats with two axes, not {0}", t.describe(x.value.getType()));
-  Type element = t.commonType(left, right);
-  Traced a = t.readAs(left, element), b = t.readAs(right, element);
-  if (a.axes()[1] != b.axes()[0])
-    t.fail("hl::dot cannot multiply {0} by {1}: the columns of the first must be the rows of the "
-           "second",
-           t.describe(a.axes()), t.describe(b.axes()));
+Traced Tracer::zeroPadded(const Traced &tile) {
+  if (llvm::all_of(tile.extents, std::logical_not()))
+    return tile;
+  Traced zeros = broadcast(readAs(Term(0), tile.element()), tile.axes());
+  return {make<hl::MaskOp>(tile.value, zeros.value, extentOperands(tile.extents, tile.axes())),
+          zeros.extents};
+}
 
-  SmallVector<Axis> axes{a.axes()[0], b.axes()[1]};
-  Traced acc = t.readAs(accumulator, t.builder.getF32Type());
-  if (t.broadcastAxes(acc.axes(), axes) != axes)
-    t.fail("the product has shape {0}, but the accumulator has {1}", t.describe(axes),
-           t.describe(acc.axes()));
-  acc = t.broadcast(acc, axes);
-  Value depth = t.extentOperand(t.shorter(a.extents[1], b.extents[0]), a.axes()[1]);
-  auto op = t.make<hl::DotOp>(a.value, b.value, acc.value, depth, nullptr);
-  static_assert(static_cast<int>(dsl::tf32) == static_cast<int>(hl::Precision::Tf32));
-  if (precision)
-    op.setPrecision(static_cast<hl::Precision>(*precision));
-  return t.wrap(
-      {op, {t.shorter(a.extents[0], acc.extents[0]), t.shorter(b.extents[1], acc.extents[1])}});
+Traced Tracer::slice(Traced tile, size_t axis, Value begin, Axis length) {
+  SmallVector<Axis> axes = tile.axes();
+  Value extent = extentOperand(std::exchange(tile.extents[axis], nullptr), axes[axis]);
+  axes[axis] = length;
+  tile.value = make<hl::SliceOp>(tileType(axes, tile.element()), tile.value, axis, begin, extent);
+  return tile;
+}
+
+Value Tracer::take(const Traced &tile, ArrayRef<Axis> axes, ValueRange indices) {
+  return make<hl::TakeOp>(tileType(axes, tile.element()), tile.value, indices,
+                          extentOperands(tile.extents, tile.axes()));
+}
+
+/// Any reshape that leaves the `first` and the last `kept` axes alone, as a gather: each lane of
+/// the result works out its place in row-major order, and from that its place in the source.
+static Value regroup(Tracer &t, const Traced &x, ArrayRef<Axis> to, size_t first, size_t kept) {
+  SmallVector<Axis> from = x.axes();
+  auto lanes = [&](size_t axis) {
+    return t.wrap({t.coordinates(to, axis, t.constant(0)), SmallVector<Value>(to.size())});
+  };
+  dsl::Value flat = 0;
+  for (size_t axis = first; axis + kept < to.size(); ++axis)
+    flat = flat * to[axis].size + lanes(axis);
+  SmallVector<Value> indices(from.size());
+  for (size_t axis = from.size(); axis-- > 0;) {
+    if (axis < first || axis + kept >= from.size()) {
+      indices[axis] = t.read(lanes(axis < first ? axis : axis + to.size() - from.size())).value;
+    } else {
+      indices[axis] = t.broadcast(t.read(flat % from[axis].size), to).value;
+      flat /= from[axis].size;
+    }
+  }
+  return t.take(x, to, indices);
+}
+
+static Traced permuted(Tracer &t, const Traced &x, ArrayRef<int64_t> order) {
+  Type type = t.tileType(applyPermutation(x.axes(), order), x.element());
+  return {t.make<hl::TransposeOp>(type, x.value, order), applyPermutation(x.extents, order)};
+}
+
+/// The result's shape, with the size that -1 stands for worked out.
+static SmallVector<Axis> readNewShape(Tracer &t, const Traced &x,
+                                      ArrayRef<dsl::detail::Extent> shape) {
+  auto isOpen = [](const Term &e) { return e.kind == Term::Kind::Integer && e.integer == -1; };
+  size_t open = llvm::find_if(shape, isOpen) - shape.begin();
+  SmallVector<dsl::detail::Extent> entries(shape);
+  if (open < shape.size())
+    entries[open] = 1;
+  SmallVector<Axis> axes = t.readAxes(entries).first;
+  auto fixedElements = [&](ArrayRef<Axis> list) {
+    t.tileType(list, x.element());
+    int64_t count = 1;
+    for (Axis axis : list)
+      count *= axis.isTuned() ? 1 : axis.size;
+    return count;
+  };
+  if (open < shape.size())
+    axes[open].size = std::max<int64_t>(fixedElements(x.axes()) / fixedElements(axes), 1);
+  if (fixedElements(x.axes()) != fixedElements(axes))
+    t.fail("cannot reshape {0} to {1}: the numbers of elements differ", t.describe(x.axes()),
+           t.describe(axes));
+  return axes;
 }
 
 } // namespace tilec::trace
 
 using namespace tilec::trace;
-using tilec::hl::Combiner;
 
 dsl::Value dsl::full(std::initializer_list<detail::Extent> shape, const Term &value, DType dtype) {
   Tracer &t = Tracer::at(value.site);
   Traced scalar = t.readAs(value, t.typeOf(dtype));
   if (tilec::hl::isTile(scalar.value))
     t.fail("hl::full needs a scalar, not {0}", t.describe(scalar.value.getType()));
-  llvm::SmallVector<Axis> axes;
-  llvm::SmallVector<mlir::Value> extents;
-  for (const Term &entry : shape) {
-    bool isRange = entry.kind == Term::Kind::Range;
-    const char *what = "a tile's size";
-    axes.push_back(isRange ? t.range(entry.integer).axis
-                           : t.fixedAxis(t.readIndex(entry, what), what));
-    extents.push_back(isRange ? t.range(entry.integer).extent : nullptr);
-  }
+  auto [axes, extents] = t.readAxes(shape);
   return t.wrap({t.reshape(scalar, axes).value, extents});
 }
 
-dsl::Value dsl::Value::subscript(std::initializer_list<detail::Subscript> subscripts) const {
-  Tracer &t = Tracer::at(subscripts.begin()->site);
-  Traced x = t.read(*this);
-  llvm::SmallVector<Axis> from = x.axes(), to;
-  size_t taken = 0;
-  for (const Term &subscript : subscripts) {
-    if (subscript.kind == Term::Kind::NewAxis)
-      to.push_back({1});
-    else if (subscript.kind != Term::Kind::All)
-      t.fail("a tile's subscripts can only be hl::all and hl::newaxis; subscript the tensor to "
-             "load a part of it");
-    else if (taken++ < from.size())
-      to.push_back(from[taken - 1]);
-  }
-  if (taken != from.size())
-    t.fail("{0} has rank {1}, but is given {2} subscripts besides newaxis",
-           t.describe(x.value.getType()), from.size(), taken);
-  return t.wrap(t.reshape(x, to));
-}
+dsl::Value dsl::arange(const Term &length) { return slice({0, length.site}, length).index({}); }
 
 dsl::Value dsl::Value::T(Site site) const {
   Tracer &t = Tracer::at(site);
   Traced x = t.read(*this);
-  llvm::SmallVector<Axis> axes = x.axes();
-  if (axes.size() < 2)
+  if (x.extents.size() < 2)
     t.fail("T() needs at least two axes, but this is {0}", t.describe(x.value.getType()));
-  auto order = llvm::to_vector(llvm::seq<int64_t>(axes.size()));
-  auto swapLastTwo = [](auto &list) { std::iter_swap(list.rbegin(), list.rbegin() + 1); };
-  swapLastTwo(order);
-  swapLastTwo(axes);
-  swapLastTwo(x.extents);
-  x.value = t.make<tilec::hl::TransposeOp>(t.tileType(axes, x.element()), x.value, order);
-  return t.wrap(x);
+  auto order = llvm::to_vector(llvm::seq<int64_t>(x.extents.size()));
+  std::iter_swap(order.rbegin(), order.rbegin() + 1);
+  return t.wrap(permuted(t, x, order));
 }
 
-dsl::Value dsl::sum(const Term &x, int axis) { return reduce(Combiner::Sum, x, axis); }
-dsl::Value dsl::amax(const Term &x, int axis) { return reduce(Combiner::Max, x, axis); }
-dsl::Value dsl::amin(const Term &x, int axis) { return reduce(Combiner::Min, x, axis); }
+dsl::Value dsl::permute(const Term &operand, std::initializer_list<int> axes) {
+  Tracer &t = Tracer::at(operand.site);
+  Traced x = t.read(operand);
+  std::string name = t.describe(x.value.getType());
+  llvm::SmallVector<int64_t> order;
+  for (int axis : axes)
+    order.push_back(t.axisNumber(axis, x.extents.size(), "permute", name));
+  if (order.size() != x.extents.size() || !mlir::isPermutationVector(order))
+    t.fail("hl::permute needs each axis of {0} once, but is given [{1:$[, ]}]", name,
+           llvm::make_range(axes.begin(), axes.end()));
+  return t.wrap(order.empty() ? x : permuted(t, x, order));
+}
 
-dsl::Value dsl::dot(const Term &a, const Term &b) {
-  return tilec::trace::dot(a, b, 0, std::nullopt);
+dsl::Value dsl::reshape(const Term &operand, std::initializer_list<detail::Extent> shape) {
+  Tracer::SameLine line(operand.site);
+  Tracer &t = line.t;
+  Traced x = t.read(operand);
+  llvm::SmallVector<Axis> wanted = readNewShape(t, x, shape);
+  auto squeezed = [](llvm::ArrayRef<Axis> axes) {
+    return llvm::filter_to_vector(axes, [](Axis axis) { return !axis.isUnit(); });
+  };
+  auto from = squeezed(x.axes()), to = squeezed(wanted);
+  if (from == to)
+    return t.wrap(t.reshape(x, wanted));
+  x = t.reshape(x, from);
+
+  // The axes at either end that stay as they are keep their extents.
+  size_t first = std::ranges::mismatch(from, to).in1 - from.begin(), kept = 0;
+  while (first + kept < std::min(from.size(), to.size()) &&
+         from.rbegin()[kept] == to.rbegin()[kept])
+    ++kept;
+  for (llvm::ArrayRef<Axis> axes : {llvm::ArrayRef(from), llvm::ArrayRef(to)})
+    if (llvm::any_of(axes.drop_front(first).drop_back(kept), std::mem_fn(&Axis::isTuned)))
+      t.fail("cannot reshape {0} to {1}: a tuned axis cannot be split, merged or moved; give its "
+             "loop a fixed block",
+             t.describe(from), t.describe(to));
+  Traced result{{}, llvm::SmallVector<mlir::Value>(to.size())};
+  std::copy_n(x.extents.begin(), first, result.extents.begin());
+  std::copy_n(x.extents.rbegin(), kept, result.extents.rbegin());
+
+  mlir::Type type = t.tileType(to, x.element());
+  if (tilec::hl::ReshapeOp::canReshape(x.value.getType(), type)) {
+    bool isWhole = llvm::all_of(llvm::ArrayRef(x.extents).drop_front(first).drop_back(kept),
+                                std::logical_not());
+    result.value = t.make<tilec::hl::ReshapeOp>(type, isWhole ? x.value : t.zeroPadded(x).value);
+  } else {
+    result.value = regroup(t, x, to, first, kept);
+  }
+  return t.wrap(t.reshape(result, wanted));
 }
-dsl::Value dsl::dot(const Term &a, const Term &b, Precision precision) {
-  return tilec::trace::dot(a, b, 0, precision);
-}
-dsl::Value dsl::dot(const Term &a, const Term &b, const Term &acc) {
-  return tilec::trace::dot(a, b, acc, std::nullopt);
-}
-dsl::Value dsl::dot(const Term &a, const Term &b, const Term &acc, Precision precision) {
-  return tilec::trace::dot(a, b, acc, precision);
+
+dsl::Value dsl::detail::join(const Value *tiles, size_t count, int axis, bool addsAxis, Site site) {
+  Tracer::SameLine line(site);
+  Tracer &t = line.t;
+  const char *verb = addsAxis ? "stack along" : "concatenate along";
+  if (count == 0)
+    t.fail("there are no tiles to join");
+  llvm::SmallVector<Traced> parts;
+  llvm::SmallVector<Axis> axes;
+  int64_t length = 0;
+  for (const Value &tile : llvm::ArrayRef(tiles, count)) {
+    Traced x = t.read(tile);
+    llvm::SmallVector<Axis> own = x.axes();
+    axis = t.axisNumber(axis, own.size() + addsAxis, verb, t.describe(x.value.getType()));
+    if (addsAxis)
+      own.insert(own.begin() + axis, Axis{1});
+    if (own[axis].isTuned())
+      t.fail("cannot concatenate along a tuned axis: give its loop a fixed block");
+    parts.push_back(t.reshape(x, own));
+    length += std::exchange(own[axis], Axis{1}).size;
+    if (parts.size() > 1 && own != axes)
+      t.fail("cannot join {0} and {1}: their other axes must be the same",
+             t.describe(t.read(tiles[0]).value.getType()), t.describe(x.value.getType()));
+    axes = own;
+  }
+
+  axes[axis] = {length};
+  Value lanes = t.wrap(
+      {t.coordinates(axes, axis, t.constant(0)), llvm::SmallVector<mlir::Value>(axes.size())});
+  Value joined;
+  int64_t begin = 0;
+  for (Traced &part : parts) {
+    int64_t size = part.axes()[axis].size;
+    Value placed = t.wrap(size == 1 ? t.broadcast(part, axes)
+                                    : t.slice(part, axis, t.constant(-begin), axes[axis]));
+    joined = begin ? where(lanes >= begin, placed, joined) : placed;
+    begin += size;
+  }
+  return joined;
 }

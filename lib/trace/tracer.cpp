@@ -10,8 +10,9 @@ constexpr int64_t maxOps = 200'000;
 Tracer &Tracer::at(Site site) {
   if (!active)
     failAt(site, "the language can only be used inside an HL_KERNEL");
-  // What cannot see its own line, such as an assignment, is on that of the operation before it.
-  if (site.line())
+  // What a header does for the kernel, ours or the standard library's, is on the kernel's line.
+  StringRef file = site.file_name();
+  if (site.line() && !active->sameLine && !file.contains("/tilec/hl/") && !file.contains("/c++/"))
     active->site = site;
   return *active;
 }
@@ -35,7 +36,7 @@ void Tracer::countOp() {
 }
 
 Type Tracer::typeOf(dsl::DType dtype) {
-  static_assert(static_cast<int>(dsl::DType::Bool) == TILEC_BOOL, "the two enums must agree");
+  static_assert(static_cast<int>(dsl::DType::E5M2) == TILEC_E5M2, "the two enums must agree");
   return hl::elementType(builder.getContext(), static_cast<DType>(dtype));
 }
 
@@ -49,6 +50,12 @@ std::string Tracer::describe(ArrayRef<Axis> axes) {
 std::string Tracer::describe(Type type) {
   std::string name(dtypes[*hl::dtypeOf(getElementTypeOrSelf(type))].name);
   return isa<RankedTensorType>(type) ? name + describe(hl::axesOf(type)) : name;
+}
+
+int Tracer::axisNumber(int axis, int rank, StringRef verb, StringRef of) {
+  if (axis < -rank || axis >= rank)
+    fail("cannot {0} axis {1} of {2}, which has rank {3}", verb, axis, of, rank);
+  return (axis + rank) % rank;
 }
 
 } // namespace tilec::trace

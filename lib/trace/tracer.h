@@ -42,15 +42,21 @@ struct SpanInfo {
   int scope;
 };
 
-/// A box of a tensor that was subscripted, and may yet be assigned to.
+/// The lanes of a tensor or tile that a subscript names, and that may yet be assigned to.
 struct Place {
+  /// Null for a tile.
   Value tensor;
-  SmallVector<Value> offsets;
-  SmallVector<int64_t> dims;
-  /// The box's axes, with and without those that `newaxis` added.
+  /// The variable that holds the tile.
+  int variable = -1;
+  /// As on `hl.gather`.
+  SmallVector<Value> offsets, indices;
+  SmallVector<int64_t> dims, indexed;
+  /// The subscript's axes, with and without those that `newaxis` added.
   SmallVector<Axis> axes, boxAxes;
   /// One for each of `boxAxes`.
   SmallVector<Value> extents;
+  /// The dimensions that `all` took.
+  SmallVector<int64_t> whole;
 };
 
 /// A C++ object of type hl::Value.
@@ -58,6 +64,9 @@ struct Variable {
   Traced current;
   /// The scope that it was declared in, and the innermost one that `current` is usable from.
   int home, scope;
+  /// What it was made from, until it is assigned to: a subscript, or a literal.
+  int place = -1;
+  std::optional<Term> literal = {};
 };
 
 /// A variable from outside a loop that is used in it. The body is traced only once, so a use must
@@ -72,18 +81,27 @@ struct Capture {
   int assigned = 0;
 };
 
-/// The kernel's top level, or the body of a run-time loop.
+/// The kernel's top level, or the body of a run-time loop, condition or combiner.
 struct Scope {
-  int parent = -1;
+  /// "the loop at line 12".
+  std::string str() const { return llvm::formatv("the {0} at line {1}", what, site.line()); }
+
+  int parent = -1, depth = 0;
   bool open = false;
+  const char *what = "loop";
   Site site;
   SmallVector<Value> counts;
   /// Emits each axis's range from its tile number.
   SmallVector<std::function<RangeInfo(Value)>> axes;
-  hl::LoopOp loop;
+  StringAttr name;
+  /// An `hl.loop`, `hl.scan` or `hl.fold`.
+  Operation *op = nullptr;
   /// The first of its axes' ranges, once it has been entered.
   int firstRange = -1;
   std::vector<Capture> captures;
+  /// For a combiner: the shape of its results, and the extents that they have in `op`.
+  SmallVector<Axis> resultAxes;
+  SmallVector<Value> resultExtents;
 };
 
 /// Hands an error to the driver, and ends the process. A default site means that there is no line.
@@ -97,6 +115,13 @@ public:
   static inline Tracer *active = nullptr;
 
   Tracer(MLIRContext &context, StringRef name, Site site);
+
+  /// While one lives, the line stays as it is. It lets the tracer use the language itself.
+  struct SameLine {
+    explicit SameLine(Site site) : t(at(site)) { ++t.sameLine; }
+    ~SameLine() { --t.sameLine; }
+    Tracer &t;
+  };
 
   /// Reports a user's error at the current line, and ends the process.
   template <typename... Args>
@@ -117,6 +142,9 @@ public:
   std::string describe(Type type);
   std::string describe(ArrayRef<Axis> axes);
 
+  /// An axis of something that has `rank` of them, counted from the first. `verb` starts the error.
+  int axisNumber(int axis, int rank, StringRef verb, StringRef of);
+
   // variables.cpp
   int declare();
   dsl::detail::Handle declare(Traced value);
@@ -125,16 +153,32 @@ public:
   void release(int variable);
   /// A literal becomes i64, f32 or bool.
   Traced read(const Term &term);
-  /// Ends the innermost scope, carrying the variables that were assigned in it.
-  void closeScope();
+  /// Starts tracing into a new block of `op`, which takes `arguments`.
+  Block *openScope(int number, Operation *op, TypeRange arguments);
+  /// Ends the innermost scope. A loop yields the variables that were assigned in it, and a combiner
+  /// its `results`.
+  void closeScope(ValueRange results = {});
   const RangeInfo &range(int number);
   /// `value` as arithmetic on sizes, if it is that. Pins the variables that it was read from.
-  std::optional<Expression> asSize(Value value);
+  std::optional<Expression> asSize(Value value, bool mayBeTuned = false);
+  /// What a stand-in stands for, unless its variable has been assigned. Pins that variable.
+  Value outside(Value value);
 
   // tensors.cpp
   Value tensor(int number);
   dsl::Tensor addTensor(Value tensor);
-  SmallVector<Value> readShape(std::initializer_list<Term> shape);
+  SmallVector<Value> readShape(std::initializer_list<Term> shape, StringRef what,
+                               bool mayBeTuned = false);
+  void store(const Place &place, const Term &value, const Term &mask);
+
+  // subscripts.cpp
+  /// `whole` gives the axis and extent that `all` takes from a dimension.
+  Place locate(StringRef subject, size_t rank, ArrayRef<dsl::detail::Subscript> subscripts,
+               function_ref<std::pair<Axis, Value>(size_t)> whole);
+  /// `value` broadcast to the place's box. `what` names it in errors.
+  Traced fit(Traced value, const Place &place, StringRef what);
+  /// A variable that holds `value`, and is the subscript `place`.
+  dsl::Value wrap(Traced value, Place place);
 
   // pointwise.cpp
   /// `term` with the given element type.
@@ -142,17 +186,26 @@ public:
   Traced convert(Traced value, Type element);
   /// The type that arithmetic on `a` and `b` gives.
   Type commonType(const Term &a, const Term &b);
+  /// The type in which 8-bit values are computed; any other is its own.
+  Type promoted(Type element);
+  /// A bool. `what` names it in errors.
+  Traced readCondition(const Term &term, StringRef what);
+  /// Broadcasts the operands to one shape, and gives the extents that they share.
+  SmallVector<Value> align(MutableArrayRef<Traced> operands);
   /// An i64 scalar. `what` names it in errors.
   Value readIndex(const Term &term, StringRef what);
   /// The value of a size that must be fixed.
   int64_t fixedValue(Value size, StringRef what);
 
   // tiles.cpp
-  /// An axis of fixed size.
-  Axis fixedAxis(Value size, StringRef what);
+  /// An axis whose size is fixed, or an `hl::blockSize`.
+  Axis axisOf(Value size, StringRef what);
+  /// A tile's shape, and the extents of the ranges in it.
+  std::pair<SmallVector<Axis>, SmallVector<Value>> readAxes(ArrayRef<dsl::detail::Extent> shape);
   RankedTensorType tileType(ArrayRef<Axis> axes, Type element);
   /// The operand for an extent that may be null.
   Value extentOperand(Value extent, Axis axis);
+  SmallVector<Value> extentOperands(ArrayRef<Value> extents, ArrayRef<Axis> axes);
   Value shorter(Value a, Value b);
   /// NumPy's rule, or nothing if the axes do not combine.
   std::optional<SmallVector<Axis>> broadcastAxes(ArrayRef<Axis> a, ArrayRef<Axis> b);
@@ -160,6 +213,15 @@ public:
   Traced broadcast(const Traced &value, ArrayRef<Axis> axes);
   /// Adds or removes unit axes. No axes gives a scalar.
   Traced reshape(Traced value, ArrayRef<Axis> axes);
+
+  /// Each lane's position along one of `axes`, plus `begin`.
+  Value coordinates(ArrayRef<Axis> axes, size_t axis, Value begin);
+  /// The tile with zeros in the lanes that were not valid, which now all are.
+  Traced zeroPadded(const Traced &tile);
+  /// `hl.slice`, giving an axis that is whole.
+  Traced slice(Traced tile, size_t axis, Value begin, Axis length);
+  /// `hl.take`, giving a tile of the indices' shape that is whole.
+  Value take(const Traced &tile, ArrayRef<Axis> axes, ValueRange indices);
 
   OpBuilder builder;
   hl::KernelOp kernel;
@@ -176,8 +238,9 @@ public:
   int scope = 0;
   /// Each tensor or view, and the scope that made it.
   std::vector<std::pair<Value, int>> tensors;
-  std::vector<Place> places;
+  std::deque<Place> places;
   std::vector<SpanInfo> spans;
+  std::vector<SmallVector<Value>> strideLists;
   /// The size of each tuned block.
   SmallVector<Value> blocks;
 
@@ -186,7 +249,7 @@ private:
   Variable &use(int variable);
 
   int64_t ops = 0;
-  int assignments = 0;
+  int assignments = 0, sameLine = 0;
   DenseMap<Value, std::pair<int, size_t>> standIns;
 };
 

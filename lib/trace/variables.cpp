@@ -21,16 +21,16 @@ Variable &Tracer::use(int number) {
   if (!variable.current.value)
     fail("this variable has not been given a value");
   if (!scopes[variable.scope].open)
-    fail("this value was computed inside the loop at line {0}, which has ended; to carry it out, "
-         "give a variable a value before the loop and assign to it inside",
-         scopes[variable.scope].site.line());
+    fail("this value was computed inside {0}, which has ended; to carry it out, "
+         "give a variable a value before the {1} and assign to it inside",
+         scopes[variable.scope].str(), scopes[variable.scope].what);
 
   SmallVector<int> entered;
   for (int inner = scope; inner != variable.scope; inner = scopes[inner].parent)
     entered.push_back(inner);
   for (int inner : llvm::reverse(entered)) {
     Value &value = variable.current.value;
-    BlockArgument standIn = scopes[inner].loop.getBody()->addArgument(value.getType(), loc());
+    BlockArgument standIn = scopes[inner].op->getRegion(0).addArgument(value.getType(), loc());
     standIns[standIn] = {inner, scopes[inner].captures.size()};
     scopes[inner].captures.push_back({number, value, standIn});
     value = standIn;
@@ -56,9 +56,15 @@ void Tracer::assign(int number, const Term &term) {
   Variable &variable = variables[number];
   if (variable.home == scope || !variable.current.value || !scopes[variable.scope].open) {
     variable = {read(term), scope, scope};
+    if (term.kind != Term::Kind::Value)
+      variable.literal = term;
     return;
   }
 
+  variable.place = -1;
+  variable.literal.reset();
+  if (!isa<hl::LoopOp>(scopes[scope].op))
+    fail("a combiner cannot assign to a variable from outside it: return its results");
   if (scopes[variable.home].parent < 0)
     fail("a variable from outside the grid loop cannot be assigned inside it: each tile runs on "
          "its own, and they share only tensors");
@@ -76,19 +82,17 @@ void Tracer::assign(int number, const Term &term) {
                      ? read(term)
                      : readAs(term, commonType(term, {Term::Kind::Value, number, site}));
   if (value.element() != old.element() || broadcastAxes(value.axes(), old.axes()) != old.axes())
-    fail("a variable that a loop carries keeps its type, {0}, but is assigned {1}",
+    fail("a variable that a loop carries keeps its type, {0}, but is assigned {1}; declare it with "
+         "the type and shape that it will have, or convert the value with .to()",
          describe(old.value.getType()), describe(value.value.getType()));
   if (!old.axes().empty())
     value = broadcast(value, old.axes());
 
   // The variable keeps its extents too, so lanes that the new value lacks keep their old contents.
   auto covers = [](Value extent, Value before) { return !extent || extent == before; };
-  if (!llvm::all_of_zip(value.extents, old.extents, covers)) {
-    SmallVector<Value> extents;
-    for (auto [extent, axis] : llvm::zip(value.extents, old.axes()))
-      extents.push_back(extentOperand(extent, axis));
-    value.value = make<hl::MaskOp>(value.value, old.value, extents);
-  }
+  if (!llvm::all_of_zip(value.extents, old.extents, covers))
+    value.value =
+        make<hl::MaskOp>(value.value, old.value, extentOperands(value.extents, old.axes()));
   variable.current.value = value.value;
 }
 
@@ -99,15 +103,35 @@ void Tracer::release(int number) {
          "container instead of replacing or growing it");
 }
 
-void Tracer::closeScope() {
+/// Far deeper than any real kernel, and shallow enough for passes that visit a body twice.
+constexpr int maxDepth = 16;
+
+Block *Tracer::openScope(int number, Operation *op, TypeRange arguments) {
+  if (scope != 0 && !isa<hl::LoopOp>(scopes[scope].op))
+    fail("a combiner can only do arithmetic on its scalars: use hl::where for a choice");
+  Scope &opening = scopes[number];
+  opening.depth = scopes[scope].depth + 1;
+  if (opening.depth > maxDepth)
+    fail("loops and conditions are nested more than {0} deep: join some with && or into one "
+         "hl::tile of several axes",
+         maxDepth);
+  opening.parent = std::exchange(scope, number);
+  opening.open = true;
+  opening.op = op;
+  return builder.createBlock(&op->getRegion(0), {}, arguments,
+                             SmallVector<Location>(arguments.size(), loc()));
+}
+
+void Tracer::closeScope(ValueRange results) {
   Scope &closing = scopes[scope];
-  Block *body = closing.loop.getBody();
+  Block *body = &closing.op->getRegion(0).front();
   // The order of first use depends on the host compiler, and so does that in which a function's
   // parameters are made. That of assignments, which are statements, does not.
   llvm::sort(closing.captures, [](auto &a, auto &b) { return a.assigned < b.assigned; });
   unsigned standInCount = closing.captures.size();
+  unsigned ownArguments = body->getNumArguments() - standInCount;
 
-  SmallVector<Value> inits, yields;
+  SmallVector<Value> inits, yields(results);
   SmallVector<Variable *> carried;
   for (Capture &capture : closing.captures) {
     Variable &variable = variables[capture.variable];
@@ -127,37 +151,45 @@ void Tracer::closeScope() {
     capture.standIn.replaceAllUsesWith(capture.outside);
     standIns.erase(capture.standIn);
   }
-  body->eraseArguments(closing.counts.size(), standInCount);
-
-  builder.setInsertionPointAfter(closing.loop);
-  auto loop = hl::LoopOp::create(builder, closing.loop.getLoc(), ValueRange(inits).getTypes(),
-                                 closing.counts, inits);
-  loop.getRegion().takeBody(closing.loop.getRegion());
-  closing.loop.erase();
-  for (auto [variable, result] : llvm::zip(carried, loop.getResults()))
-    variable->current.value = result;
+  body->eraseArguments(ownArguments, standInCount);
+  builder.setInsertionPointAfter(closing.op);
   closing.open = false;
   scope = closing.parent;
+  if (carried.empty())
+    return;
+
+  auto bare = cast<hl::LoopOp>(closing.op);
+  auto loop = hl::LoopOp::create(builder, bare.getLoc(), ValueRange(inits).getTypes(),
+                                 closing.counts, inits, bare.getUntuned(), nullptr);
+  loop.getRegion().takeBody(bare.getRegion());
+  bare.erase();
+  for (auto [variable, result] : llvm::zip(carried, loop.getResults()))
+    variable->current.value = result;
 }
 
 const RangeInfo &Tracer::range(int number) {
   const RangeInfo &info = ranges[number];
   if (!scopes[info.scope].open)
-    fail("this range belongs to the loop at line {0}, which has ended",
-         scopes[info.scope].site.line());
+    fail("this range belongs to {0}, which has ended", scopes[info.scope].str());
   return info;
 }
 
-std::optional<Expression> Tracer::asSize(Value value) {
+Value Tracer::outside(Value value) {
+  auto found = standIns.find(value);
+  if (found == standIns.end())
+    return value;
+  Capture &capture = scopes[found->second.first].captures[found->second.second];
+  if (capture.assigned)
+    return value;
+  capture.pinned = true;
+  return outside(capture.outside);
+}
+
+std::optional<Expression> Tracer::asSize(Value value, bool mayBeTuned) {
   return hl::sizeExpression(value, [&](Value leaf) -> std::optional<Expression> {
-    auto found = standIns.find(leaf);
-    if (found == standIns.end())
-      return std::nullopt;
-    Capture &capture = scopes[found->second.first].captures[found->second.second];
-    if (capture.assigned)
-      return std::nullopt;
-    capture.pinned = true;
-    return asSize(capture.outside);
+    if (Value source = outside(leaf); source != leaf)
+      return asSize(source, mayBeTuned);
+    return mayBeTuned ? hl::readTuned(leaf) : std::nullopt;
   });
 }
 
@@ -169,7 +201,7 @@ hl::Value::Value() : id(Tracer::at({}).declare()) {}
 
 // A container may copy a variable that has no value yet.
 hl::Value::Value(const Value &other, detail::Site site) : Value() {
-  if (Tracer::at({}).variables[other.id].current.value)
+  if (Tracer::at(site).variables[other.id].current.value)
     assign({other, site});
 }
 
@@ -178,9 +210,9 @@ hl::Value::~Value() {
     Tracer::active->release(id);
 }
 
-// NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it only gives the variable its own value.
-hl::Value &hl::Value::operator=(const Value &other) & {
-  assign({other, {}});
+hl::Value &hl::Value::operator=(Value other) & {
+  Tracer &t = Tracer::at({});
+  t.assign(id, t.variables[other.id].literal.value_or(other));
   return *this;
 }
 

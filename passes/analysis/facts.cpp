@@ -19,6 +19,8 @@ static KnownBits lowBits(Operation *op, ArrayRef<KnownBits> operands, unsigned w
       .Case([&](arith::AddIOp) { return KnownBits::add(operands[0], operands[1]); })
       .Case([&](arith::SubIOp) { return KnownBits::sub(operands[0], operands[1]); })
       .Case([&](arith::MulIOp) { return KnownBits::mul(operands[0], operands[1]); })
+      .Case([&](arith::AndIOp) { return operands[0] & operands[1]; })
+      .Case([&](arith::ShLIOp) { return KnownBits::shl(operands[0], operands[1]); })
       .Case([&](arith::ExtSIOp) { return operands[0].sext(width); })
       .Case<arith::MinSIOp, arith::MaxSIOp, arith::SelectOp>(
           [&](auto) { return operands.back().intersectWith(operands.drop_back().back()); })
@@ -46,6 +48,8 @@ Facts::Fact Facts::derive(Value value, int depth) {
       fact.range = between(least(loop.getLowerBound()), below(loop.getUpperBound()));
   } else if (isa<hl::SizeOp>(op)) {
     fact.range = between(0, maxSize);
+  } else if (isa<hl::StrideOp>(op)) {
+    fact.range = between(-maxSize, maxSize);
   } else if (isa<hlgpu::SmCountOp, hlgpu::GridSizeOp>(op)) {
     fact.range = between(1, INT32_MAX);
   } else if (auto inferable = dyn_cast<InferIntRangeInterface>(op);
@@ -74,7 +78,10 @@ Facts::Fact Facts::derive(Value value, int depth) {
   }
   for (Operation *user : value.getUsers()) {
     auto source = dyn_cast<hl::TensorSource>(user);
-    if (source && source.getAlignedRows() && source.getSizes().back() == value) {
+    auto tensor = dyn_cast<hl::TensorOp>(user);
+    if ((source && source.getAlignedRows() && source.getSizes().back() == value) ||
+        (tensor && tensor.getAlignedStrides() &&
+         llvm::is_contained(tensor.getStrides().drop_back(), value))) {
       Type element = cast<hl::TensorType>(user->getResult(0).getType()).getElementType();
       int zeros = llvm::Log2_64(vectorBytes / hl::elementBytes(element));
       fact.bits.Zero.setLowBits(zeros);
@@ -99,6 +106,14 @@ std::optional<int64_t> Facts::residue(Value value, int64_t modulus) {
   return bits.One.getZExtValue() & (modulus - 1);
 }
 
+bool Facts::isAtMost(Value a, Value b, int depth) {
+  if (a == b || max(a) <= min(b))
+    return true;
+  auto least = a.getDefiningOp<arith::MinSIOp>();
+  return least && depth < 4 &&
+         (isAtMost(least.getLhs(), b, depth + 1) || isAtMost(least.getRhs(), b, depth + 1));
+}
+
 int64_t Facts::maxTrips(scf::ForOp loop) {
   int64_t distance;
   if (llvm::SubOverflow(max(loop.getUpperBound()), min(loop.getLowerBound()), distance))
@@ -107,22 +122,48 @@ int64_t Facts::maxTrips(scf::ForOp loop) {
                           std::max<int64_t>(min(loop.getStep()), 1));
 }
 
+/// Whether neighbours along the tile's last axis are sure to be equal.
+static bool isUniformInRows(Value tile, int depth = 0) {
+  Operation *op = tile.getDefiningOp();
+  if (!hl::isTile(tile) || hl::tileTypeOf(tile).getShape().back() == 1 ||
+      isa_and_nonnull<hl::SplatOp>(op))
+    return true;
+  return op && depth < 6 && (hl::isPointwise(op) || isa<hl::BroadcastOp>(op)) &&
+         llvm::all_of(op->getOperands(), [&](Value v) { return isUniformInRows(v, depth + 1); });
+}
+
+static bool allowsVectors(hl::Access access) {
+  auto indexed = dyn_cast<hl::Indexed>(*access);
+  if (!indexed)
+    return true;
+  auto atomic = dyn_cast<hl::AtomicOp>(*access);
+  if (atomic && !(atomic.getPacked() && atomic->use_empty()))
+    return false;
+  return llvm::all_of(indexed.getIndices(), [](Value index) { return isUniformInRows(index); }) &&
+         (!indexed.getMask() || isUniformInRows(indexed.getMask()));
+}
+
 int64_t Facts::width(hl::Access access, bool mayShift) {
   hl::TensorOp argument = hl::argumentOf(access.getTensor());
-  if (!hl::isContiguous(access) || !argument.getAlignedBase())
+  OperandRange strides = argument.getStrides();
+  if (!hl::isContiguous(access) || !argument.getAlignedBase() || !allowsVectors(access) ||
+      !hl::hasUnitStride(argument))
     return 1;
   RankedTensorType tile = access.getTileType();
   int64_t widest =
       std::min(vectorBytes / hl::elementBytes(tile.getElementType()), tile.getShape().back());
   for (int64_t width = widest; width > 1; width /= 2) {
-    // Every stride is a multiple of the last size.
-    if (residue(hl::sizesOf(access.getTensor()).back(), width) != 0)
+    // Every stride of a dense tensor is a multiple of the last size.
+    auto isMultiple = [&](Value value) { return residue(value, width) == 0; };
+    if (!isMultiple(hl::sizesOf(access.getTensor()).back()) ||
+        (!strides.empty() && !llvm::all_of(strides.drop_back(), isMultiple)))
       continue;
     std::optional<int64_t> shift = residue(access.getOffsets().back(), width);
     if (shift == 0 && residue(access.getExtents().back(), width) == 0)
       return width;
     // Two vectors of two would be no better than two elements.
-    if (shift > 0 && mayShift && width > 2 && argument.getRole() == hl::Role::Input)
+    if (shift > 0 && mayShift && width > 2 && argument.getRole() == hl::Role::Input &&
+        !isa<hl::Indexed>(*access))
       return width;
   }
   return 1;

@@ -24,13 +24,14 @@ private:
   void need(OpOperand &use, const Layout &layout) { needs[use.get()][layout].push_back(&use); }
   void setLayout(Operation *op, const Layout &layout);
   void supply(Value tile);
+  void share(Value tile);
   void recompute(Operation *op);
   void assignLoop(scf::ForOp loop);
   void lowerReduce(hl::ReduceOp reduce);
 
   OpBuilder builder;
   /// The solver's answers, which it gives for the launch as it was.
-  DenseSet<Operation *> cheap;
+  DenseSet<Operation *> cheap, volatiles;
   DenseMap<Operation *, Layout> working;
   DenseMap<Value, Layout> kept;
   DenseMap<Value, std::map<Layout, SmallVector<OpOperand *>>> needs;
@@ -72,8 +73,10 @@ Assigner::Assigner(hlgpu::LaunchOp launch) : builder(launch) {
     bool makesTile = llvm::any_of(op->getResults(), hl::isTile);
     if (makesTile && solver.isCheap(op->getResult(0)))
       cheap.insert(op);
-    else if (makesTile || isa<hl::StoreOp>(op))
+    else if (makesTile || isa<hl::StoreOp, hl::ScatterOp>(op))
       working[op] = solver.workingLayout(op);
+    if (solver.isVolatile(op))
+      volatiles.insert(op);
   });
 }
 
@@ -103,6 +106,23 @@ void Assigner::supply(Value tile) {
                                  hlgpu::withLayout(hl::tileTypeOf(tile), layout), tile);
     for (OpOperand *use : uses)
       use->set(converted);
+  }
+}
+
+/// Supplies a tile that is right only in the first of the threads that hold a copy of an element.
+void Assigner::share(Value tile) {
+  RankedTensorType type = hl::tileTypeOf(tile);
+  Location loc = tile.getLoc();
+  builder.setInsertionPointAfterValue(tile);
+  Value buffer = hlgpu::AllocOp::create(
+      builder, loc, hlgpu::BufferType::get(type.getContext(), type.dropEncoding()), 1, nullptr,
+      nullptr);
+  hlgpu::WriteOp::create(builder, loc, tile, buffer);
+  for (auto &[layout, uses] : needs[tile]) {
+    Value read =
+        hlgpu::ReadOp::create(builder, loc, hlgpu::withLayout(type, layout), buffer, nullptr);
+    for (OpOperand *use : uses)
+      use->set(read);
   }
 }
 
@@ -175,14 +195,22 @@ void Assigner::assign(Block &block) {
       assignLoop(loop);
     } else if (auto item = dyn_cast<hl::ItemOp>(op)) {
       need(item.getSourceMutable(), kept[item.getSource()]);
+    } else if (isa<hlgpu::WriteOp>(op)) {
+      need(op->getOpOperand(0), kept[op->getOperand(0)]);
+    } else if (auto print = dyn_cast<hl::PrintOp>(op)) {
+      for (OpOperand &use : print.getValuesMutable())
+        need(use, kept[print.getValues()[0]]);
     } else if (auto reduce = dyn_cast<hl::ReduceOp>(op)) {
       lowerReduce(reduce);
     } else if (cheap.contains(op)) {
       recompute(op);
     } else if (working.contains(op)) {
       setLayout(op, working[op]);
-      for (Value result : op->getResults())
-        supply(result);
+      if (volatiles.contains(op) && working[op].copyMask() && !op->use_empty())
+        share(op->getResult(0));
+      else
+        for (Value result : op->getResults())
+          supply(result);
     }
   }
 }

@@ -9,7 +9,8 @@ namespace tilec {
 
 /// Whether an op's tile operands and results all have one layout.
 static bool keepsLayout(Operation *op) {
-  return hl::isPointwise(op) || isa<hl::MaskOp, hl::ReshapeOp>(op);
+  return hl::isPointwise(op) ||
+         isa<hl::MaskOp, hl::ReshapeOp, hl::GatherOp, hl::AtomicOp, hlgpu::TakeOp>(op);
 }
 
 static Layout transposed(const Layout &layout, RankedTensorType from, ArrayRef<int64_t> order) {
@@ -54,6 +55,8 @@ LayoutSolver::LayoutSolver(hlgpu::LaunchOp launch) : launch(launch) {
     llvm::copy_if(op->getResults(), std::back_inserter(tiles), hl::isTile);
     if (auto mma = dyn_cast<hlgpu::MmaOp>(op))
       chainsProducts |= feedsLeftOperand(mma);
+    if (auto atomic = dyn_cast<hl::AtomicOp>(op))
+      updated.insert(hl::argumentOf(atomic.getTensor()));
   });
   for (Value tile : tiles)
     largestTile = std::max(largestTile, hl::tileTypeOf(tile).getNumElements());
@@ -64,6 +67,10 @@ LayoutSolver::LayoutSolver(hlgpu::LaunchOp launch) : launch(launch) {
     } else if (keepsLayout(op)) {
       for (Value value : llvm::concat<Value>(op->getOperands(), op->getResults()))
         tie(op->getResult(0), value);
+    } else if (auto scatter = dyn_cast<hl::ScatterOp>(op);
+               scatter && !isCheap(scatter.getValue())) {
+      for (Value value : op->getOperands())
+        tie(scatter.getValue(), value);
     } else if (auto mma = dyn_cast<hlgpu::MmaOp>(op)) {
       tie(mma, mma.getAcc());
     } else if (auto loop = dyn_cast<scf::ForOp>(op)) {
@@ -114,14 +121,21 @@ bool LayoutSolver::makesCheap(Operation *op) {
       split && split.getHigh().getType().getElementType().isBF16() &&
       warpsNeeding(split.getHigh()) >= 4)
     return false;
+  bool hasCheapOperands =
+      llvm::all_of(op->getOperands(), [&](Value v) { return !hl::isTile(v) || isCheap(v); });
   // Loading a small tile again, from L1, is cheaper than a barrier.
-  if (auto load = dyn_cast<hl::LoadOp>(op)) {
-    int64_t elements = load.getType().getNumElements();
-    bool isVector = llvm::is_contained(load.getType().getShape(), elements);
-    return elements <= launch.getThreads() || (isVector && elements < largestTile);
+  if (auto load = dyn_cast<hl::Access>(op)) {
+    int64_t elements = load.getTileType().getNumElements();
+    bool isVector = llvm::is_contained(load.getTileType().getShape(), elements);
+    return hasCheapOperands && !isVolatile(op) &&
+           (elements <= launch.getThreads() || (isVector && elements < largestTile));
   }
-  return (keepsLayout(op) || isa<hl::TransposeOp>(op)) &&
-         llvm::all_of(op->getOperands(), [&](Value v) { return !hl::isTile(v) || isCheap(v); });
+  return (keepsLayout(op) || isa<hl::TransposeOp>(op)) && hasCheapOperands;
+}
+
+bool LayoutSolver::isVolatile(Operation *op) const {
+  auto access = dyn_cast<hl::Access>(op);
+  return access && op->getNumResults() && updated.contains(hl::argumentOf(access.getTensor()));
 }
 
 void LayoutSolver::tie(Value a, Value b) {
@@ -193,10 +207,10 @@ void LayoutSolver::seedFromProducts() {
 SmallVector<hl::Access> LayoutSolver::accessesOf(Value tile) {
   SmallVector<hl::Access> accesses;
   for (Value member : groups.members(groups.getOrInsertLeaderValue(tile))) {
-    if (auto load = member.getDefiningOp<hl::LoadOp>())
+    if (auto load = member.getDefiningOp<hl::Access>())
       accesses.push_back(load);
     for (Operation *user : member.getUsers())
-      if (auto store = dyn_cast<hl::StoreOp>(user))
+      if (auto store = dyn_cast<hl::Access>(user); store && hl::tileOf(store) == member)
         accesses.push_back(store);
   }
   return accesses;
@@ -229,7 +243,7 @@ Layout LayoutSolver::layoutOf(Value tile) {
 
 Layout LayoutSolver::workingLayout(Operation *op) {
   if (auto access = dyn_cast<hl::Access>(op)) {
-    Value tile = isa<hl::LoadOp>(op) ? Value(op->getResult(0)) : cast<hl::StoreOp>(op).getValue();
+    Value tile = op->getNumResults() ? op->getResult(0) : hl::tileOf(access);
     if (!isCheap(tile) && isEfficient(access, layoutOf(tile)))
       return layoutOf(tile);
     return coalesced(access.getTileType(), access);

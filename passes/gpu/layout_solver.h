@@ -16,6 +16,8 @@ public:
 
   /// Whether the tile is better recomputed in each layout that needs it than converted.
   bool isCheap(Value tile) const { return cheap.contains(tile); }
+  /// Whether `op` reads a tensor that atomics change, so that two reads of it may differ.
+  bool isVolatile(Operation *op) const;
   /// The layout that a tile is kept in. For a cheap one, the layout that suits it on its own.
   Layout layoutOf(Value tile);
   /// The layout in which `op` produces its result, or a store takes its value. It differs from
@@ -42,6 +44,8 @@ private:
   int64_t largestTile = 1;
   bool chainsProducts = false;
   DenseSet<Value> cheap;
+  /// The arguments that the launch has atomics on.
+  DenseSet<Operation *> updated;
   llvm::EquivalenceClasses<Value> groups;
   /// By each group's leader.
   DenseMap<Value, Layout> layouts;

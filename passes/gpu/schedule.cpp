@@ -70,11 +70,11 @@ struct Schedule : impl::ScheduleBase<Schedule> {
 } // namespace
 
 static std::optional<Kind> anchorKind(Operation *op) {
-  if (isa<hl::LoadOp, hlgpu::CopyAsyncOp, hlgpu::CommitOp>(op))
+  if (isa<hl::LoadOp, hl::GatherOp, hlgpu::CopyAsyncOp, hlgpu::CommitOp>(op))
     return Kind::Fetch;
   if (isa<hlgpu::WriteOp>(op))
     return Kind::Write;
-  if (isa<hl::StoreOp>(op))
+  if (isa<hl::StoreOp, hl::ScatterOp, hl::AtomicOp, hl::PrintOp>(op))
     return Kind::Store;
   if (isa<hlgpu::WaitOp>(op))
     return Kind::Wait;
@@ -112,8 +112,8 @@ void Scheduler::addDependencies(Node &node) {
 
 void Scheduler::placeInWindow(Node &node) {
   int64_t registers = 0, bytes = 0;
-  if (auto load = dyn_cast<hl::LoadOp>(node.op))
-    registers = hlgpu::registersFor(load);
+  if (isa<hl::LoadOp, hl::GatherOp>(node.op))
+    registers = hlgpu::registersFor(node.op->getResult(0));
   if (auto write = dyn_cast<hlgpu::WriteOp>(node.op))
     bytes = write.getBuffer().getDefiningOp<hlgpu::AllocOp>().getBytes();
   bool isFence = node.earliest.kind == Kind::Rest && node.anchored;
@@ -132,7 +132,7 @@ void Scheduler::placeInWindow(Node &node) {
   for (size_t index : node.predecessors) {
     const Node &before = nodes[index];
     bool crossesBarrier =
-        isa<hlgpu::ReadOp>(node.op) && isa<hlgpu::WriteOp, hlgpu::WaitOp>(before.op);
+        isa<hlgpu::ReadOp, hlgpu::TakeOp>(node.op) && isa<hlgpu::WriteOp, hlgpu::WaitOp>(before.op);
     if (before.earliest.window != window)
       continue;
     node.holdsLoad |= before.holdsLoad && !node.anchored;
@@ -205,7 +205,7 @@ void Scheduler::run() {
   for (Node &node : nodes) {
     if (node.slot.kind != Kind::Fetch && std::exchange(loads, 0) > 1)
       hlgpu::IssueLoadsOp::create(builder, block.back().getLoc());
-    loads += isa<hl::LoadOp>(node.op);
+    loads += isa<hl::LoadOp, hl::GatherOp>(node.op);
     node.op->moveBefore(&block, block.end());
   }
 }

@@ -1,10 +1,28 @@
 #include "dialects/hl/access.h"
+#include "passes/analysis/facts.h"
 #include "passes/passes.h"
 
 namespace tilec {
 
 #define GEN_PASS_DEF_ASSUMEALIGNED
 #include "passes/passes.h.inc"
+
+static void assumeAlignedRows(Value tensor) {
+  hl::TensorOp argument = hl::argumentOf(tensor);
+  OperandRange strides = argument.getStrides();
+  if (!strides.empty() && !argument.isStrided() && getConstantIntValue(strides.back()) != 1)
+    return;
+  std::optional<int64_t> length = getConstantIntValue(hl::sizesOf(tensor).back());
+  if (!length)
+    hl::sourceOf(tensor).setAlignedRows(true);
+
+  // An assumption that can never hold, or not for a dense tensor, would only waste a variant.
+  int64_t width = vectorBytes / hl::elementBytes(argument.getType().getElementType());
+  auto canAlign = [&](Value value) { return getConstantIntValue(value).value_or(0) % width == 0; };
+  if (!strides.empty() && length.value_or(0) % width == 0 &&
+      llvm::all_of(strides.drop_back(), canAlign))
+    argument.setAlignedStrides(true);
+}
 
 namespace {
 struct AssumeAligned : impl::AssumeAlignedBase<AssumeAligned> {
@@ -16,9 +34,8 @@ struct AssumeAligned : impl::AssumeAlignedBase<AssumeAligned> {
       grid.walk([&](hl::Access access) {
         RankedTensorType tile = access.getTileType();
         if (hl::isContiguous(access) && tile.getNumElements() > threads &&
-            tile.getShape().back() > 1 &&
-            !getConstantIntValue(hl::sizesOf(access.getTensor()).back()))
-          access.getTensor().getDefiningOp<hl::TensorSource>().setAlignedRows(true);
+            tile.getShape().back() > 1)
+          assumeAlignedRows(access.getTensor());
       });
     }
   }

@@ -91,6 +91,8 @@ static LogicalResult bindLoops(hl::KernelOp kernel, Config &config) {
   Builder builder(kernel);
   size_t ranges = 0, orders = 0;
   WalkResult result = kernel.walk<WalkOrder::PreOrder>([&](hl::LoopOp loop) -> WalkResult {
+    if (loop.getUntuned())
+      return success();
     size_t axes = loop.getCounts().size();
     SmallVector<int64_t> stages, unroll;
     for (size_t i = 0; i < (loop.isGrid() ? 1 : axes); ++i, ++ranges) {

@@ -1,4 +1,5 @@
 #include "passes/analysis/facts.h"
+#include "passes/hl/tile_builder.h"
 #include "passes/passes.h"
 
 #include <llvm/ADT/TypeSwitch.h>
@@ -55,14 +56,12 @@ void Padder::clamp(MutableOperandRange extents, ArrayRef<int64_t> sizes) {
 }
 
 bool Padder::isZeroPast(Value tile, int64_t axis, Value extent) {
-  if (auto load = tile.getDefiningOp<hl::LoadOp>()) {
-    Value loaded = load.getExtents()[axis];
-    return loaded == extent || facts.max(loaded) <= facts.min(extent);
-  }
+  if (auto load = tile.getDefiningOp<hl::Access>())
+    return facts.isAtMost(load.getExtents()[axis], extent);
   if (auto transpose = tile.getDefiningOp<hl::TransposeOp>())
     return isZeroPast(transpose.getSource(), transpose.getOrder()[axis], extent);
   Operation *op = tile.getDefiningOp();
-  return isa_and_nonnull<arith::ExtFOp, arith::TruncFOp>(op) &&
+  return isa_and_nonnull<arith::ExtFOp, arith::TruncFOp, hl::Fp8CastOp>(op) &&
          isZeroPast(op->getOperand(0), axis, extent);
 }
 
@@ -81,24 +80,23 @@ void Padder::mask(OpOperand &operand, int64_t axis, Value extent, TypedAttr iden
   operand.set(hl::MaskOp::create(builder, loc, operand.get(), other, extents));
 }
 
-static TypedAttr identityOf(hl::ReduceOp reduce) {
-  Type element = reduce.getType().getElementType();
-  bool isMax = reduce.getCombiner() == hl::Combiner::Max;
-  if (reduce.getCombiner() == hl::Combiner::Sum)
-    return Builder(reduce).getZeroAttr(element);
-  if (auto real = dyn_cast<FloatType>(element))
-    return FloatAttr::get(real, APFloat::getInf(real.getFloatSemantics(), isMax));
-  unsigned width = element.getIntOrFloatBitWidth();
-  return IntegerAttr::get(element, isMax ? APInt::getSignedMinValue(width)
-                                         : APInt::getSignedMaxValue(width));
-}
-
 void Padder::prepare(Operation *op) {
   builder.setInsertionPoint(op);
   loc = op->getLoc();
   llvm::TypeSwitch<Operation *>(op)
-      .Case<hl::LoadOp, hl::StoreOp>(
-          [&](auto access) { clamp(access.getExtentsMutable(), access.getTileType().getShape()); })
+      .Case([&](hl::Access access) {
+        clamp(access.getExtentsMutable(), access.getTileType().getShape());
+      })
+      .Case([&](hl::TakeOp take) {
+        clamp(take.getExtentsMutable(), take.getSource().getType().getShape());
+      })
+      .Case([&](hl::PrintOp print) {
+        clamp(print.getExtentsMutable(), hl::tileTypeOf(print.getValues()[0]).getShape());
+      })
+      .Case<hl::SliceOp, hl::ScanOp, hl::FoldOp>([&](auto along) {
+        clamp(along.getExtentMutable(),
+              hl::tileTypeOf(op->getOperand(0)).getDimSize(along.getAxis()));
+      })
       .Case([&](hl::ReduceOp reduce) {
         int64_t size = reduce.getSource().getType().getDimSize(reduce.getAxis());
         clamp(reduce.getExtentMutable(), size);

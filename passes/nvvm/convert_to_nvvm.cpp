@@ -11,15 +11,22 @@ namespace tilec {
 
 namespace nvvm {
 
-/// The parameters are the kernel's arguments, and then its dynamic sizes.
+/// The parameters are the kernel's arguments, its scratch, its dynamic sizes and its strides.
 LLVM::LLVMFuncOp Emitter::declareFunction() {
   Values parameters;
   for (Operation &op : *launch->getBlock())
     if (isa<hl::TensorOp, hl::ScalarOp>(op))
       parameters.push_back(op.getResult(0));
+  std::ranges::stable_partition(parameters, [](Value value) {
+    auto tensor = value.getDefiningOp<hl::TensorOp>();
+    return !tensor || tensor.getRole() != hl::Role::Scratch;
+  });
   for (auto size : launch->getBlock()->getOps<hl::SizeOp>())
     if (!size.getValue())
       parameters.push_back(size);
+  for (auto tensor : launch->getBlock()->getOps<hl::TensorOp>())
+    if (tensor.isStrided())
+      llvm::append_range(parameters, tensor.getStrides());
   auto types = llvm::map_to_vector(parameters, [&](Value value) -> Type {
     if (isa<hl::TensorType>(value.getType()))
       return LLVM::LLVMPointerType::get(b.getContext(), globalSpace);
@@ -46,7 +53,8 @@ LLVM::LLVMFuncOp Emitter::declareFunction() {
       define(parameter, {fold<arith::CmpIOp>(arith::CmpIPredicate::ne, argument,
                                              constant(argument.getType(), 0))});
     else
-      define(parameter, {isa<FloatType>(type) ? fold<LLVM::BitcastOp>(type, argument) : argument});
+      define(parameter, {isa<FloatType>(type) ? fold<LLVM::BitcastOp>(registerType(type), argument)
+                                              : argument});
   }
   return function;
 }
@@ -70,7 +78,8 @@ LogicalResult Emitter::emitFunction() {
   // knows.
   auto isKnown = [&](Value value) { return lowered.contains(value); };
   for (Operation &op : llvm::make_range(launch->getBlock()->begin(), launch->getIterator()))
-    if (!isa<hlgpu::LaunchOp, hlgpu::SmCountOp, hl::SizeOp, hl::TensorOp, hl::ScalarOp>(op) &&
+    if (!isa<hlgpu::LaunchOp, hlgpu::SmCountOp, hl::SizeOp, hl::StrideOp, hl::TensorOp,
+             hl::ScalarOp>(op) &&
         llvm::all_of(op.getOperands(), isKnown) && failed(emit(&op)))
       return failure();
   for (Operation &op : *launch.getBody())
@@ -80,20 +89,52 @@ LogicalResult Emitter::emitFunction() {
   return success();
 }
 
+Values Emitter::flatten(ValueRange values) const {
+  Values flat;
+  for (Value value : values)
+    llvm::append_range(flat, registers(value));
+  return flat;
+}
+
+void Emitter::defineAll(ValueRange values, ValueRange like, ValueRange flat) {
+  for (auto [value, model] : llvm::zip(values, like)) {
+    size_t count = registers(model).size();
+    define(value, flat.take_front(count));
+    flat = flat.drop_front(count);
+  }
+}
+
+LogicalResult Emitter::emitWhile(scf::ForOp loop, hl::ContinueIfOp condition) {
+  // The trip's number is carried like the rest.
+  Values names{loop.getInductionVar()}, sources{loop.getLowerBound()};
+  llvm::append_range(names, loop.getRegionIterArgs());
+  llvm::append_range(sources, loop.getInitArgs());
+  Values inits = flatten(sources);
+  auto emitted = scf::WhileOp::create(b, ValueRange(inits).getTypes(), inits, nullptr, nullptr);
+
+  b.setInsertionPointToStart(emitted.getBeforeBody());
+  defineAll(names, sources, emitted.getBeforeArguments());
+  Value trip = scalar(names[0]);
+  Value isLeft = fold<arith::CmpIOp>(arith::CmpIPredicate::slt, trip, scalar(loop.getUpperBound()));
+  scf::ConditionOp::create(b, both(isLeft, scalar(condition.getCondition())),
+                           emitted.getBeforeArguments());
+
+  b.setInsertionPointToStart(emitted.getAfterBody());
+  defineAll(names, sources, emitted.getAfterArguments());
+  for (Operation &op : loop.getBody()->without_terminator())
+    if (&op != condition && failed(emit(&op)))
+      return failure();
+  Values yields{fold<arith::AddIOp>(scalar(names[0]), scalar(loop.getStep()))};
+  llvm::append_range(yields, flatten(loop.getYieldedValues()));
+  scf::YieldOp::create(b, yields);
+  b.setInsertionPointAfter(emitted);
+  defineAll(loop.getResults(), loop.getInitArgs(), emitted.getResults().drop_front());
+  return success();
+}
+
 LogicalResult Emitter::emitLoop(scf::ForOp loop) {
-  auto flatten = [&](ValueRange values) {
-    Values flat;
-    for (Value value : values)
-      llvm::append_range(flat, registers(value));
-    return flat;
-  };
-  auto defineAll = [&](ValueRange values, ValueRange flat) {
-    for (auto [value, init] : llvm::zip(values, loop.getInitArgs())) {
-      size_t count = registers(init).size();
-      define(value, flat.take_front(count));
-      flat = flat.drop_front(count);
-    }
-  };
+  if (auto conditions = loop.getOps<hl::ContinueIfOp>(); !conditions.empty())
+    return emitWhile(loop, *conditions.begin());
   auto emitted = scf::ForOp::create(b, scalar(loop.getLowerBound()), scalar(loop.getUpperBound()),
                                     scalar(loop.getStep()), flatten(loop.getInitArgs()),
                                     [](OpBuilder &, Location, Value, ValueRange) {});
@@ -105,13 +146,13 @@ LogicalResult Emitter::emitLoop(scf::ForOp loop) {
                                                  {}, {}, {}, {}, {}));
   b.setInsertionPointToStart(emitted.getBody());
   define(loop.getInductionVar(), {emitted.getInductionVar()});
-  defineAll(loop.getRegionIterArgs(), emitted.getRegionIterArgs());
+  defineAll(loop.getRegionIterArgs(), loop.getInitArgs(), emitted.getRegionIterArgs());
   for (Operation &op : loop.getBody()->without_terminator())
     if (failed(emit(&op)))
       return failure();
   scf::YieldOp::create(b, flatten(loop.getYieldedValues()));
   b.setInsertionPointAfter(emitted);
-  defineAll(loop.getResults(), emitted.getResults());
+  defineAll(loop.getResults(), loop.getInitArgs(), emitted.getResults());
   return success();
 }
 
@@ -127,6 +168,8 @@ LogicalResult Emitter::emit(Operation *op) {
             hl::StoreOp, hlgpu::IssueLoadsOp, hlgpu::CopyAsyncOp, hlgpu::ReadOp, hlgpu::WriteOp,
             hlgpu::ConvertOp, hlgpu::WarpReduceOp, hlgpu::MmaOp, hlgpu::SplitOp, hlgpu::RoundOp>(
           [&](auto typed) { emitOp(*this, typed); })
+      .Case<hl::GatherOp, hl::ScatterOp, hl::AtomicOp, hl::PrintOp, hl::BitcastOp, hl::Fp8CastOp,
+            hl::InlinePtxOp, hlgpu::TakeOp>([&](auto typed) { emitOp(*this, typed); })
       .Case<hl::ViewOp, hl::ReshapeOp, hl::ItemOp>(
           [&](auto same) { define(same, registers(same.getSource())); })
       .Case([&](hlgpu::AllocOp alloc) {

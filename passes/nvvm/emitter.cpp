@@ -9,7 +9,9 @@ Value Emitter::both(Value first, Value second) {
   return first ? first : second;
 }
 
-Value Emitter::threadTerm(ArrayRef<uint32_t> steps) {
+Value Emitter::threadTerm(ArrayRef<uint32_t> steps) { return linear(thread, steps); }
+
+Value Emitter::linear(Value number, ArrayRef<uint32_t> steps) {
   // Bits that move by the same distance take one mask and one shift between them.
   std::map<int, uint32_t> masks;
   for (auto [from, step] : llvm::enumerate(steps))
@@ -17,7 +19,7 @@ Value Emitter::threadTerm(ArrayRef<uint32_t> steps) {
       masks[std::countr_zero(bit) - static_cast<int>(from)] |= 1U << from;
   Value term = i32(0);
   for (auto [distance, mask] : masks) {
-    Value bits = fold<arith::AndIOp>(thread, i32(mask));
+    Value bits = fold<arith::AndIOp>(number, i32(mask));
     term = fold<arith::XOrIOp>(term, distance < 0 ? fold<arith::ShRUIOp>(bits, i32(-distance))
                                                   : fold<arith::ShLIOp>(bits, i32(distance)));
   }
@@ -75,6 +77,7 @@ Values Emitter::pack(ValueRange elements) {
 }
 
 Values Emitter::unpack(ValueRange words, Type element, size_t total) {
+  element = registerType(element);
   size_t bytes = hl::elementBytes(element);
   Type stored = element.isInteger(1) ? b.getI8Type() : element;
   Values elements;
@@ -120,6 +123,20 @@ Value Emitter::call(StringRef name, Type result, ValueRange arguments) {
         b, name, LLVM::LLVMFunctionType::get(result, llvm::to_vector(arguments.getTypes())));
   }
   return LLVM::CallOp::create(b, function, arguments).getResult();
+}
+
+Value Emitter::text(const std::string &characters) {
+  LLVM::GlobalOp global;
+  {
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(module.getBody());
+    // No kernel's name has a $.
+    std::string name = "text$" + std::to_string(module.getBody()->getOperations().size());
+    global = LLVM::GlobalOp::create(
+        b, LLVM::LLVMArrayType::get(b.getI8Type(), characters.size() + 1), true,
+        LLVM::Linkage::Internal, name, b.getStringAttr(characters + '\0'), 1, globalSpace);
+  }
+  return LLVM::AddressOfOp::create(b, global);
 }
 
 Value Emitter::sharedBase() {

@@ -35,6 +35,8 @@ public:
 
   /// The XOR of the steps for the bits that are set in this thread's number, as an i32.
   Value threadTerm(ArrayRef<uint32_t> steps);
+  /// Likewise for the bits of any i32.
+  Value linear(Value bits, ArrayRef<uint32_t> steps);
   /// The coordinate along an axis of this thread's first register.
   Value coordinate(const Layout &layout, uint32_t axisMask);
   /// An i64 bound on a coordinate, as an i32 between 0 and `size`.
@@ -43,6 +45,10 @@ public:
   Value ownsElements(const Layout &layout);
   Value advance(Value pointer, Value bytes);
 
+  /// What a register holds of an element. Every 8-bit dtype is an i8.
+  Type registerType(Type element) {
+    return element.getIntOrFloatBitWidth() == 8 ? b.getI8Type() : element;
+  }
   /// Elements as they lie in memory, in i32 words. Less than a word is extended with zeros.
   Values pack(ValueRange elements);
   Values unpack(ValueRange words, Type element, size_t count);
@@ -52,6 +58,8 @@ public:
   /// The members of a struct, or else the value itself.
   Values members(Value aggregate);
 
+  /// The address of a C string in global memory.
+  Value text(const std::string &characters);
   /// The start of shared memory.
   Value sharedBase();
 
@@ -60,7 +68,11 @@ public:
 
 private:
   LogicalResult emit(Operation *op);
+  /// The registers of all the values, in one list, and the reverse for values shaped `like` others.
+  Values flatten(ValueRange values) const;
+  void defineAll(ValueRange values, ValueRange like, ValueRange flat);
   LogicalResult emitLoop(scf::ForOp loop);
+  LogicalResult emitWhile(scf::ForOp loop, hl::ContinueIfOp condition);
   LLVM::LLVMFuncOp declareFunction();
 
   hlgpu::LaunchOp launch;
@@ -76,14 +88,25 @@ void emitOp(Emitter &e, hl::IndexOp op);
 void emitOp(Emitter &e, hl::BroadcastOp op);
 void emitOp(Emitter &e, hl::TransposeOp op);
 void emitOp(Emitter &e, hl::MaskOp op);
+void emitOp(Emitter &e, hl::BitcastOp op);
+void emitOp(Emitter &e, hl::Fp8CastOp op);
+void emitOp(Emitter &e, hl::InlinePtxOp op);
 /// For each register of a tile, whether it is within `extents`; null where that is certain.
 Values withinExtents(Emitter &e, RankedTensorType tile, ValueRange extents);
 
 // global_memory.cpp
 void emitOp(Emitter &e, hl::LoadOp op);
+void emitOp(Emitter &e, hl::GatherOp op);
+void emitOp(Emitter &e, hl::ScatterOp op);
 void emitOp(Emitter &e, hlgpu::IssueLoadsOp op);
 void emitOp(Emitter &e, hl::StoreOp op);
 void emitOp(Emitter &e, hlgpu::CopyAsyncOp op);
+
+// atomics.cpp
+void emitOp(Emitter &e, hl::AtomicOp op);
+
+// print.cpp
+void emitOp(Emitter &e, hl::PrintOp op);
 
 // shared_memory.cpp
 void emitOp(Emitter &e, hlgpu::ReadOp op);
@@ -108,6 +131,7 @@ private:
 // shuffles.cpp
 void emitOp(Emitter &e, hlgpu::ConvertOp op);
 void emitOp(Emitter &e, hlgpu::WarpReduceOp op);
+void emitOp(Emitter &e, hlgpu::TakeOp op);
 
 // mma.cpp
 void emitOp(Emitter &e, hlgpu::MmaOp op);

@@ -32,7 +32,7 @@ Instruction &Instruction::guard(Value condition) {
 
 Values Instruction::emit(bool ordered) {
   auto constraint = [](Type type) {
-    return type.isInteger(1) ? "b" : type.isInteger(32) ? "r" : "l";
+    return type.isInteger(1) ? "b" : type.isInteger(16) ? "h" : type.isInteger(32) ? "r" : "l";
   };
   SmallVector<std::string> constraints;
   for (Type type : resultTypes)

@@ -16,6 +16,8 @@ public:
   Instruction &operator<<(Value operand);
   /// A vector operand.
   Instruction &operator<<(const Values &words);
+  /// Makes `operand` the next input, and gives what the text calls it.
+  std::string name(Value operand);
   /// Starts an instruction that runs only if `condition` holds, or always if that is null.
   Instruction &guard(Value condition);
 
@@ -31,8 +33,6 @@ public:
   SmallVector<std::string> results;
 
 private:
-  std::string name(Value operand);
-
   Emitter &e;
   SmallVector<Type> resultTypes;
   Values inputs;

@@ -1,5 +1,5 @@
 // Ops that each thread does on its own registers.
-#include "passes/nvvm/emitter.h"
+#include "passes/nvvm/instruction.h"
 
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/Dialect/Utils/IndexingUtils.h>
@@ -17,11 +17,24 @@ static const char *functionFor(Operation *op) {
   // Upstream's conversion is undefined out of range, and the hardware saturates anyway.
   if (isa<arith::FPToSIOp>(op))
     return "llvm.fptosi.sat";
-  if (op->getNumOperands() != 1 || !getElementTypeOrSelf(op->getOperand(0)).isF32())
+  if (op->getNumOperands() == 0 || !getElementTypeOrSelf(op->getOperand(0)).isF32())
     return nullptr;
   return llvm::TypeSwitch<Operation *, const char *>(op)
       .Case([](math::ExpOp) { return "__nv_expf"; })
-      .Case([](math::Exp2Op) { return "__nv_exp2f"; })
+      .Case([](math::Exp2Op power) {
+        bool isFast = bitEnumContainsAll(power.getFastmath(), arith::FastMathFlags::afn);
+        return isFast ? "llvm.nvvm.ex2.approx.ftz" : "__nv_exp2f";
+      })
+      .Case([](math::ExpM1Op) { return "__nv_expm1f"; })
+      .Case([](math::Log2Op) { return "__nv_log2f"; })
+      .Case([](math::Log1pOp) { return "__nv_log1pf"; })
+      .Case([](math::PowFOp) { return "__nv_powf"; })
+      .Case([](math::ErfOp) { return "__nv_erff"; })
+      .Case([](math::SinOp) { return "__nv_sinf"; })
+      .Case([](math::CosOp) { return "__nv_cosf"; })
+      .Case([](math::FloorOp) { return "llvm.floor"; })
+      .Case([](math::CeilOp) { return "llvm.ceil"; })
+      .Case([](math::RoundEvenOp) { return "llvm.roundeven"; })
       .Case([](math::LogOp) { return "__nv_logf"; })
       .Case([](math::SqrtOp) { return "llvm.sqrt"; })
       .Case([](math::RsqrtOp) { return "__nv_rsqrtf"; })
@@ -57,8 +70,13 @@ LogicalResult emitPointwise(Emitter &e, Operation *op) {
   const char *function = functionFor(op);
   if (!function && !isa_and_nonnull<arith::ArithDialect>(op->getDialect()))
     return op->emitOpError("cannot be lowered to NVVM");
-  auto types =
-      llvm::map_to_vector(op->getResults(), [](Value v) { return getElementTypeOrSelf(v); });
+  if (auto constant = dyn_cast<arith::ConstantOp>(op); constant && hl::isFp8(constant.getType())) {
+    APInt bits = cast<FloatAttr>(constant.getValue()).getValue().bitcastToAPInt();
+    e.define(constant, {e.constant(e.b.getI8Type(), bits.getSExtValue())});
+    return success();
+  }
+  auto types = llvm::map_to_vector(
+      op->getResults(), [&](Value v) { return e.registerType(getElementTypeOrSelf(v)); });
   bool divides = isa<arith::DivSIOp, arith::RemSIOp, arith::FloorDivSIOp, arith::CeilDivSIOp>(op);
   uint32_t count =
       hl::isTile(op->getResult(0)) ? hlgpu::layoutOf(op->getResult(0)).registerCount() : 1;
@@ -82,6 +100,60 @@ LogicalResult emitPointwise(Emitter &e, Operation *op) {
   for (auto [result, registers] : llvm::zip(op->getResults(), results))
     e.define(result, registers);
   return success();
+}
+
+void emitOp(Emitter &e, hl::BitcastOp op) {
+  Type type = e.registerType(getElementTypeOrSelf(op.getType()));
+  e.define(op, llvm::map_to_vector(e.registers(op.getSource()), [&](Value value) {
+             return e.fold<LLVM::BitcastOp>(type, value);
+           }));
+}
+
+// The hardware converts pairs, and four codes fill a word.
+void emitOp(Emitter &e, hl::Fp8CastOp op) {
+  Type from = getElementTypeOrSelf(op.getSource()), to = getElementTypeOrSelf(op.getType());
+  StringRef format = isa<Float8E4M3FNType>(from.isF32() ? to : from) ? "e4m3x2" : "e5m2x2";
+  ArrayRef<Value> source = e.registers(op.getSource());
+  Values registers;
+  for (size_t reg = 0; reg < source.size(); reg += 4) {
+    Values four(source.drop_front(reg).take_front(4));
+    size_t count = four.size();
+    four.resize(4, four.front());
+    Values words = e.pack(four);
+    Instruction convert(e, SmallVector<Type>(from.isF32() ? 1 : 2, e.b.getI32Type()));
+    convert << "{\n\t.reg .b16 low, high;\n\t";
+    if (from.isF32())
+      convert << "cvt.rn.satfinite." << format << ".f32 low, " << words[1] << ", " << words[0]
+              << ";\n\tcvt.rn.satfinite." << format << ".f32 high, " << words[3] << ", " << words[2]
+              << ";\n\tmov.b32 $0, {low, high};\n\t}";
+    else
+      convert << "mov.b32 {low, high}, " << words[0] << ";\n\tcvt.rn.f16x2." << format
+              << " $0, low;\n\tcvt.rn.f16x2." << format << " $1, high;\n\t}";
+    Values converted = e.unpack(convert.emit(/*ordered=*/false), to, 4);
+    registers.append(converted.begin(), converted.begin() + count);
+  }
+  e.define(op, registers);
+}
+
+void emitOp(Emitter &e, hl::InlinePtxOp op) {
+  auto bitsFor = [&](Type type) -> Type {
+    return e.b.getIntegerType(getElementTypeOrSelf(type).getIntOrFloatBitWidth());
+  };
+  auto types = llvm::map_to_vector(op.getResultTypes(), bitsFor);
+  Value first = op.getResult(0);
+  uint32_t count = hl::isTile(first) ? hlgpu::layoutOf(first).registerCount() : 1;
+  SmallVector<Values> results(types.size());
+  for (uint32_t reg = 0; reg < count; ++reg) {
+    Instruction text(e, types);
+    for (Value input : op.getInputs())
+      text.name(e.fold<LLVM::BitcastOp>(bitsFor(input.getType()),
+                                        e.registers(input)[hl::isTile(input) ? reg : 0]));
+    text << "{\n\t" << op.getText() << "\n\t}";
+    for (auto [list, bits, result] : llvm::zip(results, text.emit(false), op.getResults()))
+      list.push_back(e.fold<LLVM::BitcastOp>(getElementTypeOrSelf(result), bits));
+  }
+  for (auto [result, registers] : llvm::zip(op.getResults(), results))
+    e.define(result, registers);
 }
 
 void emitOp(Emitter &e, hl::SplatOp op) {

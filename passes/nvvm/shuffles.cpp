@@ -1,4 +1,4 @@
-// Conversions and reductions within a warp.
+// Lanes that move between threads: conversions and reductions within a warp, and takes.
 #include "layout/conversion.h"
 #include "passes/nvvm/emitter.h"
 
@@ -85,6 +85,23 @@ void emitOp(Emitter &e, hlgpu::WarpReduceOp op) {
         value = combine(e, op.getCombiner(), value,
                         shuffle(e, NVVM::ShflKind::bfly, value, e.i32(1 << bit)));
   e.define(op, results);
+}
+
+void emitOp(Emitter &e, hlgpu::TakeOp op) {
+  auto alloc = op.getBuffer().getDefiningOp<hlgpu::AllocOp>();
+  Type element = op.getType().getElementType();
+  int bytes = hl::elementBytes(element);
+  auto steps =
+      llvm::map_to_vector(*alloc.getSwizzle(), [&](uint32_t step) { return step * bytes; });
+  Value start = e.advance(e.sharedBase(), e.i32(*alloc.getOffset()));
+  Type stored = element.isInteger(1) ? e.b.getI8Type() : e.registerType(element);
+  Values registers;
+  for (Value position : e.registers(op.getPositions())) {
+    Value value =
+        LLVM::LoadOp::create(e.b, stored, e.advance(start, e.linear(position, steps)), bytes);
+    registers.push_back(element.isInteger(1) ? e.fold<arith::TruncIOp>(element, value) : value);
+  }
+  e.define(op, registers);
 }
 
 } // namespace tilec::nvvm

@@ -81,34 +81,64 @@ class Compiled(Kernel):
         on_gpu = device.name == "gpu"
         self._allocate = GpuBuffer if on_gpu else HostBuffer
         where = runtime.Device.GPU if on_gpu else runtime.Device.EMULATOR
-        self.launch = runtime.Kernel(BUILD / "lib/libtilec_runtime.so", folder, where).launch
+        self._kernel = runtime.Kernel(BUILD / "lib/libtilec_runtime.so", folder, where)
 
-    def run(self, inputs, shapes, misaligned=()):
-        """The tensors named in `misaligned` begin 4 bytes past an aligned address."""
+    def launch(self, *arguments):
+        size = self._kernel.workspace_bytes(*arguments)
+        workspace = self._allocate(size + GUARD_BYTES, POISON)
+        self._kernel.launch(*arguments, workspace=(workspace.address, size))
+        assert (workspace.read(size, GUARD_BYTES) == POISON).all(), "stored past the workspace"
+
+    def run(self, inputs, shapes, misaligned=(), strides=None):
+        """The tensors named in `misaligned` begin 4 bytes past an aligned address.
+
+        `strides` gives those of some tensors by name, in elements.
+        """
         # This list also keeps the inputs alive.
         tensors, arguments = [], []
         for parameter in self.variants[0]["parameters"]:
             name, kind, dtype = parameter["name"], parameter["kind"], parameter["dtype"]
             shape = shapes[name] if kind == "output" else np.shape(inputs[name])
-            start = GUARD_BYTES + 4 * (name in misaligned)
-            end = start + math.prod(shape) * STORAGE[dtype].itemsize
-            buffer = (HostBuffer if kind == "scalar" else self._allocate)(end + GUARD_BYTES, POISON)
+            placed = Placement(shape, dtype, (strides or {}).get(name), 4 * (name in misaligned))
+            buffer = (HostBuffer if kind == "scalar" else self._allocate)(placed.bytes, POISON)
             if kind != "output":
-                buffer.write(start, encode(inputs[name], dtype))
-            tensors.append((name, kind, dtype, shape, buffer, start, end))
-            arguments.append(runtime.Pointer(buffer.address + start, tuple(shape), dtype))
+                data = np.full(placed.bytes, POISON, np.uint8)
+                placed.view(data)[...] = encode(inputs[name], dtype)
+                buffer.write(0, data)
+            tensors.append((name, kind, placed, buffer))
+            address = buffer.address + placed.start
+            arguments.append(runtime.Pointer(address, tuple(shape), dtype, placed.strides))
         self.launch(*arguments)
 
         results = {}
-        for name, kind, dtype, shape, buffer, start, end in tensors:
+        for name, kind, placed, buffer in tensors:
             if kind in ("output", "inout"):
-                data = buffer.read(0, end + GUARD_BYTES)
-                guards = np.concatenate([data[:start], data[end:]])
-                assert (guards == POISON).all(), f"the kernel stored outside '{name}'"
-                if dtype == "bool":
-                    assert (data[start:end] <= 1).all(), f"'{name}' holds neither true nor false"
-                results[name] = decode(data[start:end].view(STORAGE[dtype]).reshape(shape), dtype)
+                data = buffer.read(0, placed.bytes)
+                stored = placed.view(data).copy()
+                placed.view(data, "u")[...] = np.iinfo(f"u{stored.itemsize}").max
+                assert (data == POISON).all(), f"the kernel stored outside '{name}'"
+                if placed.dtype == "bool":
+                    assert (stored.view(np.uint8) <= 1).all(), f"'{name}' holds no bool"
+                results[name] = decode(stored, placed.dtype)
         return results
+
+
+class Placement:
+    """Where a tensor lies in a buffer that has guards at both ends."""
+
+    def __init__(self, shape, dtype, strides, shift):
+        self.shape, self.dtype, self.strides = tuple(shape), dtype, strides
+        self._size = STORAGE[dtype].itemsize
+        reaches = [math.prod(shape) - 1]
+        if strides:
+            reaches = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
+        self.start = GUARD_BYTES + shift - self._size * sum(x for x in reaches if strides and x < 0)
+        self.bytes = self.start + self._size * (1 + sum(x for x in reaches if x > 0)) + GUARD_BYTES
+
+    def view(self, data, kind=None):
+        dtype = f"{kind}{self._size}" if kind else STORAGE[self.dtype]
+        strides = self.strides and [self._size * stride for stride in self.strides]
+        return np.ndarray(self.shape, dtype, data, self.start, strides)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The language's dtypes in NumPy, which has no bf16."""
+"""The language's dtypes in NumPy, which has no bf16 or fp8."""
 
 import numpy as np
 
@@ -6,12 +6,38 @@ FLOATS = ("f32", "f16", "bf16")
 INTEGERS = ("i32", "i64")
 DTYPES = (*FLOATS, *INTEGERS, "bool")
 STORAGE = dict(zip(DTYPES, map(np.dtype, ("f4", "f2", "u2", "i4", "i8", "?")), strict=True))
+FP8 = ("e4m3", "e5m2")
+BYTES = ("i8", "u8", *FP8)
+STORAGE |= dict(zip(BYTES, map(np.dtype, ("i1", "u1", "u1", "u1")), strict=True))
 # The most that rounding to nearest changes a normal number, relatively.
 ROUNDOFF = {"f32": 2.0**-24, "f16": 2.0**-11, "bf16": 2.0**-8}
 
 
+def fp8_values(dtype):
+    """What each of the 256 codes stands for."""
+    codes = np.arange(256)
+    if dtype == "e5m2":
+        with np.errstate(invalid="ignore"):
+            return (codes.astype(np.uint16) << 8).view(np.float16).astype(np.float64)
+    exponent, fraction = codes >> 3 & 15, (codes & 7) / 8
+    magnitude = np.where(exponent, (1 + fraction) * 2.0 ** (exponent - 7), fraction * 2.0**-6)
+    return np.where(codes & 127 == 127, np.nan, np.where(codes >> 7, -magnitude, magnitude))
+
+
+def encode_fp8(values, dtype):
+    """The code of the nearest finite value, and the even one from half way."""
+    table = fp8_values(dtype)[:128]
+    table = table[np.isfinite(table)]
+    middles, magnitude = (table[:-1] + table[1:]) / 2, np.abs(values)
+    below, above = (np.searchsorted(middles, magnitude, side) for side in ("left", "right"))
+    codes = np.where(below % 2, above, below) | np.signbit(values) << 7
+    return np.where(np.isnan(values), 0x7F, codes).astype(np.uint8)
+
+
 def encode(values, dtype):
     """As a tensor holds them, rounded to nearest even."""
+    if dtype in FP8:
+        return encode_fp8(np.asarray(values, np.float64), dtype)
     with np.errstate(over="ignore"):
         if dtype != "bf16":
             return np.array(values, order="C").astype(STORAGE[dtype])
@@ -23,6 +49,8 @@ def encode(values, dtype):
 
 def decode(stored, dtype):
     """Floats as float64, and the rest as they are."""
+    if dtype in FP8:
+        return fp8_values(dtype)[stored]
     if dtype == "bf16":
         stored = np.asarray(stored.astype(np.uint32) << 16).view(np.float32)
     with np.errstate(invalid="ignore"):

@@ -23,6 +23,10 @@ _DTYPES = {
     "i32": "int32",
     "i64": "int64",
     "bool": "bool",
+    "i8": "int8",
+    "u8": "uint8",
+    "e4m3": "float8_e4m3fn",
+    "e5m2": "float8_e5m2",
 }
 
 
@@ -44,6 +48,9 @@ class Pointer:
     dtype: str = "f32"
     # In elements. None means dense and row-major.
     strides: tuple[int, ...] | None = None
+
+
+Argument = Pointer | NDArray[Any] | np.generic
 
 
 class _Argument(ctypes.Structure):
@@ -98,17 +105,30 @@ class Kernel:
         )
         self._unload = weakref.finalize(self, self._library.tilec_unload, self._handle)
 
-    def launch(self, *arguments: Pointer | NDArray[Any] | np.generic, stream: int = 0) -> None:
-        """Takes a NumPy scalar for an `hl::scalar`. NumPy arrays suit only the emulator."""
+    def launch(
+        self, *arguments: Argument, stream: int = 0, workspace: tuple[int, int] = (0, 0)
+    ) -> None:
+        """Takes a NumPy scalar for an `hl::scalar`. NumPy arrays suit only the emulator.
+
+        `workspace` is an address and a number of bytes.
+        """
         if self._device == Device.GPU and any(isinstance(x, np.ndarray) for x in arguments):
             raise TilecError("a NumPy array is in host memory; on the GPU pass a Pointer")
+        address, size = ctypes.c_void_p(workspace[0]), ctypes.c_size_t(workspace[1])
+        launch = self._library.tilec_launch_with_workspace
+        self._call(launch, arguments, address, size, ctypes.c_void_p(stream))
+
+    def workspace_bytes(self, *arguments: Argument) -> int:
+        size = ctypes.c_size_t()
+        self._call(self._library.tilec_workspace_size, arguments, ctypes.byref(size))
+        return size.value
+
+    def _call(self, function: Any, arguments: tuple[Argument, ...], *rest: object) -> None:
         # This list keeps the scalars' storage alive through the call.
         held = [x if isinstance(x, Pointer) else np.asarray(x) for x in arguments]
         described = [_to_c(x if isinstance(x, Pointer) else _point_to(x)) for x in held]
         array = (_Argument * len(described))(*described)
-        self._check(
-            self._library.tilec_launch(self._handle, array, len(array), ctypes.c_void_p(stream))
-        )
+        self._check(function(self._handle, array, len(array), *rest))
 
     def close(self) -> None:
         self._unload()

@@ -3,6 +3,7 @@
 #include "runtime/text.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 namespace tilec::cli {
 
@@ -30,12 +31,12 @@ std::map<std::string, std::vector<int64_t>> Inputs::shapes() const {
   return shapes;
 }
 
-static std::vector<int64_t> shapeOf(const Parameter &parameter, const Sizes &sizes) {
-  std::vector<int64_t> shape;
-  shape.reserve(parameter.shape.size());
-  for (const Expression &entry : parameter.shape)
-    shape.push_back(entry.evaluate(sizes));
-  return shape;
+static std::vector<int64_t> evaluated(const std::vector<Expression> &entries, const Sizes &sizes) {
+  std::vector<int64_t> values;
+  values.reserve(entries.size());
+  for (const Expression &entry : entries)
+    values.push_back(entry.evaluate(sizes));
+  return values;
 }
 
 /// Whether the requirements hold, and the tensors are small enough to emulate in seconds.
@@ -44,7 +45,7 @@ static bool isQuickToCheck(const Signature &signature, const Sizes &sizes) {
     signature.checkRequirements(sizes);
     return std::ranges::all_of(signature.parameters, [&](const Parameter &parameter) {
       double elements = 1;
-      for (int64_t size : shapeOf(parameter, sizes))
+      for (int64_t size : evaluated(parameter.shape, sizes))
         elements *= size;
       return elements >= 1 && elements <= 1 << 18;
     });
@@ -94,6 +95,37 @@ Sizes Inputs::sizes(const Signature &signature, const Sizes &given, Missing poli
   throw Error("nothing gives a value for " + commaSeparated(open) + ": add --set or --sample");
 }
 
+static Array draw(const Parameter &parameter, const std::vector<int64_t> &shape,
+                  const reference::Sample &sample, std::mt19937_64 &generator) {
+  Array array = Array::random(parameter.dtype, shape, sample, generator);
+  auto low = static_cast<int64_t>(sample.first), high = static_cast<int64_t>(sample.second);
+  if (sample.sorted && array.size() > 0) {
+    std::vector<long double> values(array.size());
+    for (int64_t i = 0; i < array.size(); ++i)
+      values[i] = array.at(i);
+    values.back() = sample.second;
+    values.front() = sample.first;
+    std::ranges::sort(values);
+    for (int64_t i = 0; i < array.size(); ++i)
+      array.set(i, values[i]);
+  }
+  if (sample.distinct) {
+    if (array.size() > high - low)
+      throw Error("'" + parameter.name + "' cannot hold " + std::to_string(array.size()) +
+                  " distinct integers from " + std::to_string(low) + " up to " +
+                  std::to_string(high) + ": choose other sizes with --sample");
+    // The start of a shuffle, keeping only the entries that have moved.
+    std::unordered_map<int64_t, int64_t> moved;
+    auto entry = [&](int64_t at) -> int64_t & { return moved.try_emplace(at, at).first->second; };
+    for (int64_t i = 0; i < array.size(); ++i) {
+      std::swap(entry(low + i),
+                entry(std::uniform_int_distribution<int64_t>(low + i, high - 1)(generator)));
+      array.set(i, entry(low + i));
+    }
+  }
+  return array;
+}
+
 std::vector<Array>
 Inputs::arguments(const Signature &signature, const Sizes &sizes,
                   const std::map<std::string, reference::Sample> &samples) const {
@@ -102,8 +134,8 @@ Inputs::arguments(const Signature &signature, const Sizes &sizes,
     const std::string &name = parameter.name;
     if (files.contains(name))
       return files.at(name).as(parameter.dtype);
-    Array array(parameter.dtype,
-                scalars.contains(name) ? std::vector<int64_t>() : shapeOf(parameter, sizes));
+    Array array(parameter.dtype, scalars.contains(name) ? std::vector<int64_t>()
+                                                        : evaluated(parameter.shape, sizes));
     if (scalars.contains(name)) {
       try {
         array.set(0, scalars.at(name));
@@ -118,15 +150,18 @@ Inputs::arguments(const Signature &signature, const Sizes &sizes,
       reference::Sample usual;
       if (!dtypes[parameter.dtype].isFloat)
         usual = {true, 0, parameter.dtype == TILEC_BOOL ? 2.0 : 16.0, std::nullopt, 0};
-      return Array::random(parameter.dtype, array.shape,
-                           samples.contains(name) ? samples.at(name) : usual, generator);
+      return draw(parameter, array.shape, samples.contains(name) ? samples.at(name) : usual,
+                  generator);
     }
     return array;
   };
   std::vector<Array> arrays;
   arrays.reserve(signature.parameters.size());
-  for (const Parameter &parameter : signature.parameters)
-    arrays.push_back(make(parameter));
+  for (const Parameter &parameter : signature.parameters) {
+    Array &array = arrays.emplace_back(make(parameter));
+    if (!parameter.strides.empty())
+      array = array.withStrides(evaluated(parameter.strides, sizes));
+  }
   return arrays;
 }
 

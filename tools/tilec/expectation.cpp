@@ -34,6 +34,9 @@ double Expectation::compare(const std::vector<Array> &after) const {
       continue;
     // One unit in the last place of bf16 is 1/128.
     double usual = !dtypes[actual.dtype].isFloat ? 0 : actual.dtype == TILEC_F32 ? 1e-3 : 1e-2;
+    // That of an 8-bit float is up to 1/8 or 1/4, and a value near a tie may go either way.
+    if (actual.dtype == TILEC_E4M3 || actual.dtype == TILEC_E5M2)
+      usual = actual.dtype == TILEC_E4M3 ? 0.125 : 0.25;
     double atol = options.atol.value_or(usual), rtol = options.rtol.value_or(usual);
     int64_t size = actual.size(), wrong = 0, first = 0;
     for (int64_t i = 0; i < size; ++i) {

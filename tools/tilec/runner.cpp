@@ -27,17 +27,22 @@ Runner::Runner(Device &device, const std::filesystem::path &folder, const Manife
     if (signature.parameters[i].kind != Parameter::Kind::Scalar)
       argument.data = memory.emplace_back(device.upload(arrays[i].bytes)).get();
   }
+  if (size_t bytes = kernel.workspaceBytes(arguments)) {
+    // A NaN in every float dtype, so that reading unwritten scratch shows.
+    std::vector<std::byte> poison(bytes, std::byte{0xff});
+    workspace = {static_cast<std::byte *>(memory.emplace_back(device.upload(poison)).get()), bytes};
+  }
 }
 
 void Runner::run() {
-  kernel.launch(arguments, nullptr);
+  kernel.launch(arguments, nullptr, workspace);
   for (size_t i = 0; i < arrays.size(); ++i)
     if (signature.parameters[i].isWritten())
       device.download(arguments[i].data, arrays[i].bytes);
 }
 
 double Runner::microseconds() {
-  return device.time([&](void *stream) { kernel.launch(arguments, stream); });
+  return device.time([&](void *stream) { kernel.launch(arguments, stream, workspace); });
 }
 
 } // namespace tilec::cli

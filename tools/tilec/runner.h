@@ -28,6 +28,7 @@ private:
   std::vector<Array> &arrays;
   std::vector<std::shared_ptr<void>> memory;
   std::vector<tilec_argument> arguments;
+  std::span<std::byte> workspace;
 };
 
 } // namespace tilec::cli

@@ -6,6 +6,7 @@ const OpcodeTable &opcodes() {
   static const OpcodeTable table = [] {
     OpcodeTable all = {{"atom", decodeAtomic},
                        {"red", decodeAtomic},
+                       {"call", decodeCall},
                        {"cvt", decodeConvert},
                        {"cp", decodeCopy},
                        {"ldmatrix", decodeMatrixTransfer},

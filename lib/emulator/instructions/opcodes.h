@@ -18,6 +18,7 @@ OpcodeTable warpOpcodes();
 
 Action decodeAtomic(Decoder &decoder);
 Action decodeBulkCopy(Decoder &decoder);
+Action decodeCall(Decoder &decoder);
 Action decodeConvert(Decoder &decoder);
 Action decodeCopy(Decoder &decoder);
 Action decodeMatrixTransfer(Decoder &decoder);

@@ -181,6 +181,6 @@ hl.kernel @k version 1 {
 // -----
 
 hl.kernel @k version 1 {
-  // expected-error @+1 {{expects parent op 'hl.loop'}}
+  // expected-error @+1 {{expects parent op to be one of 'hl.loop, hl.scan, hl.fold'}}
   hl.yield
 }

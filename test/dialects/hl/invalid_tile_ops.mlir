@@ -41,9 +41,9 @@ hl.kernel @k version 1 {
 // -----
 
 hl.kernel @k version 1 {
-  %t = builtin.unrealized_conversion_cast to tensor<4x8xf32>
-  // expected-error @+1 {{can only add or remove axes of size 1}}
-  %r = hl.reshape %t : tensor<4x8xf32> -> tensor<32xf32>
+  %t = builtin.unrealized_conversion_cast to tensor<8x3xf32>
+  // expected-error @+1 {{can only add or remove axes of size 1, and regroup powers of two}}
+  %r = hl.reshape %t : tensor<8x3xf32> -> tensor<24xf32>
 }
 
 // -----

@@ -44,7 +44,7 @@ HL_KERNEL(store_to_a_copy) {
   auto x = hl::inout("x", hl::f32, {N});
   for (auto i : hl::grid(N)) {
     const auto loaded = x[i];
-    // CHECK: :[[@LINE+1]]: error: this is a copy of a loaded value, so assigning to it would store nothing
+    // CHECK: :[[@LINE+1]]: error: this is a temporary, so assigning to it would change nothing
     [&] { return loaded; }() = 1;
   }
 }

@@ -81,12 +81,6 @@ HL_KERNEL(missing_axis) {
   hl::sum(hl::zeros({4, 8}), -3);
 }
 
-// RUN: %{reject} part_of_a_tile
-HL_KERNEL(part_of_a_tile) {
-  // CHECK: :[[@LINE+1]]: error: a tile's subscripts can only be hl::all and hl::newaxis
-  hl::zeros({4, 8})[0, hl::all];
-}
-
 // RUN: %{reject} wrong_rank
 HL_KERNEL(wrong_rank) {
   // CHECK: :[[@LINE+1]]: error: f32[4, 8] has rank 2, but is given 1 subscripts besides newaxis

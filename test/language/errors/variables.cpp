@@ -48,9 +48,8 @@ HL_KERNEL(changed_dtype) {
 HL_KERNEL(literal_that_does_not_fit) {
   for (auto i : hl::grid(4)) {
     hl::Value best = 0;
-    // An assignment cannot see its own line, so the error has that of the operation before it.
-    // CHECK: :[[@LINE+1]]: error: a variable that a loop carries keeps its type, i64, but is assigned f32
     for (auto j : hl::grid(i))
+      // CHECK: :[[@LINE+1]]: error: a variable that a loop carries keeps its type, i64, but is assigned f32
       best = 0.5;
   }
 }

@@ -1,0 +1,190 @@
+// Ranges, and the loops and conditions that act at run time.
+#pragma once
+
+#include "values.h"
+
+namespace hl {
+
+/// Consecutive indices: one tile of a loop, or a slice.
+class Range {
+public:
+  explicit Range(detail::Handle handle) : number(handle.id) {}
+
+  Value begin(detail::Site site = detail::Site::current()) const;
+  /// Clipped to the loop's end.
+  Value end(detail::Site site = detail::Site::current()) const;
+  /// Each index, as a tile.
+  Value index(detail::Site site = detail::Site::current()) const;
+  /// Which of the loop's tiles this is, from 0.
+  Value id(detail::Site site = detail::Site::current()) const;
+
+  /// The same valid lanes, moved.
+  friend Range operator+(const Range &range, const detail::Operand &by) { return range.moved(by); }
+  friend Range operator+(const detail::Operand &by, const Range &range) { return range.moved(by); }
+  friend Range operator-(const Range &range, const detail::Operand &by) {
+    return range.moved({detail::apply(detail::Op::Neg, by), by.site});
+  }
+
+private:
+  friend struct detail::Extent;
+  Range moved(const detail::Operand &by) const;
+
+  int number;
+};
+
+inline detail::Extent::Extent(const Range &range, Site site)
+    : Term(Kind::Range, range.number, site) {}
+
+/// `length` indices from `begin`. The length must be fixed, or an `hl::blockSize`.
+Range slice(const detail::Operand &begin, const detail::Operand &length);
+
+struct Span {
+  detail::Handle handle;
+};
+
+/// The indices from `begin` up to `end`, for a loop to run over.
+Span span(const detail::Operand &begin, const detail::Operand &end);
+
+inline detail::Bound::Bound(const Span &span, Site site) : Term(Kind::Span, span.handle.id, site) {}
+
+namespace detail {
+
+/// A run-time loop, whose C++ body runs once.
+class LoopBase {
+public:
+  /// Without `blocks`, each is `block`.
+  LoopBase(const Bound *bounds, const Block *blocks, int count, const Block &block,
+           const char *name = nullptr);
+  LoopBase(const LoopBase &) = delete;
+  ~LoopBase();
+
+protected:
+  void enter();
+  void leave();
+  Range range(int axis) const;
+
+private:
+  int id;
+};
+
+/// Each trip gets one `Item`, a Range or its first index, for each of `N` axes. `Bare` drops the
+/// array around a single one.
+template <typename Item, std::size_t N, bool Bare = false>
+class Loop : LoopBase {
+public:
+  using LoopBase::LoopBase;
+
+  struct Iterator {
+    auto operator*() const {
+      return [this]<std::size_t... Axes>(std::index_sequence<Axes...>) {
+        if constexpr (Bare)
+          return loop->item(0);
+        else
+          return std::array<Item, N>{loop->item(Axes)...};
+      }(std::make_index_sequence<N>());
+    }
+    void operator++() {
+      loop->leave();
+      loop = nullptr;
+    }
+    bool operator!=(const Iterator &other) const { return loop != other.loop; }
+
+    Loop *loop;
+  };
+
+  Iterator begin() {
+    enter();
+    return {this};
+  }
+  Iterator end() { return {nullptr}; }
+
+private:
+  Item item(int axis) const {
+    if constexpr (std::is_same_v<Item, Range>)
+      return range(axis);
+    else
+      return range(axis).begin(Site());
+  }
+};
+
+} // namespace detail
+
+/// Loops over tiles. An outermost loop is a grid launch, and an inner one is sequential.
+inline detail::Loop<Range, 1, true> tile(const detail::Bound &bound,
+                                         const detail::Block &block = tuned) {
+  return {&bound, nullptr, 1, block};
+}
+template <std::size_t N>
+detail::Loop<Range, N> tile(const detail::Bound (&bounds)[N]) {
+  return {bounds, nullptr, N, tuned};
+}
+template <std::size_t N>
+detail::Loop<Range, N> tile(const detail::Bound (&bounds)[N], const detail::Block (&blocks)[N]) {
+  return {bounds, blocks, N, tuned};
+}
+
+/// Loops over single indices.
+inline detail::Loop<Value, 1, true> grid(const detail::Bound &bound) {
+  return {&bound, nullptr, 1, 1};
+}
+template <std::size_t N>
+detail::Loop<Value, N> grid(const detail::Bound (&bounds)[N]) {
+  return {bounds, nullptr, N, 1};
+}
+
+/// The same, for an outermost loop with a name that a config's `launches` can use.
+template <std::size_t Length>
+detail::Loop<Range, 1, true> tile(const char (&name)[Length], const detail::Bound &bound,
+                                  const detail::Block &block = tuned) {
+  return {&bound, nullptr, 1, block, name};
+}
+template <std::size_t N>
+detail::Loop<Range, N> tile(const char *name, const detail::Bound (&bounds)[N]) {
+  return {bounds, nullptr, N, tuned, name};
+}
+template <std::size_t N>
+detail::Loop<Range, N> tile(const char *name, const detail::Bound (&bounds)[N],
+                            const detail::Block (&blocks)[N]) {
+  return {bounds, blocks, N, tuned, name};
+}
+inline detail::Loop<Value, 1, true> grid(const char *name, const detail::Bound &bound) {
+  return {&bound, nullptr, 1, 1, name};
+}
+template <std::size_t N>
+detail::Loop<Value, N> grid(const char *name, const detail::Bound (&bounds)[N]) {
+  return {bounds, nullptr, N, 1, name};
+}
+
+namespace detail {
+/// What is traced between one of the first two and `leaveScope` runs only if, or while, the
+/// condition holds.
+void enterWhen(const Operand &condition);
+void enterWhile(const Operand &condition);
+void leaveScope();
+} // namespace detail
+
+/// Runs `body` only if the scalar `condition` holds.
+template <typename Body>
+void when(const detail::Operand &condition, Body &&body) {
+  detail::enterWhen(condition);
+  body();
+  detail::leaveScope();
+}
+template <typename Body, typename Otherwise>
+void when(const detail::Operand &condition, Body &&body, Otherwise &&otherwise) {
+  Value fails = condition == false;
+  when(condition, body);
+  when({fails, condition.site}, otherwise);
+}
+
+/// Runs `body` for as long as `condition()` gives a true scalar.
+template <typename Condition, typename Body>
+void whileLoop(Condition &&condition, Body &&body, detail::Site site = detail::Site::current()) {
+  Value more = condition();
+  detail::enterWhile({more, site});
+  body();
+  more = condition();
+  detail::leaveScope();
+}
+
+} // namespace hl

@@ -1,0 +1,74 @@
+// Tensors in global memory, and the accesses to them that are more than a subscript.
+#pragma once
+
+#include "values.h"
+
+namespace hl {
+
+/// An argument in global memory, or a view of one. A default one is absent, and tests false.
+class Tensor {
+public:
+  Tensor() = default;
+  explicit Tensor(detail::Handle handle) : id(handle.id) {}
+  explicit operator bool() const { return id >= 0; }
+
+  DType dtype(detail::Site site = detail::Site::current()) const;
+  Value size(int axis, detail::Site site = detail::Site::current()) const;
+  /// The same elements under another shape.
+  Tensor view(std::initializer_list<detail::Operand> shape,
+              detail::Site site = detail::Site::current()) const;
+  /// `length` indices of one axis from `begin`, as a tensor of its own: an index outside them loads
+  /// zero and stores nothing. Both may be run-time values.
+  Tensor narrow(int axis, const detail::Operand &begin, const detail::Operand &length) const;
+
+#ifdef __cpp_multidimensional_subscript
+  template <typename... Rest>
+  Value operator[](const detail::Subscript &first, const Rest &...rest) const {
+    return subscript({first, rest...});
+  }
+#endif
+
+private:
+  friend void sample(const Tensor &, const struct Distribution &);
+  Value subscript(std::initializer_list<detail::Subscript> subscripts) const;
+
+  int id = -1;
+};
+
+// Each of these takes a tensor's subscript itself, as in `hl::load(x[i], i.index() < n, 0)`.
+
+/// The elements where `mask` is true, and `other` in the rest.
+Value load(Value &&place, const detail::Operand &mask, const detail::Operand &other = 0);
+/// Stores only where `mask` is true.
+void store(Value &&place, const detail::Operand &value, const detail::Operand &mask = true);
+
+namespace detail {
+enum class Update { Add, Max, Min, And, Or, Xor, Exchange, CompareAndSwap };
+Value atomic(Update update, const Value &place, const Operand &value, const Operand &mask,
+             const Operand *expected = nullptr);
+} // namespace detail
+
+#define HL_ATOMIC(function, name)                                                                  \
+  inline Value function(Value &&place, const detail::Operand &value,                               \
+                        const detail::Operand &mask = true) {                                      \
+    return detail::atomic(detail::Update::name, place, value, mask);                               \
+  }
+
+/// These update each element in one indivisible step, and give what it held before.
+HL_ATOMIC(atomicAdd, Add)
+HL_ATOMIC(atomicMax, Max)
+HL_ATOMIC(atomicMin, Min)
+HL_ATOMIC(atomicAnd, And)
+HL_ATOMIC(atomicOr, Or)
+HL_ATOMIC(atomicXor, Xor)
+HL_ATOMIC(atomicXchg, Exchange)
+
+#undef HL_ATOMIC
+
+/// Stores `value` where the element has the bits of `expected`.
+inline Value atomicCas(Value &&place, const detail::Operand &expected, const detail::Operand &value,
+                       const detail::Operand &mask = true) {
+  return detail::atomic(detail::Update::CompareAndSwap, place, value, mask, &expected);
+}
+
+} // namespace hl

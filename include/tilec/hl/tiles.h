@@ -1,0 +1,111 @@
+// Making tiles, changing their shapes, and combining their lanes. A negative axis counts from the
+// last.
+#pragma once
+
+#include "values.h"
+
+namespace hl {
+
+Value full(std::initializer_list<detail::Extent> shape, const detail::Operand &value, DType dtype);
+inline Value zeros(std::initializer_list<detail::Extent> shape, DType dtype = f32,
+                   detail::Site site = detail::Site::current()) {
+  return full(shape, {0, site}, dtype);
+}
+
+/// The i64 tile 0, 1, ..., `length` - 1.
+Value arange(const detail::Operand &length);
+
+/// The same lanes in row-major order. One size may be -1, which stands for what is left.
+Value reshape(const detail::Operand &x, std::initializer_list<detail::Extent> shape);
+/// Axis `i` of the result is axis `order[i]` of `x`.
+Value permute(const detail::Operand &x, std::initializer_list<int> order);
+
+namespace detail {
+Value join(const Value *tiles, std::size_t count, int axis, bool addsAxis, Site site);
+} // namespace detail
+
+/// Joins tiles along an axis that they have.
+template <detail::Values List = std::initializer_list<Value>>
+Value concat(const List &tiles, int axis, detail::Site site = detail::Site::current()) {
+  return detail::join(std::data(tiles), std::size(tiles), axis, false, site);
+}
+/// Joins tiles along a new axis.
+template <detail::Values List = std::initializer_list<Value>>
+Value stack(const List &tiles, int axis, detail::Site site = detail::Site::current()) {
+  return detail::join(std::data(tiles), std::size(tiles), axis, true, site);
+}
+
+Value sum(const detail::Operand &x, int axis, bool keepsAxis = false);
+Value amax(const detail::Operand &x, int axis, bool keepsAxis = false);
+Value amin(const detail::Operand &x, int axis, bool keepsAxis = false);
+Value mean(const detail::Operand &x, int axis, bool keepsAxis = false);
+/// The first lane that holds the maximum, or a NaN, counting from the tile's own first.
+Value argmax(const detail::Operand &x, int axis, bool keepsAxis = false);
+Value argmin(const detail::Operand &x, int axis, bool keepsAxis = false);
+Value cumsum(const detail::Operand &x, int axis, bool reversed = false);
+Value cumprod(const detail::Operand &x, int axis, bool reversed = false);
+
+namespace detail {
+
+enum class Combining { Reduce, ReduceKeepingAxis, Scan, ReverseScan };
+
+/// What is traced between these two is the combiner of `count` tiles.
+void enterCombiner(Combining kind, const Value *tiles, int count, int axis, Value *earlier,
+                   Value *later, Site site);
+void leaveCombiner(const Value *combined, Value *results);
+
+template <std::size_t N, typename Combine>
+std::array<Value, N> combine(Combining kind, Combine &&function, const Value *tiles, int axis,
+                             Site site) {
+  std::array<Value, N> earlier, later, results;
+  enterCombiner(kind, tiles, N, axis, earlier.data(), later.data(), site);
+  std::array<Value, N> combined = function(earlier, later);
+  leaveCombiner(combined.data(), results.data());
+  return results;
+}
+
+template <typename Combine>
+Value combineOne(Combining kind, Combine &&function, const Value &x, int axis, Site site) {
+  auto onArrays = [&](auto &a, auto &b) { return std::array<Value, 1>{function(a[0], b[0])}; };
+  return combine<1>(kind, onArrays, &x, axis, site)[0];
+}
+
+} // namespace detail
+
+/// Reduces with `function(earlier, later)`, which takes scalars and must be associative.
+template <typename Combine>
+Value reduce(Combine &&function, const Value &x, int axis, bool keepsAxis = false,
+             detail::Site site = detail::Site::current()) {
+  using enum detail::Combining;
+  return detail::combineOne(keepsAxis ? ReduceKeepingAxis : Reduce, function, x, axis, site);
+}
+/// Reduces several tiles together. `function` takes and gives arrays, with a scalar for each.
+template <std::size_t N, typename Combine>
+std::array<Value, N> reduce(Combine &&function, const Value (&tiles)[N], int axis,
+                            bool keepsAxis = false, detail::Site site = detail::Site::current()) {
+  using enum detail::Combining;
+  return detail::combine<N>(keepsAxis ? ReduceKeepingAxis : Reduce, function, tiles, axis, site);
+}
+
+/// Each lane becomes the reduction of itself and those before it.
+template <typename Combine>
+Value scan(Combine &&function, const Value &x, int axis, bool reversed = false,
+           detail::Site site = detail::Site::current()) {
+  using enum detail::Combining;
+  return detail::combineOne(reversed ? ReverseScan : Scan, function, x, axis, site);
+}
+template <std::size_t N, typename Combine>
+std::array<Value, N> scan(Combine &&function, const Value (&tiles)[N], int axis,
+                          bool reversed = false, detail::Site site = detail::Site::current()) {
+  using enum detail::Combining;
+  return detail::combine<N>(reversed ? ReverseScan : Scan, function, tiles, axis, site);
+}
+
+/// `acc + a @ b`, in f32.
+Value dot(const detail::Operand &a, const detail::Operand &b);
+Value dot(const detail::Operand &a, const detail::Operand &b, Precision precision);
+Value dot(const detail::Operand &a, const detail::Operand &b, const detail::Operand &acc);
+Value dot(const detail::Operand &a, const detail::Operand &b, const detail::Operand &acc,
+          Precision precision);
+
+} // namespace hl

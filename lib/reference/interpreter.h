@@ -1,0 +1,68 @@
+#pragma once
+
+#include "reference/evaluator.h"
+#include "reference/inline_ptx.h"
+#include "reference/memory.h"
+
+namespace tilec::reference {
+
+/// Runs ops one at a time, keeping each value as a tile.
+class Evaluator {
+public:
+  Evaluator(std::span<const tilec_argument> arguments, const Sizes &sizes, Mode mode)
+      : arguments(arguments), sizes(sizes), mode(mode) {}
+
+  /// Runs `action`, and turns a fault into an error at the op that was being evaluated.
+  LogicalResult guarded(function_ref<void()> action);
+  void run(Operation *op);
+  /// Evaluates just what a scalar needs.
+  Number demand(Value value);
+
+  Evaluation evaluation;
+  std::map<Operation *, Memory> memories;
+
+private:
+  const Tile &tile(Value value) const { return tiles.find(value)->second; }
+  int64_t integer(Value value) const { return tile(value).data[0].integer; }
+  Shape integers(ValueRange values) const;
+  /// The extents as a shape, each within its axis's size.
+  Shape clipped(ValueRange extents, ArrayRef<int64_t> sizes) const;
+  Tile zeros(const Shape &shape) const;
+  /// The tile whose lane at each point is the source's under `strides`.
+  Tile gather(const Tile &source, const Shape &shape, ArrayRef<int64_t> strides) const;
+  Tile crop(Value value, const Shape &shape) const;
+  /// The lanes of `like` that all of `values` have.
+  Shape sharedShape(Value like, ValueRange values) const;
+
+  // evaluator.cpp
+  Tile compute(Operation *op);
+  Tile pointwise(Operation *op);
+  void inlinePtx(hl::InlinePtxOp op);
+  void print(hl::PrintOp op);
+  void loop(hl::LoopOp op);
+
+  // accesses.cpp
+  Box boxOf(hl::Access access) const;
+  void access(hl::Access op);
+
+  // shapes.cpp
+  Tile reshape(hl::ReshapeOp op);
+  Tile broadcast(hl::BroadcastOp op);
+  Tile slice(hl::SliceOp op);
+  Tile take(hl::TakeOp op);
+  Tile mask(hl::MaskOp op);
+  Tile reduce(hl::ReduceOp op);
+  /// For `hl.fold` too.
+  void scan(Operation *op, ValueRange sources, size_t axis, Value extent, bool reverse);
+  Tile dot(hl::DotOp op);
+
+  std::span<const tilec_argument> arguments;
+  const Sizes &sizes;
+  Mode mode;
+  DenseMap<Value, Tile> tiles;
+  std::map<Operation *, InlinePtx> programs;
+  Operation *current = nullptr;
+  int64_t instance = 0;
+};
+
+} // namespace tilec::reference

@@ -1,0 +1,158 @@
+// The ops that move lanes, or combine them.
+#include "reference/interpreter.h"
+
+namespace tilec::reference {
+
+Tile Evaluator::reshape(hl::ReshapeOp op) {
+  const Tile &source = tile(op.getSource());
+  if (op.regroups()) {
+    Tile whole = zeros(Shape(op.getSource().getType().getShape()));
+    if (!source.data.empty())
+      forEachPoint(source.shape, whole.strides(), source.strides(),
+                   [&](int64_t to, int64_t from) { whole.data[to] = source.data[from]; });
+    return {Shape(op.getType().getShape()), whole.data};
+  }
+  Shape kept, shape;
+  for (auto [size, extent] : llvm::zip(op.getSource().getType().getShape(), source.shape))
+    if (size != 1)
+      kept.push_back(extent);
+  const int64_t *next = kept.begin();
+  for (int64_t size : op.getType().getShape())
+    shape.push_back(size == 1 ? 1 : *next++);
+  return gather(source, shape, computeSuffixProduct(shape));
+}
+
+Tile Evaluator::broadcast(hl::BroadcastOp op) {
+  const Tile &source = tile(op.getSource());
+  Shape shape = source.shape, strides = source.strides();
+  for (auto [axis, size] : llvm::enumerate(op.getSource().getType().getShape())) {
+    if (size == 1) {
+      shape[axis] *= op.getType().getDimSize(axis);
+      strides[axis] = 0;
+    }
+  }
+  return gather(source, shape, strides);
+}
+
+Tile Evaluator::slice(hl::SliceOp op) {
+  size_t axis = op.getAxis();
+  Shape shape = tile(op.getSource()).shape;
+  shape[axis] = clipped(op.getExtent(), op.getSource().getType().getDimSize(axis))[0];
+  Tile source = crop(op.getSource(), shape);
+  __int128 begin = integer(op.getBegin()), length = op.getType().getDimSize(axis);
+  __int128 first = std::max<__int128>(begin, 0),
+           end = std::min<__int128>(begin + length, shape[axis]);
+  shape[axis] = length;
+  Tile result = zeros(shape);
+  shape[axis] = end - first;
+  if (first < end && !source.data.empty())
+    forEachPoint(
+        shape, result.strides(), source.strides(),
+        [&](int64_t to, int64_t from) { result.data[to] = source.data[from]; },
+        (first - begin) * result.strides()[axis], first * source.strides()[axis]);
+  return result;
+}
+
+Tile Evaluator::take(hl::TakeOp op) {
+  Tile source = crop(op.getSource(), clipped(op.getExtents(), op.getSource().getType().getShape()));
+  Tile result = zeros(sharedShape(op, op.getIndices()));
+  auto indices =
+      llvm::map_to_vector<0>(op.getIndices(), [&](Value v) { return crop(v, result.shape); });
+  for (auto [lane, number] : llvm::enumerate(result.data)) {
+    uint64_t position = 0;
+    bool inside = !source.data.empty();
+    for (auto [index, size] : llvm::zip(indices, source.shape)) {
+      inside &= index.data[lane].integer >= 0 && index.data[lane].integer < size;
+      position = position * size + index.data[lane].integer;
+    }
+    if (inside)
+      number = source.data[position];
+  }
+  return result;
+}
+
+Tile Evaluator::mask(hl::MaskOp op) {
+  Tile result = tile(op.getOther());
+  Tile taken = crop(op.getValue(), clipped(op.getExtents(), result.shape));
+  if (!taken.data.empty())
+    forEachPoint(taken.shape, result.strides(), taken.strides(),
+                 [&](int64_t to, int64_t from) { result.data[to] = taken.data[from]; });
+  return result;
+}
+
+Tile Evaluator::reduce(hl::ReduceOp op) {
+  size_t axis = op.getAxis();
+  Shape shape = tile(op.getSource()).shape;
+  shape[axis] = clipped(op.getExtent(), op.getSource().getType().getDimSize(axis))[0];
+  Tile source = crop(op.getSource(), shape);
+  shape.erase(shape.begin() + axis);
+  Tile result = zeros(shape);
+  Shape strides = result.strides();
+  strides.insert(strides.begin() + axis, 0);
+
+  DType dtype = dtypeOf(op);
+  hl::Combiner combiner = op.getCombiner();
+  llvm::fill(result.data, identity(combiner, dtype));
+  if (!source.data.empty())
+    forEachPoint(source.shape, strides, source.strides(), [&](int64_t to, int64_t from) {
+      result.data[to] =
+          combine(combiner, dtypes[dtype].isFloat, result.data[to], source.data[from]);
+    });
+  for (Number &number : result.data)
+    number = narrowed(dtype, number);
+  return result;
+}
+
+void Evaluator::scan(Operation *op, ValueRange sources, size_t axis, Value extent, bool reverse) {
+  Shape shape = sharedShape(sources[0], sources);
+  int64_t length = shape[axis] = clipped(extent, hl::tileTypeOf(sources[0]).getDimSize(axis))[0];
+  if (length == 0 && isa<hl::FoldOp>(op))
+    throw Fault{"this reduces no lanes, and its combiner has no identity"};
+  auto running = llvm::map_to_vector<0>(sources, [&](Value v) { return crop(v, shape); });
+
+  Block &combiner = op->getRegion(0).front();
+  Shape strides = computeSuffixProduct(shape);
+  int64_t step = reverse ? -strides[axis] : strides[axis];
+  auto scanLine = [&](int64_t lane, int64_t) {
+    for (int64_t done = 1; done < length; ++done, lane += step) {
+      for (auto [i, values] : llvm::enumerate(running)) {
+        tiles[combiner.getArgument(i)] = {{}, {values.data[lane]}};
+        tiles[combiner.getArgument(running.size() + i)] = {{}, {values.data[lane + step]}};
+      }
+      for (Operation &nested : combiner.without_terminator())
+        run(&nested);
+      for (auto [values, result] : llvm::zip(running, combiner.back().getOperands()))
+        values.data[lane + step] = tile(result).data[0];
+    }
+  };
+  int64_t last = (length - 1) * strides[axis];
+  shape.erase(shape.begin() + axis);
+  strides.erase(strides.begin() + axis);
+  if (!running[0].data.empty())
+    forEachPoint(shape, strides, strides, scanLine, reverse ? last : 0);
+
+  for (auto [result, values] : llvm::zip(op->getResults(), running)) {
+    if (isa<hl::FoldOp>(op) && !values.data.empty())
+      values.data.erase(values.data.begin(), values.data.begin() + last);
+    tiles[result] = isa<hl::FoldOp>(op) ? gather(values, shape, strides) : std::move(values);
+  }
+}
+
+Tile Evaluator::dot(hl::DotOp op) {
+  int64_t rows = std::min(tile(op.getLhs()).shape[0], tile(op.getAcc()).shape[0]);
+  int64_t columns = std::min(tile(op.getRhs()).shape[1], tile(op.getAcc()).shape[1]);
+  int64_t depth = clipped(op.getExtent(), op.getLhs().getType().getDimSize(1))[0];
+  Tile lhs = crop(op.getLhs(), {rows, depth}), rhs = crop(op.getRhs(), {depth, columns});
+  Tile result = crop(op.getAcc(), {rows, columns});
+  evaluation.dotFlops += 2.0 * rows * columns * depth;
+  for (int64_t i = 0; i < rows && !result.data.empty(); ++i)
+    for (int64_t k = 0; k < depth; ++k)
+      for (int64_t j = 0; j < columns; ++j)
+        result.data[i * columns + j].real +=
+            lhs.data[i * depth + k].real * rhs.data[k * columns + j].real;
+  for (Number &number : result.data)
+    number = narrowed(TILEC_F32, number);
+  return result;
+}
+
+} // namespace tilec::reference

@@ -1,0 +1,121 @@
+// The functions that are written in the language itself.
+#include "trace/tracer.h"
+
+#include <numbers>
+
+using namespace tilec::trace;
+using dsl::Value;
+using SameLine = Tracer::SameLine;
+
+/// Computes in f32, and keeps a float operand's type, as the built-in functions do.
+static Value inF32(const Term &operand, llvm::function_ref<Value(const Value &)> function) {
+  SameLine line(operand.site);
+  Tracer &t = line.t;
+  mlir::Type element = t.promoted(t.read(operand).element());
+  Value result = function(t.wrap(t.readAs(operand, t.typeOf(dsl::f32))));
+  return mlir::isa<mlir::FloatType>(element) ? t.wrap(t.readAs(result, element)) : result;
+}
+
+Value dsl::sigmoid(const Term &operand) {
+  return inF32(operand, [](const Value &x) { return 1 / (1 + exp(-x)); });
+}
+
+Value dsl::silu(const Term &operand) {
+  return inF32(operand, [](const Value &x) { return x / (1 + exp(-x)); });
+}
+
+Value dsl::softplus(const Term &operand) {
+  return inF32(operand, [](const Value &x) { return relu(x) + log1p(exp(-abs(x))); });
+}
+
+Value dsl::mean(const Term &operand, int axis, bool keepsAxis) {
+  SameLine line(operand.site);
+  Tracer &t = line.t;
+  Value total = sum(operand, axis, keepsAxis).to(f32);
+  Traced x = t.read(operand);
+  axis += axis < 0 ? x.extents.size() : 0;
+  return total / t.wrap({t.extentOperand(x.extents[axis], x.axes()[axis])});
+}
+
+static Value firstLaneOf(decltype(dsl::amax) extreme, const Term &operand, int axis,
+                         bool keepsAxis) {
+  SameLine line(operand.site);
+  Tracer &t = line.t;
+  Value best = extreme(operand, axis, dsl::keepdim);
+  Traced x = t.read(operand);
+  axis += axis < 0 ? x.extents.size() : 0;
+  Value lanes = t.wrap({t.coordinates(x.axes(), axis, t.constant(0)), x.extents}).to(dsl::i32);
+  Value candidates = dsl::where(operand == best || dsl::isnan(operand), lanes, INT32_MAX);
+  return dsl::amin(candidates, axis, keepsAxis).to(dsl::i64);
+}
+
+Value dsl::argmax(const Term &x, int axis, bool keepsAxis) {
+  return firstLaneOf(amax, x, axis, keepsAxis);
+}
+
+Value dsl::argmin(const Term &x, int axis, bool keepsAxis) {
+  return firstLaneOf(amin, x, axis, keepsAxis);
+}
+
+static Value accumulate(dsl::detail::Op op, const Term &operand, int axis, bool reversed) {
+  SameLine line(operand.site);
+  Value x = line.t.wrap(line.t.read(operand));
+  auto combine = [&](const Value &a, const Value &b) { return dsl::detail::apply(op, a, b); };
+  return dsl::scan(combine, x.dtype() == dsl::boolean ? x.to(dsl::i32) : x, axis, reversed);
+}
+
+Value dsl::cumsum(const Term &x, int axis, bool reversed) {
+  return accumulate(detail::Op::Add, x, axis, reversed);
+}
+
+Value dsl::cumprod(const Term &x, int axis, bool reversed) {
+  return accumulate(detail::Op::Mul, x, axis, reversed);
+}
+
+static Value readInteger(Tracer &t, const Term &term, const char *what) {
+  if (Traced x = t.read(term); mlir::isa<mlir::FloatType>(x.element()))
+    t.fail("{0} must be an integer, not {1}", what, t.describe(x.value.getType()));
+  return t.wrap(t.readAs(term, t.typeOf(dsl::i64)));
+}
+
+/// Philox4x32-10, of Salmon, Moraes, Dror and Shaw (2011), on the counter (low, high, 0, 0).
+static std::array<Value, 4> philox(Tracer &t, const Term &seed, const Value &counter) {
+  auto low = [](const Value &x) { return x.to(dsl::i32); };
+  auto high = [&](const Value &x) { return low(x >> 32); };
+  auto product = [](const Value &x, int64_t by) { return (x.to(dsl::i64) & 0xffffffffLL) * by; };
+  Value key = readInteger(t, seed, "a seed"), key0 = low(key), key1 = high(key);
+  std::array<Value, 4> state{low(counter), high(counter), low(0), low(0)};
+  for (int round = 0; round < 10; ++round) {
+    Value first = product(state[0], 0xd2511f53LL), second = product(state[2], 0xcd9e8d57LL);
+    state = {high(second) ^ state[1] ^ key0, low(second), high(first) ^ state[3] ^ key1,
+             low(first)};
+    key0 += static_cast<int32_t>(0x9e3779b9);
+    key1 += static_cast<int32_t>(0xbb67ae85);
+  }
+  return state;
+}
+
+// A thread that holds four neighbouring offsets computes their counter's rounds only once.
+Value dsl::randomBits(const Term &seed, const Term &offset) {
+  SameLine line(seed.site);
+  Value number = readInteger(line.t, offset, "an offset");
+  auto [a, b, c, d] = philox(line.t, seed, number >> 2);
+  Value isOdd = (number & 1) != 0;
+  return where((number & 2) != 0, where(isOdd, d, c), where(isOdd, b, a));
+}
+
+static Value fraction(const Value &bits) { return (bits >> 8 & 0xffffff).to(dsl::f32) * 0x1p-24; }
+
+Value dsl::rand(const Term &seed, const Term &offset) {
+  SameLine line(seed.site);
+  return fraction(randomBits(seed, offset));
+}
+
+Value dsl::randn(const Term &seed, const Term &offset) {
+  SameLine line(seed.site);
+  Value number = readInteger(line.t, offset, "an offset");
+  auto [a, b, c, d] = philox(line.t, seed, number >> 1);
+  Value isOdd = (number & 1) != 0;
+  Value radius = sqrt(-2 * log(1 - fraction(where(isOdd, c, a))));
+  return radius * cos(fraction(where(isOdd, d, b)) * (2 * std::numbers::pi));
+}

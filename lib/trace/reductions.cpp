@@ -1,0 +1,154 @@
+// What combines lanes: reductions, scans and dots.
+#include "trace/tracer.h"
+
+namespace tilec::trace {
+
+/// Sums of narrow floats are in f32, and arithmetic on narrow integers in i32.
+static Traced widened(Tracer &t, const Traced &x) {
+  return t.convert(x,
+                   isa<FloatType>(x.element()) ? t.builder.getF32Type() : t.promoted(x.element()));
+}
+
+static SmallVector<Axis> reducedAxes(SmallVector<Axis> axes, int axis, bool keepsAxis) {
+  if (keepsAxis)
+    axes[axis] = {1};
+  else
+    axes.erase(axes.begin() + axis);
+  return axes;
+}
+
+static dsl::Value reduce(hl::Combiner combiner, const Term &operand, int axis, bool keepsAxis) {
+  Tracer &t = Tracer::at(operand.site);
+  Traced x = t.read(operand);
+  SmallVector<Axis> axes = x.axes();
+  axis = t.axisNumber(axis, axes.size(), "reduce", t.describe(x.value.getType()));
+
+  Type element = x.element().isInteger(1) ? t.builder.getI32Type() : x.element();
+  x = t.convert(x, t.promoted(element));
+  if (combiner == hl::Combiner::Sum)
+    element = (x = widened(t, x)).element();
+  Value extent = t.extentOperand(x.extents[axis], axes[axis]);
+  x.extents.erase(x.extents.begin() + axis);
+  x.value = t.make<hl::ReduceOp>(t.tileType(reducedAxes(axes, axis, false), x.element()), combiner,
+                                 x.value, axis, extent);
+  return t.wrap(t.convert(t.reshape(x, reducedAxes(axes, axis, keepsAxis)), element));
+}
+
+static dsl::Value dot(const Term &left, const Term &right, const Term &accumulator,
+                      std::optional<dsl::Precision> precision) {
+  Tracer &t = Tracer::at(left.site);
+  for (const Term &term : {left, right})
+    if (Traced x = t.read(term); x.extents.size() != 2 || !isa<FloatType>(x.element()))
+      t.fail("hl::dot needs tiles of floats with two axes, not {0}", t.describe(x.value.getType()));
+  Type element = t.commonType(left, right);
+  // f16 holds both 8-bit floats exactly.
+  if (element.isF32() && hl::isFp8(t.read(left).element()) && hl::isFp8(t.read(right).element()))
+    element = t.builder.getF16Type();
+  Traced a = t.readAs(left, element), b = t.readAs(right, element);
+  if (a.axes()[1] != b.axes()[0])
+    t.fail("hl::dot cannot multiply {0} by {1}: the columns of the first must be the rows of the "
+           "second",
+           t.describe(a.axes()), t.describe(b.axes()));
+
+  SmallVector<Axis> axes{a.axes()[0], b.axes()[1]};
+  Traced acc = t.readAs(accumulator, t.builder.getF32Type());
+  if (t.broadcastAxes(acc.axes(), axes) != axes)
+    t.fail("the product has shape {0}, but the accumulator has {1}", t.describe(axes),
+           t.describe(acc.axes()));
+  acc = t.broadcast(acc, axes);
+  Value depth = t.extentOperand(t.shorter(a.extents[1], b.extents[0]), a.axes()[1]);
+  auto op = t.make<hl::DotOp>(a.value, b.value, acc.value, depth, nullptr);
+  static_assert(static_cast<int>(dsl::tf32) == static_cast<int>(hl::Precision::Tf32));
+  if (precision)
+    op.setPrecision(static_cast<hl::Precision>(*precision));
+  return t.wrap(
+      {op, {t.shorter(a.extents[0], acc.extents[0]), t.shorter(b.extents[1], acc.extents[1])}});
+}
+
+} // namespace tilec::trace
+
+using namespace tilec::trace;
+namespace ir = tilec::hl;
+
+dsl::Value dsl::sum(const Term &x, int axis, bool keepsAxis) {
+  return tilec::trace::reduce(ir::Combiner::Sum, x, axis, keepsAxis);
+}
+dsl::Value dsl::amax(const Term &x, int axis, bool keepsAxis) {
+  return tilec::trace::reduce(ir::Combiner::Max, x, axis, keepsAxis);
+}
+dsl::Value dsl::amin(const Term &x, int axis, bool keepsAxis) {
+  return tilec::trace::reduce(ir::Combiner::Min, x, axis, keepsAxis);
+}
+
+void dsl::detail::enterCombiner(Combining kind, const Value *tiles, int count, int axis,
+                                Value *earlier, Value *later, Site site) {
+  Tracer &t = Tracer::at(site);
+  auto sources = llvm::map_to_vector(llvm::ArrayRef(tiles, count),
+                                     [&](const Value &x) { return widened(t, t.read(x)); });
+  auto extents = t.align(sources);
+  auto axes = sources[0].axes();
+  bool scans = kind == Combining::Scan || kind == Combining::ReverseScan;
+  axis = t.axisNumber(axis, axes.size(), scans ? "scan" : "reduce",
+                      t.describe(sources[0].value.getType()));
+  mlir::Value extent = t.extentOperand(extents[axis], axes[axis]);
+
+  Scope &scope = t.scopes.emplace_back();
+  scope.what = "combiner";
+  scope.site = t.site;
+  scope.resultAxes = scans ? axes : reducedAxes(axes, axis, kind == Combining::ReduceKeepingAxis);
+  if (!scans) {
+    axes.erase(axes.begin() + axis);
+    extents.erase(extents.begin() + axis);
+  }
+  scope.resultExtents = extents;
+
+  llvm::SmallVector<mlir::Value> values;
+  llvm::SmallVector<mlir::Type> elements, results;
+  for (const Traced &source : sources) {
+    values.push_back(source.value);
+    results.push_back(t.tileType(axes, elements.emplace_back(source.element())));
+  }
+  mlir::Operation *op =
+      scans ? t.make<ir::ScanOp>(results, values, axis, extent, kind == Combining::ReverseScan)
+            : t.make<ir::FoldOp>(results, values, axis, extent).getOperation();
+  mlir::Block *body = t.openScope(t.scopes.size() - 1, op,
+                                  llvm::to_vector(llvm::concat<mlir::Type>(elements, elements)));
+  for (int i = 0; i < count; ++i) {
+    earlier[i] = t.wrap({body->getArgument(i)});
+    later[i] = t.wrap({body->getArgument(count + i)});
+  }
+}
+
+void dsl::detail::leaveCombiner(const Value *combined, Value *results) {
+  const Scope &scope = Tracer::active->scopes[Tracer::active->scope];
+  Tracer &t = Tracer::at(scope.site);
+  llvm::SmallVector<mlir::Value> yields;
+  for (mlir::OpResult result : scope.op->getResults()) {
+    yields.push_back(t.read(combined[result.getResultNumber()]).value);
+    mlir::Type given = yields.back().getType();
+    if (mlir::Type element = getElementTypeOrSelf(result); given != element)
+      t.fail("a combiner must return what it takes, {0}, but returns {1}", t.describe(element),
+             t.describe(given));
+  }
+  for (mlir::Operation &op : scope.op->getRegion(0).front())
+    if (!mlir::isa<mlir::arith::ConstantOp>(op) &&
+        (!ir::isPointwise(&op) || ir::isTile(op.getResult(0))))
+      t.fail("a combiner can only do arithmetic on its scalars: pass it any tiles that it needs");
+  t.closeScope(yields);
+  for (mlir::OpResult result : scope.op->getResults())
+    results[result.getResultNumber()] =
+        t.wrap(t.reshape({result, scope.resultExtents}, scope.resultAxes));
+}
+
+dsl::Value dsl::dot(const Term &a, const Term &b) {
+  return tilec::trace::dot(a, b, 0, std::nullopt);
+}
+dsl::Value dsl::dot(const Term &a, const Term &b, Precision precision) {
+  return tilec::trace::dot(a, b, 0, precision);
+}
+dsl::Value dsl::dot(const Term &a, const Term &b, const Term &acc) {
+  return tilec::trace::dot(a, b, acc, std::nullopt);
+}
+dsl::Value dsl::dot(const Term &a, const Term &b, const Term &acc, Precision precision) {
+  return tilec::trace::dot(a, b, acc, precision);
+}

@@ -1,0 +1,232 @@
+// Slices, scans and folds need no lowering of their own. Each splits an axis in two, which moves
+// nothing, and picks along one part with a reduction. Layouts then make that a choice of register,
+// a shuffle, or a trip through shared memory, whichever the lanes need.
+#include "passes/analysis/facts.h"
+#include "passes/hl/tile_builder.h"
+#include "passes/passes.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+#include <mlir/IR/IRMapping.h>
+
+namespace tilec {
+
+#define GEN_PASS_DEF_EXPANDTILEOPS
+#include "passes/passes.h.inc"
+
+using arith::CmpIPredicate;
+using Shape = SmallVector<int64_t>;
+using Values = SmallVector<Value>;
+
+static Shape shapeOf(Value tile) { return Shape(hl::tileTypeOf(tile).getShape()); }
+
+/// `shape` with one axis replaced by `parts`.
+static Shape splitting(Shape shape, size_t axis, ArrayRef<int64_t> parts) {
+  shape.insert(shape.erase(shape.begin() + axis), parts.begin(), parts.end());
+  return shape;
+}
+
+/// Lane `index` of an axis, or zero if there is none such. Summing bits keeps every value exact.
+static Value pick(TileBuilder &b, Value tile, size_t axis, Value index) {
+  Type element = getElementTypeOrSelf(tile), i32 = b.getI32Type();
+  auto via = [&]<typename Widen, typename Narrow>(Type wide) {
+    return b.as<Narrow>(element, pick(b, b.as<Widen>(wide, tile), axis, index));
+  };
+  unsigned width = element.getIntOrFloatBitWidth();
+  if (width == 16)
+    return via.operator()<arith::ExtFOp, arith::TruncFOp>(b.getF32Type());
+  if (!element.isSignlessInteger())
+    return via.operator()<hl::BitcastOp, hl::BitcastOp>(b.getIntegerType(width));
+  if (width < 32)
+    return via.operator()<arith::ExtUIOp, arith::TruncIOp>(i32);
+
+  Shape shape = shapeOf(tile);
+  Value chosen = b.where(b.is(CmpIPredicate::eq, b.coordinates(shape, axis), index), tile,
+                         b.filled(tile.getType(), 0));
+  return hl::ReduceOp::create(b, RankedTensorType::get(splitting(shape, axis, {}), element),
+                              hl::Combiner::Sum, chosen, axis, b.i64(shape[axis]));
+}
+
+/// Any lanes at all can be had from shared memory.
+static Value take(TileBuilder &b, Value source, ValueRange indices, ValueRange extents,
+                  RankedTensorType type) {
+  Type positions = type.clone(b.getI32Type());
+  Value inside, position = b.filled(positions, 0);
+  for (auto [index, extent, size] : llvm::zip(indices, extents, shapeOf(source))) {
+    inside = b.both(inside, b.is(CmpIPredicate::ult, index, b.with<arith::MaxSIOp>(extent, 0)));
+    Value low = b.with<arith::AndIOp>(b.as<arith::TruncIOp>(b.getI32Type(), index), size - 1);
+    position = arith::AddIOp::create(b, b.with<arith::MulIOp>(position, size), low);
+  }
+  auto buffer = hlgpu::BufferType::get(b.getContext(), hl::tileTypeOf(source));
+  Value shared = hlgpu::AllocOp::create(b, buffer, 1, nullptr, nullptr);
+  hlgpu::WriteOp::create(b, source, shared);
+  return b.where(inside, hlgpu::TakeOp::create(b, type, shared, position), b.filled(type, 0));
+}
+
+static Value expand(TileBuilder &b, hl::SliceOp op, Facts &facts) {
+  Value source = op.getSource();
+  size_t axis = op.getAxis();
+  Shape from = shapeOf(source), to = shapeOf(op);
+  auto extents = llvm::map_to_vector(from, [&](int64_t size) { return b.i64(size); });
+  extents[axis] = op.getExtent();
+
+  // The shorter of the two must be one aligned block of the longer.
+  int64_t block = std::min(from[axis], to[axis]);
+  if (facts.residue(op.getBegin(), block) != 0) {
+    Values indices;
+    for (size_t i = 0; i < to.size(); ++i)
+      indices.push_back(b.coordinates(to, i, i == axis ? op.getBegin() : nullptr));
+    return take(b, source, indices, extents, op.getType());
+  }
+
+  if (facts.min(op.getExtent()) < from[axis])
+    source = hl::MaskOp::create(b, source, b.filled(source.getType(), 0), extents);
+  Value number = b.with<arith::ShRSIOp>(op.getBegin(), llvm::Log2_64(block));
+  source = b.reshape(source, splitting(from, axis, {from[axis] / block, block}));
+  if (from[axis] > block)
+    return pick(b, source, axis, number);
+  Shape blocks = splitting(to, axis, {to[axis] / block, block});
+  Value isHere = b.is(CmpIPredicate::eq, b.coordinates(blocks, axis, number), b.i64(0));
+  source = b.broadcast(source, blocks);
+  return b.reshape(b.where(isHere, source, b.filled(source.getType(), 0)), to);
+}
+
+namespace {
+
+/// A scan or fold, as a tree. Level k has one lane for each 2^k lanes of the sources.
+class Tree {
+public:
+  template <typename Op>
+  Tree(TileBuilder &b, Op op, bool reverse)
+      : b(b), combiner(op.getCombiner().front()), axis(op.getAxis()), extent(op.getExtent()),
+        reverse(reverse), sources(op.getSources()), totals(sources) {
+    while (shapeOf(totals[0])[axis] > 1)
+      climb();
+  }
+
+  Values fold() { return reshaped(totals, splitting(shapeOf(totals[0]), axis, {})); }
+  Values scan();
+
+private:
+  void climb();
+  Values combine(ValueRange earlier, ValueRange later);
+  Values where(Value condition, ValueRange ifTrue, ValueRange ifFalse);
+  Values reshaped(ValueRange tiles, ArrayRef<int64_t> shape);
+  /// Whether a valid lane of the sources is `lanes` or more past the start of each at `level`.
+  Value reaches(ValueRange tiles, size_t level, int64_t lanes);
+  /// `own`, combined with what the scan meets before it at `level`, if it meets anything.
+  Values after(ValueRange before, ValueRange own, size_t level);
+
+  TileBuilder &b;
+  Block &combiner;
+  size_t axis;
+  Value extent;
+  bool reverse;
+  Values sources, totals;
+  /// For each level above the sources', the totals of the halves that the scan meets first.
+  SmallVector<Values> firsts;
+};
+
+} // namespace
+
+Values Tree::combine(ValueRange earlier, ValueRange later) {
+  Type like = earlier[0].getType();
+  IRMapping tiles;
+  tiles.map(combiner.getArguments(), llvm::concat<Value>(earlier, later));
+  auto tileFor = [&](Value scalar) {
+    return tiles.contains(scalar) ? tiles.lookup(scalar) : b.splat(like, scalar);
+  };
+  for (Operation &op : combiner.without_terminator()) {
+    if (op.getNumOperands() == 0) {
+      for (auto [result, copy] : llvm::zip(op.getResults(), b.clone(op)->getResults()))
+        tiles.map(result, b.splat(like, copy));
+      continue;
+    }
+    for (Value operand : op.getOperands())
+      tiles.map(operand, tileFor(operand));
+    for (Value result : b.clone(op, tiles)->getResults())
+      result.setType(hl::withElement(like, result.getType()));
+  }
+  return llvm::map_to_vector(combiner.getTerminator()->getOperands(), tileFor);
+}
+
+Values Tree::where(Value condition, ValueRange ifTrue, ValueRange ifFalse) {
+  Values chosen;
+  for (auto [first, second] : llvm::zip(ifTrue, ifFalse))
+    chosen.push_back(b.where(condition, first, second));
+  return chosen;
+}
+
+Values Tree::reshaped(ValueRange tiles, ArrayRef<int64_t> shape) {
+  return llvm::map_to_vector(tiles, [&](Value tile) { return b.reshape(tile, shape); });
+}
+
+Value Tree::reaches(ValueRange tiles, size_t level, int64_t lanes) {
+  Value starts = b.with<arith::ShLIOp>(b.coordinates(shapeOf(tiles[0]), axis), level);
+  return b.is(CmpIPredicate::slt, starts, b.with<arith::SubIOp>(extent, lanes));
+}
+
+void Tree::climb() {
+  Shape shape = shapeOf(totals[0]);
+  Values low, high;
+  for (Value pairs : reshaped(totals, splitting(shape, axis, {shape[axis] / 2, 2}))) {
+    low.push_back(pick(b, pairs, axis + 1, b.i64(0)));
+    high.push_back(pick(b, pairs, axis + 1, b.i64(1)));
+  }
+  size_t level = firsts.size();
+  firsts.push_back(reverse ? high : low);
+  totals = reverse ? combine(high, low) : combine(low, high);
+  if (getConstantIntValue(extent) != shapeOf(sources[0])[axis])
+    totals = where(reaches(low, level + 1, int64_t{1} << level), totals, low);
+}
+
+Values Tree::after(ValueRange before, ValueRange own, size_t level) {
+  Value meetsAny = reverse
+                       ? reaches(own, level, int64_t{1} << level)
+                       : b.is(CmpIPredicate::ne, b.coordinates(shapeOf(own[0]), axis), b.i64(0));
+  return where(meetsAny, combine(before, own), own);
+}
+
+// On the way down, each lane gets the combination of all that the scan meets before it. Where that
+// is nothing the lane holds anything, since a combiner need have no identity.
+Values Tree::scan() {
+  Values before;
+  for (size_t level = firsts.size(); level > 0; --level) {
+    const Values &first = firsts[level - 1];
+    Values second = before.empty() ? first : after(before, first, level);
+    Shape shape = shapeOf(first[0]), pairs = splitting(shape, axis, {shape[axis], 2});
+    auto spread = [&](ValueRange tiles) {
+      return llvm::map_to_vector(reshaped(tiles, splitting(shape, axis, {shape[axis], 1})),
+                                 [&](Value tile) { return b.broadcast(tile, pairs); });
+    };
+    Value isSecond = b.is(CmpIPredicate::eq, b.coordinates(pairs, axis + 1), b.i64(!reverse));
+    second = spread(second);
+    before = reshaped(before.empty() ? second : where(isSecond, second, spread(before)),
+                      splitting(shape, axis, {2 * shape[axis]}));
+  }
+  return before.empty() ? sources : after(before, sources, 0);
+}
+
+namespace {
+struct ExpandTileOps : impl::ExpandTileOpsBase<ExpandTileOps> {
+  void runOnOperation() override {
+    Facts facts;
+    getOperation().walk([&](Operation *op) {
+      TileBuilder b(op);
+      Values results =
+          llvm::TypeSwitch<Operation *, Values>(op)
+              .Case([&](hl::SliceOp slice) { return Values{expand(b, slice, facts)}; })
+              .Case([&](hl::TakeOp t) {
+                return Values{take(b, t.getSource(), t.getIndices(), t.getExtents(), t.getType())};
+              })
+              .Case([&](hl::ScanOp scan) { return Tree(b, scan, scan.getReverse()).scan(); })
+              .Case([&](hl::FoldOp fold) { return Tree(b, fold, false).fold(); })
+              .Default([](Operation *) { return Values(); });
+      if (!results.empty())
+        op->replaceAllUsesWith(results);
+    });
+    eraseDeadOps(getOperation());
+  }
+};
+} // namespace
+
+} // namespace tilec

@@ -1,0 +1,89 @@
+#include "config/target.h"
+#include "passes/hl/tile_builder.h"
+#include "passes/passes.h"
+
+#include <cmath>
+
+namespace tilec {
+
+#define GEN_PASS_DEF_FITTARGET
+#include "passes/passes.h.inc"
+
+using arith::CmpIPredicate;
+
+static Value encodeFp8(TileBuilder &b, Value x, FloatType format) {
+  const llvm::fltSemantics &semantics = format.getFloatSemantics();
+  int fraction = APFloat::semanticsPrecision(semantics) - 1, dropped = 23 - fraction;
+  int leastExponent = APFloat::semanticsMinExponent(semantics);
+  auto bitsOf = [&](Value real) { return b.as<hl::BitcastOp>(b.getI32Type(), real); };
+  Value magnitude = b.with<arith::MinimumFOp>(math::AbsFOp::create(b, x),
+                                              APFloat::getLargest(semantics).convertToDouble());
+  Value bits = bitsOf(magnitude);
+
+  // A normal number keeps its upper bits, rounded to even, under another bias.
+  Value isOdd = b.with<arith::AndIOp>(b.with<arith::ShRSIOp>(bits, dropped), 1);
+  int64_t adjustment = (1 << (dropped - 1)) - 1 - (int64_t{126 + leastExponent} << 23);
+  Value normal = b.with<arith::ShRSIOp>(
+      arith::AddIOp::create(b, b.with<arith::AddIOp>(bits, adjustment), isOdd), dropped);
+  // Adding a number whose last place is the least subnormal leaves the code in the low bits.
+  Value subnormal = b.with<arith::AndIOp>(
+      bitsOf(b.with<arith::AddFOp>(magnitude, std::ldexp(1, leastExponent + dropped))), 0x7f);
+
+  Value isNormal =
+      b.is(CmpIPredicate::sge, bits, b.filled(bits.getType(), (127 + leastExponent) << 23));
+  Value sign = b.with<arith::AndIOp>(b.with<arith::ShRSIOp>(bitsOf(x), 24), 0x80);
+  Value code = arith::OrIOp::create(b, b.where(isNormal, normal, subnormal), sign);
+  code = b.where(arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, x, x),
+                 b.filled(code.getType(), 0x7f), code);
+  return b.as<hl::BitcastOp>(format, b.as<arith::TruncIOp>(b.getI8Type(), code));
+}
+
+static Value decodeFp8(TileBuilder &b, Value x, FloatType format) {
+  const llvm::fltSemantics &semantics = format.getFloatSemantics();
+  int dropped = 24 - APFloat::semanticsPrecision(semantics);
+  Value code = b.as<arith::ExtSIOp>(b.getI32Type(), b.as<hl::BitcastOp>(b.getI8Type(), x));
+  Value magnitude = b.with<arith::AndIOp>(code, 0x7f);
+  Value moved = b.with<arith::ShLIOp>(magnitude, dropped);
+  // In place in an f32, the bits are the value but for the bias, which a product mends.
+  int rebias = 126 + APFloat::semanticsMinExponent(semantics);
+  Value finite = b.as<hl::BitcastOp>(
+      b.getI32Type(),
+      b.with<arith::MulFOp>(b.as<hl::BitcastOp>(b.getF32Type(), moved), std::ldexp(1, rebias)));
+  uint64_t largest = APFloat::getLargest(semantics).bitcastToAPInt().getZExtValue();
+  Value bits = b.where(b.is(CmpIPredicate::sgt, magnitude, b.filled(code.getType(), largest)),
+                       b.with<arith::OrIOp>(moved, 0x7f800000), finite);
+  bits = arith::OrIOp::create(b, bits, b.with<arith::AndIOp>(code, INT32_MIN));
+  return b.as<arith::TruncFOp>(b.getF16Type(), b.as<hl::BitcastOp>(b.getF32Type(), bits));
+}
+
+namespace {
+struct FitTarget : impl::FitTargetBase<FitTarget> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    getOperation().walk([](hl::DotOp dot) {
+      TileBuilder b(dot);
+      for (OpOperand *operand : {&dot.getLhsMutable(), &dot.getRhsMutable()})
+        if (hl::isFp8(getElementTypeOrSelf(operand->get())))
+          operand->set(b.as<hl::Fp8CastOp>(b.getF16Type(), operand->get()));
+    });
+
+    if (Target::named(arch).arch != "sm_80") {
+      return getOperation().walk([](hl::AtomicOp atomic) {
+        atomic.setPacked(atomic.getUpdate() == hl::Update::Add &&
+                         isa<FloatType>(atomic.getType().getElementType()));
+      });
+    }
+    getOperation().walk([](hl::Fp8CastOp op) {
+      TileBuilder b(op);
+      auto from = cast<FloatType>(getElementTypeOrSelf(op.getSource()));
+      auto to = cast<FloatType>(getElementTypeOrSelf(op.getType()));
+      op.replaceAllUsesWith(from.isF32() ? encodeFp8(b, op.getSource(), to)
+                                         : decodeFp8(b, op.getSource(), from));
+      op.erase();
+    });
+  }
+};
+} // namespace
+
+} // namespace tilec
