@@ -1,4 +1,4 @@
-"""The kernels that the docs open with."""
+"""The docs' kernels, and the commands that they are shown with."""
 
 import re
 from pathlib import Path
@@ -8,10 +8,23 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 
 
-@pytest.mark.parametrize(
-    ("page", "flags"), [("README.md", ""), ("docs/language.md", "--set Columns=100")]
-)
-def test_the_first_kernel_checks(tilec, page, flags):
-    source = re.search(r"```cpp\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
-    (tilec.folder / "first.cpp").write_text(source)
-    assert ": ok" in tilec(f"check first.cpp {flags}").stdout
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def test_the_first_kernel_checks(tilec):
+    (tilec.folder / "first.cpp").write_text(blocks("README.md", "cpp")[0])
+    assert ": ok" in tilec("check first.cpp").stdout
+
+
+@pytest.mark.parametrize("page", ["docs/language.md", "docs/tutorial.md"])
+def test_every_snippet_is_a_kernel_that_checks_as_shown(tilec, page):
+    commands = [line for block in blocks(page, "sh") for line in block.splitlines()]
+    for source in blocks(page, "cpp"):
+        file = re.search(r"HL_KERNEL\((\w+)\)", source)[1] + ".cpp"
+        (tilec.folder / file).write_text(source)
+        assert any(command.startswith(f"tilec check {file}") for command in commands), file
+    # The others take minutes, and are meant for a GPU.
+    for command in commands:
+        if command.startswith(("tilec check", "tilec compile")):
+            tilec(command.removeprefix("tilec "))
