@@ -22,3 +22,17 @@ foreach(part enum op-interface)
   tilec_tablegen(tilec_hl hl/dialect.td hl/${part}s.h.inc -gen-${part}-decls)
   tilec_tablegen(tilec_hl hl/dialect.td hl/${part}s.cpp.inc -gen-${part}-defs)
 endforeach()
+
+# docs/hl.md, hlgpu.md and passes.md in the build folder: every op and pass, from its definition.
+function(tilec_document page source)
+  set(file ${PROJECT_BINARY_DIR}/docs/${page}.md)
+  add_custom_command(OUTPUT ${file}
+    COMMAND mlir-tblgen ${ARGN} ${PROJECT_SOURCE_DIR}/${source} -o ${file} -d ${file}.d
+            -I ${MLIR_INCLUDE_DIRS} -I ${PROJECT_SOURCE_DIR}
+    DEPENDS ${PROJECT_SOURCE_DIR}/${source} DEPFILE ${file}.d VERBATIM)
+  add_custom_target(${page}_page ALL DEPENDS ${file})
+endfunction()
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/docs)
+tilec_document(hl dialects/hl/ops.td -gen-dialect-doc -dialect=hl)
+tilec_document(hlgpu dialects/hlgpu/ops.td -gen-dialect-doc -dialect=hlgpu)
+tilec_document(passes passes/passes.td -gen-pass-doc)

@@ -3,7 +3,8 @@ tilec_mlir_library(tilec_passes
     analysis/facts.cpp analysis/shared_plan.cpp
     hl/assume_aligned.cpp hl/bind_config.cpp hl/default_config.cpp hl/fold_bounds.cpp
     hl/fuse_fma.cpp hl/pad_tiles.cpp
-    hl/expand_tile_ops.cpp hl/fit_target.cpp hl/lower_narrow.cpp
+    hl/expand_tile_ops.cpp hl/fit_target.cpp hl/lower_narrow.cpp hl/own_choices.cpp
+    hl/roll_reductions.cpp
     gpu/allocate_shared.cpp gpu/assign_layouts.cpp gpu/insert_barriers.cpp gpu/layout_solver.cpp
     gpu/lower_loops.cpp gpu/pipeline_loops.cpp gpu/prefetch_loads.cpp gpu/schedule.cpp
     gpu/select_mma.cpp gpu/stage_conversions.cpp gpu/swizzle_buffers.cpp gpu/unroll_loops.cpp

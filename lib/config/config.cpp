@@ -66,6 +66,24 @@ static auto listOf(const Read &read) {
   };
 }
 
+template <typename Read>
+static auto objectOf(const Read &read) {
+  return [=](const json &value) {
+    if (!value.is_object())
+      throw Illegal{value, "an object"};
+    std::map<std::string, decltype(read(value))> entries;
+    for (const auto &[name, entry] : value.items())
+      entries[name] = read(entry);
+    return entries;
+  };
+}
+
+static int64_t anyInteger(const json &value) {
+  if (!value.is_number_integer())
+    throw Illegal{value, "an integer"};
+  return value;
+}
+
 static std::vector<int64_t> permutation(const json &value) {
   std::vector<int64_t> order = listOf(integer(0, 63))(value), sorted = order;
   std::ranges::sort(sorted);
@@ -83,6 +101,8 @@ template <typename T>
 static json written(const std::vector<T> &value) {
   return value;
 }
+
+static json written(const std::map<std::string, int64_t> &value) { return value; }
 
 template <typename Field, typename Read>
 static Key key(const std::string &name, Field Config::*field, const Read &read) {
@@ -104,6 +124,30 @@ static Key evictionKey() {
                                          : json(config.evictionByLoad);
   };
   return {"load_eviction_policies", read, write};
+}
+
+static std::string launchConfig(const json &value) {
+  static const std::vector<std::string> own{"block_sizes",      "num_warps", "num_stages",
+                                            "maxnreg",          "occupancy", "pid_type",
+                                            "num_sm_multiplier"};
+  auto isOwn = [](const auto &item) { return std::ranges::count(own, item.key()); };
+  if (!value.is_object() || !std::all_of(value.items().begin(), value.items().end(), isOwn))
+    throw Illegal{value, "an object with some of the keys " + commaSeparated(own)};
+  return Config::parse(value.dump()).json();
+}
+
+static Key launchesKey() {
+  auto read = [](Config &config, const json &value) {
+    config.launches = objectOf(&launchConfig)(value);
+  };
+  auto write = [](const Config &config) {
+    json object = json::object();
+    for (const auto &[name, text] : config.launches)
+      if (text != "{}")
+        object[name] = json::parse(text);
+    return object;
+  };
+  return {"launches", read, write};
 }
 
 /// A key that is accepted so that Helion's configs load. `usual` are the values, or the entries of
@@ -138,6 +182,9 @@ static const std::vector<Key> &keys() {
       evictionKey(),
       key("range_unroll_factors", &Config::rangeUnrollFactors, listOf(orDefault(integer(0, 32)))),
       key("range_num_stages", &Config::rangeNumStages, listOf(orDefault(integer(0, 32)))),
+      key("reduction_loops", &Config::reductionLoops, listOf(orDefault(integer(0, 1 << 20)))),
+      key("tunables", &Config::tunables, objectOf(&anyInteger)),
+      launchesKey(),
       key("dot_precision", &Config::dotPrecision, oneOf({"ieee", "tf32x3", "bf16x3", "tf32"})),
       withoutEffect("indexing", {"pointer", "block_ptr"},
                     oneOf({"pointer", "block_ptr", "tensor_descriptor"})),
@@ -149,7 +196,6 @@ static const std::vector<Key> &keys() {
       withoutEffect("range_flattens", {false}),
       withoutEffect("advanced_controls_file", {""}),
       withoutEffect("atomic_indexing", {"pointer"}),
-      withoutEffect("reduction_loops", {}),
       withoutEffect("flatten_loops", {false}),
       withoutEffect("static_ranges", {false}),
       withoutEffect("load_cache_modifiers", {""}),
@@ -178,6 +224,27 @@ Config Config::parse(const std::string &text) {
     }
   }
   return config;
+}
+
+Config Config::forLaunch(const std::string &name) const {
+  nlohmann::json object = nlohmann::json::parse(json());
+  if (auto found = launches.find(name); found != launches.end())
+    object.update(nlohmann::json::parse(found->second));
+  return parse(object.dump());
+}
+
+std::string nestTunables(const std::string &text, const std::vector<std::string> &tunables) {
+  json object = parseEditedJson(text), nested = json::object();
+  if (!object.is_object() || tunables.empty())
+    return text;
+  for (const std::string &name : tunables)
+    if (object.contains(name) && std::ranges::find(keys(), name, &Key::name) == keys().end()) {
+      nested[name] = object[name];
+      object.erase(name);
+    }
+  if (!nested.empty() && object.value("tunables", json::object()).is_object())
+    object["tunables"].update(nested);
+  return object.dump();
 }
 
 std::string Config::json() const {

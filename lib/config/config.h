@@ -14,6 +14,8 @@ struct Config {
   /// Throws Error, naming the key and what is legal, for an unknown key or impossible value.
   static Config parse(const std::string &json);
   std::string json() const;
+  /// With what `launches` says of the launch of that name in place of the general keys.
+  Config forLaunch(const std::string &name) const;
 
   std::vector<int64_t> blockSizes;
   std::optional<int64_t> numWarps, numStages, maxnreg, numSmMultiplier;
@@ -23,8 +25,15 @@ struct Config {
   /// At most one of the two forms of `load_eviction_policies` is used.
   std::vector<std::string> evictionByLoad;
   std::map<std::string, std::string> evictionByTensor;
+  std::vector<int64_t> reductionLoops;
+  std::map<std::string, int64_t> tunables;
+  /// A config, as JSON, for each of some named launches.
+  std::map<std::string, std::string> launches;
   /// Keys that ask for something that tilec does not do.
   std::vector<std::string> ignored;
 };
+
+/// Moves the keys that name one of `tunables`, where Helion puts them, under the key `tunables`.
+std::string nestTunables(const std::string &json, const std::vector<std::string> &tunables);
 
 } // namespace tilec

@@ -78,8 +78,12 @@ struct Program::Impl {
 PipelineOptions Program::Impl::resolve(const Build &build, bool aligned) const {
   std::string arch = Target::named(build.arch).arch;
   if (build.config) {
-    Config::parse(*build.config);
-    return {arch, *build.config, aligned};
+    std::vector<std::string> names;
+    for (auto tunable : kernelIn(*traced.module).getOps<hl::TunableOp>())
+      names.emplace_back(tunable.getName());
+    std::string config = nestTunables(*build.config, names);
+    Config::parse(config);
+    return {arch, config, aligned};
   }
 
   ConfigTable table = ConfigTable::beside(file);
@@ -176,6 +180,13 @@ const Signature &Program::signature() const { return impl->signature; }
 const std::vector<std::filesystem::path> &Program::files() const { return impl->traced.files; }
 
 std::map<std::string, std::string> Program::settings() const { return settingsOf(signature()); }
+
+std::map<std::string, std::vector<int64_t>> Program::tunables() const {
+  std::map<std::string, std::vector<int64_t>> choices;
+  for (auto tunable : kernelIn(*impl->traced.module).getOps<hl::TunableOp>())
+    choices[tunable.getName().str()] = tunable.getChoices();
+  return choices;
+}
 
 std::string Program::config(const Build &build) const { return impl->resolve(build, true).config; }
 

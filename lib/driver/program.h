@@ -43,6 +43,8 @@ public:
 
   /// The fixed sizes and the options, as `--set` spells them.
   std::map<std::string, std::string> settings() const;
+  /// The choices of each `hl::tunable`.
+  std::map<std::string, std::vector<int64_t>> tunables() const;
   /// The build's own config, or else the table's, as JSON.
   std::string config(const Build &build) const;
 

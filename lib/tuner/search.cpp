@@ -77,7 +77,7 @@ std::optional<Trial> Search::run(const std::vector<std::string> &starts) {
     for (size_t i = 0;
          i < std::min(ranked.size(), leaders) && batch.empty() && Clock::now() < deadline; ++i)
       if (expanded.insert(ranked[i].completed).second)
-        for (const Config &neighbour : neighbours(Config::parse(ranked[i].completed)))
+        for (const Config &neighbour : neighbours(Config::parse(ranked[i].completed), tunables))
           batch.push_back(neighbour.json());
   }
 

@@ -16,6 +16,8 @@ struct Search {
   double budgetSeconds;
   /// Hears of each trial, one from the journal too, and of the fastest so far if there is one.
   std::function<void(const Trial &trial, const Trial *best)> progress;
+  /// The choices of each of the kernel's tunables.
+  std::map<std::string, std::vector<int64_t>> tunables = {};
 };
 
 } // namespace tilec::tuner

@@ -42,6 +42,9 @@ void Neighbours::addTileSteps(bool up) {
       step(found.back().blockSizes[j], !up, mostBlock);
     }
   }
+  for (size_t i = 0; i < config.reductionLoops.size(); ++i)
+    if (config.reductionLoops[i])
+      step(next().reductionLoops[i], up, 4 * mostBlock);
   next().numStages = std::clamp<int64_t>(*config.numStages + (up ? 1 : -1), 1, mostStages);
 }
 
@@ -86,8 +89,12 @@ void Neighbours::addHints() {
 }
 
 // A step that means nothing to this kernel compiles to the same code, and is not timed.
-std::vector<Config> neighbours(const Config &config) {
+std::vector<Config> neighbours(const Config &config,
+                               const std::map<std::string, std::vector<int64_t>> &tunables) {
   Neighbours all{config};
+  for (const auto &[name, choices] : tunables)
+    for (int64_t choice : choices)
+      all.next().tunables[name] = choice;
   all.addTileSteps(false);
   all.addTileSteps(true);
   all.addGrids();

@@ -1,5 +1,7 @@
 #include "dialects/hl/access.h"
 #include "passes/hl/default_config.h"
+#include "passes/hl/own_choices.h"
+#include "passes/hl/roll_reductions.h"
 #include "passes/passes.h"
 #include "runtime/error.h"
 
@@ -93,16 +95,17 @@ static LogicalResult bindLoops(hl::KernelOp kernel, Config &config) {
   WalkResult result = kernel.walk<WalkOrder::PreOrder>([&](hl::LoopOp loop) -> WalkResult {
     if (loop.getUntuned())
       return success();
+    Config launch = configFor(loop, config);
     size_t axes = loop.getCounts().size();
     SmallVector<int64_t> stages, unroll;
     for (size_t i = 0; i < (loop.isGrid() ? 1 : axes); ++i, ++ranges) {
-      stages.push_back(entry(config.rangeNumStages, ranges, *config.numStages));
+      stages.push_back(entry(config.rangeNumStages, ranges, *launch.numStages));
       unroll.push_back(entry<int64_t>(config.rangeUnrollFactors, ranges, 1));
     }
     loop->setAttr(attr::stages, builder.getDenseI64ArrayAttr(stages));
     loop->setAttr(attr::unroll, builder.getDenseI64ArrayAttr(unroll));
     if (loop.isGrid())
-      bindGrid(loop, config);
+      bindGrid(loop, launch);
     if (axes < 2)
       return success();
 
@@ -159,7 +162,11 @@ struct BindConfig : impl::BindConfigBase<BindConfig> {
     Config bound;
     try {
       bound = Config::parse(config);
+      size_t given = bound.blockSizes.size();
+      bindTunables(kernel, bound);
+      rollReductions(kernel, bound);
       completeConfig(bound, kernel, Target::named(arch));
+      settleBlocks(kernel, bound, given);
     } catch (const Error &error) {
       emitError(kernel.getLoc(), error.what());
       return signalPassFailure();

@@ -121,7 +121,7 @@ def grouped_gemm():
 
 
 LESSONS = [add, softmax, rms_norm, rms_norm_backward, layer_norm, cross_entropy, rope, embedding]
-LESSONS += [swiglu, dropout, cumsum, segment_mean, fp8_matmul, grouped_gemm]
+LESSONS += [swiglu, dropout, cumsum, segment_mean, split_k_matmul, fp8_matmul, grouped_gemm]
 
 
 @pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.__name__)

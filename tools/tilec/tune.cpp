@@ -150,7 +150,8 @@ void Tuning::run(const fs::path &journalFile) {
   tuner::Journal journal(journalFile,
                          shortHash(subject + program.emit(TextForm::Hl, {card.arch, "{}"})));
   tuner::Search search{trials, journal, options.budget,
-                       [&](const Trial &trial, const Trial *best) { show(trial, best); }};
+                       [&](const Trial &trial, const Trial *best) { show(trial, best); },
+                       program.tunables()};
   std::optional<Trial> winner = search.run({plain.json(), given.json()});
   if (!winner)
     throw Error(formatv("{0}: none of {1} configs could be timed, the first because {2}", subject,

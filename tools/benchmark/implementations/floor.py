@@ -29,8 +29,11 @@ _kernel = triton.jit(_copy)
 
 
 def bind(call: Call) -> Run:
-    source = torch.cat([x.flatten() for x in call.inputs])
-    target = torch.empty(sum(x.numel() for x in call.outputs), device="cuda")
+    return copy(torch.cat([x.flatten() for x in call.inputs]), sum(x.numel() for x in call.outputs))
+
+
+def copy(source: torch.Tensor, written: int) -> Run:
+    target = torch.empty(written, device="cuda")
 
     def run() -> list[torch.Tensor]:
         grid = (triton.cdiv(len(target), BLOCK),)

@@ -1,0 +1,73 @@
+#include "passes/hl/own_choices.h"
+
+#include "runtime/error.h"
+#include "runtime/text.h"
+
+namespace tilec {
+
+template <typename Map>
+static void requireKnown(const Map &given, const std::vector<std::string> &names,
+                         const std::string &key) {
+  for (const auto &[name, value] : given)
+    if (!llvm::is_contained(names, name))
+      throw Error("config key '" + key + "' names '" + name + "', but the kernel's are " +
+                  (names.empty() ? "none" : commaSeparated(names)));
+}
+
+void bindTunables(hl::KernelOp kernel, Config &config) {
+  std::vector<std::string> tunables, launches;
+  for (auto op : llvm::make_early_inc_range(kernel.getOps<hl::TunableOp>())) {
+    const std::string &name = tunables.emplace_back(op.getName());
+    int64_t value = config.tunables.try_emplace(name, op.getChoices().front()).first->second;
+    if (!llvm::is_contained(op.getChoices(), value))
+      throw Error("the tunable '" + name + "' cannot be " + std::to_string(value) +
+                  ": its choices are " + bracketed(op.getChoices().vec()));
+    OpBuilder builder(op);
+    op.replaceAllUsesWith(hl::constantI64(builder, op.getLoc(), value));
+    op.erase();
+  }
+  for (auto loop : kernel.getOps<hl::LoopOp>())
+    if (loop.getName())
+      launches.emplace_back(*loop.getName());
+  requireKnown(config.tunables, tunables, "tunables");
+  requireKnown(config.launches, launches, "launches");
+}
+
+void settleBlocks(hl::KernelOp kernel, Config &config, size_t given) {
+  // A loop's own blocks are made just before it, or inside it.
+  SmallVector<size_t> own;
+  kernel.walk([&](Operation *op) {
+    if (auto block = dyn_cast<hl::BlockOp>(op)) {
+      int64_t &size = config.blockSizes[block.getIndex()], asked = size;
+      if (!block.getLeast())
+        return own.push_back(block.getIndex());
+      size = std::clamp<int64_t>(size, *block.getLeast(), *getConstantIntValue(block.getLength()));
+      if (size != asked && block.getIndex() < given)
+        emitRemark(op->getLoc()) << "this block size is " << size << ", not " << asked
+                                 << ", which is outside its bounds";
+    }
+    auto loop = dyn_cast<hl::LoopOp>(op);
+    if (!loop || !loop.isGrid())
+      return;
+    if (auto found = config.launches.find(loop.getName().value_or("").str());
+        found != config.launches.end()) {
+      Config launch = Config::parse(found->second);
+      if (launch.blockSizes.size() > own.size())
+        emitRemark(op->getLoc()) << "this launch is given " << launch.blockSizes.size()
+                                 << " block_sizes, but has a use for " << own.size()
+                                 << "; the rest are ignored";
+      for (auto [index, size] : llvm::zip(own, std::exchange(launch.blockSizes, {})))
+        config.blockSizes[index] = size;
+      found->second = launch.json();
+    }
+    own.clear();
+  });
+}
+
+Config configFor(hl::LoopOp loop, const Config &config) {
+  while (!loop.isGrid())
+    loop = loop->getParentOfType<hl::LoopOp>();
+  return loop.getName() ? config.forLaunch(loop.getName()->str()) : config;
+}
+
+} // namespace tilec

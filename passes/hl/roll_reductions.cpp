@@ -1,0 +1,228 @@
+// A tile with a long axis is never held whole. Each reduction of that axis, and each store along
+// it, becomes a loop that computes its operand afresh from the loads, one piece at a time.
+#include "passes/hl/roll_reductions.h"
+
+#include "dialects/hl/access.h"
+#include "passes/hl/tile_builder.h"
+#include "passes/passes.h"
+
+#include <llvm/ADT/SetVector.h>
+#include <mlir/IR/IRMapping.h>
+
+namespace tilec {
+
+/// With 16 warps, a longer f32 row takes more than 64 registers of each thread.
+constexpr int64_t longestHeld = 32768, usualPiece = 8192;
+
+namespace {
+
+/// Rolls the axes of one size, in one launch.
+class Roller {
+public:
+  Roller(hl::LoopOp grid, int64_t length, int64_t piece);
+  /// The op that keeps the axis from being rolled, if any, and why.
+  std::pair<Operation *, StringRef> obstacle() const;
+  void run();
+
+private:
+  int64_t longAxes(Value value) const {
+    return llvm::count(hl::axesOf(value.getType()), hl::Axis{length});
+  }
+  size_t longAxis(Value tile) const {
+    SmallVector<hl::Axis> axes = hl::axesOf(tile.getType());
+    return llvm::find(axes, hl::Axis{length}) - axes.begin();
+  }
+  bool isLong(Value value) const { return longAxes(value) > 0; }
+  bool canSplit(Operation *op) const;
+  bool staysUnchanged(hl::Access load) const;
+  Operation *clonePiece(TileBuilder &b, Operation *op, IRMapping &pieces, Value begin) const;
+  void roll(Operation *sink);
+
+  mutable hl::LoopOp grid;
+  int64_t length, piece;
+  /// In program order: the ops that make long tiles, and those that only use them.
+  SmallVector<Operation *> makers, sinks;
+};
+
+} // namespace
+
+Roller::Roller(hl::LoopOp grid, int64_t length, int64_t piece)
+    : grid(grid), length(length), piece(piece) {
+  auto anyIsLong = [&](ValueRange values) {
+    return llvm::any_of(values, [&](Value value) { return isLong(value); });
+  };
+  grid->getParentOp()->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (op != grid && isa<hl::LoopOp>(op) && cast<hl::LoopOp>(op).isGrid())
+      return WalkResult::skip();
+    if (anyIsLong(op->getResults()) && !isa<hl::AtomicOp>(op))
+      makers.push_back(op);
+    else if (anyIsLong(op->getOperands()))
+      sinks.push_back(op);
+    return WalkResult::advance();
+  });
+}
+
+bool Roller::canSplit(Operation *op) const {
+  if (llvm::any_of(llvm::concat<Value>(op->getOperands(), op->getResults()),
+                   [&](Value value) { return longAxes(value) > 1; }))
+    return false;
+  if (auto reshape = dyn_cast<hl::ReshapeOp>(op))
+    return !reshape.regroups();
+  if (auto dot = dyn_cast<hl::DotOp>(op))
+    return dot.getLhs().getType().getDimSize(1) != length;
+  if (isa<hl::AtomicOp>(op))
+    return op->use_empty();
+  return hl::isPointwise(op) || isa<hl::Access, hl::SplatOp, hl::IndexOp, hl::BroadcastOp,
+                                    hl::TransposeOp, hl::MaskOp, hl::ReduceOp>(op);
+}
+
+/// A load may be repeated later if nothing overwrites it, or only the last loop, piece by piece.
+bool Roller::staysUnchanged(hl::Access load) const {
+  auto isSame = [](Value a, Value b) { return isEqualConstantIntOrValue(a, b); };
+  auto check = [&](hl::Access store) -> WalkResult {
+    if (!hl::writes(store) || hl::argumentOf(store.getTensor()) != hl::argumentOf(load.getTensor()))
+      return success();
+    return success(store == sinks.back() && isa<hl::StoreOp>(*store) && isa<hl::LoadOp>(*load) &&
+                   store->getBlock() == load->getBlock() && store.getTensor() == load.getTensor() &&
+                   store.getDims() == load.getDims() && store.getTileType() == load.getTileType() &&
+                   llvm::all_of_zip(store.getOffsets(), load.getOffsets(), isSame));
+  };
+  return !grid.walk(check).wasInterrupted();
+}
+
+std::pair<Operation *, StringRef> Roller::obstacle() const {
+  for (Operation *op : llvm::concat<Operation *const>(makers, sinks))
+    if (!canSplit(op))
+      return {op, "this needs the whole of it at once"};
+  for (Operation *op : makers)
+    if (auto load = dyn_cast<hl::Access>(op); load && !staysUnchanged(load))
+      return {op, "this would be loaded again, after its tensor may have been written"};
+  return {};
+}
+
+Operation *Roller::clonePiece(TileBuilder &b, Operation *op, IRMapping &pieces, Value begin) const {
+  auto moved = [&](Value offset) { return b.createOrFold<arith::AddIOp>(offset, begin); };
+  auto rest = [&](Value extent) {
+    Value left = b.createOrFold<arith::SubIOp>(b.with<arith::MinSIOp>(extent, length), begin);
+    return b.with<arith::MinSIOp>(left, piece);
+  };
+  Operation *copy = b.clone(*op, pieces);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPoint(copy);
+  auto update = [](OpOperand &operand, const auto &change) { operand.set(change(operand.get())); };
+  if (auto access = dyn_cast<hl::Access>(copy)) {
+    size_t axis = longAxis(hl::tileOf(cast<hl::Access>(op)));
+    if (int64_t dim = access.getDims()[axis]; dim != hl::noDim)
+      update(access.getOffsetsMutable()[dim], moved);
+    update(access.getExtentsMutable()[axis], rest);
+  } else if (auto index = dyn_cast<hl::IndexOp>(copy)) {
+    update(index.getBeginMutable(), moved);
+    update(index.getExtentMutable(), rest);
+  } else if (auto mask = dyn_cast<hl::MaskOp>(copy)) {
+    update(mask.getExtentsMutable()[longAxis(mask)], rest);
+  } else if (auto reduce = dyn_cast<hl::ReduceOp>(copy); reduce && !isLong(reduce)) {
+    update(reduce.getExtentMutable(), rest);
+  }
+
+  for (Value result : copy->getResults()) {
+    SmallVector<hl::Axis> axes = hl::axesOf(result.getType());
+    llvm::replace(axes, hl::Axis{length}, hl::Axis{piece});
+    result.setType(hl::tileType(axes, getElementTypeOrSelf(result)));
+  }
+  return copy;
+}
+
+static Value combine(TileBuilder &b, hl::Combiner combiner, Value x, Value y) {
+  bool real = isa<FloatType>(getElementTypeOrSelf(x));
+  auto either = [&]<typename FloatOp, typename IntOp>() -> Value {
+    return real ? FloatOp::create(b, x, y) : Value(IntOp::create(b, x, y));
+  };
+  if (combiner == hl::Combiner::Sum)
+    return either.operator()<arith::AddFOp, arith::AddIOp>();
+  return combiner == hl::Combiner::Max ? either.operator()<arith::MaximumFOp, arith::MaxSIOp>()
+                                       : either.operator()<arith::MinimumFOp, arith::MinSIOp>();
+}
+
+void Roller::roll(Operation *sink) {
+  llvm::SetVector<Operation *> needed;
+  needed.insert(sink);
+  for (size_t next = 0; next < needed.size(); ++next)
+    for (Value operand : needed[next]->getOperands())
+      if (isLong(operand))
+        needed.insert(operand.getDefiningOp());
+
+  TileBuilder b(sink);
+  auto reduce = dyn_cast<hl::ReduceOp>(sink);
+  SmallVector<Value> inits;
+  if (reduce)
+    inits.push_back(b.splat(reduce.getType(), arith::ConstantOp::create(b, identityOf(reduce))));
+  Value trips = b.i64(llvm::divideCeil(length, piece));
+  auto loop =
+      hl::LoopOp::create(b, ValueRange(inits).getTypes(), trips, inits, /*untuned=*/true, nullptr);
+  Block *body = b.createBlock(&loop.getRegion(), {}, trips.getType(), b.getLoc());
+  Value begin = b.with<arith::MulIOp>(body->getArgument(0), piece);
+
+  IRMapping pieces;
+  for (Operation *op : makers)
+    if (needed.contains(op))
+      clonePiece(b, op, pieces, begin);
+  Operation *last = clonePiece(b, sink, pieces, begin);
+  SmallVector<Value> yields;
+  if (reduce) {
+    yields.push_back(combine(b, reduce.getCombiner(),
+                             body->addArgument(reduce.getType(), b.getLoc()), last->getResult(0)));
+    reduce.replaceAllUsesWith(loop.getResult(0));
+  }
+  hl::YieldOp::create(b, yields);
+  sink->erase();
+}
+
+void Roller::run() {
+  llvm::for_each(sinks, [&](Operation *sink) { roll(sink); });
+  for (Operation *op : llvm::reverse(makers))
+    if (op->use_empty())
+      op->erase();
+}
+
+static std::optional<int64_t> reducedLength(hl::ReduceOp reduce) {
+  int64_t size = reduce.getSource().getType().getDimSize(reduce.getAxis());
+  return size > 1 ? std::optional(size) : std::nullopt;
+}
+
+void rollReductions(hl::KernelOp kernel, Config &config) {
+  // The length that each entry is for, and the launches that reduce it.
+  llvm::MapVector<int64_t, llvm::SetVector<Operation *>> lengths;
+  for (auto grid : kernel.getOps<hl::LoopOp>())
+    grid.walk([&](hl::ReduceOp reduce) {
+      if (std::optional<int64_t> length = reducedLength(reduce))
+        lengths[*length].insert(grid);
+    });
+  std::vector<int64_t> &pieces = config.reductionLoops;
+  auto surplus = llvm::drop_begin(pieces, std::min(pieces.size(), lengths.size()));
+  if (llvm::any_of(surplus, [](int64_t piece) { return piece != 0; }))
+    emitRemark(kernel.getLoc()) << "reduction_loops has " << pieces.size()
+                                << " entries, but the kernel has a use for " << lengths.size()
+                                << "; the rest are ignored";
+  pieces.resize(lengths.size());
+
+  for (auto [entry, piece] : llvm::zip(lengths, pieces)) {
+    int64_t length = entry.first;
+    if (piece == 0 && length > longestHeld)
+      piece = usualPiece;
+    for (Operation *grid : entry.second) {
+      if (piece == 0 || piece >= length)
+        continue;
+      Roller roller(cast<hl::LoopOp>(grid), length, piece);
+      if (auto [op, reason] = roller.obstacle(); op)
+        emitRemark(op->getLoc()) << "the axis of " << length
+                                 << " is not rolled into a loop: " << reason
+                                 << "; loop over it with hl::tile instead";
+      else
+        roller.run();
+    }
+  }
+  while (!pieces.empty() && pieces.back() == 0)
+    pieces.pop_back();
+}
+
+} // namespace tilec
