@@ -84,6 +84,16 @@ def check_compiling_at_run_time(source):
     assert jit("absent.cpp").startswith(f"refused: cannot read {source}/absent.cpp")
 
 
+def check_the_documented_project(prefix, source):
+    page = (prefix / "share/doc/tilec/c_and_cpp.md").read_text()
+    project, code = re.findall(r"```c(?:make)?\n(.*?)```", page, re.DOTALL)[:2]
+    source.mkdir()
+    (source / "CMakeLists.txt").write_text(project)
+    (source / "main.c").write_text(code + "int main(void) { return 0; }")
+    run("cmake", "-S", source, "-B", source / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", source / "build")
+
+
 # One test, so that the archive is made once however many workers there are.
 def test_the_archive(prefix, tmp_path):
     check_it_stands_alone(prefix)
@@ -92,3 +102,4 @@ def test_the_archive(prefix, tmp_path):
     check_a_project(prefix, tmp_path / "in c", "C", "main.c", "Unix Makefiles")
     check_a_project(prefix, tmp_path / "in c++", "CXX", "main.cpp", "Ninja")
     check_compiling_at_run_time(tmp_path / "in c++")
+    check_the_documented_project(prefix, tmp_path / "documented")
