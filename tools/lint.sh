@@ -3,12 +3,12 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-git ls-files -z '*.cpp' '*.h' | xargs -0 clang-format-22 --dry-run --Werror
+git ls-files -z '*.c' '*.cpp' '*.h' | xargs -0 clang-format-22 --dry-run --Werror
 .venv/bin/ruff format --check
 .venv/bin/ruff check
 .venv/bin/mypy
 
 # Kernels are not part of the build, so they get the flags that tilec compiles them with.
 run-clang-tidy-22 -quiet -hide-progress -p build
-git ls-files -z kernels test | grep -z '\.cpp$' | xargs -0 grep -lZ '^HL_KERNEL' |
+git ls-files -z kernels test tools | grep -z '\.cpp$' | xargs -0 grep -lZ '^HL_KERNEL' |
   xargs -0 -P "$(nproc)" -I {} clang-tidy-22 --quiet {} -- -std=c++2b -Iinclude

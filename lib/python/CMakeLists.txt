@@ -4,7 +4,11 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS arrays.cpp callable.cpp module.cpp)
+# clang-tidy checks every file that has a compile command, and nanobind's own are not ours.
+set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
+nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
+                    arrays.cpp callable.cpp module.cpp)
+set_target_properties(_core PROPERTIES EXPORT_COMPILE_COMMANDS ON)
 target_link_libraries(_core PRIVATE tilec_compiler tilec_devices)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 target_compile_definitions(_core PRIVATE TILEC_VERSION="${PROJECT_VERSION}")

@@ -159,7 +159,7 @@ public:
                                     void *stream) const override {
     const ContextScope scope(context);
     for (size_t i = 0; i < tensors.size(); ++i) {
-      Handle address = nullptr;
+      uint64_t address = 0;
       if (tensors[i].empty() || driver.pointerGetAttribute.unchecked(
                                     &address, cuda::pointerDeviceAddress, tensors[i].data()) == 0)
         continue;
