@@ -50,6 +50,31 @@ def test_several_outputs_or_none():
     assert counts.tolist() == [2**40 + 1, 8]
 
 
+@pytest.mark.parametrize(
+    "x",
+    [X, X.T, X[::-1, ::-2], X.reshape(-1)[1:10].reshape(3, 3), np.broadcast_to(X[0], (3, 4))],
+    ids=lambda x: str(x.strides),
+)
+def test_strides_workspace_and_zeroing(x):
+    pairs, expected = compiled("pairs"), np.pad(x[:-1] + x[1:], ((1, 1), (0, 0)))
+    assert_array_equal(pairs(x), expected)
+    around = np.full((*expected.shape, 2), np.nan, np.float32)
+    assert_array_equal(pairs(x, out=around[::-1, :, 1]), expected)
+    assert np.isnan(around[..., 0]).all()
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("bf16", "bfloat16"), ("e4m3", "float8_e4m3fn")])
+def test_narrow_floats(ours, theirs):
+    x = X.astype(getattr(pytest.importorskip("ml_dtypes"), theirs))
+    assert_array_equal(compiled("copy", dtype=ours)(x), x, strict=True)
+
+
+def test_an_output_gets_its_declared_strides():
+    y = compiled("by_columns")(X)
+    assert y.strides == (4, 16)
+    assert_array_equal(y, X)
+
+
 def test_a_size_that_only_an_output_has():
     with pytest.raises(tilec.Error, match="reveals the size N; pass the outputs, or fix it"):
         compiled("count")()

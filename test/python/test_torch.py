@@ -111,13 +111,48 @@ def test_beside_a_triton_kernel(torch, cuda, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("has_table", [True, False], ids=["DLPack table", "attributes"])
-def test_dtypes(torch, device, has_table):
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        *[("f16", "float16"), ("bf16", "bfloat16"), ("i8", "int8"), ("u8", "uint8")],
+        *[("e4m3", "float8_e4m3fn"), ("e5m2", "float8_e5m2"), ("bool", "bool")],
+    ],
+)
+def test_dtypes(torch, device, has_table, ours, theirs):
     class Older(torch.Tensor):
         __dlpack_c_exchange_api__ = None
 
-    x = torch.arange(6, device=device).view(2, 3).to(torch.bfloat16)
-    y = scale_kernel(**{"in": "bf16", "out": "f16"})(x if has_table else x.as_subclass(Older), 2)
-    assert (y.dtype, y.device, y.tolist()) == (torch.float16, x.device, (2 * x).tolist())
+    x = torch.arange(6, device=device).view(2, 3).to(getattr(torch, theirs))
+    copy = tilec.compile(KERNELS, kernel="copy", dtype=ours)
+    y = copy(x if has_table else x.as_subclass(Older))
+    assert (y.dtype, y.device, y.tolist()) == (x.dtype, x.device, x.tolist())
+
+
+def test_strides_workspace_and_zeroing(torch, device):
+    pairs = tilec.compile(KERNELS, kernel="pairs")
+    x = torch.randn(2, 514, device=device)[:, :128].T
+    expected = torch.nn.functional.pad(x[:-1] + x[1:], (0, 0, 1, 1))
+    assert torch.equal(pairs(x), expected)
+    for view in (lambda a: a[:, 0, 1:], lambda a: a[:, :, 1], lambda a: a[:, 1, ::2]):
+        around = torch.full((129, 2, 3), torch.nan, device=device)
+        assert torch.equal(pairs(x, out=view(around)), expected)
+        assert around.isnan().sum() == around.numel() - expected.numel()
+    y = tilec.compile(KERNELS, kernel="by_columns")(expected)
+    assert y.stride() == (1, 130)
+    assert torch.equal(y, expected)
+
+
+def test_a_graph_captures_workspace_and_zeroing(torch, cuda):
+    pairs = tilec.compile(KERNELS, kernel="pairs")
+    x, y = torch.ones(2, 3, device=cuda), torch.ones(3, 5, device=cuda)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        pairs(x, out=y[:, :3])
+    for value in (2, 3):
+        x.fill_(value)
+        y.fill_(9)
+        graph.replay()
+        assert y.tolist() == [[row] * 3 + [9] * 2 for row in (0, 2 * value, 0)]
 
 
 def test_each_thread_uses_its_current_stream(torch, cuda):

@@ -2,11 +2,20 @@
 
 HL_KERNEL(scale) {
   auto [M, N] = hl::dims("M", "N");
-  auto x = hl::input("x", hl::option("in", hl::f32), {M, N});
+  auto x = hl::input("x", hl::f32, {M, N});
   auto y = hl::output("y", hl::option("out", hl::f32), {M, N});
   auto factor = hl::scalar("factor", hl::i32);
   for (auto [m, n] : hl::tile({M, N}))
     y[m, n] = x[m, n] * factor;
+}
+
+HL_KERNEL(copy) {
+  auto [M, N] = hl::dims("M", "N");
+  auto dtype = hl::option("dtype", hl::f32);
+  auto x = hl::input("x", dtype, {M, N});
+  auto y = hl::output("y", dtype, {M, N});
+  for (auto [m, n] : hl::tile({M, N}))
+    y[m, n] = x[m, n];
 }
 
 HL_KERNEL(halves) {
@@ -34,4 +43,24 @@ HL_KERNEL(count) {
   auto y = hl::output("y", hl::i32, {N});
   for (auto n : hl::tile(N))
     y[n] = n.index();
+}
+
+// Adds each row of x to the next, by way of scratch. The first and last rows of y are not written.
+HL_KERNEL(pairs) {
+  auto [M, N] = hl::dims("M", "N");
+  auto x = hl::input("x", hl::f32, {M, N}, hl::strided);
+  auto y = hl::output("y", hl::f32, {M + 1, N}, hl::strided, hl::zeroed);
+  auto copy = hl::scratch("copy", hl::f32, {M, N});
+  for (auto [m, n] : hl::tile({M, N}))
+    copy[m, n] = x[m, n];
+  for (auto [m, n] : hl::tile({M - 1, N}))
+    y[m + 1, n] = copy[m, n] + copy[m + 1, n];
+}
+
+HL_KERNEL(by_columns) {
+  auto [M, N] = hl::dims("M", "N");
+  auto x = hl::input("x", hl::f32, {M, N});
+  auto y = hl::output("y", hl::f32, {M, N}, hl::strides({1, M + 1}));
+  for (auto [m, n] : hl::tile({M, N}))
+    y[m, n] = x[m, n];
 }
