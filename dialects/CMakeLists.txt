@@ -3,7 +3,8 @@ tilec_mlir_library(tilec_hl
           hl/signature.cpp hl/tile_ops.cpp
   LINKS tilec_manifest MLIRArithDialect MLIRMathDialect MLIRSCFDialect)
 tilec_mlir_library(tilec_hlgpu
-  SOURCES hlgpu/compute_ops.cpp hlgpu/dialect.cpp hlgpu/launch_ops.cpp hlgpu/shared_ops.cpp
+  SOURCES hlgpu/compute_ops.cpp hlgpu/dialect.cpp hlgpu/launch_ops.cpp hlgpu/mma_ops.cpp
+          hlgpu/queue_ops.cpp hlgpu/shared_ops.cpp
   LINKS tilec_hl tilec_layout)
 
 foreach(name hl hlgpu)

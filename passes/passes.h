@@ -17,9 +17,15 @@ inline constexpr StringLiteral config = "hl.config";
 /// On a grid's `hl.loop`.
 inline constexpr StringLiteral warps = "hl.warps", maxRegisters = "hl.max_registers",
                                pidType = "hl.pid_type", smMultiplier = "hl.sm_multiplier",
-                               order = "hl.order", l2Grouping = "hl.l2_grouping";
+                               order = "hl.order", l2Grouping = "hl.l2_grouping",
+                               occupancy = "hl.occupancy";
 /// On an `hl.loop`, an array with an entry for each `scf.for` that it becomes; on those, a number.
 inline constexpr StringLiteral stages = "hl.stages", unroll = "hl.unroll";
+/// Likewise, with 1 for true, -1 for false and 0 where the compiler is to choose.
+inline constexpr StringLiteral specialize = "hl.specialize", multiBuffer = "hl.multi_buffer";
+/// On a load or store, whether it is to use TMA; on a dot, its engine. Absent if the compiler is to
+/// choose.
+inline constexpr StringLiteral descriptor = "hl.descriptor", engine = "hl.engine";
 /// On the `scf.for` of a persistent grid, whose trips are different program instances.
 inline constexpr StringLiteral independent = "hl.independent";
 } // namespace attr

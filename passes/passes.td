@@ -70,7 +70,7 @@ def FitTarget : KernelPass<"hl-fit-target"> {
   let summary = "Makes up for the fp8 and atomic instructions that the target lacks";
   let description = [{
     On sm_80, conversions of 8-bit floats become integer arithmetic with the same results. Elsewhere,
-    atomic sums of floats may be vectors. The 8-bit operands of a dot are widened to f16.
+    atomic sums of floats may be vectors.
   }];
   let options = [arch];
 }
@@ -84,13 +84,56 @@ def PadTiles : KernelPass<"hl-pad-tiles"> {
   }];
 }
 
+def FitMemory : KernelPass<"hlgpu-fit-memory"> {
+  let summary = "Gives up the uses of TMA, `wgmma` and `tcgen05` that there is no room for";
+  let description = [{
+    What they need of shared and tensor memory is known only after layouts are. So this runs the later
+    passes on a copy, and while that does not fit, marks the most demanding access for pointers or dot
+    for `mma.sync`. Each that the config had asked for gets a remark.
+  }];
+  let options = [arch];
+  let dependentDialects = ["::tilec::hlgpu::HLGPUDialect"];
+}
+
 def SelectMma : KernelPass<"hlgpu-select-mma"> {
   let summary = "Chooses the instructions for each dot";
   let description = [{
     Tensor cores take every dot but an `ieee` one and one too shallow for an instruction. The x3
-    precisions split each operand and add the three products that matter.
+    precisions split each operand and add the three products that matter. Unless the config
+    says otherwise, the target's own engine takes those on narrow types that are large enough for it. For
+    any other, fp8 operands are widened to f16.
   }];
+  let options = [arch];
   let dependentDialects = ["::tilec::hlgpu::HLGPUDialect"];
+}
+
+def UseTma : KernelPass<"hlgpu-use-tma"> {
+  let summary = "Hands loads and stores to TMA";
+  let description = [{
+    A load becomes a push to a queue of one slot, a pop and a read. Loops that follow one another share
+    the queue for a tensor. A store becomes a write to a buffer and a copy of that. Unless the config
+    says otherwise, TMA takes the loads that `wgmma` or `tcgen05` can use as they are, and the stores of
+    a launch that has such loads. An access that was asked to use it and cannot gets a remark.
+  }];
+  let options = [arch];
+}
+
+def SpecializeLoads : KernelPass<"hlgpu-specialize-loads"> {
+  let summary = "Moves the pushes in loops to a warp of their own";
+  let description = [{
+    The role repeats the loops around them, so it runs as far ahead as the queues allow, from one
+    loop into the next and from one tile of a persistent grid into the next. Unless
+    `range_warp_specializes` says otherwise, this is done in launches that use `wgmma` or `tcgen05`.
+  }];
+  let options = [arch];
+}
+
+def StageOperands : KernelPass<"hlgpu-stage-operands"> {
+  let summary = "Puts the operands of `wgmma` and `tcgen05` in shared memory";
+  let description = [{
+    A tile that was copied there is used where it lies. Any other right operand is written there, and
+    so is a left one that comes straight from a load.
+  }];
 }
 
 def PrefetchLoads : KernelPass<"hlgpu-prefetch-loads"> {
@@ -99,7 +142,7 @@ def PrefetchLoads : KernelPass<"hlgpu-prefetch-loads"> {
     In an innermost loop with more than one stage, a load becomes an asynchronous copy if its address
     does not depend on the loop's results, no store in the loop can alias it, and it moves at least
     four aligned bytes at a time. Each copy has one slot and is waited for at once, until
-    `hlgpu-pipeline-loops` knows how many fit.
+    `hlgpu-size-rings` knows how many fit.
   }];
   let options = [arch];
 }
@@ -136,13 +179,49 @@ def SwizzleBuffers : KernelPass<"hlgpu-swizzle-buffers"> {
   let summary = "Orders each buffer's elements for wide accesses without bank conflicts";
 }
 
-def PipelineLoops : KernelPass<"hlgpu-pipeline-loops"> {
-  let summary = "Makes a loop's copies for later trips, into a ring of slots";
+def SizeRings : KernelPass<"hlgpu-size-rings"> {
+  let summary = "Gives the buffers that loops fill their slots";
   let description = [{
-    The ring is as deep as the least of the loop's stages, its trip count and what fits in shared
-    memory. No copy is made for a trip that does not exist.
+    A ring is as deep as the least of its loop's stages, its trip count and what fits in the shared
+    memory that the launch's occupancy leaves it. Inner loops are served first.
   }];
   let options = [arch];
+}
+
+def PipelineLoops : KernelPass<"hlgpu-pipeline-loops"> {
+  let summary = "Makes a loop's `cp.async` copies for later trips, into their ring";
+  let description = "No copy is made for a trip that does not exist.";
+}
+
+def PlaceAccumulators : KernelPass<"hlgpu-place-accumulators"> {
+  let summary = "Puts the accumulators and left operands of `tcgen05` in tensor memory";
+  let description = [{
+    An accumulator stays there from one product to the next, and through a loop in which only products
+    use it. One that starts as zero is not written.
+  }];
+}
+
+def SpecializeProducts : KernelPass<"hlgpu-specialize-products"> {
+  let summary = "Moves a loop that only multiplies what a role pushes to a warp of its own";
+  let description = [{
+    Its accumulator becomes a queue in tensor memory, from which the other warps pop finished sums. In
+    an outer loop the queue has two slots, so that one tile is multiplied while the last is stored,
+    unless `range_multi_buffers` is false or they do not fit.
+  }];
+}
+
+def OverlapProducts : KernelPass<"hlgpu-overlap-products"> {
+  let summary = "Waits for each asynchronous product as late as possible, and releases slots";
+  let description = [{
+    The wait goes before the first op that needs the result . In a loop that
+    does nothing else with its accumulators, each trip waits only for the products of the one before.
+    A popped slot is released after its last use.
+  }];
+}
+
+def PushAhead : KernelPass<"hlgpu-push-ahead"> {
+  let summary = "Makes the pushes that no role has taken for later trips";
+  let description = "Those that are in no loop are made before the first.";
 }
 
 def UnrollLoops : KernelPass<"hlgpu-unroll-loops"> {
@@ -150,7 +229,7 @@ def UnrollLoops : KernelPass<"hlgpu-unroll-loops"> {
 }
 
 def AllocateShared : KernelPass<"hlgpu-allocate-shared"> {
-  let summary = "Places buffers in shared memory";
+  let summary = "Places buffers in shared and tensor memory";
   let description = [{
     Buffers whose lives do not overlap may share memory. It is an error if they do not fit.
   }];
@@ -160,7 +239,7 @@ def AllocateShared : KernelPass<"hlgpu-allocate-shared"> {
 def InsertBarriers : KernelPass<"hlgpu-insert-barriers"> {
   let summary = "Separates accesses that could race";
   let description = [{
-    Two accesses conflict if they touch the same bytes of shared memory, or the same tensor, and one
+    Two accesses conflict if they touch the same bytes of a buffer, or the same tensor, and one
     of them writes. Each barrier goes just before the second.
   }];
 }

@@ -15,6 +15,28 @@ namespace tilec {
 #define GEN_PASS_REGISTRATION
 #include "passes/passes.h.inc"
 
+void addPlacementPasses(OpPassManager &kernel, const std::string &arch) {
+  kernel.addPass(createSelectMma({arch}));
+  kernel.addPass(createFitTarget({arch}));
+  kernel.addPass(createLoopInvariantCodeMotionPass());
+  kernel.addPass(createCSEPass());
+  kernel.addPass(createUseTma({arch}));
+  kernel.addPass(createSpecializeLoads({arch}));
+  kernel.addPass(createPrefetchLoads({arch}));
+  kernel.addPass(createStageOperands());
+  kernel.addPass(createAssignLayouts());
+  kernel.addPass(createStageConversions());
+  kernel.addPass(createSchedule({arch}));
+  kernel.addPass(createSwizzleBuffers());
+  kernel.addPass(createSizeRings({arch}));
+  kernel.addPass(createPipelineLoops());
+  kernel.addPass(createPlaceAccumulators());
+  kernel.addPass(createSpecializeProducts());
+  kernel.addPass(createOverlapProducts());
+  kernel.addPass(createPushAhead());
+  kernel.addPass(createUnrollLoops());
+}
+
 void addPasses(OpPassManager &module, Level level, const PipelineOptions &options) {
   auto add = [&](std::unique_ptr<Pass> pass) {
     module.addNestedPass<hl::KernelOp>(std::move(pass));
@@ -40,17 +62,8 @@ void addPasses(OpPassManager &module, Level level, const PipelineOptions &option
     simplify();
     add(createPadTiles());
     add(createExpandTileOps());
-    add(createFitTarget({options.arch}));
-    add(createSelectMma());
-    add(createLoopInvariantCodeMotionPass());
-    add(createCSEPass());
-    add(createPrefetchLoads({options.arch}));
-    add(createAssignLayouts());
-    add(createStageConversions());
-    add(createSchedule({options.arch}));
-    add(createSwizzleBuffers());
-    add(createPipelineLoops({options.arch}));
-    add(createUnrollLoops());
+    add(createFitMemory({options.arch}));
+    addPlacementPasses(module.nest<hl::KernelOp>(), options.arch);
     add(createAllocateShared({options.arch}));
     add(createInsertBarriers());
     break;

@@ -25,6 +25,9 @@ struct PipelineOptions {
 /// Adds the passes that take a module to `level` from the one before it.
 void addPasses(OpPassManager &module, Level level, const PipelineOptions &options);
 
+/// The part of `Level::Hlgpu` that decides which buffers there are, and when each is in use.
+void addPlacementPasses(OpPassManager &kernel, const std::string &arch);
+
 void registerDialects(DialectRegistry &registry);
 /// Ours, and the upstream ones that the pipeline uses, for tile-opt.
 void registerPasses();

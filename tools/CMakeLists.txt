@@ -4,7 +4,7 @@ target_link_libraries(tilec_arrays PUBLIC tilec_manifest LLVMSupport)
 
 add_executable(tilec
   tilec/arguments.cpp tilec/bench.cpp tilec/check.cpp tilec/common.cpp
-  tilec/compile.cpp tilec/expectation.cpp tilec/main.cpp tilec/run.cpp
+  tilec/compile.cpp tilec/expectation.cpp tilec/explain.cpp tilec/main.cpp tilec/run.cpp
   tilec/runner.cpp tilec/tune.cpp)
 target_link_libraries(tilec PRIVATE tilec_arrays tilec_compiler tilec_devices tilec_tuner LLVMSupport)
 target_compile_definitions(tilec PRIVATE TILEC_VERSION="${PROJECT_VERSION}")

@@ -26,36 +26,4 @@ LogicalResult WarpReduceOp::verify() {
   return success();
 }
 
-layout::MmaShape MmaOp::getMmaShape() {
-  RankedTensorType lhs = hl::tileTypeOf(getLhs().front());
-  return {static_cast<uint32_t>(lhs.getDimSize(0)), static_cast<uint32_t>(getType().getDimSize(1)),
-          static_cast<uint32_t>(lhs.getDimSize(1)), hl::elementBytes(lhs.getElementType()),
-          getEngine() == hl::Engine::Sync};
-}
-
-LogicalResult MmaOp::verify() {
-  if (getLhs().empty() || getLhs().size() != getRhs().size() ||
-      !llvm::all_equal(getLhs().getTypes()) || !llvm::all_equal(getRhs().getTypes()))
-    return emitOpError("needs one or more products of the same types");
-  RankedTensorType lhs = hl::tileTypeOf(getLhs().front()), rhs = hl::tileTypeOf(getRhs().front());
-  if (lhs.getDimSize(1) != rhs.getDimSize(0) || lhs.getElementType() != rhs.getElementType() ||
-      lhs.getDimSize(0) != getType().getDimSize(0) || rhs.getDimSize(1) != getType().getDimSize(1))
-    return emitOpError("cannot add ") << lhs << " times " << rhs << " to " << getType();
-
-  layout::MmaShape shape = getMmaShape();
-  if (getDepth() > shape.k)
-    return emitOpError("depth ") << getDepth() << " is past the contracted size, " << shape.k;
-  if (shape.k < shape.step())
-    return emitOpError("contracts ") << shape.k << " elements, but one step takes " << shape.step();
-  if (!shape.tensorCores && !lhs.getElementType().isF32())
-    return emitOpError("needs f32 operands for fma");
-  if (!hasLayout(getType()))
-    return success();
-  Layout acc = layoutOf(getType());
-  if (!shape.acceptsAccumulator(acc) || lhs != withLayout(lhs, shape.lhs(acc)) ||
-      rhs != withLayout(rhs, shape.rhs(acc)))
-    return emitOpError("layouts are not those that its engine takes");
-  return success();
-}
-
 } // namespace tilec::hlgpu

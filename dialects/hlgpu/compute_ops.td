@@ -67,30 +67,3 @@ def HLGPU_RoundOp : HLGPU_Op<"round", [Pure, Elementwise, SameOperandsAndResultT
   let results = (outs RankedTensorOf<[F32]>:$result);
   let assemblyFormat = "$source attr-dict `:` type($result)";
 }
-
-def HLGPU_MmaOp : HLGPU_Op<"mma", [Pure, SameVariadicOperandSize,
-                                   TypesMatchWith<"the accumulator has the result's type",
-                                                  "result", "acc", "$_self">]> {
-  let summary = "Adds one or more matrix products to an accumulator";
-  let description = [{
-    Gives `acc + lhs[0] * rhs[0] + lhs[1] * rhs[1] + ...`. The operands must be zero from `depth`
-    onwards along the contracted axis, so those steps may be skipped. `engine` is `sync` for
-    `mma.sync`, where f32 operands mean tf32, or `fma` for ordinary f32 arithmetic. It and the
-    accumulator's layout decide the operands' layouts.
-
-    ```mlir
-    %sum = hlgpu.mma sync [%a], [%b], %acc depth 100
-        : [tensor<64x128xbf16>], [tensor<128x64xbf16>] -> tensor<64x64xf32>
-    ```
-  }];
-  let arguments = (ins HL_Engine:$engine, Variadic<2DTensorOf<[F32, F16, BF16]>>:$lhs,
-                       Variadic<2DTensorOf<[F32, F16, BF16]>>:$rhs, 2DTensorOf<[F32]>:$acc,
-                       I64Attr:$depth);
-  let results = (outs 2DTensorOf<[F32]>:$result);
-  let assemblyFormat = [{
-    $engine `[` $lhs `]` `,` `[` $rhs `]` `,` $acc `depth` $depth attr-dict
-    `:` `[` type($lhs) `]` `,` `[` type($rhs) `]` `->` type($result)
-  }];
-  let extraClassDeclaration = "::tilec::layout::MmaShape getMmaShape();";
-  let hasVerifier = 1;
-}

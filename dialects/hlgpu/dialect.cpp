@@ -71,6 +71,11 @@ int64_t registersFor(Value tile) {
   return llvm::divideCeil(layoutOf(tile).registerCount() * bytes, 4);
 }
 
+bool isZeroTile(Value tile) {
+  auto splat = tile.getDefiningOp<hl::SplatOp>();
+  return splat && matchPattern(splat.getValue(), m_PosZeroFloat());
+}
+
 uint32_t repeatedBits(hl::BroadcastOp broadcast) {
   uint32_t bits = 0;
   for (auto [axis, size] : llvm::enumerate(broadcast.getSource().getType().getShape()))

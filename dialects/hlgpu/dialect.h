@@ -2,8 +2,35 @@
 
 #include "dialects/hl/dialect.h"
 #include "layout/mma.h"
+#include "layout/panels.h"
 
 #include <mlir/Dialect/SCF/IR/SCF.h>
+
+namespace tilec::hlgpu {
+
+/// One side of a matrix product: a tile or a buffer for each of its terms.
+struct Factor {
+  bool isBuffer() const { return !hl::isTile(terms.front()); }
+  /// The matrix that is multiplied.
+  RankedTensorType type() const;
+  /// Whether neighbours along the contracted axis are neighbours in the buffer.
+  bool isKMajor() const { return isLeft != transposed; }
+
+  OperandRange terms;
+  /// Null for the first.
+  Value slot;
+  bool transposed, isLeft;
+};
+
+/// The registers for each thread of a launch.
+struct RegisterBudget {
+  /// What all start with.
+  int64_t entry;
+  /// What the roles' warps keep, and what the others then have.
+  int64_t roles, rest;
+};
+
+} // namespace tilec::hlgpu
 
 #include "dialects/hlgpu/dialects.h.inc"
 #define GET_ATTRDEF_CLASSES
@@ -17,6 +44,17 @@ namespace tilec::hlgpu {
 
 using layout::Layout;
 
+/// Tensor memory has 512 columns, each of 128 words.
+inline constexpr int64_t tensorColumnBytes = 512, tensorMemoryBytes = 512 * tensorColumnBytes;
+
+inline AllocOp allocOf(Value buffer) { return buffer.getDefiningOp<AllocOp>(); }
+
+/// Whether threads read the buffer with ordinary loads.
+inline bool isLoadedFrom(Value buffer) {
+  return !allocOf(buffer).getTensorMemory() &&
+         llvm::any_of(buffer.getUsers(), llvm::IsaPred<ReadOp>);
+}
+
 inline bool hasLayout(RankedTensorType type) {
   return isa_and_nonnull<LayoutAttr>(type.getEncoding());
 }
@@ -26,6 +64,8 @@ RankedTensorType withLayout(RankedTensorType type, const Layout &layout);
 
 /// The 32-bit registers that each thread needs for a tile with a layout.
 int64_t registersFor(Value tile);
+
+bool isZeroTile(Value tile);
 
 /// The bits of a position in the result that the source lacks.
 uint32_t repeatedBits(hl::BroadcastOp broadcast);

@@ -5,7 +5,9 @@ def HLGPU_LaunchOp : HLGPU_Op<"launch", [NoTerminator, SingleBlock,
   let summary = "Runs its body once in each CTA of a grid";
   let description = [{
     The body takes the CTA's three coordinates. `grid` is arithmetic on sizes and on
-    `hlgpu.sm_count`. `shared_bytes` is set once shared memory has been allocated.
+    `hlgpu.sm_count`. `occupancy` is how many CTAs are meant to share a multiprocessor.
+    `role_warps` come after `warps`, and run the `hlgpu.role`s. `shared_bytes` and `tensor_columns`
+    are set once memory has been allocated.
 
     ```mlir
     hlgpu.launch "add_0" grid(%tiles, %one, %one) warps 4 {
@@ -14,13 +16,37 @@ def HLGPU_LaunchOp : HLGPU_Op<"launch", [NoTerminator, SingleBlock,
     ```
   }];
   let arguments = (ins StrAttr:$entry, Variadic<I64>:$grid, I64Attr:$warps,
-                       OptionalAttr<I64Attr>:$max_registers, OptionalAttr<I64Attr>:$shared_bytes);
+                       OptionalAttr<I64Attr>:$max_registers, OptionalAttr<I64Attr>:$shared_bytes,
+                       DefaultValuedOptionalAttr<I64Attr, "1">:$occupancy,
+                       DefaultValuedOptionalAttr<I64Attr, "0">:$role_warps,
+                       DefaultValuedOptionalAttr<I64Attr, "0">:$tensor_columns);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     $entry `grid` `(` $grid `)` `warps` $warps attr-dict-with-keyword $region
   }];
-  let extraClassDeclaration = "int64_t getThreads() { return 32 * getWarps(); }";
+  let extraClassDeclaration = [{
+    /// Those that hold tiles.
+    int64_t getThreads() { return 32 * getWarps(); }
+    int64_t getAllThreads() { return 32 * (getWarps() + getRoleWarps()); }
+    RegisterBudget getRegisterBudget();
+  }];
   let hasVerifier = 1;
+}
+
+def HLGPU_RoleOp : HLGPU_Op<"role", [NoTerminator, SingleBlock, NoRegionArguments,
+                                     HasParent<"LaunchOp">]> {
+  let summary = "Runs its body on a warp of its own, beside the rest of the launch";
+  let description = [{
+    It shares only queues with the other warps, and holds no tile of more than one element.
+
+    ```mlir
+    hlgpu.role {
+      scf.for %k = %zero to %trips step %one : i64 { hlgpu.push ... }
+    }
+    ```
+  }];
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$region attr-dict";
 }
 
 def HLGPU_SmCountOp : HLGPU_Op<"sm_count", [Pure]> {
@@ -48,7 +74,7 @@ def HLGPU_GridSizeOp : HLGPU_Op<"grid_size", [Pure]> {
 }
 
 def HLGPU_BarrierOp : HLGPU_Op<"barrier"> {
-  let summary = "Waits for every thread of the CTA";
+  let summary = "Waits for every thread of the CTA that is not in a role";
   let description = [{
     Afterwards each thread sees what the others wrote before it, in shared and global memory.
 

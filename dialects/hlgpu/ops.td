@@ -1,3 +1,5 @@
 include "dialects/hlgpu/compute_ops.td"
 include "dialects/hlgpu/launch_ops.td"
 include "dialects/hlgpu/shared_ops.td"
+include "dialects/hlgpu/mma_ops.td"
+include "dialects/hlgpu/queue_ops.td"

@@ -2,15 +2,36 @@
 
 namespace tilec::hlgpu {
 
+layout::Panels AllocOp::getPanels() {
+  RankedTensorType tile = getType().getTile();
+  auto columns = static_cast<uint32_t>(tile.getShape().back());
+  return {static_cast<uint32_t>(tile.getNumElements() / columns), columns,
+          hl::elementBytes(tile.getElementType()), static_cast<uint32_t>(*getSpan())};
+}
+
+// A swizzle assumes that the buffer starts at the first bank, and a panel's repeats every 8 rows.
+int64_t AllocOp::getAlignment() {
+  return getTensorMemory() ? 32 * tensorColumnBytes
+                           : std::max<int64_t>(128, 8 * getSpan().value_or(0));
+}
+
 int64_t AllocOp::getSlotBytes() {
   RankedTensorType tile = getType().getTile();
-  return llvm::alignTo(tile.getNumElements() * hl::elementBytes(tile.getElementType()), 16);
+  int64_t bytes = tile.getNumElements() * hl::elementBytes(tile.getElementType());
+  // A matrix of 64 rows leaves half of each column idle.
+  if (getTensorMemory() && tile.getDimSize(0) == 64)
+    bytes *= 2;
+  return llvm::alignTo(bytes, getSpan() || getQueue() ? getAlignment() : 16);
 }
 
 LogicalResult AllocOp::verify() {
   RankedTensorType tile = getType().getTile();
   if (!tile.hasStaticShape() || !llvm::isPowerOf2_64(tile.getNumElements()) || tile.getEncoding())
     return emitOpError("slots must have sizes that are powers of two, and no layout");
+  if (getTensorMemory() && (tile.getRank() != 2 || tile.getDimSize(0) < 64))
+    return emitOpError("needs a matrix of at least 64 rows for tensor memory");
+  if (getSpan() && !llvm::is_contained({0, 32, 64, 128}, *getSpan()))
+    return emitOpError("has a span of ") << *getSpan() << " bytes, not 0, 32, 64 or 128";
   if (!getSwizzle())
     return success();
   std::vector<uint32_t> columns(getSwizzle()->begin(), getSwizzle()->end());

@@ -1,21 +1,34 @@
 include "dialects/hlgpu/dialect.td"
 
 def HLGPU_AllocOp : HLGPU_Op<"alloc"> {
-  let summary = "Reserves shared memory until the buffer's last use";
+  let summary = "Reserves shared or tensor memory until the buffer's last use";
   let description = [{
     `swizzle` gives, for each bit of an element's row-major position, the bits it flips in the
-    element's position within a slot. `offset` is where the first slot starts, in bytes.
+    element's position within a slot. `offset` is where the first slot starts, in bytes. A buffer
+    that TMA or a matrix instruction reaches has a `span`: the width of its panels in bytes, or 0 if
+    they are not swizzled.
+
+    A `queue` is filled and emptied in order, with a pair of mbarriers for each slot. It may be filled
+    at any time, so its life starts with the launch.
 
     ```mlir
     %ring = hlgpu.alloc slots 3 {offset = 0, swizzle = array<i32: 1, 2, 4>} : <tensor<8xf32>>
     ```
   }];
   let arguments = (ins ConfinedAttr<I64Attr, [IntPositive]>:$slots,
-                       OptionalAttr<DenseI32ArrayAttr>:$swizzle, OptionalAttr<I64Attr>:$offset);
+                       OptionalAttr<DenseI32ArrayAttr>:$swizzle, OptionalAttr<I64Attr>:$offset,
+                       OptionalAttr<I64Attr>:$span, UnitAttr:$queue, UnitAttr:$tensor_memory);
   let results = (outs Res<HLGPU_BufferType, "", [MemAlloc]>:$result);
   let assemblyFormat = "`slots` $slots attr-dict `:` type($result)";
+  let builders = [OpBuilder<(ins "::mlir::RankedTensorType":$tile), [{
+    build($_builder, $_state, BufferType::get(tile.getContext(), tile.dropEncoding()), 1, nullptr,
+          nullptr, nullptr);
+  }]>];
   let extraClassDeclaration = [{
-    /// Rounded up so that every slot is aligned for 16-byte accesses.
+    /// It needs a span.
+    ::tilec::layout::Panels getPanels();
+    int64_t getAlignment();
+    /// Rounded up so that every slot is aligned. In tensor memory, whole columns.
     int64_t getSlotBytes();
     int64_t getBytes() { return getSlots() * getSlotBytes(); }
   }];

@@ -93,6 +93,37 @@ static std::vector<int64_t> permutation(const json &value) {
   return order;
 }
 
+static auto perAccess(const std::vector<std::string> &choices) {
+  return [choice = orDefault(oneOf(choices))](const json &value) {
+    PerAccess parsed;
+    if (value.is_array())
+      parsed.inOrder = listOf(choice)(value);
+    else if (!value.is_object())
+      parsed.all = choice(value);
+    else
+      for (const auto &[tensor, entry] : value.items())
+        parsed.byTensor[tensor] = choice(entry);
+    return parsed;
+  };
+}
+
+static std::optional<bool> flag(const json &value) {
+  if (!value.is_boolean() && !value.is_null())
+    throw Illegal{value, "true, false or null"};
+  return value.is_null() ? std::nullopt : std::optional(value.get<bool>());
+}
+
+static std::optional<std::string> fileName(const json &value) {
+  if (!value.is_string())
+    throw Illegal{value, "a file's name"};
+  return value == "" ? std::nullopt : std::optional(value.get<std::string>());
+}
+
+static json written(const PerAccess &value) {
+  if (value.inOrder.empty())
+    return value.all.empty() ? json(value.byTensor) : json(value.all);
+  return value.inOrder;
+}
 template <typename T>
 static json written(const std::optional<T> &value) {
   return value ? json(*value) : json();
@@ -101,6 +132,12 @@ template <typename T>
 static json written(const std::vector<T> &value) {
   return value;
 }
+static json written(const std::vector<std::optional<bool>> &flags) {
+  json list = json::array();
+  for (std::optional<bool> value : flags)
+    list.push_back(written(value));
+  return list;
+}
 
 static json written(const std::map<std::string, int64_t> &value) { return value; }
 
@@ -108,22 +145,6 @@ template <typename Field, typename Read>
 static Key key(const std::string &name, Field Config::*field, const Read &read) {
   return {name, [=](Config &config, const json &value) { config.*field = read(value); },
           [=](const Config &config) { return written(config.*field); }};
-}
-
-static Key evictionKey() {
-  auto policy = orDefault(oneOf({"", "first", "last"}));
-  auto read = [=](Config &config, const json &value) {
-    if (!value.is_object())
-      config.evictionByLoad = listOf(policy)(value);
-    else
-      for (const auto &[tensor, entry] : value.items())
-        config.evictionByTensor[tensor] = policy(entry);
-  };
-  auto write = [](const Config &config) {
-    return config.evictionByLoad.empty() ? json(config.evictionByTensor)
-                                         : json(config.evictionByLoad);
-  };
-  return {"load_eviction_policies", read, write};
 }
 
 static std::string launchConfig(const json &value) {
@@ -179,22 +200,22 @@ static const std::vector<Key> &keys() {
       key("pid_type", &Config::pidType,
           oneOf({"flat", "xyz", "persistent_blocked", "persistent_interleaved"})),
       key("num_sm_multiplier", &Config::numSmMultiplier, integer(1, 1024)),
-      evictionKey(),
+      key("occupancy", &Config::occupancy, integer(1, 32)),
+      key("indexing", &Config::indexing,
+          perAccess({"pointer", "block_ptr", "tensor_descriptor", ""})),
+      key("load_eviction_policies", &Config::eviction, perAccess({"", "first", "last"})),
       key("range_unroll_factors", &Config::rangeUnrollFactors, listOf(orDefault(integer(0, 32)))),
       key("range_num_stages", &Config::rangeNumStages, listOf(orDefault(integer(0, 32)))),
       key("reduction_loops", &Config::reductionLoops, listOf(orDefault(integer(0, 1 << 20)))),
       key("tunables", &Config::tunables, objectOf(&anyInteger)),
       launchesKey(),
       key("dot_precision", &Config::dotPrecision, oneOf({"ieee", "tf32x3", "bf16x3", "tf32"})),
-      withoutEffect("indexing", {"pointer", "block_ptr"},
-                    oneOf({"pointer", "block_ptr", "tensor_descriptor"})),
-      withoutEffect("mma", {"auto", "sync"}, oneOf({"auto", "sync", "wgmma", "tcgen05"})),
+      key("mma", &Config::mma, oneOf({"auto", "sync", "wgmma", "tcgen05"})),
+      key("range_warp_specializes", &Config::rangeWarpSpecializes, listOf(&flag)),
+      key("range_multi_buffers", &Config::rangeMultiBuffers, listOf(&flag)),
+      key("advanced_controls_file", &Config::advancedControlsFile, &fileName),
       withoutEffect("num_ctas", {1}, integer(1, 16, true)),
-      withoutEffect("occupancy", {}, integer(1, 32)),
-      withoutEffect("range_warp_specializes", {false}),
-      withoutEffect("range_multi_buffers", {false}),
       withoutEffect("range_flattens", {false}),
-      withoutEffect("advanced_controls_file", {""}),
       withoutEffect("atomic_indexing", {"pointer"}),
       withoutEffect("flatten_loops", {false}),
       withoutEffect("static_ranges", {false}),
@@ -203,6 +224,12 @@ static const std::vector<Key> &keys() {
       withoutEffect("epilogue_subtile", {}),
   };
   return all;
+}
+
+std::string PerAccess::of(size_t number, const std::string &tensor) const {
+  if (number < inOrder.size())
+    return inOrder[number];
+  return byTensor.contains(tensor) ? byTensor.at(tensor) : all;
 }
 
 Config Config::parse(const std::string &text) {

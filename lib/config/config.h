@@ -9,6 +9,17 @@
 
 namespace tilec {
 
+/// A key that has a value for each access. At most one of its forms is used.
+struct PerAccess {
+  /// Empty for the default.
+  std::string of(size_t number, const std::string &tensor) const;
+  bool empty() const { return all.empty() && inOrder.empty() && byTensor.empty(); }
+
+  std::string all = {};
+  std::vector<std::string> inOrder = {};
+  std::map<std::string, std::string> byTensor = {};
+};
+
 /// What is absent or empty is left to the default.
 struct Config {
   /// Throws Error, naming the key and what is legal, for an unknown key or impossible value.
@@ -18,13 +29,12 @@ struct Config {
   Config forLaunch(const std::string &name) const;
 
   std::vector<int64_t> blockSizes;
-  std::optional<int64_t> numWarps, numStages, maxnreg, numSmMultiplier;
+  std::optional<int64_t> numWarps, numStages, maxnreg, numSmMultiplier, occupancy;
   std::vector<std::vector<int64_t>> loopOrders;
   std::vector<int64_t> l2Groupings, rangeUnrollFactors, rangeNumStages;
-  std::optional<std::string> pidType, dotPrecision;
-  /// At most one of the two forms of `load_eviction_policies` is used.
-  std::vector<std::string> evictionByLoad;
-  std::map<std::string, std::string> evictionByTensor;
+  std::vector<std::optional<bool>> rangeWarpSpecializes, rangeMultiBuffers;
+  std::optional<std::string> pidType, dotPrecision, mma, advancedControlsFile;
+  PerAccess eviction, indexing;
   std::vector<int64_t> reductionLoops;
   std::map<std::string, int64_t> tunables;
   /// A config, as JSON, for each of some named launches.

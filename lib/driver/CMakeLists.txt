@@ -1,6 +1,6 @@
 tilec_mlir_library(tilec_driver
-  SOURCES cache.cpp diagnostics.cpp folder.cpp frontend.cpp handwritten_ir.cpp opt_main.cpp
-          process.cpp program.cpp ptx.cpp toolkit.cpp variant.cpp
+  SOURCES cache.cpp diagnostics.cpp explanation.cpp folder.cpp frontend.cpp handwritten_ir.cpp
+          opt_main.cpp process.cpp program.cpp ptx.cpp toolkit.cpp variant.cpp
   LINKS tilec_pipeline tilec_reference tilec_devices nlohmann_json::nlohmann_json static_llvm MLIROptLib
         MLIRBuiltinToLLVMIRTranslation MLIRLLVMToLLVMIRTranslation MLIRNVVMToLLVMIRTranslation)
 

@@ -4,6 +4,7 @@
 #include "config/table.h"
 #include "config/target.h"
 #include "dialects/hl/signature.h"
+#include "driver/explanation.h"
 #include "driver/folder.h"
 #include "driver/frontend.h"
 #include "driver/ptx.h"
@@ -49,6 +50,22 @@ static std::map<std::string, std::string> settingsOf(const Signature &signature)
     if (size.value)
       settings[size.name] = std::to_string(*size.value);
   return settings;
+}
+
+/// Empty if the config names none.
+static std::filesystem::path controlsFile(const std::string &config, Location loc) {
+  std::string file = Config::parse(config).advancedControlsFile.value_or("");
+  if (file.empty() || std::filesystem::is_regular_file(file))
+    return file;
+  emitRemark(loc) << "advanced_controls_file has no effect: there is no file " << file;
+  return {};
+}
+
+static void recordUsage(const Assembled &assembled, Variant &variant) {
+  for (Launch &launch : variant.launches) {
+    launch.registers = assembled.usage.at(launch.entry).registers;
+    launch.spillBytes = assembled.usage.at(launch.entry).spillBytes;
+  }
 }
 
 struct Program::Impl {
@@ -202,8 +219,28 @@ std::string Program::emit(TextForm form, const Build &build) {
   return text;
 }
 
+std::string Program::explain(const Build &build) {
+  PipelineOptions options = impl->resolve(build, true);
+  std::string text;
+  impl->reproducibly(options, [&] {
+    OwningOpRef<ModuleOp> module = impl->lowered(Level::Hlgpu, options), copy = module->clone();
+    hl::KernelOp kernel = kernelIn(*module);
+    Variant variant = describeVariant(kernel);
+    Assembled assembled = assemble(impl->finish(*copy, options, TextForm::Ptx), options.arch,
+                                   controlsFile(options.config, kernel.getLoc()));
+    recordUsage(assembled, variant);
+    text = llvm::formatv("{0} for {1}\nconfig: {2}\n", name(), options.arch, variant.config);
+    for (const Expression &assumption : variant.assumptions)
+      text += "assumes: " + assumption.str() + "\n";
+    for (auto [op, launch] : llvm::zip(kernel.getOps<hlgpu::LaunchOp>(), variant.launches))
+      text += "\n" + explainLaunch(op, launch);
+  });
+  return text;
+}
+
 Manifest Program::compile(const std::filesystem::path &folder, const std::vector<Build> &builds) {
   requirePtxas();
+  Location loc = kernelIn(*impl->traced.module).getLoc();
   bool isDynamic = llvm::any_of(signature().sizes, [](const Size &size) { return !size.value; }) ||
                    llvm::any_of(signature().parameters, std::mem_fn(&Parameter::strided));
   std::vector<CompiledVariant> compiled;
@@ -222,12 +259,11 @@ Manifest Program::compile(const std::filesystem::path &folder, const std::vector
         compiled.push_back({variant, impl->finish(*module, options, TextForm::Ptx), {}});
       });
       // ptxas takes as long as all the rest, so it runs while the next variant is lowered.
-      assembling.emplace_back(
-          options, std::async(std::launch::async, assemble, compiled.back().ptx, options.arch));
+      assembling.emplace_back(options, std::async(std::launch::async, assemble, compiled.back().ptx,
+                                                  options.arch, controlsFile(options.config, loc)));
     }
   }
 
-  Location loc = kernelIn(*impl->traced.module).getLoc();
   for (auto [each, job] : llvm::zip(compiled, assembling)) {
     Assembled assembled;
     impl->reproducibly(job.first, [&] {
@@ -238,14 +274,15 @@ Manifest Program::compile(const std::filesystem::path &folder, const std::vector
         throw;
       }
     });
+    if (assembled.ignoredControls)
+      emitRemark(loc) << "advanced_controls_file has no effect: this ptxas is too old to take one";
     each.cubin = std::move(assembled.cubin);
     Variant &variant = each.variant;
     variant.arch = job.first.arch;
     variant.signature = signature();
     variant.source = impl->traced.sourceHash;
-    for (Launch &launch : variant.launches) {
-      launch.registers = assembled.usage.at(launch.entry).registers;
-      launch.spillBytes = assembled.usage.at(launch.entry).spillBytes;
+    recordUsage(assembled, variant);
+    for (const Launch &launch : variant.launches) {
       if (launch.spillBytes)
         emitRemark(loc) << launch.entry << " spills " << launch.spillBytes
                         << " bytes of registers on " << variant.arch

@@ -51,6 +51,9 @@ public:
   /// Of the aligned variant. `Hl` is the kernel as traced, and is the same for every build.
   std::string emit(TextForm form, const Build &build);
 
+  /// For people: what the aligned variant uses, and how and why each access and dot was lowered.
+  std::string explain(const Build &build);
+
   /// Adds each build's variants to `folder`, and gives its manifest. If any fails, nothing changes.
   Manifest compile(const std::filesystem::path &folder, const std::vector<Build> &builds);
 

@@ -48,18 +48,33 @@ static int numberIn(llvm::StringRef text, llvm::StringRef pattern) {
 
 void requirePtxas() { findPtxas(); }
 
-Assembled assemble(const std::string &ptx, const std::string &arch) {
+Assembled assemble(const std::string &ptx, const std::string &arch, const fs::path &controls) {
   ScratchFolder scratch;
   fs::path ptxas = findPtxas();
   replaceFile(scratch / "kernel.ptx", ptx);
-  Outcome outcome = runProgram({ptxas, "--verbose", "--generate-line-info", "--gpu-name", arch,
-                                scratch / "kernel.ptx", "--output-file", scratch / "kernel.cubin"},
-                               scratch);
+  std::vector<std::string> command{ptxas,
+                                   "--verbose",
+                                   "--generate-line-info",
+                                   "--gpu-name",
+                                   arch,
+                                   scratch / "kernel.ptx",
+                                   "--output-file",
+                                   scratch / "kernel.cubin"};
+  if (!controls.empty())
+    command.insert(command.end(), {"--apply-controls", fs::absolute(controls)});
+  Outcome outcome = runProgram(command, scratch);
   llvm::StringRef report = outcome.output;
+  if (!controls.empty() && report.contains("Unknown option")) {
+    Assembled plain = assemble(ptx, arch, {});
+    plain.ignoredControls = true;
+    return plain;
+  }
   if (report.contains("Unsupported .version") || report.contains("for option 'gpu-name'"))
     throw Error(ptxas.string() + " is too old: tilec needs that of CUDA 12.9 or later");
   if (outcome.status == -1)
     throw Error("cannot run " + ptxas.string() + ": " + outcome.failure);
+  if (outcome.status != 0 && !controls.empty())
+    throw Error("ptxas failed with the controls in " + controls.string() + ":\n" + outcome.output);
   if (outcome.status != 0)
     throw InternalError("ptxas failed: " + outcome.failure + "\n" + outcome.output);
 

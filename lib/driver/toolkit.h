@@ -22,8 +22,12 @@ struct Assembled {
   std::string cubin;
   /// By entry.
   std::map<std::string, Usage> usage;
+  /// This ptxas is too old to take a file of controls.
+  bool ignoredControls = false;
 };
 
-Assembled assemble(const std::string &ptx, const std::string &arch);
+/// `controls` is empty, or the config's advanced_controls_file.
+Assembled assemble(const std::string &ptx, const std::string &arch,
+                   const std::filesystem::path &controls);
 
 } // namespace tilec

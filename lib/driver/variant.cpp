@@ -1,8 +1,9 @@
 #include "driver/variant.h"
 
+#include "dialects/hl/access.h"
 #include "dialects/hl/signature.h"
 #include "driver/errors.h"
-#include "passes/analysis/facts.h"
+#include "passes/analysis/tma.h"
 #include "passes/passes.h"
 
 namespace tilec {
@@ -21,6 +22,32 @@ static Expression hostExpression(Value value) {
   return *expression;
 }
 
+static void assume(Variant &variant, const std::string &comparison, const Expression &value,
+                   int64_t bound) {
+  Expression assumption = Expression::operation(comparison, {value, Expression::constant(bound)});
+  if (value.kind != Expression::Kind::Constant &&
+      !llvm::is_contained(variant.assumptions, assumption))
+    variant.assumptions.push_back(assumption);
+}
+
+static TensorMap describeMap(const TensorBox &box, Variant &variant) {
+  TensorMap map{hl::argumentOf(box.tensor).getName().str(),
+                {},
+                {},
+                {box.sizes.begin(), box.sizes.end()},
+                box.span};
+  Expression stride = Expression::constant(1);
+  for (Value size : llvm::reverse(hl::sizesOf(box.tensor))) {
+    Expression extent = hostExpression(size);
+    assume(variant, ">", extent, 0);
+    assume(variant, "<=", extent, maxTmaSize);
+    map.extents.insert(map.extents.begin(), extent);
+    map.strides.insert(map.strides.begin(), stride);
+    stride = map.strides.size() == 1 ? extent : Expression::operation("*", {extent, stride});
+  }
+  return map;
+}
+
 Variant describeVariant(hl::KernelOp kernel) {
   Variant variant;
   variant.config = kernel->getAttrOfType<StringAttr>(attr::config).str();
@@ -28,23 +55,18 @@ Variant describeVariant(hl::KernelOp kernel) {
     if (tensor.getAlignedBase())
       variant.alignment = vectorBytes;
 
-  auto assume = [&](const Expression &value, int64_t equals) {
-    Expression assumption = Expression::operation("==", {value, Expression::constant(equals)});
-    if (!llvm::is_contained(variant.assumptions, assumption))
-      variant.assumptions.push_back(assumption);
-  };
   kernel.walk([&](hl::TensorSource source) {
     Type element = cast<hl::TensorType>(source->getResult(0).getType()).getElementType();
     auto assumeAligned = [&](Value elements) {
       Expression width = Expression::constant(vectorBytes / hl::elementBytes(element));
-      assume(Expression::operation("%", {hostExpression(elements), width}), 0);
+      assume(variant, "==", Expression::operation("%", {hostExpression(elements), width}), 0);
     };
     if (source.getAlignedRows())
       assumeAligned(source.getSizes().back());
     auto tensor = dyn_cast<hl::TensorOp>(*source);
     if (tensor && tensor.getAlignedStrides()) {
       llvm::for_each(tensor.getStrides().drop_back(), assumeAligned);
-      assume(hostExpression(tensor.getStrides().back()), 1);
+      assume(variant, "==", hostExpression(tensor.getStrides().back()), 1);
     }
     if (tensor && tensor.getRole() == hl::Role::Scratch) {
       Scratch &scratch = variant.scratch.emplace_back(
@@ -57,7 +79,9 @@ Variant describeVariant(hl::KernelOp kernel) {
     Launch &launch = variant.launches.emplace_back();
     launch.entry = op.getEntry();
     llvm::transform(op.getGrid(), launch.grid.begin(), hostExpression);
-    launch.threads = op.getThreads();
+    launch.threads = op.getAllThreads();
+    for (const TensorBox &box : tensorBoxesOf(op))
+      launch.tensorMaps.push_back(describeMap(box, variant));
     launch.sharedBytes = *op.getSharedBytes();
   }
   return variant;

@@ -1,7 +1,5 @@
 #include "tuner/search.h"
 
-#include "tuner/space.h"
-
 #include <algorithm>
 #include <chrono>
 
@@ -77,7 +75,7 @@ std::optional<Trial> Search::run(const std::vector<std::string> &starts) {
     for (size_t i = 0;
          i < std::min(ranked.size(), leaders) && batch.empty() && Clock::now() < deadline; ++i)
       if (expanded.insert(ranked[i].completed).second)
-        for (const Config &neighbour : neighbours(Config::parse(ranked[i].completed), tunables))
+        for (const Config &neighbour : neighbours(Config::parse(ranked[i].completed), subject))
           batch.push_back(neighbour.json());
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tuner/journal.h"
+#include "tuner/space.h"
 #include "tuner/trials.h"
 
 namespace tilec::tuner {
@@ -11,13 +12,12 @@ struct Search {
   /// the best of many noisy times is partly luck. Gives the winner, unless nothing could be timed.
   std::optional<Trial> run(const std::vector<std::string> &starts);
 
+  Subject subject;
   Trials &trials;
   Journal &journal;
   double budgetSeconds;
   /// Hears of each trial, one from the journal too, and of the fastest so far if there is one.
   std::function<void(const Trial &trial, const Trial *best)> progress;
-  /// The choices of each of the kernel's tunables.
-  std::map<std::string, std::vector<int64_t>> tunables = {};
 };
 
 } // namespace tilec::tuner

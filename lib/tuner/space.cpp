@@ -23,8 +23,11 @@ struct Neighbours {
   void addGrids();
   void addLoopOrders();
   void addHints();
+  void addEngines();
+  void addIndexing();
 
   const Config &config;
+  const Subject &subject;
   std::vector<Config> found = {};
 };
 
@@ -73,30 +76,59 @@ void Neighbours::addLoopOrders() {
   }
 }
 
+// The compiler trims a list to the kernel's loops.
+constexpr size_t plenty = 64;
+
+void Neighbours::addEngines() {
+  next().mma = "sync";
+  if (!subject.target.nativeMma.empty())
+    next().mma = subject.target.nativeMma;
+}
+
+void Neighbours::addIndexing() {
+  const std::string pointer = "pointer", descriptor = "tensor_descriptor";
+  next().indexing = {pointer};
+  next().indexing = {descriptor};
+  for (const std::string &changed : subject.tensors) {
+    PerAccess &indexing = next().indexing = {};
+    for (const std::string &tensor : subject.tensors) {
+      std::string mode = config.indexing.of(SIZE_MAX, tensor);
+      if (tensor == changed)
+        mode = mode == descriptor ? pointer : descriptor;
+      if (!mode.empty())
+        indexing.byTensor[tensor] = mode;
+    }
+  }
+  for (bool specializes : {false, true})
+    next().rangeWarpSpecializes.assign(plenty, specializes);
+  // Neither of these may pay without the other.
+  next().indexing = {descriptor};
+  found.back().rangeWarpSpecializes.assign(plenty, true);
+}
+
 void Neighbours::addHints() {
   // These let 3, 4 or 8 CTAs of four warps share a multiprocessor.
   next().maxnreg.reset();
   for (int64_t registers : {168, 128, 64})
     next().maxnreg = registers;
+  next().occupancy = config.occupancy ? std::nullopt : std::optional(2);
 
-  // The compiler trims these lists to the kernel's loops and loads.
-  constexpr size_t plenty = 64;
   next().rangeUnrollFactors.assign(config.rangeUnrollFactors.empty() ? plenty : 0, 2);
   // "last" is never tried. It keeps inputs in L2 through the flush, which wins only a benchmark.
-  bool hinted = !config.evictionByLoad.empty() || !config.evictionByTensor.empty();
-  next().evictionByLoad.assign(hinted ? 0 : plenty, "first");
-  found.back().evictionByTensor.clear();
+  next().eviction = {config.eviction.empty() ? "first" : ""};
 }
 
 // A step that means nothing to this kernel compiles to the same code, and is not timed.
-std::vector<Config> neighbours(const Config &config,
-                               const std::map<std::string, std::vector<int64_t>> &tunables) {
-  Neighbours all{config};
-  for (const auto &[name, choices] : tunables)
+std::vector<Config> neighbours(const Config &config, const Subject &subject) {
+  Neighbours all{config, subject};
+  for (const auto &[name, choices] : subject.tunables)
     for (int64_t choice : choices)
       all.next().tunables[name] = choice;
   all.addTileSteps(false);
   all.addTileSteps(true);
+  all.addEngines();
+  if (subject.target.hasTma)
+    all.addIndexing();
   all.addGrids();
   all.addHints();
   all.addLoopOrders();

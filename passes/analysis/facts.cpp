@@ -27,6 +27,19 @@ static KnownBits lowBits(Operation *op, ArrayRef<KnownBits> operands, unsigned w
       .Default([&](Operation *) { return KnownBits(width); });
 }
 
+/// Whether `op` is `length - id * block` in a loop over the blocks of `length`, which is positive.
+static bool isLengthLeft(Operation *op) {
+  auto difference = dyn_cast<arith::SubIOp>(op);
+  auto begin = difference ? difference.getRhs().getDefiningOp<arith::MulIOp>() : nullptr;
+  scf::ForOp loop = begin ? scf::getForInductionVarOwner(begin.getLhs()) : nullptr;
+  auto count = loop ? loop.getUpperBound().getDefiningOp<arith::CeilDivSIOp>() : nullptr;
+  if (!count || loop.getInductionVar() != begin.getLhs() || count.getLhs() != difference.getLhs() ||
+      !isZeroInteger(loop.getLowerBound()))
+    return false;
+  std::optional<int64_t> block = getConstantIntValue(begin.getRhs());
+  return block > 0 && block == getConstantIntValue(count.getRhs());
+}
+
 Facts::Fact Facts::derive(Value value, int depth) {
   unsigned width = value.getType().getIntOrFloatBitWidth();
   Fact fact{ConstantIntRanges::maxRange(width), KnownBits(width)};
@@ -70,6 +83,9 @@ Facts::Fact Facts::derive(Value value, int depth) {
         fact.range = range;
     });
     fact.bits = lowBits(op, bits, width);
+    if (width == 64 && isLengthLeft(op))
+      fact.range = between(int64_t{1} << std::min(fact.bits.countMinTrailingZeros(), 62U),
+                           most(op->getOperand(0)));
   }
 
   if (std::optional<APInt> constant = fact.range.getConstantValue()) {

@@ -1,11 +1,41 @@
 #include "config/target.h"
-#include "passes/analysis/shared_plan.h"
+#include "passes/analysis/buffer_plan.h"
 #include "passes/passes.h"
 
 namespace tilec {
 
 #define GEN_PASS_DEF_ALLOCATESHARED
 #include "passes/passes.h.inc"
+
+static void remarkOnOccupancy(hlgpu::LaunchOp launch, const Target &target) {
+  constexpr int64_t maxWarps = 64;
+  int64_t wanted = launch.getOccupancy();
+  auto remark = [&] {
+    return emitRemark(launch.getLoc())
+           << "an occupancy of " << wanted << " is out of reach: each CTA needs ";
+  };
+  if (int64_t bytes = *launch.getSharedBytes(); bytes > target.sharedBytesFor(wanted))
+    remark() << bytes << " bytes of shared memory";
+  else if (int64_t columns = launch.getTensorColumns();
+           columns * wanted * hlgpu::tensorColumnBytes > hlgpu::tensorMemoryBytes)
+    remark() << columns << " columns of tensor memory";
+  else if (launch.getAllThreads() * wanted > 32 * maxWarps)
+    remark() << launch.getAllThreads() << " threads";
+}
+
+static LogicalResult apply(const BufferPlan &plan, int64_t limit, StringRef memory,
+                           const Target &target) {
+  if (plan.bytes > limit) {
+    auto largest = cast<hlgpu::AllocOp>(plan.offsets.front().first);
+    return emitError(largest.getLoc())
+           << "the kernel needs " << plan.bytes << " bytes of " << memory << " memory, "
+           << largest.getBytes() << " of them for a tile here, but " << target.arch << " has "
+           << limit << ": use smaller block_sizes";
+  }
+  for (auto [alloc, offset] : plan.offsets)
+    cast<hlgpu::AllocOp>(alloc).setOffset(offset);
+  return success();
+}
 
 namespace {
 struct AllocateShared : impl::AllocateSharedBase<AllocateShared> {
@@ -14,18 +44,15 @@ struct AllocateShared : impl::AllocateSharedBase<AllocateShared> {
   void runOnOperation() override {
     const Target &target = Target::named(arch);
     for (auto launch : getOperation().getOps<hlgpu::LaunchOp>()) {
-      SharedPlan plan = SharedPlan::of(launch, target.sharedBytes);
-      if (plan.bytes > target.sharedBytes) {
-        auto largest = cast<hlgpu::AllocOp>(plan.offsets.front().first);
-        emitError(largest.getLoc())
-            << "the kernel needs " << plan.bytes << " bytes of shared memory, "
-            << largest.getBytes() << " of them for a tile here, but " << target.arch << " has "
-            << target.sharedBytes << ": use smaller block_sizes";
+      BufferPlan shared = BufferPlan::shared(launch, target.sharedBytesFor(launch.getOccupancy()));
+      BufferPlan tensor = BufferPlan::tensorMemory(launch);
+      if (failed(apply(shared, target.sharedBytes, "shared", target)) ||
+          failed(apply(tensor, hlgpu::tensorMemoryBytes, "tensor", target)))
         return signalPassFailure();
-      }
-      for (auto [alloc, offset] : plan.offsets)
-        cast<hlgpu::AllocOp>(alloc).setOffset(offset);
-      launch.setSharedBytes(plan.bytes);
+      launch.setSharedBytes(shared.bytes);
+      if (tensor.bytes)
+        launch.setTensorColumns(tensor.bytes / hlgpu::tensorColumnBytes);
+      remarkOnOccupancy(launch, target);
     }
   }
 };

@@ -86,11 +86,13 @@ void Assigner::setLayout(Operation *op, const Layout &layout) {
     result.setType(hlgpu::withLayout(hl::tileTypeOf(result), layout));
   auto mma = dyn_cast<hlgpu::MmaOp>(op);
   for (OpOperand &use : op->getOpOperands()) {
+    if (!hl::isTile(use.get()))
+      continue;
     if (mma && use.getOperandNumber() < mma.getLhs().size())
       need(use, mma.getMmaShape().lhs(layout));
     else if (mma && &use != &mma.getAccMutable())
       need(use, mma.getMmaShape().rhs(layout));
-    else if (hl::isTile(use.get()))
+    else
       need(use, LayoutSolver::operandLayout(op, layout));
   }
 }
@@ -114,9 +116,7 @@ void Assigner::share(Value tile) {
   RankedTensorType type = hl::tileTypeOf(tile);
   Location loc = tile.getLoc();
   builder.setInsertionPointAfterValue(tile);
-  Value buffer = hlgpu::AllocOp::create(
-      builder, loc, hlgpu::BufferType::get(type.getContext(), type.dropEncoding()), 1, nullptr,
-      nullptr);
+  Value buffer = hlgpu::AllocOp::create(builder, loc, type);
   hlgpu::WriteOp::create(builder, loc, tile, buffer);
   for (auto &[layout, uses] : needs[tile]) {
     Value read =
@@ -193,9 +193,9 @@ void Assigner::assign(Block &block) {
   for (Operation *op : llvm::reverse(ops)) {
     if (auto loop = dyn_cast<scf::ForOp>(op)) {
       assignLoop(loop);
-    } else if (auto item = dyn_cast<hl::ItemOp>(op)) {
-      need(item.getSourceMutable(), kept[item.getSource()]);
-    } else if (isa<hlgpu::WriteOp>(op)) {
+    } else if (auto role = dyn_cast<hlgpu::RoleOp>(op)) {
+      assign(*role.getBody());
+    } else if (isa<hl::ItemOp, hlgpu::WriteOp>(op)) {
       need(op->getOpOperand(0), kept[op->getOperand(0)]);
     } else if (auto print = dyn_cast<hl::PrintOp>(op)) {
       for (OpOperand &use : print.getValuesMutable())

@@ -17,7 +17,7 @@ struct Touch {
   }
   auto operator<=>(const Touch &) const = default;
 
-  /// Null for shared memory.
+  /// Null for shared memory, and the launch for tensor memory.
   Operation *tensor;
   int64_t begin, end;
   bool writes;
@@ -34,14 +34,18 @@ struct InsertBarriers : impl::InsertBarriersBase<InsertBarriers> {
 
 static SmallVector<Touch> touchesOf(Operation *op) {
   SmallVector<MemoryEffects::EffectInstance> effects;
-  if (auto interface = dyn_cast<MemoryEffectOpInterface>(op); interface && !isa<hlgpu::AllocOp>(op))
+  // A queue's mbarriers order its filling and its use.
+  if (auto interface = dyn_cast<MemoryEffectOpInterface>(op);
+      interface && !isa<hlgpu::AllocOp, hlgpu::PushOp, hlgpu::PopOp, hlgpu::ReleaseOp>(op))
     interface.getEffects(effects);
   SmallVector<Touch> touches;
   for (const MemoryEffects::EffectInstance &effect : effects) {
-    bool writes = isa<MemoryEffects::Write>(effect.getEffect());
+    bool writes = isa<MemoryEffects::Write>(effect.getEffect()) && !isa<hlgpu::MmaWaitOp>(op);
     if (auto alloc = effect.getValue().getDefiningOp<hlgpu::AllocOp>()) {
       int64_t offset = alloc.getOffset().value_or(0);
-      touches.push_back({nullptr, offset, offset + alloc.getBytes(), writes});
+      Operation *memory =
+          alloc.getTensorMemory() ? op->getParentOfType<hlgpu::LaunchOp>() : nullptr;
+      touches.push_back({memory, offset, offset + alloc.getBytes(), writes});
     } else {
       touches.push_back({hl::argumentOf(effect.getValue()), 0, 1, writes});
     }
@@ -57,7 +61,8 @@ static Touches separate(scf::ForOp loop, const Touches &before) {
   Touches after = separate(*loop.getBody(), before), carried = after;
   // Instances that share an element of a tensor race whatever is done here.
   if (loop->hasAttr(attr::independent))
-    std::erase_if(carried, [](const Touch &touch) { return touch.tensor; });
+    std::erase_if(carried,
+                  [](const Touch &touch) { return isa_and_nonnull<hl::TensorOp>(touch.tensor); });
   carried.insert(before.begin(), before.end());
   after = separate(*loop.getBody(), carried);
   // There may have been no trip.
@@ -72,19 +77,20 @@ static Touches separate(Block &block, Touches pending) {
     if (auto loop = dyn_cast<scf::ForOp>(op))
       pending = separate(loop, pending);
 
-    // A copy must not start while its buffer is in use, but has written it only at its wait.
+    // Asynchronous work must not start while its buffer is in use, but is done only at its wait.
     SmallVector<Touch> touches = touchesOf(&op);
     auto conflicts = [&](const Touch &touch) {
       return llvm::any_of(pending,
                           [&](const Touch &earlier) { return touch.conflictsWith(earlier); });
     };
-    if (!isa<hlgpu::WaitOp>(op) && llvm::any_of(touches, conflicts)) {
+    if (!isa<hlgpu::WaitOp, hlgpu::MmaWaitOp, hlgpu::DrainOp>(op) &&
+        llvm::any_of(touches, conflicts)) {
       OpBuilder builder(&op);
       hlgpu::BarrierOp::create(builder, op.getLoc());
       pending.clear();
     }
     for (const Touch &touch : touches)
-      if (!isa<hlgpu::CopyAsyncOp>(op) || !touch.writes)
+      if (!isa<hlgpu::CopyAsyncOp, hlgpu::TensorMmaOp>(op) || !touch.writes)
         pending.insert(touch);
   }
   return pending;

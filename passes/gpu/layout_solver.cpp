@@ -198,8 +198,10 @@ void LayoutSolver::seedFromProducts() {
   };
   for (hlgpu::MmaOp mma : products) {
     Layout acc = workingLayout(mma);
-    offer(mma.getLhs().front(), mma.getMmaShape().lhs(acc));
-    offer(mma.getRhs().front(), mma.getMmaShape().rhs(acc));
+    if (!mma.getLeft().isBuffer())
+      offer(mma.getLhs().front(), mma.getMmaShape().lhs(acc));
+    if (!mma.getRight().isBuffer())
+      offer(mma.getRhs().front(), mma.getMmaShape().rhs(acc));
   }
 }
 

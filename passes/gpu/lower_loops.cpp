@@ -34,7 +34,7 @@ struct LowerLoops : impl::LowerLoopsBase<LowerLoops> {
 
 /// Gives a new `scf.for` its entry of the config's per-range lists.
 static void inheritAttributes(hl::LoopOp from, size_t range, scf::ForOp to) {
-  for (StringRef name : {attr::stages, attr::unroll})
+  for (StringRef name : {attr::stages, attr::unroll, attr::specialize, attr::multiBuffer})
     if (auto list = from->getAttrOfType<DenseI64ArrayAttr>(name))
       to->setAttr(name, Builder(from).getI64IntegerAttr(list[range]));
 }
@@ -144,6 +144,8 @@ static void lowerGrid(hl::LoopOp loop, const std::string &entry) {
   auto launch =
       hlgpu::LaunchOp::create(b, entry, grid, integerAttr(loop, attr::warps, 4),
                               loop->getAttrOfType<IntegerAttr>(attr::maxRegisters), nullptr);
+  if (loop->hasAttr(attr::occupancy))
+    launch.setOccupancy(integerAttr(loop, attr::occupancy, 1));
   Block *body = b.createBlock(&launch.getRegion(), {}, ValueRange(grid).getTypes(),
                               SmallVector<Location>(3, loop.getLoc()));
 

@@ -1,7 +1,7 @@
 #include "config/target.h"
 #include "dialects/hl/access.h"
 #include "passes/analysis/facts.h"
-#include "passes/gpu/address_slice.h"
+#include "passes/gpu/ahead.h"
 #include "passes/passes.h"
 
 namespace tilec {
@@ -42,8 +42,7 @@ static void prefetch(scf::ForOp loop, ArrayRef<Operation *> loads, Facts &facts)
   SmallVector<Value> buffers;
   for (auto load : llvm::map_range(loads, llvm::CastTo<hl::LoadOp>)) {
     builder.setInsertionPoint(loop);
-    auto type = hlgpu::BufferType::get(loop.getContext(), load.getType());
-    Value buffer = hlgpu::AllocOp::create(builder, load.getLoc(), type, 1, nullptr, nullptr);
+    Value buffer = hlgpu::AllocOp::create(builder, load.getLoc(), load.getType());
     buffers.push_back(buffer);
     builder.setInsertionPoint(commit);
     hlgpu::CopyAsyncOp::create(builder, load.getLoc(), load.getTensor(), load.getOffsets(),
@@ -68,8 +67,10 @@ struct PrefetchLoads : impl::PrefetchLoadsBase<PrefetchLoads> {
   void runOnOperation() override {
     getOperation().walk([&](scf::ForOp loop) {
       Facts facts;
-      if (integerAttr(loop, attr::stages, 1) < 2 || facts.maxTrips(loop) < 2 ||
-          !loop.getOps<scf::ForOp>().empty())
+      auto repeats = [&](scf::ForOp each) { return facts.maxTrips(each) > 1; };
+      if (integerAttr(loop, attr::stages, 1) < 2 || !repeats(loop) ||
+          llvm::any_of(loop.getOps<scf::ForOp>(), repeats) ||
+          loop->getParentOfType<hlgpu::RoleOp>())
         return;
       if (auto loads = chooseLoads(loop, facts, Target::named(arch).sharedBytes); !loads.empty())
         prefetch(loop, loads, facts);

@@ -70,13 +70,17 @@ struct Schedule : impl::ScheduleBase<Schedule> {
 } // namespace
 
 static std::optional<Kind> anchorKind(Operation *op) {
-  if (isa<hl::LoadOp, hl::GatherOp, hlgpu::CopyAsyncOp, hlgpu::CommitOp>(op))
+  if (isa<hl::LoadOp, hl::GatherOp, hlgpu::CopyAsyncOp, hlgpu::CommitOp, hlgpu::PushOp>(op))
     return Kind::Fetch;
   if (isa<hlgpu::WriteOp>(op))
     return Kind::Write;
-  if (isa<hl::StoreOp, hl::ScatterOp, hl::AtomicOp, hl::PrintOp>(op))
+  if (isa<hl::StoreOp, hl::ScatterOp, hl::AtomicOp, hl::PrintOp, hlgpu::StoreAsyncOp>(op))
     return Kind::Store;
-  if (isa<hlgpu::WaitOp>(op))
+  // Waiting for all of a trip's tiles in one place leaves ptxas free to interleave their loads with
+  // the rest.
+  auto pop = dyn_cast<hlgpu::PopOp>(op);
+  if (isa<hlgpu::WaitOp>(op) ||
+      (pop && hlgpu::isLoadedFrom(pop.getBuffer()) && isa<scf::ForOp>(op->getParentOp())))
     return Kind::Wait;
   if (op->getNumRegions() || op->hasTrait<OpTrait::IsTerminator>())
     return Kind::Rest;
@@ -132,7 +136,8 @@ void Scheduler::placeInWindow(Node &node) {
   for (size_t index : node.predecessors) {
     const Node &before = nodes[index];
     bool crossesBarrier =
-        isa<hlgpu::ReadOp, hlgpu::TakeOp>(node.op) && isa<hlgpu::WriteOp, hlgpu::WaitOp>(before.op);
+        isa<hlgpu::ReadOp, hlgpu::TakeOp, hlgpu::MmaOp, hlgpu::StoreAsyncOp>(node.op) &&
+        (isa<hlgpu::WriteOp>(before.op) || before.earliest.kind == Kind::Wait);
     if (before.earliest.window != window)
       continue;
     node.holdsLoad |= before.holdsLoad && !node.anchored;

@@ -1,4 +1,7 @@
+#include "config/target.h"
+#include "passes/gpu/engines.h"
 #include "passes/passes.h"
+#include "passes/reasons.h"
 
 namespace tilec {
 
@@ -21,47 +24,83 @@ static std::pair<Value, Value> split(ImplicitLocOpBuilder &b, Value tile, Type t
   return {high, hl::TransposeOp::create(b, type, low, transpose.getOrder())};
 }
 
-static Value lowerDot(hl::DotOp dot, int64_t depth) {
+/// f16 holds every fp8 value.
+static void widenFp8(hl::DotOp dot) {
   ImplicitLocOpBuilder b(dot.getLoc(), dot);
-  auto mma = [&](Engine engine, ValueRange lhs, ValueRange rhs, Value acc) -> Value {
-    return hlgpu::MmaOp::create(b, acc.getType(), engine, lhs, rhs, acc, depth);
+  for (OpOperand *operand : {&dot.getLhsMutable(), &dot.getRhsMutable()})
+    if (RankedTensorType type = hl::tileTypeOf(operand->get()); hl::isFp8(type.getElementType()))
+      operand->set(hl::Fp8CastOp::create(b, type.clone(b.getF16Type()), operand->get()));
+}
+
+static Engine chooseEngine(hl::DotOp dot, const Target &target) {
+  auto choose = [&](Engine engine, const Twine &reason) {
+    giveReason(dot, reason);
+    return engine;
   };
-  auto typed = [](Value tile, Type element) { return hl::tileTypeOf(tile).clone(element); };
+  if (!usesTensorCores(dot))
+    return choose(Engine::Fma,
+                  "tensor cores cannot do ieee precision, or less than 32 bytes of depth");
+  auto asked = dot->getAttrOfType<StringAttr>(attr::engine);
+  if (asked && asked == "sync")
+    return choose(Engine::Sync, "as mma asks");
+  if (!asked && !prefersNativeEngine(dot))
+    return choose(Engine::Sync,
+                  "the default for f32, whose operands pass through registers anyway");
+  if (asked && asked != target.nativeMma)
+    emitRemark(dot.getLoc()) << target.arch << " has no " << asked.getValue()
+                             << ", so this dot uses what it has";
+  std::optional<std::string> obstacle = nativeObstacle(dot, target);
+  if (obstacle && asked && !target.nativeMma.empty())
+    emitRemark(dot.getLoc()) << "this dot uses mma.sync: " << *obstacle;
+  if (obstacle)
+    return choose(Engine::Sync, *obstacle);
+  return choose(*hl::symbolizeEngine(target.nativeMma),
+                asked ? "as mma asks" : "the default for narrow types");
+}
+
+static Value lowerDot(hl::DotOp dot, int64_t depth, Engine engine) {
+  ImplicitLocOpBuilder b(dot.getLoc(), dot);
+  auto mma = [&](ValueRange lhs, ValueRange rhs, Value acc) -> Value {
+    return hlgpu::MmaOp::create(b, acc.getType(), engine, lhs, rhs, acc, depth, nullptr, nullptr);
+  };
   Value lhs = dot.getLhs(), rhs = dot.getRhs();
   bool isF32 = hl::tileTypeOf(lhs).getElementType().isF32();
-  Precision precision = dot.getPrecision().value_or(Precision::Tf32x3);
-  Type term = isF32 && precision == Precision::Bf16x3 ? b.getBF16Type()
-                                                      : hl::tileTypeOf(lhs).getElementType();
-
-  layout::MmaShape shape{1, 1, static_cast<uint32_t>(dot.getLhs().getType().getDimSize(1)),
-                         hl::elementBytes(term), true};
-  if ((isF32 && precision == Precision::Ieee) || shape.k < shape.step()) {
+  if (engine == Engine::Fma) {
     auto widen = [&](Value tile) -> Value {
-      return isF32 ? tile : arith::ExtFOp::create(b, typed(tile, b.getF32Type()), tile);
+      return isF32 ? tile
+                   : arith::ExtFOp::create(b, hl::tileTypeOf(tile).clone(b.getF32Type()), tile);
     };
-    return mma(Engine::Fma, widen(lhs), widen(rhs), dot.getAcc());
+    return mma(widen(lhs), widen(rhs), dot.getAcc());
   }
+  // Tensor cores truncate as they accumulate. Over a long loop that would cost more than a split
+  // gains, and wgmma keeps fewer bits still of fp8 products. So these start from zero, and are
+  // added with rounding.
+  auto addRounding = [&](ValueRange lefts, ValueRange rights) -> Value {
+    Value zero =
+        hl::SplatOp::create(b, dot.getType(), arith::ConstantOp::create(b, b.getF32FloatAttr(0)));
+    return arith::AddFOp::create(b, dot.getAcc(), mma(lefts, rights, zero));
+  };
+  if (engine == Engine::Wgmma && hl::isFp8(termType(dot)))
+    return addRounding(lhs, rhs);
   if (!isF32)
-    return mma(Engine::Sync, lhs, rhs, dot.getAcc());
-  if (precision == Precision::Tf32) {
+    return mma(lhs, rhs, dot.getAcc());
+  if (dot.getPrecision() == Precision::Tf32) {
     Value left = hlgpu::RoundOp::create(b, lhs), right = hlgpu::RoundOp::create(b, rhs);
-    return mma(Engine::Sync, left, right, dot.getAcc());
+    return mma(left, right, dot.getAcc());
   }
 
-  auto [leftHigh, leftLow] = split(b, lhs, term);
-  auto [rightHigh, rightLow] = split(b, rhs, term);
+  auto [leftHigh, leftLow] = split(b, lhs, termType(dot));
+  auto [rightHigh, rightLow] = split(b, rhs, termType(dot));
   SmallVector<Value> lefts{leftLow, leftHigh, leftHigh}, rights{rightHigh, rightLow, rightHigh};
-  if (precision == Precision::Bf16x3)
-    return mma(Engine::Sync, lefts, rights, dot.getAcc());
-  // Tensor cores truncate as they accumulate. Over a long loop that would cost more than the
-  // split gains, so each product starts from zero and is added with rounding.
-  Value zero =
-      hl::SplatOp::create(b, dot.getType(), arith::ConstantOp::create(b, b.getF32FloatAttr(0)));
-  return arith::AddFOp::create(b, dot.getAcc(), mma(Engine::Sync, lefts, rights, zero));
+  if (dot.getPrecision() == Precision::Bf16x3)
+    return mma(lefts, rights, dot.getAcc());
+  return addRounding(lefts, rights);
 }
 
 namespace {
 struct SelectMma : impl::SelectMmaBase<SelectMma> {
+  using Base::Base;
+
   void runOnOperation() override {
     getOperation().walk([&](hl::DotOp dot) {
       std::optional<int64_t> depth = getConstantIntValue(dot.getExtent());
@@ -69,7 +108,10 @@ struct SelectMma : impl::SelectMmaBase<SelectMma> {
         dot.emitOpError("has a run-time extent; hl-pad-tiles must run first");
         return signalPassFailure();
       }
-      dot.replaceAllUsesWith(lowerDot(dot, *depth));
+      const Target &target = Target::named(arch);
+      if (!goesNative(dot, target))
+        widenFp8(dot);
+      dot.replaceAllUsesWith(lowerDot(dot, *depth, chooseEngine(dot, target)));
       dot.erase();
     });
   }

@@ -20,8 +20,7 @@ struct StageConversions : impl::StageConversionsBase<StageConversions> {
       if (!buffer) {
         OpBuilder::InsertionGuard guard(b);
         b.setInsertionPointAfterValue(source);
-        auto type = hlgpu::BufferType::get(&getContext(), convert.getType().dropEncoding());
-        buffer = hlgpu::AllocOp::create(b, type, 1, nullptr, nullptr);
+        buffer = hlgpu::AllocOp::create(b, convert.getType());
         hlgpu::WriteOp::create(b, source, buffer);
       }
       convert.replaceAllUsesWith(

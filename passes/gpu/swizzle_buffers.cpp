@@ -6,10 +6,31 @@ namespace tilec {
 #define GEN_PASS_DEF_SWIZZLEBUFFERS
 #include "passes/passes.h.inc"
 
+/// The span of the buffer's panels, if TMA or a matrix instruction reaches it.
+static std::optional<int64_t> chooseSpan(hlgpu::AllocOp alloc) {
+  RankedTensorType tile = alloc.getType().getTile();
+  if (llvm::none_of(alloc->getUsers(),
+                    llvm::IsaPred<hlgpu::MmaOp, hlgpu::PushOp, hlgpu::StoreAsyncOp>))
+    return std::nullopt;
+  int64_t bytes = hl::elementBytes(tile.getElementType()), columns = tile.getShape().back();
+  int64_t span = std::min<int64_t>(columns * bytes, 128);
+  // An instruction's columns must start a panel.
+  for (Operation *user : alloc->getUsers())
+    if (auto mma = dyn_cast<hlgpu::MmaOp>(user);
+        mma && llvm::is_contained(mma.getRhs(), alloc.getResult()) && !mma.getRight().isKMajor())
+      span = std::min(span, bytes * mma.getMmaShape().columnsAtOnce(hlgpu::layoutOf(mma)));
+  // A swizzle spreads eight rows over the banks. A matrix operand has as many.
+  return span < 32 || tile.getNumElements() / columns < 8 ? 0 : span;
+}
+
 namespace {
 struct SwizzleBuffers : impl::SwizzleBuffersBase<SwizzleBuffers> {
   void runOnOperation() override {
     getOperation().walk([](hlgpu::AllocOp alloc) {
+      if (std::optional<int64_t> span = chooseSpan(alloc)) {
+        alloc.setSpan(span);
+        return alloc.setSwizzle(llvm::to_vector_of<int32_t>(alloc.getPanels().swizzle()));
+      }
       using Kind = layout::SharedUse::Kind;
       SmallVector<layout::SharedUse> uses;
       for (Operation *user : alloc->getUsers()) {

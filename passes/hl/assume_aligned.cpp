@@ -33,7 +33,9 @@ struct AssumeAligned : impl::AssumeAlignedBase<AssumeAligned> {
       int64_t threads = 32 * integerAttr(grid, attr::warps, 4);
       grid.walk([&](hl::Access access) {
         RankedTensorType tile = access.getTileType();
-        if (hl::isContiguous(access) && tile.getNumElements() > threads &&
+        auto asked = access->getAttrOfType<BoolAttr>(attr::descriptor);
+        if (hl::isContiguous(access) &&
+            (tile.getNumElements() > threads || (asked && asked.getValue())) &&
             tile.getShape().back() > 1)
           assumeAlignedRows(access.getTensor());
       });

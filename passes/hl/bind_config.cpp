@@ -70,6 +70,8 @@ static void bindGrid(hl::LoopOp loop, const Config &config) {
   loop->setAttr(attr::warps, builder.getI64IntegerAttr(*config.numWarps));
   loop->setAttr(attr::pidType, builder.getStringAttr(*config.pidType));
   loop->setAttr(attr::smMultiplier, builder.getI64IntegerAttr(config.numSmMultiplier.value_or(1)));
+  if (config.occupancy)
+    loop->setAttr(attr::occupancy, builder.getI64IntegerAttr(*config.occupancy));
   if (!config.maxnreg)
     return;
   constexpr int64_t registerFile = 65536;
@@ -89,6 +91,17 @@ static void bindGrid(hl::LoopOp loop, const Config &config) {
   loop->setAttr(attr::maxRegisters, builder.getI64IntegerAttr(granted));
 }
 
+/// Gives a loop its `count` entries of a list of flags, from `first` on.
+static void bindFlags(hl::LoopOp loop, StringRef name, ArrayRef<std::optional<bool>> flags,
+                      size_t first, size_t count) {
+  if (flags.empty())
+    return;
+  SmallVector<int64_t> entries;
+  for (size_t i = first; i < first + count; ++i)
+    entries.push_back(i >= flags.size() || !flags[i] ? 0 : *flags[i] ? 1 : -1);
+  loop->setAttr(name, DenseI64ArrayAttr::get(loop.getContext(), entries));
+}
+
 static LogicalResult bindLoops(hl::KernelOp kernel, Config &config) {
   Builder builder(kernel);
   size_t ranges = 0, orders = 0;
@@ -102,6 +115,9 @@ static LogicalResult bindLoops(hl::KernelOp kernel, Config &config) {
       stages.push_back(entry(config.rangeNumStages, ranges, *launch.numStages));
       unroll.push_back(entry<int64_t>(config.rangeUnrollFactors, ranges, 1));
     }
+    size_t first = ranges - stages.size();
+    bindFlags(loop, attr::specialize, config.rangeWarpSpecializes, first, stages.size());
+    bindFlags(loop, attr::multiBuffer, config.rangeMultiBuffers, first, stages.size());
     loop->setAttr(attr::stages, builder.getDenseI64ArrayAttr(stages));
     loop->setAttr(attr::unroll, builder.getDenseI64ArrayAttr(unroll));
     if (loop.isGrid())
@@ -127,30 +143,57 @@ static LogicalResult bindLoops(hl::KernelOp kernel, Config &config) {
     return failure();
   trim(config.rangeNumStages, ranges, "range_num_stages", kernel.getLoc());
   trim(config.rangeUnrollFactors, ranges, "range_unroll_factors", kernel.getLoc());
+  trim(config.rangeWarpSpecializes, ranges, "range_warp_specializes", kernel.getLoc());
+  trim(config.rangeMultiBuffers, ranges, "range_multi_buffers", kernel.getLoc());
   trim(config.loopOrders, orders, "loop_orders", kernel.getLoc());
   trim(config.l2Groupings, orders, "l2_groupings", kernel.getLoc());
   return success();
 }
 
-static LogicalResult bindLoads(hl::KernelOp kernel, Config &config) {
-  size_t count = 0;
-  std::map<std::string, std::string> unused = config.evictionByTensor;
-  kernel.walk([&](hl::LoadOp load) {
-    std::string tensor = hl::argumentOf(load.getTensor()).getName().str();
-    auto named = config.evictionByTensor.find(tensor);
-    std::string policy = entry(config.evictionByLoad, load.getNumber().value_or(count),
-                               named == config.evictionByTensor.end() ? "" : named->second);
-    if (!policy.empty())
-      load.setEviction(hl::symbolizeEviction(policy));
-    load.removeNumberAttr();
+/// Gives each of `accesses`, which are in source order, its value of a key.
+static LogicalResult bindEach(hl::KernelOp kernel, ArrayRef<hl::Access> accesses, StringRef key,
+                              PerAccess &values, function_ref<void(hl::Access, StringRef)> bind) {
+  std::map<std::string, std::string> unused = values.byTensor;
+  for (size_t number = 0; hl::Access access : accesses) {
+    std::string tensor = hl::argumentOf(access.getTensor()).getName().str();
+    if (std::string value = values.of(number++, tensor); !value.empty())
+      bind(access, value);
     unused.erase(tensor);
-    ++count;
-  });
-  trim(config.evictionByLoad, count, "load_eviction_policies", kernel.getLoc());
+  }
+  trim(values.inOrder, accesses.size(), key, kernel.getLoc());
   if (!unused.empty())
-    return emitError(kernel.getLoc()) << "load_eviction_policies names '" << unused.begin()->first
-                                      << "', but the kernel loads from no tensor of that name";
+    return emitError(kernel.getLoc()) << key << " names '" << unused.begin()->first
+                                      << "', but applies to no tensor of that name";
   return success();
+}
+
+static LogicalResult bindAccesses(hl::KernelOp kernel, Config &config) {
+  SmallVector<hl::Access> accesses, loads;
+  kernel.walk([&](hl::Access access) {
+    if (!isa<hl::AtomicOp>(*access))
+      accesses.push_back(access);
+  });
+  // Within a statement, the IR may have loads in another order than the source.
+  llvm::copy_if(accesses, std::back_inserter(loads), llvm::IsaPred<hl::LoadOp>);
+  llvm::stable_sort(loads, [](Operation *a, Operation *b) {
+    return cast<hl::LoadOp>(a).getNumber() < cast<hl::LoadOp>(b).getNumber();
+  });
+  for (size_t next = 0; hl::Access &access : accesses) {
+    if (isa<hl::LoadOp>(*access)) {
+      access = loads[next++];
+      cast<hl::LoadOp>(*access).removeNumberAttr();
+    }
+  }
+  auto evict = [](hl::Access load, StringRef policy) {
+    cast<hl::LoadOp>(*load).setEviction(hl::symbolizeEviction(policy));
+  };
+  auto index = [](hl::Access access, StringRef mode) {
+    access->setAttr(attr::descriptor,
+                    BoolAttr::get(access.getContext(), mode == "tensor_descriptor"));
+  };
+  return success(
+      succeeded(bindEach(kernel, loads, "load_eviction_policies", config.eviction, evict)) &&
+      succeeded(bindEach(kernel, accesses, "indexing", config.indexing, index)));
 }
 
 namespace {
@@ -174,11 +217,13 @@ struct BindConfig : impl::BindConfigBase<BindConfig> {
     for (const std::string &key : bound.ignored)
       emitRemark(kernel.getLoc()) << "config key '" << key << "' is accepted, but has no effect";
     if (failed(bindBlocks(kernel, bound)) || failed(bindLoops(kernel, bound)) ||
-        failed(bindLoads(kernel, bound)))
+        failed(bindAccesses(kernel, bound)))
       return signalPassFailure();
     kernel.walk([&](hl::DotOp dot) {
       if (!dot.getPrecision())
         dot.setPrecision(hl::symbolizePrecision(*bound.dotPrecision));
+      if (bound.mma.value_or("auto") != "auto")
+        dot->setAttr(attr::engine, StringAttr::get(&getContext(), *bound.mma));
     });
     kernel->setAttr(attr::config, StringAttr::get(&getContext(), bound.json()));
   }

@@ -56,8 +56,7 @@ static Value take(TileBuilder &b, Value source, ValueRange indices, ValueRange e
     Value low = b.with<arith::AndIOp>(b.as<arith::TruncIOp>(b.getI32Type(), index), size - 1);
     position = arith::AddIOp::create(b, b.with<arith::MulIOp>(position, size), low);
   }
-  auto buffer = hlgpu::BufferType::get(b.getContext(), hl::tileTypeOf(source));
-  Value shared = hlgpu::AllocOp::create(b, buffer, 1, nullptr, nullptr);
+  Value shared = hlgpu::AllocOp::create(b, hl::tileTypeOf(source));
   hlgpu::WriteOp::create(b, source, shared);
   return b.where(inside, hlgpu::TakeOp::create(b, type, shared, position), b.filled(type, 0));
 }

@@ -61,13 +61,6 @@ struct FitTarget : impl::FitTargetBase<FitTarget> {
   using Base::Base;
 
   void runOnOperation() override {
-    getOperation().walk([](hl::DotOp dot) {
-      TileBuilder b(dot);
-      for (OpOperand *operand : {&dot.getLhsMutable(), &dot.getRhsMutable()})
-        if (hl::isFp8(getElementTypeOrSelf(operand->get())))
-          operand->set(b.as<hl::Fp8CastOp>(b.getF16Type(), operand->get()));
-    });
-
     if (Target::named(arch).arch != "sm_80") {
       return getOperation().walk([](hl::AtomicOp atomic) {
         atomic.setPacked(atomic.getUpdate() == hl::Update::Add &&

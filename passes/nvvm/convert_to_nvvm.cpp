@@ -1,5 +1,5 @@
 // The function's frame and control flow, and the dispatch to each op's lowering.
-#include "passes/nvvm/emitter.h"
+#include "passes/nvvm/cta.h"
 #include "passes/passes.h"
 
 #include <llvm/ADT/TypeSwitch.h>
@@ -11,7 +11,8 @@ namespace tilec {
 
 namespace nvvm {
 
-/// The parameters are the kernel's arguments, its scratch, its dynamic sizes and its strides.
+/// The parameters are the kernel's arguments, its scratch, its dynamic sizes and its strides, and
+/// then the launch's tensor maps.
 LLVM::LLVMFuncOp Emitter::declareFunction() {
   Values parameters;
   for (Operation &op : *launch->getBlock())
@@ -33,16 +34,25 @@ LLVM::LLVMFuncOp Emitter::declareFunction() {
     return b.getIntegerType(8 * hl::elementBytes(value.getType()));
   });
 
+  types.append(tensorBoxesOf(launch).size(), LLVM::LLVMPointerType::get(b.getContext()));
+
   b.setInsertionPointToEnd(module.getBody());
   auto function = LLVM::LLVMFuncOp::create(
       b, launch.getEntry(),
       LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(b.getContext()), types));
   using NVVM::NVVMDialect;
   function->setAttr(NVVMDialect::getKernelFuncAttrName(), b.getUnitAttr());
-  function->setAttr(NVVMDialect::getReqntidAttrName(), b.getDenseI32ArrayAttr(launch.getThreads()));
-  if (launch.getMaxRegisters())
+  function->setAttr(NVVMDialect::getReqntidAttrName(),
+                    b.getDenseI32ArrayAttr(launch.getAllThreads()));
+  if (launch.getMaxRegisters() || launch.getOccupancy() > 1 || launch.getRoleWarps())
     function->setAttr(NVVMDialect::getMaxnregAttrName(),
-                      b.getI32IntegerAttr(*launch.getMaxRegisters()));
+                      b.getI32IntegerAttr(launch.getRegisterBudget().entry));
+  for (size_t map = parameters.size(); map < types.size(); ++map) {
+    function.setArgAttr(map, LLVM::LLVMDialect::getByValAttrName(),
+                        TypeAttr::get(LLVM::LLVMArrayType::get(b.getI8Type(), 128)));
+    function.setArgAttr(map, LLVM::LLVMDialect::getAlignAttrName(), b.getI32IntegerAttr(64));
+    function.setArgAttr(map, NVVMDialect::getGridConstantAttrName(), b.getUnitAttr());
+  }
   // Otherwise ptxas rations registers, for an occupancy that shared memory may rule out anyway.
   function->setAttr(NVVMDialect::getMinctasmAttrName(), b.getI32IntegerAttr(1));
 
@@ -60,11 +70,12 @@ LLVM::LLVMFuncOp Emitter::declareFunction() {
 }
 
 LogicalResult Emitter::emitFunction() {
-  declareFunction();
+  Cta shared(*this, launch, declareFunction().getArguments());
+  cta = &shared;
   auto below = [&](int64_t end) {
     return LLVM::ConstantRangeAttr::get(b.getContext(), 32, 0, end);
   };
-  thread = NVVM::ThreadIdXOp::create(b, b.getI32Type(), below(launch.getThreads()));
+  thread = NVVM::ThreadIdXOp::create(b, b.getI32Type(), below(launch.getAllThreads()));
   auto defineCoordinate = [&]<typename Op>(int axis) {
     Value coordinate = launch.getBody()->getArgument(axis);
     Value id = Op::create(b, b.getI32Type(), below(facts.max(coordinate) + 1));
@@ -82,9 +93,8 @@ LogicalResult Emitter::emitFunction() {
              hl::ScalarOp>(op) &&
         llvm::all_of(op.getOperands(), isKnown) && failed(emit(&op)))
       return failure();
-  for (Operation &op : *launch.getBody())
-    if (failed(emit(&op)))
-      return failure();
+  if (failed(cta->emitBody()))
+    return failure();
   LLVM::ReturnOp::create(b, ValueRange());
   return success();
 }
@@ -170,20 +180,22 @@ LogicalResult Emitter::emit(Operation *op) {
           [&](auto typed) { emitOp(*this, typed); })
       .Case<hl::GatherOp, hl::ScatterOp, hl::AtomicOp, hl::PrintOp, hl::BitcastOp, hl::Fp8CastOp,
             hl::InlinePtxOp, hlgpu::TakeOp>([&](auto typed) { emitOp(*this, typed); })
+      .Case<hlgpu::WaitOp, hlgpu::PushOp, hlgpu::ReserveOp, hlgpu::PublishOp, hlgpu::PopOp,
+            hlgpu::ReleaseOp, hlgpu::StoreAsyncOp, hlgpu::DrainOp, hlgpu::TensorMmaOp,
+            hlgpu::MmaWaitOp>([&](auto typed) { emitOp(*this, typed); })
       .Case<hl::ViewOp, hl::ReshapeOp, hl::ItemOp>(
           [&](auto same) { define(same, registers(same.getSource())); })
       .Case([&](hlgpu::AllocOp alloc) {
-        if (!alloc.getOffset() || !alloc.getSwizzle())
+        if (!alloc.getOffset() || !(alloc.getSwizzle() || alloc.getTensorMemory()))
           result = alloc.emitOpError("needs an offset and a swizzle");
       })
       .Case([&](hlgpu::GridSizeOp size) {
         define(size,
                {fold<arith::ExtUIOp>(b.getI64Type(), NVVM::GridDimXOp::create(b, b.getI32Type()))});
       })
-      .Case([&](hlgpu::BarrierOp) { NVVM::Barrier0Op::create(b); })
-
+      .Case([&](hlgpu::BarrierOp) { cta->emitBarrier(); })
       .Case([&](hlgpu::CommitOp) { NVVM::CpAsyncCommitGroupOp::create(b); })
-      .Case([&](hlgpu::WaitOp wait) { NVVM::CpAsyncWaitGroupOp::create(b, wait.getPending()); })
+
       .Case([&](scf::ForOp loop) { result = emitLoop(loop); })
       .Default([&](Operation *) { result = emitPointwise(*this, op); });
   return result;

@@ -146,7 +146,7 @@ Value Emitter::sharedBase() {
     OpBuilder::InsertionGuard guard(b);
     b.setInsertionPointToStart(module.getBody());
     global = LLVM::GlobalOp::create(b, LLVM::LLVMArrayType::get(b.getI8Type(), 0), false,
-                                    LLVM::Linkage::External, name, Attribute(), 128, sharedSpace);
+                                    LLVM::Linkage::External, name, Attribute(), 1024, sharedSpace);
   }
   return LLVM::AddressOfOp::create(b, global);
 }

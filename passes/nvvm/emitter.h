@@ -12,11 +12,14 @@ using Values = SmallVector<Value>;
 
 inline constexpr unsigned globalSpace = 1, sharedSpace = 3;
 
+class Cta;
+
 class Emitter {
 public:
   Emitter(hlgpu::LaunchOp launch, ModuleOp module)
       : b(launch.getLoc(), launch.getContext()), launch(launch), module(module) {}
   LogicalResult emitFunction();
+  LogicalResult emit(Operation *op);
 
   /// What this thread holds of a value, by register: a single scalar for anything but a tile.
   const Values &registers(Value value) const { return lowered.find(value)->second; }
@@ -65,9 +68,9 @@ public:
 
   ImplicitLocOpBuilder b;
   Facts facts;
+  Cta *cta = nullptr;
 
 private:
-  LogicalResult emit(Operation *op);
   /// The registers of all the values, in one list, and the reverse for values shaped `like` others.
   Values flatten(ValueRange values) const;
   void defineAll(ValueRange values, ValueRange like, ValueRange flat);
@@ -101,6 +104,8 @@ void emitOp(Emitter &e, hl::ScatterOp op);
 void emitOp(Emitter &e, hlgpu::IssueLoadsOp op);
 void emitOp(Emitter &e, hl::StoreOp op);
 void emitOp(Emitter &e, hlgpu::CopyAsyncOp op);
+/// Null for no policy.
+Value cachePolicy(Emitter &e, std::optional<hl::Eviction> eviction);
 
 // atomics.cpp
 void emitOp(Emitter &e, hl::AtomicOp op);
@@ -111,6 +116,9 @@ void emitOp(Emitter &e, hl::PrintOp op);
 // shared_memory.cpp
 void emitOp(Emitter &e, hlgpu::ReadOp op);
 void emitOp(Emitter &e, hlgpu::WriteOp op);
+void emitOp(Emitter &e, hlgpu::WaitOp op);
+/// Orders this thread's accesses to shared memory before later ones by TMA or a matrix instruction.
+void fenceForAsyncAccess(Emitter &e);
 
 /// The addresses at which one thread accesses a slot of a buffer.
 class SlotAddresses {

@@ -4,7 +4,7 @@
 
 namespace tilec::nvvm {
 
-static Value cachePolicy(Emitter &e, std::optional<hl::Eviction> eviction) {
+Value cachePolicy(Emitter &e, std::optional<hl::Eviction> eviction) {
   if (!eviction)
     return nullptr;
   Instruction create(e, e.b.getI64Type());

@@ -30,15 +30,23 @@ Instruction &Instruction::guard(Value condition) {
   return condition ? *this << "@" << condition << " " : *this;
 }
 
+Instruction &Instruction::tie(const Values &initial) {
+  inputs = initial;
+  tied = initial.size();
+  return *this;
+}
+
 Values Instruction::emit(bool ordered) {
   auto constraint = [](Type type) {
+    if (type.isF32())
+      return "f";
     return type.isInteger(1) ? "b" : type.isInteger(16) ? "h" : type.isInteger(32) ? "r" : "l";
   };
   SmallVector<std::string> constraints;
   for (Type type : resultTypes)
     constraints.push_back(std::string("=") + constraint(type));
-  for (Value input : inputs)
-    constraints.push_back(constraint(input.getType()));
+  for (auto [index, input] : llvm::enumerate(inputs))
+    constraints.push_back(index < tied ? std::to_string(index) : constraint(input.getType()));
   if (StringRef(text).front() != '{')
     text += ';';
   Type result = resultTypes.empty() ? Type() : resultTypes.front();

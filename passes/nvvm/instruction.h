@@ -21,6 +21,9 @@ public:
   /// Starts an instruction that runs only if `condition` holds, or always if that is null.
   Instruction &guard(Value condition);
 
+  /// Gives the results their values before the instruction. It must come before any other operand.
+  Instruction &tie(const Values &initial);
+
   /// Ends the instruction, unless it is a `{}` block. One that is not `ordered` may be merged with
   /// its twin, and is dropped if it is unused.
   Values emit(bool ordered = true);
@@ -36,6 +39,7 @@ private:
   Emitter &e;
   SmallVector<Type> resultTypes;
   Values inputs;
+  size_t tied = 0;
   std::string text;
 };
 

@@ -1,27 +1,8 @@
 // Matrix products by mma.sync and by FMA, and the rounding of their operands.
-#include "passes/nvvm/emitter.h"
+#include "passes/nvvm/cta.h"
+#include "passes/nvvm/fragments.h"
 
 namespace tilec::nvvm {
-
-namespace {
-
-/// A thread's registers of a matrix, by row and column relative to its first. Where the matrix is
-/// smaller than an instruction, the coordinates wrap around.
-struct Matrix {
-  Matrix(Emitter &e, Value tile)
-      : registers(e.registers(tile)), layout(hlgpu::layoutOf(tile)),
-        columns(hl::tileTypeOf(tile).getDimSize(1)) {}
-
-  Value &at(uint32_t row, uint32_t column) {
-    return registers[layout.registerAt(row * columns + column % columns)];
-  }
-
-  Values registers;
-  Layout layout;
-  uint32_t columns;
-};
-
-} // namespace
 
 static void emitFma(Emitter &e, hlgpu::MmaOp op) {
   Matrix acc(e, op.getAcc());
@@ -42,20 +23,15 @@ static Values emitInstruction(Emitter &e, Matrix &lhs, Matrix &rhs, uint32_t row
                               uint32_t k, const Values &acc) {
   Type element = lhs.registers.front().getType();
   uint32_t perWord = 4 / hl::elementBytes(element), half = 4 * perWord;
-  auto word = [&](function_ref<Value(uint32_t)> elementAt) {
-    Value packed = e.pack(llvm::map_to_vector(llvm::seq(perWord), elementAt)).front();
-    return element.isF16() ? e.fold<LLVM::BitcastOp>(VectorType::get(2, element), packed) : packed;
-  };
-  Values a, b;
-  for (uint32_t first : {k, k + half}) {
-    for (uint32_t down : {row, row + 8})
-      a.push_back(word([&](uint32_t i) { return lhs.at(down, first + i); }));
-    b.push_back(word([&](uint32_t i) { return rhs.at(first + i, column); }));
-  }
-  using NVVM::MMATypes;
-  MMATypes type = element.isF16()    ? MMATypes::f16
-                  : element.isBF16() ? MMATypes::bf16
-                                     : MMATypes::tf32;
+  Values right;
+  for (uint32_t first : {k, k + half})
+    for (uint32_t i = 0; i < perWord; ++i)
+      right.push_back(rhs.at(first + i, column));
+  Values a = lhs.leftWords(e, row, k), b = e.pack(right);
+  if (element.isF16())
+    for (Value &word : llvm::concat<Value>(a, b))
+      word = e.fold<LLVM::BitcastOp>(VectorType::get(2, element), word);
+  NVVM::MMATypes type = *NVVM::symbolizeMMATypes(operandType(element));
   Type result =
       LLVM::LLVMStructType::getLiteral(e.b.getContext(), SmallVector<Type>(4, e.b.getF32Type()));
   return e.members(NVVM::MmaOp::create(e.b, result, a, b, acc, ArrayRef<int64_t>{16, 8, 2 * half},
@@ -66,12 +42,7 @@ static Values emitInstruction(Emitter &e, Matrix &lhs, Matrix &rhs, uint32_t row
 static void emitSync(Emitter &e, hlgpu::MmaOp op) {
   layout::MmaShape shape = op.getMmaShape();
   Matrix acc(e, op.getAcc());
-  SmallVector<std::pair<uint32_t, uint32_t>> parts;
-  for (uint32_t reg = 0; reg < acc.registers.size(); ++reg) {
-    uint32_t row = acc.layout.position(reg) / shape.n, column = acc.layout.position(reg) % shape.n;
-    if (row % 16 == 0 && column % 8 == 0)
-      parts.emplace_back(row, column);
-  }
+  auto parts = acc.parts(16, 8);
   auto operands = [&](ValueRange tiles) {
     return llvm::map_to_vector<0>(tiles, [&](Value tile) { return Matrix(e, tile); });
   };
@@ -87,8 +58,7 @@ static void emitSync(Emitter &e, hlgpu::MmaOp op) {
     for (size_t product = 0; product < lhs.size(); ++product) {
       Matrix &sum = sums[product % sums.size()];
       for (auto [row, column] : parts) {
-        Value *cells[] = {&sum.at(row, column), &sum.at(row, column + 1), &sum.at(row + 8, column),
-                          &sum.at(row + 8, column + 1)};
+        SmallVector<Value *> cells = sum.sums(row, column, 8);
         Values before(llvm::make_pointee_range(cells));
         for (auto [cell, after] : llvm::zip(
                  cells, emitInstruction(e, lhs[product], rhs[product], row, column, k, before)))
@@ -104,10 +74,16 @@ static void emitSync(Emitter &e, hlgpu::MmaOp op) {
 }
 
 void emitOp(Emitter &e, hlgpu::MmaOp op) {
-  if (op.getEngine() == hl::Engine::Sync)
-    emitSync(e, op);
-  else
-    emitFma(e, op);
+  switch (op.getEngine()) {
+  case hl::Engine::Fma:
+    return emitFma(e, op);
+  case hl::Engine::Sync:
+    return emitSync(e, op);
+  case hl::Engine::Wgmma:
+    return emitWgmma(e, op);
+  case hl::Engine::Tcgen05:
+    llvm::reportFatalInternalError("hlgpu-place-accumulators must run first");
+  }
 }
 
 static Value roundToTf32(Emitter &e, Value value, bool saturate) {

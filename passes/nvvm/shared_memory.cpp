@@ -1,5 +1,5 @@
 #include "layout/shared.h"
-#include "passes/nvvm/instruction.h"
+#include "passes/nvvm/cta.h"
 
 namespace tilec::nvvm {
 
@@ -67,6 +67,8 @@ static Values loadWords(Emitter &e, SharedAccess::Kind kind, Value address, int6
 }
 
 void emitOp(Emitter &e, hlgpu::ReadOp op) {
+  if (hlgpu::allocOf(op.getBuffer()).getTensorMemory())
+    return readTensorMemory(e, op);
   Layout layout = hlgpu::layoutOf(op.getType());
   Type element = op.getType().getElementType();
   int bytes = hl::elementBytes(element);
@@ -81,7 +83,21 @@ void emitOp(Emitter &e, hlgpu::ReadOp op) {
   e.define(op, values);
 }
 
+void fenceForAsyncAccess(Emitter &e) { (Instruction(e) << "fence.proxy.async.shared::cta").emit(); }
+
+static bool isReadAsynchronously(Value buffer) {
+  return hlgpu::allocOf(buffer).getSpan().has_value();
+}
+
+void emitOp(Emitter &e, hlgpu::WaitOp op) {
+  NVVM::CpAsyncWaitGroupOp::create(e.b, op.getPending());
+  if (llvm::any_of(op.getBuffers(), isReadAsynchronously))
+    fenceForAsyncAccess(e);
+}
+
 void emitOp(Emitter &e, hlgpu::WriteOp op) {
+  if (hlgpu::allocOf(op.getBuffer()).getTensorMemory())
+    return writeTensorMemory(e, op);
   Layout layout = hlgpu::layoutOf(op.getValue());
   int bytes = hl::elementBytes(op.getValue().getType().getElementType());
   SharedAccess access({layout, SharedUse::Kind::Write}, swizzleOf(op.getBuffer()), bytes);
@@ -95,6 +111,8 @@ void emitOp(Emitter &e, hlgpu::WriteOp op) {
                       << slot.at(first) << "], " << e.pack(values);
     store.emit();
   });
+  if (isReadAsynchronously(op.getBuffer()))
+    fenceForAsyncAccess(e);
 }
 
 } // namespace tilec::nvvm

@@ -1,5 +1,5 @@
 import pytest
-from execution.devices import ARCHS, Device
+from execution.devices import ARCHS, ENGINES, Device
 from execution.memory import gpu_arch
 
 
@@ -36,3 +36,12 @@ def gpu(request, tmp_path):
 @pytest.fixture(params=["reference"])
 def reference(request, tmp_path):
     return open_device(request, tmp_path)
+
+
+@pytest.fixture(params=["emulator-sm_90a", "emulator-sm_100a", "gpu"])
+def native(request, tmp_path):
+    """A target that has TMA, and wgmma or tcgen05."""
+    device = open_device(request, tmp_path)
+    if device.arch not in ENGINES:
+        pytest.skip(f"{device.arch} has neither wgmma nor tcgen05")
+    return device

@@ -24,6 +24,7 @@ KERNELS = Path(__file__).resolve().parent / "kernels"
 # The five ops as they are defined, before any restructuring for speed, with matmul and attention.
 PLAIN = ROOT / "test/language/inputs"
 ARCHS = ("sm_80", "sm_90a", "sm_100a")
+ENGINES = {"sm_90a": "wgmma", "sm_100a": "tcgen05"}
 # Fills outputs, and lies on both sides of every tensor. It is a NaN in each float dtype.
 POISON = 0xFF
 GUARD_BYTES = 4096
@@ -82,6 +83,12 @@ class Compiled(Kernel):
         self._allocate = GpuBuffer if on_gpu else HostBuffer
         where = runtime.Device.GPU if on_gpu else runtime.Device.EMULATOR
         self._kernel = runtime.Kernel(BUILD / "lib/libtilec_runtime.so", folder, where)
+
+    @property
+    def ptx(self):
+        """That of the aligned variant."""
+        (file,) = self.folder.glob("*.aligned-*.ptx")
+        return file.read_text()
 
     def launch(self, *arguments):
         size = self._kernel.workspace_bytes(*arguments)

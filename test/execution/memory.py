@@ -6,9 +6,9 @@ import weakref
 from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
 
 import numpy as np
+from benchmark.card import describe_card
 
 ALIGNMENT = 256
-ARCH_OF_MAJOR = {8: "sm_80", 9: "sm_90a", 10: "sm_100a"}
 
 
 class HostBuffer:
@@ -36,18 +36,16 @@ def _call(name, *arguments):
 
 @functools.cache
 def gpu_arch():
-    """Makes the first GPU current and gives its target, or None if there is none that we run on."""
+    """Makes the first GPU current and gives its target, or None if there is none."""
     try:
         _call("cuInit", 0)
     except (OSError, RuntimeError):
         return None
-    device, major, context = c_int(), c_int(), c_void_p()
-    compute_capability_major = 75
+    device, context = c_int(), c_void_p()
     _call("cuDeviceGet", byref(device), 0)
-    _call("cuDeviceGetAttribute", byref(major), compute_capability_major, device)
     _call("cuDevicePrimaryCtxRetain", byref(context), device)
     _call("cuCtxSetCurrent", context)
-    return ARCH_OF_MAJOR.get(major.value)
+    return describe_card()["arch"]
 
 
 def gpu_free_bytes():

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from benchmark.ops import OPS, tolerance_used
-from execution.devices import ARCHS, SHIPPED, compile_folder, source_flags
+from execution.devices import ARCHS, ENGINES, SHIPPED, compile_folder, source_flags
 
 # The sizes that are a tile's extent, which every compile must fix.
 EXTENTS = ("W", "G", "K", "V")
@@ -88,3 +88,23 @@ def test_no_row_of_a_config_table_spills(name, row, arch, tmp_path):
     flags = source_flags(SHIPPED / f"{name}.cpp", row["config"], settings)
     variants = compile_folder(tmp_path, flags, arch)
     assert {launch["spill_bytes"] for each in variants for launch in each["launches"]} == {0}
+
+
+@pytest.mark.parametrize("name", OPS)
+@pytest.mark.parametrize("indexing", ["pointer", "tensor_descriptor"])
+@pytest.mark.parametrize("engine", ["sync", "native"])
+def test_each_indexing_and_engine(native, name, indexing, engine):
+    op, has_dots = OPS[name], name.startswith("gdn_")
+    shape = (1, 200, 2, 100, 100) if has_dots else SHAPES[name][1]
+    blocks = {
+        "gdn_recompute_w_u": [64, 32],
+        "gdn_chunk_fwd_h": [16],
+        "gdn_chunk_fwd_o": [64, 64, 32],
+    }
+    mma = ENGINES[native.arch] if engine == "native" else engine
+    config = {"indexing": indexing, "mma": mma, "block_sizes": blocks.get(name, [])}
+    kernel = native.load(SHIPPED / f"{name}.cpp", config, **op.sizes(shape))
+    assert ("cp.async.bulk.tensor" in kernel.ptx) == (indexing != "pointer")
+    assert (ENGINES[native.arch] in kernel.ptx) == (has_dots and engine == "native")
+    assert ("mma.sync" in kernel.ptx) == (has_dots and engine == "sync")
+    assert_within_tolerance(kernel, op, shape)

@@ -26,7 +26,7 @@ TEST(Config, ReadsEachKeyIntoItsField) {
   EXPECT_EQ(config.l2Groupings, Integers{4});
   EXPECT_EQ(config.pidType, "xyz");
   EXPECT_EQ(config.numSmMultiplier, 2);
-  EXPECT_EQ(config.evictionByLoad, (Strings{"", "last"}));
+  EXPECT_EQ(config.eviction.inOrder, (Strings{"", "last"}));
   EXPECT_EQ(config.rangeUnrollFactors, (Integers{0, 5}));
   EXPECT_EQ(config.rangeNumStages, Integers{6});
   EXPECT_EQ(config.dotPrecision, "bf16x3");
@@ -51,7 +51,7 @@ TEST(Config, NotesOnlyTheKeysThatAskForWhatIsNotDone) {
   Config config = Config::parse(R"({
     "indexing": ["pointer", "tensor_descriptor"], "num_ctas": 1, "range_flattens": [null, true],
     "range_multi_buffers": [null, false], "reduction_loops": [null], "mma": "sync"})");
-  EXPECT_EQ(config.ignored, (Strings{"indexing", "range_flattens"}));
+  EXPECT_EQ(config.ignored, Strings{"range_flattens"});
 }
 
 TEST(Config, NamesTheFaultAndWhatIsLegal) {

@@ -27,7 +27,7 @@ void expectFragments(const Layout &layout, uint32_t columns, uint32_t count, Fra
 }
 
 TEST(Mma, HalvesHaveTheFragmentsOfM16n8k16) {
-  MmaShape shape{16, 8, 16, 2, true};
+  MmaShape shape{16, 8, 16, 2, MmaUnit::Sync};
   Layout acc = shape.accumulator(1, false);
   EXPECT_EQ(shape.step(), 16U);
   expectFragments(acc, 8, 4, [](auto group, auto number, auto i) {
@@ -42,7 +42,7 @@ TEST(Mma, HalvesHaveTheFragmentsOfM16n8k16) {
 }
 
 TEST(Mma, Tf32HasTheFragmentsOfM16n8k8) {
-  MmaShape shape{16, 8, 8, 4, true};
+  MmaShape shape{16, 8, 8, 4, MmaUnit::Sync};
   Layout acc = shape.accumulator(1, false);
   EXPECT_EQ(shape.step(), 8U);
   expectFragments(shape.lhs(acc), 8, 4, [](auto group, auto number, auto i) {
@@ -63,7 +63,7 @@ std::vector<std::set<uint32_t>> heldBy(uint32_t group, const Layout &layout) {
 
 /// A warp works together on tensor cores, and a thread alone otherwise.
 void expectOperandsAtHand(const MmaShape &shape, const Layout &acc) {
-  uint32_t group = shape.tensorCores ? 32 : 1;
+  uint32_t group = shape.unit == MmaUnit::Fma ? 1 : 32;
   auto sums = heldBy(group, acc), lhs = heldBy(group, shape.lhs(acc)),
        rhs = heldBy(group, shape.rhs(acc));
   for (size_t worker = 0; worker < sums.size(); ++worker) {
@@ -82,8 +82,9 @@ void expectOperandsAtHand(const MmaShape &shape, const Layout &acc) {
 TEST(Mma, WhoeverHoldsASumHoldsJustTheRowsAndColumnsForIt) {
   for (auto [m, n] : {Cell(1, 1), Cell(4, 64), Cell(16, 8), Cell(64, 2), Cell(64, 32)}) {
     for (int warps : {1, 4, 8}) {
-      for (MmaShape shape :
-           {MmaShape{m, n, 16, 2, true}, {m, n, 16, 4, true}, {m, n, 4, 4, false}}) {
+      for (MmaShape shape : {MmaShape{m, n, 16, 2, MmaUnit::Sync},
+                             {m, n, 16, 4, MmaUnit::Sync},
+                             {m, n, 4, 4, MmaUnit::Fma}}) {
         for (bool rowsFirst : {false, true}) {
           SCOPED_TRACE(testing::Message() << m << "x" << n << ", " << warps << " warps");
           Layout acc = shape.accumulator(warps, rowsFirst);
@@ -97,18 +98,18 @@ TEST(Mma, WhoeverHoldsASumHoldsJustTheRowsAndColumnsForIt) {
 }
 
 TEST(Mma, WithRowsFirstAResultIsAlreadyTheNextLeftOperand) {
-  MmaShape shape{64, 64, 64, 2, true};
+  MmaShape shape{64, 64, 64, 2, MmaUnit::Sync};
   Layout acc = shape.accumulator(4, true);
   EXPECT_EQ(shape.lhs(acc), acc);
 }
 
 TEST(Mma, OtherwiseEachWarpGetsASquare) {
-  MmaShape shape{64, 64, 16, 2, true};
+  MmaShape shape{64, 64, 16, 2, MmaUnit::Sync};
   EXPECT_EQ(heldBy(32, shape.lhs(shape.accumulator(4, false)))[0].size(), 32U * 16);
 }
 
 TEST(Mma, RefusesAnAccumulatorThatSplitsAnInstruction) {
-  MmaShape shape{16, 8, 16, 2, true};
+  MmaShape shape{16, 8, 16, 2, MmaUnit::Sync};
   EXPECT_FALSE(shape.acceptsAccumulator(Layout::blocked(128, 4, 1)));
   EXPECT_FALSE(shape.acceptsAccumulator({128, {2, 4, 8, 16, 32, 64}}));
 }

@@ -52,7 +52,7 @@ protected:
     Journal journal(file, "subject");
     heard.clear();
     auto progress = [&](const Trial &trial, const Trial *) { heard.push_back(trial); };
-    return Search{trials, journal, budget, progress}.run({"{}"});
+    return Search{{Target::named("sm_80"), {}}, trials, journal, budget, progress}.run({"{}"});
   }
 
   /// The reasons given for trials with this outcome.
@@ -160,13 +160,28 @@ TEST(SpaceTest, NeighboursAreLegalAndKeepThePrecision) {
   Config config = Config::parse(R"({"block_sizes": [1, 100], "num_warps": 32, "num_stages": 1,
       "pid_type": "persistent_blocked", "loop_orders": [[2, 0, 1]], "dot_precision": "ieee"})");
   std::set<int64_t> blocks;
-  for (const Config &neighbour : neighbours(config)) {
+  for (const Config &neighbour : neighbours(config, {Target::named("sm_90a"), {"x"}})) {
     EXPECT_EQ(Config::parse(neighbour.json()).dotPrecision, "ieee");
     EXPECT_NE(neighbour.json(), config.json());
     EXPECT_EQ(neighbour.json().find("last"), std::string::npos);
     blocks.insert(neighbour.blockSizes[1]);
   }
   EXPECT_THAT(blocks, testing::ElementsAre(64, 100, 128));
+}
+
+TEST(SpaceTest, TriesOnlyWhatTheTargetHas) {
+  Config config = Config::parse(R"({"num_warps": 4, "num_stages": 1, "pid_type": "flat",
+      "indexing": "tensor_descriptor"})");
+  auto tried = [&](const std::string &arch) {
+    std::string all;
+    for (const Config &neighbour : neighbours(config, {Target::named(arch), {"x", "y"}}))
+      all += neighbour.json();
+    return all;
+  };
+  EXPECT_THAT(tried("sm_90a"), HasSubstr(R"("mma":"wgmma")"));
+  EXPECT_THAT(tried("sm_100a"), HasSubstr(R"("mma":"tcgen05")"));
+  EXPECT_THAT(tried("sm_120"), HasSubstr(R"({"x":"tensor_descriptor","y":"pointer"})"));
+  EXPECT_THAT(tried("sm_80"), testing::Not(HasSubstr("pointer")));
 }
 
 } // namespace

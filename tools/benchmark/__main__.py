@@ -28,8 +28,10 @@ def _parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
 
     if arguments.peers is None:
-        arguments.peers = [peer for peer in PEERS if peer != "submission" or arguments.submissions]
-    if "submission" in arguments.peers and not arguments.submissions:
+        arguments.peers = [
+            peer for peer in PEERS if "submission" not in peer or arguments.submissions
+        ]
+    if any("submission" in peer for peer in arguments.peers) and not arguments.submissions:
         parser.error("the peer 'submission' needs --submissions")
     for file in ("bin/tilec", "lib/libtilec_runtime.so"):
         if not (arguments.build / file).is_file():

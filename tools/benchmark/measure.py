@@ -1,10 +1,10 @@
 """The steps that run in a worker, on the GPU."""
 
 import importlib
-import subprocess
 
 import torch
 
+from benchmark.card import describe_card
 from benchmark.cases import Case, Folders, Result, read_tensors
 from benchmark.implementations import Call, Run
 from benchmark.ops import tolerance_used
@@ -13,14 +13,9 @@ from benchmark.timing import time_microseconds
 TIMED_DECAY = "model"
 
 
-def describe_card() -> dict[str, str]:
-    major, minor = torch.cuda.get_device_capability()
-    query = ["nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader"]
-    return {
-        "name": torch.cuda.get_device_name(),
-        "driver": subprocess.check_output(query, text=True).split()[0],
-        "arch": {8: "sm_80", 9: "sm_90a", 10: "sm_100a"}.get(major, f"sm_{major}{minor}"),
-    }
+def open_card() -> dict[str, str]:
+    torch.cuda.synchronize()
+    return describe_card()
 
 
 def warm_up(folders: Folders, implementation: str, case: Case) -> Result:

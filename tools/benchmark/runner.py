@@ -26,7 +26,7 @@ PACKAGES = ("numpy", "torch", "triton", "helion", "fla-core")
 # holds about half a gigabyte until the run ends, which argues for few.
 CASES_PER_PEER_WORKER = 3
 # These tune a dozen configs, or unroll the loop over chunks, so each case has a worker to itself.
-SLOW_TO_COMPILE = (("fla", "gdn_chunk_fwd_h"), ("submission", "gdn_chunk_fwd_h"))
+SLOW_TO_COMPILE = [(peer, "gdn_chunk_fwd_h") for peer in ("fla", "submission", "submission_kernel")]
 
 
 @dataclass
@@ -107,7 +107,7 @@ class Runner:
             ]
             worker = Worker(self.timeout)
             try:
-                self.report.card = worker.call(_on_gpu, "describe_card")
+                self.report.card = worker.call(_on_gpu, "open_card")
                 worker.close()
                 for write in writes:
                     write.result()
@@ -140,9 +140,11 @@ class Runner:
         if implementation == OURS:
             return case in self.report.resources
         submissions = self.folders.submissions
+        is_submitted = bool(submissions and (submissions / f"{case.op_name}.py").exists())
         has_op = {
             "floor": not self.check_only,
-            "submission": bool(submissions and (submissions / f"{case.op_name}.py").exists()),
+            "submission": is_submitted,
+            "submission_kernel": is_submitted,
             "fla": case.op_name.startswith("gdn_"),
         }
         return case.is_timed and has_op.get(implementation, True)

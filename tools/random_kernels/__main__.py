@@ -12,6 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmark.card import describe_card
+
 from random_kernels.case import ARCHS, Case
 from random_kernels.choices import Choices
 from random_kernels.kernels import draw_case
@@ -71,7 +73,7 @@ def parse_arguments() -> argparse.Namespace:
         default="emulator",
         help="both also compares the two with each other, on data that rounds",
     )
-    add("--arch", nargs="+", choices=ARCHS, help="default: all on the emulator, else sm_90a")
+    add("--arch", nargs="+", choices=ARCHS, help="default: all on the emulator, else the GPU's")
     add("--shrink-seconds", type=float, default=60, help="for each failure")
     add("--keep", type=Path, default=BUILD / "random_kernels", help="the folder for failures")
     return parser.parse_args()
@@ -82,7 +84,9 @@ def main() -> int:
     if not (BUILD / "bin/tilec").exists():
         sys.exit(f"there is no {BUILD / 'bin/tilec'}: build it, or set TILEC_BUILD")
     start = time.monotonic()
-    archs = tuple(options.arch or (ARCHS if options.device == "emulator" else ["sm_90a"]))
+    archs = tuple(
+        options.arch or (ARCHS if options.device == "emulator" else [describe_card()["arch"]])
+    )
     campaign = Campaign(
         options.device, archs, start + options.seconds, options.shrink_seconds, options.keep
     )

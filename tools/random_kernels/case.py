@@ -11,7 +11,7 @@ Array = NDArray[Any]
 FLOATS = ("f32", "f16", "bf16")
 INTEGERS = ("i32", "i64")
 BOOL = "boolean"
-ARCHS = ("sm_90a", "sm_80", "sm_100a")
+ARCHS = ("sm_90a", "sm_80", "sm_100a", "sm_100f", "sm_120")
 
 
 @dataclass(frozen=True)

@@ -90,9 +90,12 @@ class Draft:
         self._dynamic_share = pick((0, 0, 0.5, 1))
         # Round sizes and many dots, without which few cases reach the fastest paths.
         self.matrices = choices.chance(0.45)
+        # Tiles and warps enough for wgmma and tcgen05.
+        self.large = self.matrices and choices.chance(0.5)
         self.default_blocks = choices.chance(0.1)
+        few_warps = {} if self.large else {1: 2, 2: 2}
         self.config: dict[str, Any] = {
-            "num_warps": weighted({4: 4, 1: 2, 2: 2, 8: 2, 16: 1, 32: 1}),
+            "num_warps": weighted({4: 4, 8: 2, 16: 1, 32: 1} | few_warps),
             "num_stages": pick((1, 2, 3, 4, 5)),
             "dot_precision": pick(PRECISIONS),
         }
@@ -101,9 +104,15 @@ class Draft:
         self.set("maxnreg", weighted({None: 12, 24: 1, 64: 1, 128: 1, 256: 1}))
         policies = (None, None, ["first"], ["last", "", "first"], ["", "last"] * 3)
         self.set("load_eviction_policies", pick(policies))
+        mixed = [pick(("pointer", "tensor_descriptor")) for _ in range(8)]
+        self.set("indexing", pick((None, "tensor_descriptor", "tensor_descriptor", mixed)))
+        self.set("mma", pick((None, "sync", "wgmma", "tcgen05", "wgmma")))
+        self.set("occupancy", weighted({None: 8, 1: 1, 2: 1, 4: 1, 16: 0.3}))
         self.threads: int = 32 * self.config["num_warps"]
         # Compiling takes time in proportion to what each thread holds.
         self.tile_budget = min(self.threads * weighted({32: 4, 16: 3, 8: 1, 64: 0.7}), 16384)
+        if self.large:
+            self.tile_budget = max(self.tile_budget, pick((4096, 8192, 16384)))
 
     def set(self, key: str, value: object) -> None:
         if value is not None:

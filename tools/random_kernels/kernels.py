@@ -10,7 +10,7 @@ INOUT_BOUND = 60
 
 
 def draw_case(choices: Choices, archs: tuple[str, ...] = ARCHS) -> Case:
-    arch = choices.pick(archs)
+    arch = choices.pick(archs, [3 if each in ("sm_90a", "sm_100a") else 1 for each in archs])
     with choices.branch():
         draft = Draft(choices)
     with choices.branch():

@@ -17,6 +17,8 @@ def extent(draft: Draft, most: int) -> int:
     fitting = [n for n in EXTENTS if n <= max(most, 1)]
     if not draft.matrices:
         return draft.choices.pick(fitting, [min(n, 16) ** 0.4 for n in fitting])
+    if draft.large and most >= 64 and draft.choices.chance(0.7):
+        return draft.choices.pick([n for n in (64, 64, 100, 128) if n <= most])
     # Not so long that it leaves the next axis no room.
     weights: list[float] = [(30 if n % 16 == 0 else 8 if n % 8 == 0 else 1) for n in fitting]
     weights = [
@@ -161,6 +163,8 @@ def loop(draft: Draft, count: int, most_block: int) -> Iterator[Axes]:
         for _ in range(1 if on_grid else count):
             draft.append("range_unroll_factors", choices.weighted({None: 9, 1: 1, 2: 2, 3: 1}))
             draft.append("range_num_stages", choices.weighted({None: 6, 1: 1, 2: 1, 4: 1}))
+            for key in ("range_warp_specializes", "range_multi_buffers"):
+                draft.append(key, choices.pick((None, True, False)))
     if count > 1:
         with choices.branch():
             order = sorted(range(count), key=lambda _: choices.pick(range(8)))

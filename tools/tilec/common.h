@@ -6,6 +6,9 @@
 
 namespace tilec::cli {
 
+/// Where nothing names a target, and no GPU has a say.
+inline constexpr const char *defaultArch = "sm_100a";
+
 /// Remarks go to standard error.
 Program trace(const Options &options, const Inputs &inputs, bool remarks = true);
 

@@ -13,7 +13,7 @@ using llvm::outs;
 int compile(const Options &options) {
   std::vector<Build> builds;
   for (const std::string &arch :
-       options.archs.empty() ? std::vector<std::string>{"sm_100a"} : options.archs)
+       options.archs.empty() ? std::vector<std::string>{defaultArch} : options.archs)
     builds.push_back({Target::named(arch).arch, options.config});
   Program program = trace(options, Inputs(options));
   if (!options.emit) {

@@ -15,10 +15,13 @@ namespace cl = llvm::cl;
 cl::SubCommand compileCommand("compile", "Compile a kernel to cubins, or print one of its forms");
 cl::SubCommand runCommand("run", "Run a kernel or a compiled folder on .npy files");
 cl::SubCommand checkCommand("check", "Compare a kernel with the reference evaluator");
+cl::SubCommand explainCommand("explain",
+                              "Say what a kernel uses, and how and why it was lowered so");
 cl::SubCommand benchCommand("bench", "Time a kernel on the GPU");
 cl::SubCommand tuneCommand("tune",
                            "Search for a fast config, and write it into the kernel's table");
-cl::SubCommandGroup every{&compileCommand, &runCommand, &checkCommand, &benchCommand, &tuneCommand};
+cl::SubCommandGroup every{&compileCommand, &runCommand,   &checkCommand,
+                          &explainCommand, &benchCommand, &tuneCommand};
 cl::SubCommandGroup writing{&compileCommand, &runCommand};
 cl::SubCommandGroup running{&runCommand, &checkCommand, &benchCommand};
 cl::SubCommandGroup reading{&runCommand, &checkCommand, &benchCommand, &tuneCommand};
@@ -29,7 +32,7 @@ cl::opt<std::string> file(cl::Positional, cl::Required, cl::desc("FILE"), cl::su
 cl::opt<std::string> kernel("kernel", cl::value_desc("name"), cl::sub(every),
                             cl::desc("The kernel, in a file that has several"));
 cl::list<std::string> archs("arch", cl::CommaSeparated, cl::value_desc("target"), cl::sub(every),
-                            cl::desc("sm_100a, sm_90a or sm_80"));
+                            cl::desc("sm_100a, sm_100f, sm_120, sm_90a or sm_80"));
 cl::list<std::string> settings("set", cl::CommaSeparated, cl::value_desc("name=value"),
                                cl::sub(every), cl::desc("Fix a size, or choose an option"));
 cl::opt<std::string> config("config", cl::value_desc("file or JSON"), cl::sub(every),
@@ -125,11 +128,13 @@ int dispatch() {
     return run(gather());
   if (checkCommand)
     return check(gather());
+  if (explainCommand)
+    return explain(gather());
   if (benchCommand)
     return bench(gather());
   if (tuneCommand)
     return tune(gather());
-  throw UsageError("give a command: compile, run, check, bench or tune; see tilec --help");
+  throw UsageError("give a command: compile, run, check, explain, bench or tune; see tilec --help");
 }
 
 } // namespace

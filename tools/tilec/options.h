@@ -37,6 +37,7 @@ struct Options {
 int compile(const Options &options);
 int run(const Options &options);
 int check(const Options &options);
+int explain(const Options &options);
 int bench(const Options &options);
 int tune(const Options &options);
 

@@ -149,9 +149,15 @@ void Tuning::run(const fs::path &journalFile) {
   std::string subject = describe(program, sizes) + " on " + card.name;
   tuner::Journal journal(journalFile,
                          shortHash(subject + program.emit(TextForm::Hl, {card.arch, "{}"})));
-  tuner::Search search{trials, journal, options.budget,
-                       [&](const Trial &trial, const Trial *best) { show(trial, best); },
-                       program.tunables()};
+  std::vector<std::string> tensors;
+  for (const Parameter &parameter : program.signature().parameters)
+    if (parameter.kind != Parameter::Kind::Scalar)
+      tensors.push_back(parameter.name);
+  tuner::Search search{{Target::named(card.arch), tensors, program.tunables()},
+                       trials,
+                       journal,
+                       options.budget,
+                       [&](const Trial &trial, const Trial *best) { show(trial, best); }};
   std::optional<Trial> winner = search.run({plain.json(), given.json()});
   if (!winner)
     throw Error(formatv("{0}: none of {1} configs could be timed, the first because {2}", subject,

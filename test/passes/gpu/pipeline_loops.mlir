@@ -1,4 +1,4 @@
-// RUN: tile-opt %s --hlgpu-pipeline-loops --verify-diagnostics --cse | FileCheck %s
+// RUN: tile-opt %s --hlgpu-size-rings --hlgpu-pipeline-loops --verify-diagnostics --cse | FileCheck %s
 
 // Two trips are copied before the loop, and each trip copies one more, if it exists.
 // CHECK-LABEL: @three_stages

@@ -63,7 +63,7 @@
 
 // REDEFINE: %{config} = {"load_eviction_policies": {"c": "last"}}
 // RUN: %rejected %{bind} | FileCheck %s --check-prefix=TENSOR
-// TENSOR: error: load_eviction_policies names 'c', but the kernel loads from no tensor of that name
+// TENSOR: error: load_eviction_policies names 'c', but applies to no tensor of that name
 
 !lhs = tensor<?x?xf32, #hl.blocks<0, 1>>
 !rhs = tensor<?x16xf32, #hl.blocks<1>>

@@ -1,0 +1,90 @@
+#include "dialects/hlgpu/dialect.h"
+
+namespace tilec::hlgpu {
+
+using Effects = SmallVectorImpl<MemoryEffects::EffectInstance>;
+
+RankedTensorType Factor::type() const {
+  if (!isBuffer())
+    return hl::tileTypeOf(terms.front());
+  RankedTensorType held = cast<BufferType>(terms.front().getType()).getTile();
+  return transposed ? held.clone(llvm::to_vector(llvm::reverse(held.getShape()))) : held;
+}
+
+static layout::MmaShape shapeOf(const Factor &left, const Factor &right, layout::MmaUnit unit) {
+  RankedTensorType lhs = left.type();
+  return {static_cast<uint32_t>(lhs.getDimSize(0)),
+          static_cast<uint32_t>(right.type().getDimSize(1)),
+          static_cast<uint32_t>(lhs.getDimSize(1)), hl::elementBytes(lhs.getElementType()), unit};
+}
+
+layout::MmaShape MmaOp::getMmaShape() {
+  return shapeOf(getLeft(), getRight(), static_cast<layout::MmaUnit>(getEngine()));
+}
+
+layout::MmaShape TensorMmaOp::getMmaShape() {
+  return shapeOf(getLeft(), getRight(), layout::MmaUnit::Tcgen05);
+}
+
+static void readBuffers(Operation *op, Effects &effects) {
+  for (OpOperand &operand : op->getOpOperands())
+    if (isa<BufferType>(operand.get().getType()))
+      effects.emplace_back(MemoryEffects::Read::get(), &operand);
+}
+
+void MmaOp::getEffects(Effects &effects) { readBuffers(*this, effects); }
+
+void TensorMmaOp::getEffects(Effects &effects) {
+  readBuffers(*this, effects);
+  effects.emplace_back(MemoryEffects::Write::get(), &getAccMutable());
+}
+
+template <typename Product>
+static LogicalResult verifyProduct(Product op, RankedTensorType acc) {
+  if (op.getLhs().empty() || op.getLhs().size() != op.getRhs().size() ||
+      !llvm::all_equal(op.getLhs().getTypes()) || !llvm::all_equal(op.getRhs().getTypes()))
+    return op.emitOpError("needs one or more products of the same types");
+  RankedTensorType lhs = op.getLeft().type(), rhs = op.getRight().type();
+  if (lhs.getRank() != 2 || rhs.getRank() != 2 || lhs.getDimSize(1) != rhs.getDimSize(0) ||
+      lhs.getElementType() != rhs.getElementType() ||
+      acc.getShape() != ArrayRef({lhs.getDimSize(0), rhs.getDimSize(1)}))
+    return op.emitOpError("cannot add ") << lhs << " times " << rhs << " to " << acc;
+
+  layout::MmaShape shape = op.getMmaShape();
+  if (op.getDepth() > shape.k)
+    return op.emitOpError("depth ") << op.getDepth() << " is past the contracted size, " << shape.k;
+  if (shape.k < shape.step())
+    return op.emitOpError("contracts ")
+           << shape.k << " elements, but one step takes " << shape.step();
+  if (shape.isNative() && (shape.m < 64 || shape.n < 16 || op.getDepth() == 0))
+    return op.emitOpError("needs at least 64 rows, 16 columns and one step on this engine");
+  for (const Factor &factor : {op.getLeft(), op.getRight()})
+    if (factor.isBuffer() && (!shape.isNative() || (!factor.isKMajor() && shape.elementBytes != 2)))
+      return op.emitOpError("has an operand in a buffer that its engine cannot read");
+  return success();
+}
+
+LogicalResult MmaOp::verify() {
+  if (failed(verifyProduct(*this, getType())))
+    return failure();
+  RankedTensorType lhs = getLeft().type(), rhs = getRight().type();
+  if (getEngine() == hl::Engine::Fma && !lhs.getElementType().isF32())
+    return emitOpError("needs f32 operands for fma");
+  if (!hasLayout(getType()))
+    return success();
+  layout::MmaShape shape = getMmaShape();
+  Layout acc = layoutOf(getType());
+  if (!shape.acceptsAccumulator(acc) ||
+      (!getLeft().isBuffer() && lhs != withLayout(lhs, shape.lhs(acc))) ||
+      (shape.isNative() ? !getRight().isBuffer() : rhs != withLayout(rhs, shape.rhs(acc))))
+    return emitOpError("layouts are not those that its engine takes");
+  return success();
+}
+
+LogicalResult TensorMmaOp::verify() {
+  if (AllocOp acc = allocOf(getAcc()); !acc || !acc.getTensorMemory())
+    return emitOpError("needs its accumulator in tensor memory");
+  return verifyProduct(*this, getAcc().getType().getTile());
+}
+
+} // namespace tilec::hlgpu

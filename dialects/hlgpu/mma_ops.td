@@ -1,0 +1,92 @@
+include "dialects/hlgpu/dialect.td"
+
+def HLGPU_Factor : AnyTypeOf<[2DTensorOf<[AnyFloat]>, HLGPU_BufferType]>;
+
+class HLGPU_ProductOp<string mnemonic, list<Trait> traits = []>
+    : HLGPU_Op<mnemonic, traits # [AttrSizedOperandSegments,
+                                   DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  dag factorOptions = (ins Optional<I32>:$lhs_slot, Optional<I32>:$rhs_slot,
+                           UnitAttr:$lhs_transposed, UnitAttr:$rhs_transposed);
+  string factorFormat = [{
+    `[` $lhs `]` (`at` $lhs_slot^)? (`transposed` $lhs_transposed^)? `,`
+    `[` $rhs `]` (`at` $rhs_slot^)? (`transposed` $rhs_transposed^)? `,`
+  }];
+  let extraClassDeclaration = [{
+    Factor getLeft() { return {getLhs(), getLhsSlot(), getLhsTransposed(), true}; }
+    Factor getRight() { return {getRhs(), getRhsSlot(), getRhsTransposed(), false}; }
+    ::tilec::layout::MmaShape getMmaShape();
+  }];
+  let hasVerifier = 1;
+}
+
+def HLGPU_MmaOp : HLGPU_ProductOp<"mma", [AlwaysSpeculatableImplTrait,
+    TypesMatchWith<"the accumulator has the result's type", "result", "acc", "$_self">]> {
+  let summary = "Adds one or more matrix products to an accumulator";
+  let description = [{
+    Gives `acc + lhs[0] * rhs[0] + lhs[1] * rhs[1] + ...`. The operands must be zero from `depth`
+    onwards along the contracted axis, so those steps may be skipped. `engine` is `fma` for ordinary
+    f32 arithmetic, or the instruction to use, for which f32 operands mean tf32. It and the
+    accumulator's layout decide the operands' layouts.
+
+    `wgmma` and `tcgen05` take the right operand, and may take the left, from a slot of a buffer that
+    holds it or its transpose. They only start the product: see `hlgpu.mma_wait`.
+
+    ```mlir
+    %sum = hlgpu.mma sync [%a], [%b], %acc depth 100
+        : [tensor<64x128xbf16>], [tensor<128x64xbf16>] -> tensor<64x64xf32>
+    %started = hlgpu.mma wgmma [%a], [%keys] at %slot transposed, %acc depth 128
+        : [tensor<64x128xbf16>], [!hlgpu.buffer<tensor<64x128xbf16>>] -> tensor<64x64xf32>
+    ```
+  }];
+  let arguments = !con((ins HL_Engine:$engine, Variadic<HLGPU_Factor>:$lhs,
+                            Variadic<HLGPU_Factor>:$rhs, 2DTensorOf<[F32]>:$acc, I64Attr:$depth),
+                       factorOptions);
+  let results = (outs 2DTensorOf<[F32]>:$result);
+  let assemblyFormat = "$engine" # factorFormat # [{
+    $acc `depth` $depth attr-dict `:` `[` type($lhs) `]` `,` `[` type($rhs) `]` `->` type($result)
+  }];
+}
+
+def HLGPU_TensorMmaOp : HLGPU_ProductOp<"tensor_mma"> {
+  let summary = "Starts adding matrix products to an accumulator in tensor memory";
+  let description = [{
+    What `hlgpu.mma tcgen05` becomes once its accumulator has a place. The left operand may be in
+    tensor memory too. If `adds` is false, what the accumulator held is ignored.
+
+    ```mlir
+    hlgpu.tensor_mma [%a] at %slot, [%b] at %slot, %sums adds %later depth 64
+        : [!hlgpu.buffer<tensor<128x64xbf16>>], [!hlgpu.buffer<tensor<64x256xbf16>>]
+        -> <tensor<128x256xf32>>
+    ```
+  }];
+  let arguments = !con((ins Variadic<HLGPU_BufferType>:$lhs, Variadic<HLGPU_BufferType>:$rhs,
+                            HLGPU_BufferType:$acc, Optional<I32>:$acc_slot, I1:$adds,
+                            I64Attr:$depth),
+                       factorOptions);
+  let assemblyFormat = factorFormat # [{
+    $acc (`at` $acc_slot^)? `adds` $adds `depth` $depth attr-dict
+    `:` `[` type($lhs) `]` `,` `[` type($rhs) `]` `->` type($acc)
+  }];
+}
+
+def HLGPU_MmaWaitOp : HLGPU_Op<"mma_wait", [AttrSizedOperandSegments,
+    RangedTypesMatchWith<"it gives the tiles that it takes", "tiles", "finished", "$_self">]> {
+  let summary = "Waits until at most `pending` of the products that were started are unfinished";
+  let description = [{
+    Products finish in order. The result of a `wgmma` may be used only as the accumulator of the next
+    one, or else after passing through here. `buffers` are those that the products had in use.
+
+    ```mlir
+    %sum = hlgpu.mma_wait pending 0 frees [%b : !hlgpu.buffer<tensor<128x64xbf16>>]
+        gives [%started : tensor<64x64xf32>]
+    ```
+  }];
+  let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative]>:$pending,
+                       Arg<Variadic<HLGPU_BufferType>, "", [MemWrite]>:$buffers,
+                       Variadic<HL_Tile>:$tiles);
+  let results = (outs Variadic<HL_Tile>:$finished);
+  let assemblyFormat = [{
+    `pending` $pending `frees` `[` $buffers `:` type($buffers) `]`
+    (`gives` `[` $tiles^ `:` type($tiles) `]`)? attr-dict
+  }];
+}

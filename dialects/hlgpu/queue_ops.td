@@ -1,0 +1,113 @@
+include "dialects/hlgpu/dialect.td"
+
+def HLGPU_PushOp : HLGPU_Op<"push", [AttrSizedOperandSegments, HL_Access]> {
+  let summary = "Has TMA copy a box of a tensor to the back of a queue";
+  let description = [{
+    Waits for a free slot, and starts the copy. TMA moves whole tiles and stops only at the tensor's
+    edge, whatever `extents` are. Nothing happens if `enabled` is false.
+
+    ```mlir
+    hlgpu.push %x[%row, %column] dims [0, 1] extents [%rows, %columns] to %queue if %exists
+        : <bf16, 2> -> <tensor<128x64xbf16>>
+    ```
+  }];
+  let arguments = (ins Arg<HL_TensorType, "", [MemRead]>:$tensor, Variadic<I64>:$offsets,
+                       DenseI64ArrayAttr:$dims, Variadic<I64>:$extents,
+                       Arg<HLGPU_BufferType, "", [MemWrite]>:$buffer, Optional<I1>:$enabled,
+                       OptionalAttr<HL_Eviction>:$eviction);
+  let assemblyFormat = [{
+    $tensor `[` $offsets `]` `dims` $dims `extents` `[` $extents `]` `to` $buffer (`if` $enabled^)?
+    (`evict` $eviction^)? attr-dict `:` type($tensor) `->` type($buffer)
+  }];
+  let extraClassDeclaration = [{
+    ::mlir::RankedTensorType getTileType() { return getBuffer().getType().getTile(); }
+  }];
+  let hasVerifier = 1;
+}
+
+class HLGPU_QueueOp<string mnemonic> : HLGPU_Op<mnemonic> {
+  let arguments = (ins Arg<HLGPU_BufferType, "", [MemWrite]>:$buffer);
+  let assemblyFormat = "$buffer attr-dict `:` type($buffer)";
+  let hasVerifier = 1;
+}
+
+def HLGPU_ReserveOp : HLGPU_QueueOp<"reserve"> {
+  let summary = "Waits for a free slot at the back of a queue of accumulators";
+  let description = [{
+    ```mlir
+    %slot = hlgpu.reserve %sums : <tensor<128x256xf32>>
+    ```
+  }];
+  let results = (outs I32:$slot);
+}
+
+def HLGPU_PublishOp : HLGPU_QueueOp<"publish"> {
+  let summary = "Hands on the reserved slot, once the products started so far have finished";
+  let description = [{
+    ```mlir
+    hlgpu.publish %sums : <tensor<128x256xf32>>
+    ```
+  }];
+}
+
+def HLGPU_PopOp : HLGPU_QueueOp<"pop"> {
+  let summary = "Waits for the tile at the front of a queue, and gives its slot";
+  let description = [{
+    ```mlir
+    %slot = hlgpu.pop %queue : <tensor<128x64xbf16>>
+    ```
+  }];
+  let results = (outs I32:$slot);
+}
+
+def HLGPU_ReleaseOp : HLGPU_QueueOp<"release"> {
+  let summary = "Frees the slot that was popped longest ago";
+  let description = [{
+    The slot is free once every warp that popped it has released it. In an `hlgpu.role`, that is when
+    the products started so far have finished. Nothing happens if `enabled` is false.
+
+    ```mlir
+    hlgpu.release %queue if %later : <tensor<128x64xbf16>>
+    ```
+  }];
+  let arguments = (ins Arg<HLGPU_BufferType, "", [MemWrite]>:$buffer, Optional<I1>:$enabled);
+  let assemblyFormat = "$buffer (`if` $enabled^)? attr-dict `:` type($buffer)";
+}
+
+def HLGPU_StoreAsyncOp : HLGPU_Op<"store_async", [AttrSizedOperandSegments, HL_Access]> {
+  let summary = "Has TMA copy a buffer to a box of a tensor";
+  let description = [{
+    The buffer is in use until an `hlgpu.drain`. `extents` must be whole or end at the tensor's edge,
+    and no axis of the
+    tile may start at a negative index.
+
+    ```mlir
+    hlgpu.store_async %buffer, %y[%row, %column] dims [0, 1] extents [%rows, %columns]
+        : <tensor<128x64xbf16>> -> <bf16, 2>
+    ```
+  }];
+  let arguments = (ins Arg<HLGPU_BufferType, "", [MemRead]>:$buffer,
+                       Arg<HL_TensorType, "", [MemWrite]>:$tensor, Variadic<I64>:$offsets,
+                       DenseI64ArrayAttr:$dims, Variadic<I64>:$extents);
+  let assemblyFormat = [{
+    $buffer `,` $tensor `[` $offsets `]` `dims` $dims `extents` `[` $extents `]`
+    attr-dict `:` type($buffer) `->` type($tensor)
+  }];
+  let extraClassDeclaration = [{
+    ::mlir::RankedTensorType getTileType() { return getBuffer().getType().getTile(); }
+  }];
+}
+
+def HLGPU_DrainOp : HLGPU_Op<"drain"> {
+  let summary = "Waits until every `hlgpu.store_async` so far has read its buffer";
+  let description = [{
+    With `ordered`, it waits until they have written their tensors too, so that a later one cannot
+    overtake them. Only the thread that started them waits, so it counts as a write to `buffers`.
+
+    ```mlir
+    hlgpu.drain %buffer {ordered} : !hlgpu.buffer<tensor<128x64xbf16>>
+    ```
+  }];
+  let arguments = (ins Arg<Variadic<HLGPU_BufferType>, "", [MemWrite]>:$buffers, UnitAttr:$ordered);
+  let assemblyFormat = "$buffers attr-dict `:` type($buffers)";
+}

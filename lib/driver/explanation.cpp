@@ -1,0 +1,149 @@
+#include "driver/explanation.h"
+
+#include "dialects/hl/access.h"
+#include "passes/analysis/tma.h"
+#include "passes/gpu/roles.h"
+#include "passes/reasons.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+#include <llvm/Support/FormatVariadic.h>
+#include <llvm/Support/Path.h>
+
+namespace tilec {
+
+using llvm::formatv;
+
+static std::string shapeText(ArrayRef<int64_t> shape) {
+  return shape.empty() ? "1" : llvm::join(llvm::map_range(shape, llvm::itostr), "x");
+}
+
+static std::string tileText(RankedTensorType tile) {
+  return formatv("{0} {1}", shapeText(tile.getShape()),
+                 dtypes[*hl::dtypeOf(tile.getElementType())].name);
+}
+
+/// How many ways each level of threads splits each axis.
+static std::string layoutText(RankedTensorType tile) {
+  layout::Layout layout = hlgpu::layoutOf(tile);
+  auto split = [&](uint32_t mask) {
+    return shapeText(llvm::map_to_vector(llvm::seq(tile.getRank()), [&](int64_t axis) {
+      return int64_t{1} << std::popcount(mask & layout::axisMask(tile.getShape(), axis));
+    }));
+  };
+  return formatv("{0} warps, {1} lanes, {2} a thread", split(layout.warpMask()),
+                 split(layout.laneMask()), split(layout.registerMask()));
+}
+
+static std::string accessText(hl::Access access, Facts &facts) {
+  RankedTensorType tile = access.getTileType();
+  int64_t bytes = hl::elementBytes(tile.getElementType());
+  auto byTma = [&] {
+    TensorBox box(access);
+    return formatv("TMA in boxes of {0}, {1}", shapeText(llvm::to_vector_of<int64_t>(box.sizes)),
+                   box.span ? formatv("swizzled over {0} bytes", box.span).str() : "not swizzled")
+        .str();
+  };
+  auto byPointers = [&](int64_t width) {
+    width = std::min<int64_t>(width, hlgpu::layoutOf(tile).runLength());
+    return formatv("pointers, {0} bytes at a time ({1})", width * bytes, layoutText(tile)).str();
+  };
+  auto [verb, how] =
+      llvm::TypeSwitch<Operation *, std::pair<std::string, std::string>>(access)
+          .Case([&](hlgpu::PushOp push) {
+            return std::pair("load", formatv("{0}, {1} deep{2}", byTma(),
+                                             hlgpu::allocOf(push.getBuffer()).getSlots(),
+                                             isInRole(push) ? ", from a warp of its own" : "")
+                                         .str());
+          })
+          .Case([&](hlgpu::CopyAsyncOp copy) {
+            return std::pair("load", formatv("cp.async, {0} bytes at a time, {1} deep",
+                                             copy.getWidth() * bytes,
+                                             hlgpu::allocOf(copy.getBuffer()).getSlots())
+                                         .str());
+          })
+          .Case([&](hlgpu::StoreAsyncOp) { return std::pair("store", byTma()); })
+          .Case(
+              [&](hl::LoadOp) { return std::pair("load", byPointers(facts.shiftedWidth(access))); })
+          .Case([&](hl::StoreOp) {
+            return std::pair("store", byPointers(facts.alignedWidth(access)));
+          })
+          .Default([&](Operation *op) {
+            return std::pair(op->getName().stripDialect().str(), byPointers(1));
+          });
+  return formatv("{0} {1}, {2}: {3}", verb, hl::argumentOf(access.getTensor()).getName(),
+                 tileText(tile), how);
+}
+
+static StringRef placeText(const hlgpu::Factor &factor) {
+  if (!factor.isBuffer())
+    return "registers";
+  return hlgpu::allocOf(factor.terms.front()).getTensorMemory() ? "tensor memory" : "shared memory";
+}
+
+template <typename Product>
+static std::string productText(Product op, StringRef engine, const std::string &sums) {
+  return formatv("dot, {0} by {1}{2}: {3} from {4} and {5} into {6}", tileText(op.getLeft().type()),
+                 shapeText(op.getRight().type().getShape()),
+                 op.getLhs().size() > 1 ? ", three times" : "", engine, placeText(op.getLeft()),
+                 placeText(op.getRight()), sums);
+}
+
+/// Empty for an op that needs no explaining.
+static std::string opText(Operation *op, Facts &facts) {
+  return llvm::TypeSwitch<Operation *, std::string>(op)
+      .Case([&](hl::Access access) { return accessText(access, facts); })
+      .Case([](hlgpu::MmaOp mma) {
+        hl::Engine engine = mma.getEngine();
+        return productText(mma,
+                           engine == hl::Engine::Sync ? "mma.sync" : hl::stringifyEngine(engine),
+                           "registers (" + layoutText(mma.getType()) + ")");
+      })
+      .Case([](hlgpu::TensorMmaOp mma) {
+        bool isDouble = hlgpu::allocOf(mma.getAcc()).getSlots() > 1;
+        return productText(mma, "tcgen05",
+                           formatv("tensor memory{0}{1}", isDouble ? ", 2 deep" : "",
+                                   isInRole(mma) ? ", from a warp of its own" : ""));
+      })
+      .Case([](hlgpu::WriteOp write) -> std::string {
+        if (hlgpu::AllocOp alloc = hlgpu::allocOf(write.getBuffer());
+            alloc.getSpan() || alloc.getTensorMemory())
+          return "";
+        return formatv("change of layout, {0}: through shared memory, from {1}",
+                       tileText(write.getValue().getType()),
+                       layoutText(write.getValue().getType()));
+      })
+      .Default([](Operation *) { return ""; });
+}
+
+std::string explainLaunch(hlgpu::LaunchOp op, const Launch &launch) {
+  std::string text = formatv("launch {0}\n  threads: {1}", launch.entry, launch.threads);
+  if (op.getRoleWarps())
+    text += formatv(", of which {0} hold tiles", op.getThreads());
+  text += formatv("\n  registers: {0} a thread", launch.registers);
+  if (hlgpu::RegisterBudget budget = op.getRegisterBudget(); budget.rest != budget.entry)
+    text += formatv(", and then up to {0} for those that hold tiles", budget.rest);
+  text += formatv("\n  spills: {0} bytes\n  shared memory: {1} bytes\n", launch.spillBytes,
+                  launch.sharedBytes);
+  if (op.getTensorColumns())
+    text += formatv("  tensor memory: {0} columns\n", op.getTensorColumns());
+
+  // Unrolling and prefetching repeat ops.
+  std::set<std::string> seen;
+  std::multimap<std::pair<StringRef, unsigned>, std::string> lines;
+  Facts facts;
+  op.walk([&](Operation *each) {
+    std::string line = opText(each, facts);
+    auto where = each->getLoc()->findInstanceOf<FileLineColLoc>();
+    if (line.empty() || !where)
+      return;
+    line = formatv("  {0}:{1}: {2}\n", llvm::sys::path::filename(where.getFilename()),
+                   where.getLine(), line);
+    if (StringRef reason = reasonFor(each); !reason.empty() && !isa<hlgpu::WriteOp>(each))
+      line += formatv("    {0}\n", reason);
+    if (seen.insert(line).second)
+      lines.emplace(std::pair(where.getFilename().getValue(), where.getLine()), line);
+  });
+  return text + llvm::join(llvm::make_second_range(lines), "");
+}
+
+} // namespace tilec

@@ -1,0 +1,170 @@
+#include "passes/analysis/tma.h"
+
+#include "dialects/hl/access.h"
+
+#include <llvm/ADT/MapVector.h>
+
+namespace tilec {
+
+namespace {
+
+/// A sum of multiples of i64 values, which wraps as they do.
+struct Sum {
+  void add(Value value, uint64_t factor, int depth = 0);
+
+  llvm::SmallMapVector<Value, uint64_t, 4> terms;
+  uint64_t constant = 0;
+};
+
+/// Proves that an axis of an access is whole, or else ends at the tensor's edge or past it.
+struct EdgeProof {
+  bool holdsFor(const Sum &extent);
+
+  Facts &facts;
+  Value offset, size;
+  int64_t block;
+  /// If so, an extent that is a multiple of the block is all of it.
+  bool isPositive;
+  int casesLeft = 64;
+};
+
+} // namespace
+
+void Sum::add(Value value, uint64_t factor, int depth) {
+  Operation *op = depth < 16 ? value.getDefiningOp() : nullptr;
+  if (std::optional<int64_t> known = getConstantIntValue(value)) {
+    constant += *known * factor;
+  } else if (isa_and_nonnull<arith::AddIOp, arith::SubIOp>(op)) {
+    add(op->getOperand(0), factor, depth + 1);
+    add(op->getOperand(1), isa<arith::AddIOp>(op) ? factor : -factor, depth + 1);
+  } else if (isa_and_nonnull<arith::MulIOp>(op) && getConstantIntValue(op->getOperand(1))) {
+    add(op->getOperand(0), factor * *getConstantIntValue(op->getOperand(1)), depth + 1);
+  } else if (!(terms[value] += factor)) {
+    terms.erase(value);
+  }
+}
+
+bool EdgeProof::holdsFor(const Sum &extent) {
+  Sum past = extent;
+  past.add(offset, 1);
+  past.add(size, -1);
+  auto isWholeBlocks = [&](std::pair<Value, uint64_t> term) {
+    return term.second % block == 0 || facts.residue(term.first, block) == 0;
+  };
+  if ((past.terms.empty() && static_cast<int64_t>(past.constant) >= 0) ||
+      (extent.terms.empty() && static_cast<int64_t>(extent.constant) >= block) ||
+      (isPositive && extent.constant % block == 0 && llvm::all_of(extent.terms, isWholeBlocks)))
+    return true;
+  // A minimum or maximum is one of its operands.
+  for (auto [value, factor] : extent.terms) {
+    if (!isa_and_nonnull<arith::MinSIOp, arith::MaxSIOp>(value.getDefiningOp()) || --casesLeft < 0)
+      continue;
+    bool holds = true;
+    for (Value operand : value.getDefiningOp()->getOperands()) {
+      Sum choice = extent;
+      choice.terms.erase(value);
+      choice.add(operand, factor);
+      holds = holds && holdsFor(choice);
+    }
+    if (holds)
+      return true;
+  }
+  return false;
+}
+
+/// Whether `op` is in a loop over the blocks of `length`, which then cannot be 0.
+static bool isInLoopOver(Operation *op, Value length) {
+  auto loop = op->getParentOfType<scf::ForOp>();
+  auto count = loop ? loop.getUpperBound().getDefiningOp<arith::CeilDivSIOp>() : nullptr;
+  return count && count.getLhs() == length && getConstantIntValue(count.getRhs()) > 0 &&
+         isZeroInteger(loop.getLowerBound());
+}
+
+bool stopsAtTheEdge(hl::Access access, Facts &facts) {
+  for (auto [dim, extent, block] :
+       llvm::zip(access.getDims(), access.getExtents(), access.getTileType().getShape())) {
+    Sum sum;
+    sum.add(extent, 1);
+    EdgeProof proof{facts, access.getOffsets()[dim], hl::sizesOf(access.getTensor())[dim], block,
+                    facts.min(extent) > 0 || isInLoopOver(access, extent)};
+    if (facts.min(extent) < block && !proof.holdsFor(sum))
+      return false;
+  }
+  return true;
+}
+
+/// Nothing orders TMA's accesses to global memory with the others.
+static bool couldRace(hl::Access access) {
+  hl::TensorOp argument = hl::argumentOf(access.getTensor());
+  auto launch = access->getParentOfType<hlgpu::LaunchOp>();
+  if (isa<hl::LoadOp>(*access))
+    return hl::isStoredIn(launch, argument);
+  auto find = [&](hl::Access other) {
+    bool shares = other != access && hl::argumentOf(other.getTensor()) == argument;
+    return shares ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  return launch.walk(find).wasInterrupted();
+}
+
+std::optional<std::string> tmaObstacle(hl::Access access, const Target &target, Facts &facts) {
+  if (!target.hasTma)
+    return target.arch + " has no TMA";
+  if (!isa<hl::LoadOp, hl::StoreOp>(*access))
+    return "it is not a plain box of its tensor";
+  OperandRange sizes = hl::sizesOf(access.getTensor());
+  RankedTensorType tile = access.getTileType();
+  int64_t perVector = vectorBytes / hl::elementBytes(tile.getElementType());
+  if (!hl::isContiguous(access) || tile.getShape().back() < perVector)
+    return "its tile does not run along the tensor's last dimension for 16 bytes";
+  if (!hl::stridesOf(access.getTensor()).empty())
+    return "its tensor is not dense";
+  if (sizes.size() > 5)
+    return "its tensor has more than 5 dimensions";
+  if (llvm::any_of(sizes,
+                   [&](Value size) { return facts.max(size) < 1 || facts.min(size) > maxTmaSize; }))
+    return "its tensor is empty, or has a size above 2^30";
+  // This also keeps a store from writing the rest of a row's last 16 bytes.
+  if (!hl::argumentOf(access.getTensor()).getAlignedBase() ||
+      facts.residue(sizes.back(), perVector) != 0)
+    return "its tensor's rows are not known to be multiples of 16 bytes";
+  if (facts.residue(access.getOffsets().back(), perVector) != 0)
+    return "it is not known to start at a multiple of 16 bytes in its row";
+  if (isa<hl::StoreOp>(*access) && !stopsAtTheEdge(access, facts))
+    return "its tile may end inside the tensor before its block does, and TMA moves whole blocks";
+  if (isa<hl::StoreOp>(*access) && llvm::any_of(access.getDims(), [&](int64_t dim) {
+        return facts.min(access.getOffsets()[dim]) < 0;
+      }))
+    return "it may start at a negative index";
+  if (couldRace(access))
+    return "the launch has another access to its tensor, and one of the two is a store";
+  return std::nullopt;
+}
+
+TensorBox::TensorBox(hl::Access access)
+    : tensor(access.getTensor()), sizes(access.getOffsets().size(), 1) {
+  auto isBuffer = [](Value operand) { return isa<hlgpu::BufferType>(operand.getType()); };
+  layout::Panels panels =
+      hlgpu::allocOf(*llvm::find_if(access->getOperands(), isBuffer)).getPanels();
+  span = panels.span;
+  sizes.back() = panels.width();
+  // A box lands in consecutive rows, so it ends at the first axis that it cannot cover.
+  ArrayRef<int64_t> shape = access.getTileType().getShape();
+  for (size_t axis = shape.size() - 1; axis-- > 0;) {
+    int size = std::min<int64_t>(shape[axis], layout::Panels::maxBoxSize);
+    sizes[access.getDims()[axis]] = size;
+    if (size < shape[axis])
+      break;
+  }
+}
+
+SmallVector<TensorBox> tensorBoxesOf(hlgpu::LaunchOp launch) {
+  SmallVector<TensorBox> boxes;
+  launch.walk([&](hl::Access access) {
+    if (isa<hlgpu::PushOp, hlgpu::StoreAsyncOp>(*access) &&
+        !llvm::is_contained(boxes, TensorBox(access)))
+      boxes.emplace_back(access);
+  });
+  return boxes;
+}
+
+} // namespace tilec

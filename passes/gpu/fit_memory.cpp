@@ -1,0 +1,109 @@
+#include "dialects/hl/access.h"
+#include "passes/analysis/buffer_plan.h"
+#include "passes/analysis/tma.h"
+#include "passes/gpu/engines.h"
+#include "passes/pipeline.h"
+#include "passes/reasons.h"
+
+namespace tilec {
+
+#define GEN_PASS_DEF_FITMEMORY
+#include "passes/passes.h.inc"
+
+namespace {
+
+enum class Shortage { None, SharedMemory, TensorMemory };
+
+struct FitMemory : impl::FitMemoryBase<FitMemory> {
+  using Base::Base;
+
+  void runOnOperation() override;
+  SmallVector<Shortage> tryPlacing();
+};
+
+} // namespace
+
+static int64_t bytesOf(RankedTensorType tile) {
+  return tile.getNumElements() * hl::elementBytes(tile.getElementType());
+}
+
+/// The access or dot that stands to free the most memory. Null if none is left to give up.
+static Operation *mostDemanding(hlgpu::LaunchOp launch, Shortage shortage, const Target &target) {
+  Operation *found = nullptr;
+  int64_t most = 0;
+  Facts facts;
+  auto consider = [&](Operation *op, int64_t bytes) {
+    if (bytes > most)
+      std::tie(found, most) = std::pair(op, bytes);
+  };
+  bool hasNativeDot = false;
+  launch.walk([&](hl::DotOp dot) { hasNativeDot |= goesNative(dot, target); });
+  // An access is given up before a dot of its size, which is the greater loss.
+  launch.walk([&](hl::Access access) {
+    auto asked = access->getAttrOfType<BoolAttr>(attr::descriptor);
+    if (shortage == Shortage::SharedMemory && (asked ? asked.getValue() : hasNativeDot) &&
+        !tmaObstacle(access, target, facts))
+      consider(access, bytesOf(access.getTileType()));
+  });
+  launch.walk([&](hl::DotOp dot) {
+    bool isDoubled = termType(dot).isF32() && dot.getPrecision() != hl::Precision::Tf32;
+    if (goesNative(dot, target))
+      consider(dot, shortage == Shortage::TensorMemory
+                        ? bytesOf(dot.getType()) + bytesOf(dot.getLhs().getType())
+                        : bytesOf(dot.getRhs().getType()) << isDoubled);
+  });
+  return found;
+}
+
+static void giveUp(Operation *op, Shortage shortage) {
+  Builder builder(op);
+  bool isDot = isa<hl::DotOp>(op);
+  StringRef key = isDot ? attr::engine : attr::descriptor;
+  std::string reason = llvm::formatv("there is no room in {0} memory for {1}",
+                                     shortage == Shortage::TensorMemory ? "tensor" : "shared",
+                                     isDot ? "what else it would need" : "a buffer for TMA");
+  giveReason(op, reason);
+  if (op->hasAttr(key))
+    emitRemark(op->getLoc()) << (isDot ? "this dot uses mma.sync"
+                                       : "this access uses pointers, not a tensor descriptor")
+                             << ": " << reason;
+  op->setAttr(key, isDot ? Attribute(builder.getStringAttr("sync")) : builder.getBoolAttr(false));
+}
+
+/// What each launch would lack. Any other fault is left for the real run to report.
+SmallVector<Shortage> FitMemory::tryPlacing() {
+  ScopedDiagnosticHandler silence(&getContext(), [](Diagnostic &) {});
+  OwningOpRef<hl::KernelOp> copy = getOperation().clone();
+  auto passes = PassManager::on<hl::KernelOp>(&getContext());
+  passes.enableVerifier(false);
+  addPlacementPasses(passes, arch);
+  if (failed(passes.run(*copy)))
+    return {};
+  int64_t limit = Target::named(arch).sharedBytes;
+  return llvm::map_to_vector(copy->getOps<hlgpu::LaunchOp>(), [&](hlgpu::LaunchOp launch) {
+    if (BufferPlan::tensorMemory(launch).bytes > hlgpu::tensorMemoryBytes)
+      return Shortage::TensorMemory;
+    return BufferPlan::shared(launch, limit).bytes > limit ? Shortage::SharedMemory
+                                                           : Shortage::None;
+  });
+}
+
+void FitMemory::runOnOperation() {
+  const Target &target = Target::named(arch);
+  auto launches = getOperation().getOps<hlgpu::LaunchOp>();
+  bool tries = llvm::any_of(launches, [&](hlgpu::LaunchOp launch) {
+    return mostDemanding(launch, Shortage::SharedMemory, target);
+  });
+  while (std::exchange(tries, false)) {
+    SmallVector<Shortage> shortages = tryPlacing();
+    for (auto [launch, shortage] : llvm::zip(launches, shortages)) {
+      if (Operation *op =
+              shortage == Shortage::None ? nullptr : mostDemanding(launch, shortage, target)) {
+        giveUp(op, shortage);
+        tries = true;
+      }
+    }
+  }
+}
+
+} // namespace tilec

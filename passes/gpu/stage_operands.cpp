@@ -1,0 +1,76 @@
+#include "passes/passes.h"
+
+namespace tilec {
+
+#define GEN_PASS_DEF_STAGEOPERANDS
+#include "passes/passes.h.inc"
+
+namespace {
+
+/// Where an operand lies in shared memory.
+struct Place {
+  Value buffer, slot;
+  bool transposed;
+};
+
+struct StageOperands : impl::StageOperandsBase<StageOperands> {
+  void runOnOperation() override;
+  std::optional<Place> place(Value operand, bool isLeft);
+
+  /// By tile, and whether it is transposed on the way.
+  DenseMap<std::pair<Value, int>, Value> written;
+};
+
+} // namespace
+
+std::optional<Place> StageOperands::place(Value operand, bool isLeft) {
+  Value tile = operand;
+  bool transposed = false;
+  while (auto transpose = tile.getDefiningOp<hl::TransposeOp>()) {
+    transposed ^= transpose.getOrder().front() == 1;
+    tile = transpose.getSource();
+  }
+  // Only 16-bit operands can be read across the contracted axis.
+  RankedTensorType type = hl::tileTypeOf(tile);
+  bool isReadable = isLeft != transposed || hl::elementBytes(type.getElementType()) == 2;
+  if (auto read = tile.getDefiningOp<hlgpu::ReadOp>(); read && isReadable)
+    return Place{read.getBuffer(), read.getSlot(), transposed};
+  if (isLeft && !(isReadable && tile.getDefiningOp<hl::LoadOp>()))
+    return std::nullopt;
+
+  Value &buffer = written[{tile, !isReadable}];
+  if (!buffer) {
+    ImplicitLocOpBuilder b(tile.getLoc(), tile.getContext());
+    b.setInsertionPointAfterValue(tile);
+    if (!isReadable)
+      tile = hl::TransposeOp::create(b, type.clone({type.getDimSize(1), type.getDimSize(0)}), tile,
+                                     ArrayRef<int64_t>{1, 0});
+    buffer = hlgpu::AllocOp::create(b, hl::tileTypeOf(tile));
+    hlgpu::WriteOp::create(b, tile, buffer);
+  }
+  return Place{buffer, nullptr, transposed == isReadable};
+}
+
+void StageOperands::runOnOperation() {
+  written.clear();
+  getOperation().walk([&](hlgpu::MmaOp mma) {
+    if (!mma.getMmaShape().isNative())
+      return;
+    for (size_t term = 0; term < mma.getLhs().size(); ++term) {
+      if (std::optional<Place> left = place(mma.getLhs()[term], true)) {
+        mma.getLhsMutable()[term].set(left->buffer);
+        mma.setLhsTransposed(left->transposed);
+        if (left->slot)
+          mma.getLhsSlotMutable().assign(left->slot);
+      }
+      Place right = *place(mma.getRhs()[term], false);
+      mma.getRhsMutable()[term].set(right.buffer);
+      mma.setRhsTransposed(right.transposed);
+      if (right.slot)
+        mma.getRhsSlotMutable().assign(right.slot);
+    }
+  });
+  eraseDeadOps(getOperation());
+}
+
+} // namespace tilec

@@ -1,0 +1,155 @@
+#include "dialects/hl/access.h"
+#include "passes/analysis/tma.h"
+#include "passes/passes.h"
+#include "passes/reasons.h"
+
+namespace tilec {
+
+#define GEN_PASS_DEF_USETMA
+#include "passes/passes.h.inc"
+
+/// Whether `wgmma` or `tcgen05` takes the tile as it is.
+static bool feedsNativeProduct(Value tile) {
+  return llvm::any_of(tile.getUsers(), [&](Operation *user) {
+    if (auto transpose = dyn_cast<hl::TransposeOp>(user))
+      return feedsNativeProduct(transpose);
+    auto mma = dyn_cast<hlgpu::MmaOp>(user);
+    return mma && mma.getMmaShape().isNative() && mma.getAcc() != tile;
+  });
+}
+
+namespace {
+
+class Converter {
+public:
+  Converter(hlgpu::LaunchOp launch, const Target &target)
+      : b(launch.getLoc(), launch), launch(launch), target(target) {}
+  void run();
+
+private:
+  bool takes(hl::Access access, bool byDefault);
+  Value queueFor(hl::LoadOp load);
+  void convert(hl::LoadOp load);
+  void convert(hl::StoreOp store);
+
+  ImplicitLocOpBuilder b;
+  hlgpu::LaunchOp launch;
+  const Target &target;
+  Facts facts;
+  /// The latest push to each queue.
+  llvm::MapVector<Value, hlgpu::PushOp> pushes;
+  /// The one at the start of each loop that stores, and at the end of the launch.
+  DenseMap<Block *, hlgpu::DrainOp> drains;
+};
+
+struct UseTma : impl::UseTmaBase<UseTma> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    for (auto launch : getOperation().getOps<hlgpu::LaunchOp>())
+      Converter(launch, Target::named(arch)).run();
+  }
+};
+
+} // namespace
+
+bool Converter::takes(hl::Access access, bool byDefault) {
+  auto asked = access->getAttrOfType<BoolAttr>(attr::descriptor);
+  std::optional<std::string> obstacle = tmaObstacle(access, target, facts);
+  bool wanted = asked ? asked.getValue() : byDefault;
+  giveReason(access, obstacle && (wanted || !asked) ? "not TMA, because " + *obstacle
+                     : asked                        ? "as indexing asks"
+                     : wanted                       ? "TMA is the default around wgmma and tcgen05"
+                                                    : "the default; indexing could ask for TMA");
+  if (!wanted)
+    return false;
+  // The variant for unaligned tensors is there to do without.
+  if (obstacle && asked && hl::argumentOf(access.getTensor()).getAlignedBase())
+    emitRemark(access.getLoc()) << "this access to '"
+                                << hl::argumentOf(access.getTensor()).getName()
+                                << "' uses pointers, not a tensor descriptor: " << *obstacle;
+  return !obstacle;
+}
+
+/// A loop leaves its queues empty, so what follows it can use them.
+Value Converter::queueFor(hl::LoadOp load) {
+  Operation *loop = load->getParentOp();
+  for (auto [queue, push] : pushes) {
+    Operation *earlier = push->getParentOp();
+    bool isAlike = earlier != loop && earlier->getBlock() == loop->getBlock() &&
+                   earlier->getAttrDictionary() == loop->getAttrDictionary();
+    if (earlier->hasAttr(attr::stages) && (isAlike || earlier->getParentOp() == loop) &&
+        push.getTensor() == load.getTensor() && push.getTileType() == load.getType())
+      return queue;
+  }
+  b.setInsertionPointToStart(launch.getBody());
+  auto queue = hlgpu::AllocOp::create(b, load.getType());
+  queue.setQueue(true);
+  return queue;
+}
+
+void Converter::convert(hl::LoadOp load) {
+  b.setLoc(load.getLoc());
+  Value queue = queueFor(load);
+  b.setInsertionPoint(load);
+  pushes[queue] = hlgpu::PushOp::create(b, load.getTensor(), load.getOffsets(), load.getDims(),
+                                        load.getExtents(), queue, nullptr, load.getEvictionAttr());
+  Value slot = hlgpu::PopOp::create(b, b.getI32Type(), queue);
+  Value tile = hlgpu::ReadOp::create(b, load.getType(), queue, slot);
+  if (!stopsAtTheEdge(load, facts)) {
+    Value zero = arith::ConstantOp::create(b, b.getZeroAttr(load.getType().getElementType()));
+    tile = hl::MaskOp::create(b, tile, hl::SplatOp::create(b, load.getType(), zero),
+                              load.getExtents());
+  }
+  load.replaceAllUsesWith(tile);
+  load.erase();
+}
+
+void Converter::convert(hl::StoreOp store) {
+  b.setLoc(store.getLoc());
+  b.setInsertionPoint(launch.getBody()->findAncestorOpInBlock(*store));
+  Value buffer = hlgpu::AllocOp::create(b, store.getTileType());
+  auto drainIn = [&](Block *block) {
+    hlgpu::DrainOp &drain = drains[block];
+    if (!drain)
+      drain = hlgpu::DrainOp::create(b, ValueRange());
+    drain.getBuffersMutable().append(buffer);
+    return drain;
+  };
+  b.setInsertionPointToEnd(launch.getBody());
+  drainIn(launch.getBody());
+  b.setInsertionPoint(store);
+  // Trips of a sequential loop may store to one place, and the last must win.
+  for (Operation *loop = store->getParentOp(); loop != launch; loop = loop->getParentOp())
+    if (hlgpu::DrainOp drain = drainIn(store->getBlock()); !loop->hasAttr(attr::independent))
+      drain.setOrdered(true);
+  hlgpu::WriteOp::create(b, store.getValue(), buffer);
+  hlgpu::StoreAsyncOp::create(b, buffer, store.getTensor(), store.getOffsets(), store.getDims(),
+                              store.getExtents());
+  store.erase();
+}
+
+void Converter::run() {
+  SmallVector<hl::LoadOp> loads;
+  SmallVector<hl::StoreOp> stores;
+  bool feedsProducts = false;
+  launch.walk([&](hl::LoadOp load) {
+    if (bool feeds = feedsNativeProduct(load) && stopsAtTheEdge(load, facts); takes(load, feeds)) {
+      loads.push_back(load);
+      feedsProducts |= feeds;
+    }
+  });
+  launch.walk([&](hl::Access access) {
+    // A small tile is not worth the trip through shared memory.
+    bool isLarge = access.getTileType().getNumElements() >= 8 * launch.getThreads();
+    if (!isa<hl::LoadOp>(*access) &&
+        takes(access, feedsProducts && isLarge && isa<hl::StoreOp>(*access)))
+      stores.push_back(cast<hl::StoreOp>(*access));
+  });
+  for (hl::LoadOp load : loads)
+    convert(load);
+  for (hl::StoreOp store : stores)
+    convert(store);
+}
+
+} // namespace tilec

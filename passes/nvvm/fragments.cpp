@@ -1,0 +1,66 @@
+#include "passes/nvvm/fragments.h"
+
+#include "passes/nvvm/cta.h"
+
+namespace tilec::nvvm {
+
+SmallVector<std::pair<uint32_t, uint32_t>> Matrix::parts(uint32_t rows, uint32_t width) const {
+  SmallVector<std::pair<uint32_t, uint32_t>> firsts;
+  for (uint32_t reg = 0; reg < layout.registerCount(); ++reg) {
+    uint32_t row = layout.position(reg) / columns, column = layout.position(reg) % columns;
+    if (row % rows == 0 && column % width == 0)
+      firsts.emplace_back(row, column);
+  }
+  return firsts;
+}
+
+SmallVector<Value *> Matrix::sums(uint32_t row, uint32_t column, uint32_t width) {
+  SmallVector<Value *> cells;
+  for (uint32_t i = 0; i < width / 2; ++i)
+    cells.push_back(&at(row + i / 2 % 2 * 8, column + i / 4 * 8 + i % 2));
+  return cells;
+}
+
+Values Matrix::leftWords(Emitter &e, uint32_t row, uint32_t k) {
+  uint32_t perWord = 4 / hl::elementBytes(registers.front().getType());
+  Values elements;
+  for (uint32_t first : {k, k + 4 * perWord})
+    for (uint32_t down : {row, row + 8})
+      for (uint32_t i = 0; i < perWord; ++i)
+        elements.push_back(at(down, first + i));
+  return e.pack(elements);
+}
+
+// The low word of a descriptor has the address and the distance between panels, which only an
+// operand that is not K-major crosses within a step. The high word has the distance between groups
+// of 8 rows.
+SharedMatrix::SharedMatrix(Emitter &e, const hlgpu::Factor &factor, size_t term,
+                           ArrayRef<uint32_t> warpSteps, layout::MmaUnit unit)
+    : panels(hlgpu::allocOf(factor.terms[term]).getPanels()), isKMajor(factor.isKMajor()) {
+  Value slot = e.cta->slotAddress(hlgpu::allocOf(factor.terms[term]),
+                                  factor.slot ? e.scalar(factor.slot) : nullptr);
+  Value address = LLVM::PtrToIntOp::create(e.b, e.b.getI32Type(), slot);
+  uint32_t betweenPanels = isKMajor ? 1 : panels.rows * panels.span / 16;
+  Value ofWarp = e.cta->warpTerm(
+      llvm::map_to_vector(warpSteps, [&](uint32_t step) { return offsetOf(step, 0); }));
+  start = e.fold<arith::AddIOp>(e.fold<arith::ShRUIOp>(address, e.i32(4)),
+                                e.fold<arith::AddIOp>(ofWarp, e.i32(betweenPanels << 16)));
+  uint32_t swizzleCode = 1 + std::countr_zero(128 / panels.span);
+  uint32_t version = unit == layout::MmaUnit::Tcgen05;
+  highWord = 8 * panels.span / 16 | version << 14 | swizzleCode << 30;
+}
+
+uint32_t SharedMatrix::offsetOf(uint32_t index, uint32_t k) const {
+  return (isKMajor ? panels.offsetOf(index, k) : panels.offsetOf(k, index)) / 16;
+}
+
+void SharedMatrix::describe(Instruction &block, StringRef name, uint32_t index, uint32_t k) const {
+  block << "add.u32 low, " << start << ", " << Twine(offsetOf(index, k)) << ";\n\tmov.b64 " << name
+        << ", {low, 0x" << Twine::utohexstr(highWord) << "};\n\t";
+}
+
+StringRef operandType(Type element) {
+  return element.isF32() ? "tf32" : dtypes[*hl::dtypeOf(element)].name;
+}
+
+} // namespace tilec::nvvm

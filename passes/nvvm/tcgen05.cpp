@@ -1,0 +1,180 @@
+// Blackwell's matrix products, and the tensor memory that they accumulate in.
+#include "passes/gpu/roles.h"
+#include "passes/nvvm/cta.h"
+#include "passes/nvvm/fragments.h"
+
+namespace tilec::nvvm {
+
+/// An element's address relative to its matrix: the lane in the high half, the column in the low.
+/// Each 128 rows have columns of their own, and a matrix of 64 uses 16 of each warp's 32 lanes.
+static uint32_t cellOf(RankedTensorType matrix, uint32_t row, uint32_t column) {
+  uint32_t lane = matrix.getDimSize(0) == 64 ? row / 16 * 32 + row % 16 : row % 128;
+  uint32_t element = row / 128 * matrix.getDimSize(1) + column;
+  return lane << 16 | element * hl::elementBytes(matrix.getElementType()) / 4;
+}
+
+namespace {
+
+/// How a warp moves its part of a matrix: 16 rows and `width` columns at a time.
+struct Transfer {
+  Transfer(Emitter &e, Value buffer, Value slot, RankedTensorType tile);
+  void appendAddress(Instruction &block, uint32_t row, uint32_t column) const {
+    block << "[" << start << "+" << Twine(cellOf(tile, row, column)) << "]";
+  }
+
+  RankedTensorType tile;
+  Value start;
+  /// Otherwise it is a left operand.
+  bool isAccumulator;
+  uint32_t width;
+  /// The instruction's modifiers.
+  std::string shape;
+};
+
+} // namespace
+
+Transfer::Transfer(Emitter &e, Value buffer, Value slot, RankedTensorType tile) : tile(tile) {
+  Layout layout = hlgpu::layoutOf(tile);
+  uint32_t columns = tile.getDimSize(1), bytes = hl::elementBytes(tile.getElementType());
+  auto steps = llvm::map_to_vector(
+      layout.warps(), [&](uint32_t step) { return cellOf(tile, step / columns, step % columns); });
+  start = e.fold<arith::AddIOp>(
+      e.cta->slotAddress(hlgpu::allocOf(buffer), slot ? e.scalar(slot) : nullptr),
+      e.cta->warpTerm(steps));
+  // ptxas fails, rather than spills, if one instruction's registers do not fit.
+  uint32_t words = std::bit_floor<uint32_t>(e.cta->launch.getRegisterBudget().rest / 3);
+  uint32_t ends = columns | layout.warpMask() | 2 * words * 4 / bytes;
+  width = ends & -ends;
+  uint32_t cellsPerLane = layout.threads.front() * bytes / 4;
+  isAccumulator = cellsPerLane == 2;
+  shape = llvm::formatv(".sync.aligned.16x{0}b.x{1}.b32 ", 128 * cellsPerLane,
+                        width * bytes / (16 * cellsPerLane));
+}
+
+void readTensorMemory(Emitter &e, hlgpu::ReadOp op) {
+  Transfer transfer(e, op.getBuffer(), op.getSlot(), op.getType());
+  Matrix matrix(op.getType(), Values(hlgpu::layoutOf(op.getType()).registerCount()));
+  for (auto [row, column] : matrix.parts(16, transfer.width)) {
+    SmallVector<Value *> sums = matrix.sums(row, column, transfer.width);
+    Instruction block(e, SmallVector<Type>(sums.size(), e.b.getF32Type()));
+    block << "{\n\ttcgen05.fence::after_thread_sync;\n\ttcgen05.ld" << transfer.shape
+          << Instruction::list(block.results) << ", ";
+    transfer.appendAddress(block, row, column);
+    block << ";\n\ttcgen05.wait::ld.sync.aligned;\n\ttcgen05.fence::before_thread_sync;\n\t}";
+    for (auto [sum, value] : llvm::zip(sums, block.emit()))
+      *sum = value;
+  }
+  e.define(op, matrix.registers);
+}
+
+void writeTensorMemory(Emitter &e, hlgpu::WriteOp op) {
+  Transfer transfer(e, op.getBuffer(), nullptr, op.getValue().getType());
+  Matrix matrix(e, op.getValue());
+  uint32_t step = 32 / hl::elementBytes(transfer.tile.getElementType());
+  Value owns = e.ownsElements(matrix.layout);
+  for (auto [row, column] : matrix.parts(16, transfer.width)) {
+    Values words;
+    if (transfer.isAccumulator)
+      llvm::append_range(words, llvm::make_pointee_range(matrix.sums(row, column, transfer.width)));
+    else
+      for (uint32_t k = column; k < column + transfer.width; k += step)
+        llvm::append_range(words, matrix.leftWords(e, row, k));
+    Instruction block(e);
+    (block << "{\n\ttcgen05.fence::after_thread_sync;\n\t").guard(owns)
+        << "tcgen05.st" << transfer.shape;
+    transfer.appendAddress(block, row, column);
+    (block << ", " << words << ";\n\t}").emit();
+  }
+  (Instruction(e)
+   << "{\n\ttcgen05.wait::st.sync.aligned;\n\ttcgen05.fence::before_thread_sync;\n\t}")
+      .emit();
+}
+
+static uint32_t instructionDescriptor(hlgpu::TensorMmaOp op, uint32_t rows, uint32_t columns) {
+  StringRef type = operandType(op.getLeft().type().getElementType());
+  uint32_t format = type == "tf32" ? 2 : type == "bf16" || type == "e5m2";
+  constexpr uint32_t f32Sums = 1 << 4;
+  return f32Sums | format << 7 | format << 10 | !op.getLeft().isKMajor() << 15 |
+         !op.getRight().isKMajor() << 16 | columns / 8 << 17 | rows / 16 << 24;
+}
+
+static void appendProducts(Emitter &e, Instruction &block, hlgpu::TensorMmaOp op) {
+  layout::MmaShape shape = op.getMmaShape();
+  hlgpu::Factor left = op.getLeft();
+  RankedTensorType acc = op.getAcc().getType().getTile();
+  uint32_t rows = shape.rowsAtOnce(), columns = shape.columnsAtOnce({});
+  Value sums = e.cta->slotAddress(hlgpu::allocOf(op.getAcc()),
+                                  op.getAccSlot() ? e.scalar(op.getAccSlot()) : nullptr);
+  Value descriptor = e.i32(instructionDescriptor(op, rows, columns));
+  StringRef kind = shape.elementBytes == 4 ? "tf32" : shape.elementBytes == 2 ? "f16" : "f8f6f4";
+  for (size_t term = 0; term < left.terms.size(); ++term) {
+    hlgpu::AllocOp lhs = hlgpu::allocOf(left.terms[term]);
+    std::optional<SharedMatrix> sharedLhs;
+    if (!lhs.getTensorMemory())
+      sharedLhs.emplace(e, left, term, ArrayRef<uint32_t>(), shape.unit);
+    SharedMatrix rhs(e, op.getRight(), term, {}, shape.unit);
+    for (uint32_t k = 0; k < op.getDepth(); k += shape.step()) {
+      for (uint32_t row = 0; row < shape.m; row += rows) {
+        for (uint32_t column = 0; column < shape.n; column += columns) {
+          if (sharedLhs)
+            sharedLhs->describe(block, "left", row, k);
+          rhs.describe(block, "right", column, k);
+          block << "@elected tcgen05.mma.cta_group::1.kind::" << kind << " [" << sums << "+"
+                << Twine(cellOf(acc, row, column)) << "], ";
+          if (sharedLhs)
+            block << "left";
+          else
+            block << "[" << e.cta->slotAddress(lhs, nullptr) << "+"
+                  << Twine(cellOf(left.type(), row, k)) << "]";
+          block << ", right, " << descriptor << ", "
+                << (k || term ? e.constant(e.b.getI1Type(), -1) : e.scalar(op.getAdds()))
+                << ";\n\t";
+        }
+      }
+    }
+  }
+}
+
+static Value load(Emitter &e, Value variable) {
+  return LLVM::LoadOp::create(e.b, e.b.getI32Type(), variable);
+}
+
+// Every warp arrives on a product's mbarrier, the leader by its commit. So the leader cannot go
+// round the ring while another warp has yet to see a phase end.
+void emitOp(Emitter &e, hlgpu::TensorMmaOp op) {
+  Cta &cta = *e.cta;
+  Value leads = cta.leads(op);
+  ElectedBlock block(e, leads);
+  block << ".reg .b32 low;\n\t.reg .b64 left, right;\n\ttcgen05.fence::after_thread_sync;\n\t";
+  appendProducts(e, block, op);
+  if (isInRole(op))
+    return block.close();
+
+  Cursor started(e, cta.variable(cta.launch, Cta::Variable::Started), ControlBlock::maxProducts);
+  Value barrier = cta.controlWord(cta.control.products, started.slot);
+  appendCommit(block, barrier);
+  block.close();
+  ElectedBlock others(e, e.fold<arith::XOrIOp>(leads, e.constant(e.b.getI1Type(), -1)));
+  others << "@elected mbarrier.arrive.shared::cta.b64 _, [" << barrier << "];\n\t";
+  others.close();
+  started.advance();
+  Value unfinished = cta.variable(cta.launch, Cta::Variable::Unfinished);
+  LLVM::StoreOp::create(e.b, e.fold<arith::AddIOp>(load(e, unfinished), e.i32(1)), unfinished);
+}
+
+void waitForTensorMmas(Emitter &e, int64_t pending) {
+  Cta &cta = *e.cta;
+  Value unfinished = cta.variable(cta.launch, Cta::Variable::Unfinished);
+  Value count = load(e, unfinished), allowed = e.i32(pending), one = e.i32(1);
+  LLVM::StoreOp::create(e.b, e.fold<arith::MinSIOp>(count, allowed), unfinished);
+  auto loop = scf::ForOp::create(e.b, allowed, count, one);
+  OpBuilder::InsertionGuard guard(e.b);
+  e.b.setInsertionPointToStart(loop.getBody());
+  Cursor oldest(e, cta.variable(cta.launch, Cta::Variable::Finished), ControlBlock::maxProducts);
+  Instruction block(e);
+  appendWait(block, cta.controlWord(cta.control.products, oldest.slot), oldest.parity);
+  block.emit();
+  oldest.advance();
+}
+
+} // namespace tilec::nvvm

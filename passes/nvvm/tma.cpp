@@ -1,0 +1,97 @@
+// Copies between a tensor and a buffer by the tensor memory accelerator.
+#include "passes/nvvm/cta.h"
+
+namespace tilec::nvvm {
+
+static Value firstCoordinate(Emitter &e, hl::Access access, int64_t dim) {
+  Value offset = access.getOffsets()[dim], clamped = e.scalar(offset);
+  // A store cannot start before the tensor, but is as idle past its end.
+  if (e.facts.min(offset) < 0 && !llvm::is_contained(access.getDims(), dim))
+    return e.fold<arith::TruncIOp>(e.b.getI32Type(),
+                                   e.fold<arith::MinUIOp>(clamped, e.i64(maxTmaSize)));
+  if (e.facts.max(offset) > maxTmaSize)
+    clamped = e.fold<arith::MinSIOp>(clamped, e.i64(maxTmaSize));
+  if (e.facts.min(offset) < -maxTmaSize)
+    clamped = e.fold<arith::MaxSIOp>(clamped, e.i64(-maxTmaSize));
+  return e.fold<arith::TruncIOp>(e.b.getI32Type(), clamped);
+}
+
+/// Calls `copy` for each box of the tile, with its place in the slot and its coordinates, innermost
+/// first.
+static void forEachBox(Emitter &e, hl::Access access, hlgpu::AllocOp alloc, Value slot,
+                       function_ref<void(Value, const Values &)> copy) {
+  TensorBox box(access);
+  layout::Panels panels = alloc.getPanels();
+  ArrayRef<int64_t> shape = access.getTileType().getShape();
+  uint32_t outside = 0;
+  for (auto [axis, dim] : llvm::enumerate(access.getDims()))
+    outside |= layout::deposit(-box.sizes[dim], layout::axisMask(shape, axis));
+  Values first = llvm::map_to_vector(llvm::seq<int64_t>(box.sizes.size()),
+                                     [&](int64_t dim) { return firstCoordinate(e, access, dim); });
+  Value start = e.cta->slotAddress(alloc, slot);
+  for (uint32_t index : llvm::seq(1U << std::popcount(outside))) {
+    uint32_t position = layout::deposit(index, outside);
+    Values coordinates = first;
+    for (auto [axis, dim] : llvm::enumerate(access.getDims()))
+      coordinates[dim] = e.fold<arith::AddIOp>(
+          first[dim], e.i32(layout::extract(position, layout::axisMask(shape, axis))));
+    std::ranges::reverse(coordinates);
+    copy(e.advance(start,
+                   e.i32(panels.offsetOf(position / panels.columns, position % panels.columns))),
+         coordinates);
+  }
+}
+
+static void appendBox(Emitter &e, Instruction &block, hl::Access access,
+                      const Values &coordinates) {
+  block << "[" << e.cta->tensorMap(TensorBox(access)) << ", {";
+  llvm::interleave(coordinates, [&](Value each) { block << each; }, [&] { block << ", "; });
+  block << "}]";
+}
+
+void emitOp(Emitter &e, hlgpu::PushOp op) {
+  hlgpu::AllocOp queue = hlgpu::allocOf(op.getBuffer());
+  Cursor back(e, e.cta->variable(queue, Cta::Variable::Filled), queue.getSlots());
+  Value enabled = op.getEnabled() ? e.scalar(op.getEnabled()) : nullptr;
+  Value full = e.cta->fullBarrier(queue, back.slot), policy = cachePolicy(e, op.getEviction());
+  RankedTensorType tile = op.getTileType();
+
+  ElectedBlock block(e, e.both(e.cta->leads(op), enabled));
+  appendWaitUntilFree(e, block, queue, back);
+  block << "@elected mbarrier.arrive.expect_tx.shared::cta.b64 _, [" << full << "], "
+        << Twine(tile.getNumElements() * hl::elementBytes(tile.getElementType())) << ";\n\t";
+  forEachBox(e, op, queue, back.slot, [&](Value address, const Values &coordinates) {
+    block << "@elected cp.async.bulk.tensor." << Twine(coordinates.size())
+          << "d.shared::cta.global.mbarrier::complete_tx::bytes"
+          << (policy ? ".L2::cache_hint" : "") << " [" << address << "], ";
+    appendBox(e, block, op, coordinates);
+    block << ", [" << full << "]";
+    if (policy)
+      block << ", " << policy;
+    block << ";\n\t";
+  });
+  block.close();
+  back.advance(enabled);
+}
+
+void emitOp(Emitter &e, hlgpu::StoreAsyncOp op) {
+  ElectedBlock block(e, e.cta->leads(op));
+  forEachBox(e, op, hlgpu::allocOf(op.getBuffer()), nullptr,
+             [&](Value address, const Values &coordinates) {
+               block << "@elected cp.async.bulk.tensor." << Twine(coordinates.size())
+                     << "d.global.shared::cta.bulk_group ";
+               appendBox(e, block, op, coordinates);
+               block << ", [" << address << "];\n\t";
+             });
+  block << "@elected cp.async.bulk.commit_group;\n\t";
+  block.close();
+}
+
+// A warp elects the same lane every time, so this is the thread that has the groups.
+void emitOp(Emitter &e, hlgpu::DrainOp op) {
+  ElectedBlock block(e, e.cta->leads(op));
+  block << "@elected cp.async.bulk.wait_group" << (op.getOrdered() ? "" : ".read") << " 0;\n\t";
+  block.close();
+}
+
+} // namespace tilec::nvvm

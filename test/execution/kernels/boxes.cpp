@@ -1,0 +1,58 @@
+#include <tilec/hl.h>
+using hl::all;
+
+// Copies tiles of a tensor of rank 3, moved by `shift` rows and `skew` columns.
+HL_KERNEL(moved) {
+  auto [B, M, N] = hl::dims("B", "M", "N");
+  auto dtype = hl::option("dtype", hl::f32);
+  auto x = hl::input("x", dtype, {B, M, N});
+  auto shift = hl::scalar("shift", hl::i64);
+  auto y = hl::output("y", dtype, {B, M, N});
+  int skew = hl::option("skew", 0);
+  for (auto [b, m, n] : hl::tile({B, M, N}))
+    y[b, m, n] = x[b, m + shift, n + skew];
+}
+
+// The loop stops short of the tensor's edge, and so must its stores.
+HL_KERNEL(inner) {
+  auto [M] = hl::dims("M");
+  auto x = hl::input("x", hl::f32, {M, 32});
+  auto y = hl::output("y", hl::f32, {M, 32});
+  for (auto m : hl::tile(M - 3, 16))
+    y[m, all] = x[m, all];
+}
+
+// Every trip stores to one place, in a plane that may not exist.
+HL_KERNEL(overwritten) {
+  auto [T] = hl::dims("T");
+  auto x = hl::input("x", hl::f32, {T, 16, 32});
+  auto plane = hl::scalar("plane", hl::i64);
+  auto y = hl::output("y", hl::f32, {2, 16, 32});
+  for ([[maybe_unused]] auto once : hl::grid(1))
+    for (auto t : hl::grid(T))
+      y[plane, all, all] = x[t, all, all];
+}
+
+// Each trip loads what the last one stored.
+HL_KERNEL(running) {
+  auto [T] = hl::dims("T");
+  auto x = hl::inout("x", hl::f32, {T, 16, 32});
+  for ([[maybe_unused]] auto once : hl::grid(1))
+    for (auto t : hl::grid(T))
+      x[t, all, all] += x[t - 1, all, all];
+}
+
+// A loop's bounds and addresses come from memory, and some of its runs have no trip.
+HL_KERNEL(segments) {
+  auto [N, T] = hl::dims("N", "T");
+  auto ends = hl::input("ends", hl::i32, {N});
+  auto a = hl::input("a", hl::f16, {T, 64, 32});
+  auto b = hl::input("b", hl::f16, {T, 32, 64});
+  auto c = hl::output("c", hl::f32, {N, 64, 64});
+  for (auto n : hl::grid(N)) {
+    auto acc = hl::zeros({64, 64});
+    for (auto t : hl::tile(hl::span(ends[n - 1], ends[n]), 1))
+      acc = hl::dot(a[t.begin(), all, all], b[t.begin(), all, all], acc);
+    c[n, all, all] = acc;
+  }
+}

@@ -1,0 +1,91 @@
+"""Loads and stores by tensor descriptor, and the accesses that must keep their pointers."""
+
+import numpy as np
+import pytest
+from execution.formats import whole
+
+TMA = {"indexing": "tensor_descriptor"}
+LOAD, STORE = ".shared::cta.global.mbarrier", ".global.shared::cta.bulk_group"
+
+
+def moved(x, shift, skew=0):
+    rows, columns = np.arange(x.shape[1]) + shift, np.arange(x.shape[2]) + skew
+    inside = np.outer((rows >= 0) & (rows < len(rows)), (columns >= 0) & (columns < len(columns)))
+    return np.where(inside, x[:, rows % len(rows)][..., columns % len(columns)], 0)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "blocks"),
+    [
+        ("f32", [1, 16, 4]),
+        ("f32", [2, 8, 8]),
+        ("bf16", [1, 32, 32]),
+        ("f16", [4, 2, 128]),
+        ("i64", [1, 8, 64]),
+        ("i32", [1, 1, 1024]),
+        ("f16", [2, 512, 8]),
+    ],
+    ids=str,
+)
+def test_each_kind_of_box(native, dtype, blocks):
+    kernel = native.load("boxes:moved", TMA | {"block_sizes": blocks}, dtype=dtype, skew=-8)
+    assert LOAD in kernel.ptx
+    assert STORE in kernel.ptx
+    x = whole(3, 300, 104)
+    for shift in (0, -5, 2**32 + 1):
+        kernel.check({"x": x, "shift": shift}, {"y": moved(x, shift, -8)})
+
+
+def test_what_no_tensor_map_describes_goes_to_the_general_variant(native):
+    kernel = native.load("boxes:moved", TMA | {"block_sizes": [1, 16, 32]})
+    for shape, misaligned in [((2, 20, 35), ()), ((2, 20, 36), ("y",)), ((2, 0, 36), ())]:
+        x = whole(*shape)
+        kernel.check({"x": x, "shift": 0}, {"y": x}, misaligned=misaligned)
+
+
+def test_a_load_from_the_middle_of_a_vector_keeps_its_pointers(native):
+    kernel = native.load("boxes:moved", TMA | {"block_sizes": [1, 16, 32]}, skew=1)
+    assert LOAD not in kernel.ptx
+    x = whole(2, 20, 36)
+    kernel.check({"x": x, "shift": 1}, {"y": moved(x, 1, 1)})
+
+
+def test_a_store_stops_where_its_loop_does(native):
+    x = whole(40, 32)
+    expected = np.where(np.arange(40)[:, None] < 37, x, np.nan)
+    native.load("boxes:inner", TMA).check({"x": x}, {"y": expected})
+
+
+@pytest.mark.parametrize("specialized", [False, True])
+def test_the_last_store_wins(native, specialized):
+    kernel = native.load("boxes:overwritten", TMA | {"range_warp_specializes": [None, specialized]})
+    assert STORE in kernel.ptx
+    assert kernel.variants[0]["launches"][0]["threads"] == 128 + 32 * specialized
+    x = whole(50, 16, 32)
+    for plane in (1, -1, 2):
+        expected = np.where(np.arange(2)[:, None, None] == plane, x[-1], np.nan)
+        kernel.check({"x": x, "plane": plane}, {"y": expected})
+
+
+def test_an_instance_sees_its_own_stores(native):
+    x = whole(9, 16, 32)
+    native.load("boxes:running", TMA).check({"x": x}, {"x": x.cumsum(0)})
+
+
+@pytest.mark.parametrize("specialized", [False, True])
+@pytest.mark.parametrize("pid_type", ["flat", "persistent_blocked"])
+def test_a_queue_survives_loops_of_any_length(native, pid_type, specialized):
+    config = {"pid_type": pid_type, "num_stages": 4, "range_warp_specializes": [specialized] * 2}
+    kernel = native.load("boxes:segments", config)
+    assert LOAD in kernel.ptx
+    lengths = np.resize([0, 1, 7, 0, 2], 311)
+    a, b = whole(lengths.sum(), 64, 32), whole(lengths.sum(), 32, 64)
+    sums = [part.sum(0) for part in np.split(a @ b.astype(float), lengths.cumsum()[:-1])]
+    kernel.check({"ends": lengths.cumsum(), "a": a, "b": b}, {"c": np.array(sums)})
+
+
+def test_a_short_vector_feeds_a_dot_from_a_deep_queue(native):
+    a, scale, b = whole(32, 200), whole(200), whole(200, 32)
+    kernel = native.load("dots:scaled", TMA | {"num_stages": 4})
+    assert "cp.async.bulk.tensor.1d" in kernel.ptx
+    kernel.check({"a": a, "scale": scale, "b": b}, {"c": a * scale @ b})

@@ -1,0 +1,46 @@
+// RUN: tile-opt %s --hlgpu-fit-memory=arch=sm_100a --verify-diagnostics | FileCheck %s
+
+!large = tensor<128x256xf32>
+!small = tensor<64x256xf32>
+!sums = tensor<256x512xf32>
+
+// Of 128, 64 and 128 KiB, giving up the first is enough.
+// CHECK-LABEL: @shared
+hl.kernel @shared version 1 {
+  %c0 = arith.constant 0 : i64
+  %n = arith.constant 256 : i64
+  %x = hl.tensor input "x" [%n, %n] {aligned_base} : <f32, 2>
+  %y = hl.tensor output "y" [%n, %n] {aligned_base} : <f32, 2>
+  hlgpu.launch "shared" grid(%n, %n, %n) warps 32 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK: hl.load {{.*}} {hl.descriptor = false}
+    // CHECK-COUNT-2: hl.load {{.*}} {hl.descriptor = true}
+    // expected-remark @+1 {{uses pointers, not a tensor descriptor: there is no room in shared memory}}
+    %a = hl.load %x[%i, %c0] dims [0, 1] extents [%n, %n] {hl.descriptor = true} : <f32, 2> -> !large
+    %b = hl.load %x[%j, %c0] dims [0, 1] extents [%n, %n] {hl.descriptor = true} : <f32, 2> -> !small
+    %c = hl.load %x[%k, %c0] dims [0, 1] extents [%n, %n] {hl.descriptor = true} : <f32, 2> -> !large
+    %sum = arith.addf %a, %c : !large
+    hl.store %sum, %y[%i, %c0] dims [0, 1] extents [%n, %n] : !large -> <f32, 2>
+    hl.store %b, %y[%j, %c0] dims [0, 1] extents [%n, %n] : !small -> <f32, 2>
+  }
+}
+
+// CHECK-LABEL: @tensor
+hl.kernel @tensor version 1 {
+  %c0 = arith.constant 0 : i64
+  %c16 = arith.constant 16 : i64
+  %n = arith.constant 512 : i64
+  %one = arith.constant 1.0 : f16
+  %zero = arith.constant 0.0 : f32
+  %y = hl.tensor output "y" [%n, %n] {aligned_base} : <f32, 2>
+  hlgpu.launch "tensor" grid(%n, %n, %n) warps 32 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %a = hl.splat %one : tensor<256x16xf16>
+    %b = hl.splat %one : tensor<16x512xf16>
+    %c = hl.splat %zero : !sums
+    // CHECK: hl.dot {{.*}} {hl.engine = "sync"}
+    // expected-remark @+1 {{this dot uses mma.sync: there is no room in tensor memory}}
+    %sum = hl.dot %a, %b, %c extent %c16 {hl.engine = "tcgen05"} : tensor<256x16xf16>, tensor<16x512xf16> -> !sums
+    hl.store %sum, %y[%c0, %c0] dims [0, 1] extents [%n, %n] : !sums -> <f32, 2>
+  }
+}

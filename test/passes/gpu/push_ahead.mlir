@@ -1,0 +1,43 @@
+// DEFINE: %{arch} = sm_90a
+// DEFINE: %{roles} = 
+// DEFINE: %{placed} = tile-opt %S/../inputs/products.mlir --hlgpu-select-mma=arch=%{arch} \
+// DEFINE:   --hlgpu-use-tma %{roles} --hlgpu-stage-operands --hlgpu-assign-layouts \
+// DEFINE:   --hlgpu-schedule --hlgpu-swizzle-buffers --hlgpu-size-rings
+// RUN: %{placed} --hlgpu-overlap-products --hlgpu-push-ahead | FileCheck %s
+
+// The slots of the trip before are released late in this one, so the pushes come last.
+// CHECK-LABEL: @matmul
+// CHECK:         scf.for %{{.*}} to %c2_i64
+// CHECK-COUNT-2:   hlgpu.push {{.*}} if
+// CHECK:         scf.for %[[TRIP:.*]] = {{.*}} iter_args
+// CHECK-NOT:       hlgpu.push
+// CHECK-COUNT-2:   hlgpu.release
+// CHECK:           %[[AHEAD:.*]] = arith.addi %[[TRIP]], %c2_i64
+// CHECK:           %[[EXISTS:.*]] = arith.cmpi slt, %[[AHEAD]]
+// CHECK-COUNT-2:   hlgpu.push {{.*}} if %[[EXISTS]]
+
+// CHECK-LABEL: @chained
+// CHECK:     scf.for {{.*}} iter_args
+// CHECK-NOT:   hlgpu.pop
+// CHECK:       hlgpu.push {{.*}} if
+// CHECK:       hlgpu.pop
+
+// RUN: tile-opt %s --hlgpu-push-ahead | FileCheck %s --check-prefix=AFTER
+// AFTER: arith.addi
+// AFTER: hlgpu.push
+// AFTER: scf.for
+// AFTER: hlgpu.pop
+hl.kernel @after_a_loop version 1 {
+  %n = hl.size "N"
+  %x = hl.tensor input "x" [%n] : <f32, 1>
+  hlgpu.launch "after_a_loop" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %queue = hlgpu.alloc slots 1 {queue} : <tensor<64xf32>>
+    scf.for %trip = %i to %n step %n : i64 {
+      hlgpu.barrier
+    } {hl.stages = 1}
+    %begin = arith.addi %i, %j : i64
+    hlgpu.push %x[%begin] dims [0] extents [%n] to %queue : <f32, 1> -> <tensor<64xf32>>
+    %slot = hlgpu.pop %queue : <tensor<64xf32>>
+  }
+}

@@ -1,0 +1,33 @@
+// DEFINE: %{arch} = sm_90a
+// DEFINE: %{roles} = --hlgpu-specialize-loads
+// DEFINE: %{placed} = tile-opt %S/../inputs/products.mlir --hlgpu-select-mma=arch=%{arch} \
+// DEFINE:   --hlgpu-use-tma %{roles} --hlgpu-stage-operands --hlgpu-assign-layouts \
+// DEFINE:   --hlgpu-schedule --hlgpu-swizzle-buffers --hlgpu-size-rings
+// RUN: %{placed} | FileCheck %s
+// CHECK-LABEL: @matmul
+// CHECK-COUNT-2: hlgpu.alloc slots 3 {queue
+// CHECK-LABEL: @chained
+// CHECK-DAG: hlgpu.alloc slots 2 {queue
+// CHECK-DAG: hlgpu.alloc slots 1 {queue
+
+// RUN: tile-opt %s --hlgpu-size-rings --verify-diagnostics | FileCheck %s --check-prefix=LIMITS
+// LIMITS: hlgpu.alloc slots 3 {queue} : <tensor<4096xf32>>
+// LIMITS: hlgpu.alloc slots 1 {queue} : <tensor<64xf32>>
+hl.kernel @limits version 1 {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  %x = hl.tensor input "x" [%n] : <f32, 1>
+  hlgpu.launch "limits" grid(%n, %n, %n) warps 4 attributes {occupancy = 4} {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %large = hlgpu.alloc slots 1 {queue} : <tensor<4096xf32>>
+    %unforeseen = hlgpu.alloc slots 1 {queue} : <tensor<64xf32>>
+    // expected-remark @+1 {{this loop has 3 stages, not 8: no more fit in 57344 bytes}}
+    scf.for %trip = %i to %n step %c1 iter_args(%carried = %i) -> i64 : i64 {
+      hlgpu.push %x[%trip] dims [0] extents [%n] to %large : <f32, 1> -> <tensor<4096xf32>>
+      hlgpu.push %x[%carried] dims [0] extents [%n] to %unforeseen : <f32, 1> -> <tensor<64xf32>>
+      %first = hlgpu.pop %large : <tensor<4096xf32>>
+      %second = hlgpu.pop %unforeseen : <tensor<64xf32>>
+      scf.yield %trip : i64
+    } {hl.stages = 8}
+  }
+}

@@ -1,0 +1,59 @@
+// DEFINE: %{queued} = tile-opt %S/../inputs/products.mlir --hlgpu-select-mma=arch=sm_90a --hlgpu-use-tma
+
+// The role repeats both loops. Eight warps and one more would leave each thread 168 registers, so it
+// gets a warpgroup, which can hand its own over.
+// RUN: %{queued} --hlgpu-specialize-loads=arch=sm_90a | FileCheck %s
+// CHECK-LABEL: @matmul
+// CHECK:      role_warps = 4
+// CHECK:      hlgpu.role {
+// CHECK-NEXT:   scf.for
+// CHECK-NEXT:     arith.muli
+// CHECK-NEXT:     scf.for %{{.*}} step %c1_i64 : i64 {
+// CHECK-NEXT:       arith.muli
+// CHECK-COUNT-2:    hlgpu.push
+// CHECK-NOT:  hlgpu.push
+
+// A push that is in no loop gains nothing.
+// CHECK-LABEL: @chained
+// CHECK: hlgpu.role
+// CHECK:   scf.for
+// CHECK:     hlgpu.push
+// CHECK: hlgpu.push
+
+// RUN: %{queued} --hlgpu-specialize-loads=arch=sm_120 | FileCheck %s --check-prefix=SINGLE
+// SINGLE: role_warps = 1
+
+// RUN: tile-opt %s --hlgpu-specialize-loads --verify-diagnostics | not grep role
+!sums = tensor<256x256xf32>
+!factor = tensor<256x256xf16>
+hl.kernel @refused version 1 {
+  %n = hl.size "N"
+  %x = hl.tensor input "x" [%n] : <f32, 1>
+  hlgpu.launch "carried" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %queue = hlgpu.alloc slots 1 {queue} : <tensor<64xf32>>
+    // expected-remark @+1 {{not warp specialised: it has no load by tensor descriptor whose address can}}
+    scf.for %trip = %i to %n step %n iter_args(%carried = %i) -> i64 : i64 {
+      hlgpu.push %x[%carried] dims [0] extents [%n] to %queue : <f32, 1> -> <tensor<64xf32>>
+      scf.yield %trip : i64
+    } {hl.specialize = 1}
+  }
+  hlgpu.launch "full" grid(%n, %n, %n) warps 32 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %queue = hlgpu.alloc slots 1 {queue} : <tensor<64xf32>>
+    // expected-remark @+1 {{not warp specialised: 32 warps leave no room for another}}
+    scf.for %trip = %i to %n step %n : i64 {
+      hlgpu.push %x[%trip] dims [0] extents [%n] to %queue : <f32, 1> -> <tensor<64xf32>>
+    } {hl.specialize = 1}
+  }
+  hlgpu.launch "starved" grid(%n, %n, %n) warps 16 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %queue = hlgpu.alloc slots 1 {queue} : <tensor<64xf32>>
+    %a, %c = builtin.unrealized_conversion_cast to !factor, !sums
+    %sum = hlgpu.mma wgmma [%a], [%a], %c depth 16 : [!factor], [!factor] -> !sums
+    // expected-remark @+1 {{not warp specialised: wgmma needs the registers}}
+    scf.for %trip = %i to %n step %n : i64 {
+      hlgpu.push %x[%trip] dims [0] extents [%n] to %queue : <f32, 1> -> <tensor<64xf32>>
+    } {hl.specialize = 1}
+  }
+}

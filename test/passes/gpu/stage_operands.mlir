@@ -1,0 +1,36 @@
+// DEFINE: %{selected} = tile-opt %S/../inputs/products.mlir --hlgpu-select-mma=arch=sm_90a
+
+// A tile that TMA has copied is used where it lies, in either orientation.
+// RUN: %{selected} --hlgpu-use-tma --hlgpu-stage-operands | FileCheck %s --implicit-check-not=hlgpu.read
+// CHECK-LABEL: @chained
+// CHECK: %[[Q:.*]] = hlgpu.pop %[[QUERIES:[0-9]+]]
+// CHECK: %[[K:.*]] = hlgpu.pop %[[KEYS:[0-9]+]]
+// CHECK: hlgpu.mma wgmma[%[[QUERIES]]] at %[[Q]], [%[[KEYS]]] at %[[K]] transposed,
+// CHECK: %[[WEIGHTS:.*]] = arith.truncf
+// CHECK: hlgpu.mma wgmma[%[[WEIGHTS]]], [%[[KEYS]]] at %[[K]],
+
+// One that threads have loaded is written once, where it is made.
+// RUN: %{selected} --hlgpu-stage-operands | FileCheck %s --check-prefix=LOADED
+// LOADED-LABEL: @chained
+// LOADED:     hlgpu.write %{{.*}}, %[[QUERIES:[0-9]+]]
+// LOADED:     scf.for
+// LOADED:     hlgpu.write %{{.*}}, %[[KEYS:[0-9]+]]
+// LOADED:     hlgpu.mma wgmma[%[[QUERIES]]], [%[[KEYS]]] transposed,
+// LOADED-NOT: hlgpu.write
+// LOADED:     hlgpu.mma wgmma[%{{.*}}], [%[[KEYS]]],
+
+// Only 16-bit operands can be read across the contracted axis.
+// RUN: tile-opt %s --hlgpu-stage-operands | FileCheck %s --check-prefix=WIDE
+// WIDE: %[[TURNED:.*]] = hl.transpose %{{.*}} [1, 0] : tensor<8x16xf32> -> tensor<16x8xf32>
+// WIDE: hlgpu.write %[[TURNED]], %[[BUFFER:[0-9]+]]
+// WIDE: hlgpu.mma wgmma[%{{.*}}], [%[[BUFFER]]] transposed,
+hl.kernel @wide version 1 {
+  %a, %b, %c = builtin.unrealized_conversion_cast to tensor<64x8xf32>, tensor<8x16xf32>, tensor<64x16xf32>
+  %c0 = arith.constant 0 : i64
+  %y = hl.tensor output "y" [%c0, %c0] : <f32, 2>
+  %sum = hlgpu.mma wgmma [%a], [%b], %c depth 8 : [tensor<64x8xf32>], [tensor<8x16xf32>] -> tensor<64x16xf32>
+  hlgpu.launch "wide" grid(%c0, %c0, %c0) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hl.store %sum, %y[%c0, %c0] dims [0, 1] extents [%c0, %c0] : tensor<64x16xf32> -> <f32, 2>
+  }
+}

@@ -1,0 +1,33 @@
+// DEFINE: %{arch} = sm_100a
+// DEFINE: %{roles} = --hlgpu-specialize-loads
+// DEFINE: %{placed} = tile-opt %S/../inputs/products.mlir --hlgpu-select-mma=arch=%{arch} \
+// DEFINE:   --hlgpu-use-tma %{roles} --hlgpu-stage-operands --hlgpu-assign-layouts \
+// DEFINE:   --hlgpu-schedule --hlgpu-swizzle-buffers --hlgpu-size-rings
+// RUN: %{placed} --hlgpu-place-accumulators --hlgpu-specialize-products --hlgpu-overlap-products \
+// RUN:   --hlgpu-push-ahead --hlgpu-allocate-shared --hlgpu-insert-barriers --hlgpu-convert-to-nvvm \
+// RUN:   | FileCheck %s
+
+// CHECK-LABEL: llvm.func @matmul
+// CHECK: tcgen05.alloc{{[^;]*}}, 256;{{[^;]*}}relinquish_alloc_permit{{.*}}fence::before_thread_sync
+
+// The role's commits release each operand's slot, and then hand on the sum.
+// CHECK:         fence::after_thread_sync{{.*}}{low, 0x40004040}{{.*}}@elected tcgen05.mma.cta_group::1.kind::f16
+// CHECK-COUNT-3: @elected tcgen05.commit
+
+// CHECK:      fence::after_thread_sync;\0A\09tcgen05.ld.sync.aligned.16x256b.x16.b32
+// CHECK-SAME: tcgen05.wait::ld{{.*}}fence::before_thread_sync
+// CHECK:      mbarrier.arrive.shared
+// CHECK:      tcgen05.dealloc{{[^;]*}}, 256;
+
+// The weights take the place of the scores that they come from.
+// CHECK-LABEL: llvm.func @chained
+// CHECK: tcgen05.alloc{{[^;]*}}, 256;
+// CHECK: tcgen05.st.sync.aligned.16x256b
+// CHECK: tcgen05.mma{{.*}}tcgen05.commit
+// CHECK: mbarrier.arrive.shared
+// CHECK: mbarrier.try_wait
+// CHECK: tcgen05.ld
+// CHECK: tcgen05.st.sync.aligned.16x128b.x16.b32
+// CHECK: tcgen05.wait::st{{.*}}fence::before_thread_sync
+// CHECK: llvm.nvvm.barrier.cta.sync.aligned.count
+// CHECK: tcgen05.mma.cta_group::1.kind::f16 [${{[0-9]+}}+0], [${{[0-9]+}}+8], right

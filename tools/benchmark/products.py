@@ -1,0 +1,142 @@
+"""Checks and times the matmul and attention examples beside cuBLAS, cuDNN and Triton.
+
+It exits with 1 if one of ours is out of tolerance.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.functional import scaled_dot_product_attention
+
+from benchmark import triton_products
+from benchmark.card import describe_card
+from benchmark.compiler import KERNELS
+from benchmark.runtime import Device, Kernel, Pointer
+from benchmark.timing import time_microseconds
+
+# Relative to an element's own size plus its row's root mean square. Rounding attention's weights to
+# bf16 adds noise of about 2^-9 of the latter, and the worst of 2^26 elements is six times that.
+TOLERANCE = 2**-6
+
+
+@dataclass(frozen=True)
+class Product:
+    example: str
+    sizes: dict[str, int]
+    flops: float
+    inputs: list[torch.Tensor]
+    scalars: list[np.generic]
+    expected: torch.Tensor
+    peers: dict[str, Callable[..., torch.Tensor]]
+
+
+def _normal(count: int, *shape: int) -> list[torch.Tensor]:
+    return [torch.randn(shape, dtype=torch.bfloat16, device="cuda") for _ in range(count)]
+
+
+def matmul(size: int = 4096) -> Product:
+    a, b = _normal(2, size, size)
+    peers: dict[str, Callable[..., torch.Tensor]] = {
+        "cuBLAS": torch.matmul,
+        "Triton": triton_products.matmul,
+    }
+    sizes = dict.fromkeys("MNK", size)
+    return Product("matmul", sizes, 2 * size**3, [a, b], [], a.double() @ b.double(), peers)
+
+
+def _attend(backend: SDPBackend, *inputs: torch.Tensor) -> torch.Tensor:
+    with sdpa_kernel(backend):
+        q, k, v = (x[None] for x in inputs)
+        return scaled_dot_product_attention(q, k, v, is_causal=True)[0]
+
+
+def attention(heads: int = 4 * 32, length: int = 4096, width: int = 128) -> Product:
+    inputs = _normal(3, heads, length, width)
+    groups = zip(*(x.double().split(8) for x in inputs), strict=True)
+    return Product(
+        "attention",
+        {"H": heads, "S": length, "D": width},
+        # Two products, each of which needs half of its square.
+        2 * heads * length**2 * width,
+        inputs,
+        [np.float32(width**-0.5)],
+        torch.cat([_attend(SDPBackend.MATH, *group) for group in groups]),
+        {
+            "cuDNN": lambda *x: _attend(SDPBackend.CUDNN_ATTENTION, *x),
+            "Triton": triton_products.attention,
+        },
+    )
+
+
+def launcher(build: Path, folder: Path, product: Product) -> Callable[..., torch.Tensor]:
+    kernel = Kernel(build / "lib/libtilec_runtime.so", folder, Device.GPU)
+    output = torch.full_like(product.expected, torch.nan, dtype=torch.bfloat16)
+
+    def run(*inputs: torch.Tensor) -> torch.Tensor:
+        *given, written = (Pointer(x.data_ptr(), tuple(x.shape), "bf16") for x in (*inputs, output))
+        stream = torch.cuda.current_stream().cuda_stream
+        kernel.launch(*given, *product.scalars, written, stream=stream)
+        return output
+
+    return run
+
+
+def tolerance_used(actual: torch.Tensor, expected: torch.Tensor) -> float:
+    allowed = TOLERANCE * (expected.abs() + expected.square().mean(-1, keepdim=True).sqrt())
+    return float(((actual - expected).abs() / allowed).nan_to_num(1e9).max())
+
+
+def measure(product: Product, run: Callable[..., torch.Tensor]) -> dict[str, float]:
+    used = tolerance_used(run(*product.inputs), product.expected)
+    microseconds = time_microseconds(lambda: run(*product.inputs))
+    return {
+        "microseconds": microseconds,
+        "tflops": product.flops / microseconds / 1e6,
+        "tolerance_used": used,
+    }
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("python3 -m benchmark.products", description=__doc__)
+    parser.add_argument("--build", type=Path, default=Path("build"), metavar="DIR")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
+    arguments = parser.parse_args()
+
+    torch.manual_seed(0)
+    card = describe_card()
+    print(", ".join(card.values()))
+    results = {}
+    for product in (matmul(), attention()):
+        settings = ",".join(f"{name}={size}" for name, size in product.sizes.items())
+        with tempfile.TemporaryDirectory(prefix="tilec-benchmark-") as folder:
+            source = KERNELS / "examples" / f"{product.example}.cpp"
+            flags = ["--arch", card["arch"], "--set", settings, "-o", folder]
+            subprocess.run(
+                [arguments.build / "bin/tilec", "compile", source, *flags],
+                check=True,
+                stdout=subprocess.DEVNULL,
+            )
+            runs = {"tilec": launcher(arguments.build, Path(folder), product), **product.peers}
+        results[product.example] = {name: measure(product, run) for name, run in runs.items()}
+        for name, each in results[product.example].items():
+            print(
+                f"{product.example} {settings}, {name}: {each['microseconds']:.1f} us,",
+                f"{each['tflops']:.0f} TFLOP/s, {each['tolerance_used']:.2f} of the tolerance",
+            )
+    if arguments.json:
+        document = {"format": "tilec-product-benchmark", "version": 1, "card": card, **results}
+        arguments.json.write_text(json.dumps(document, indent=2) + "\n")
+    return int(any(each["tilec"]["tolerance_used"] > 1 for each in results.values()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

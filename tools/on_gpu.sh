@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# Checks and times everything on this machine's GPU. The benchmarks need a python3 that has PyTorch.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+export PYTHONPATH=tools
+
+tools/test.sh
+.venv/bin/python -m random_kernels --count 500 --device both
+python3 -m benchmark --peers floor torch_compile --json build/benchmark.json
+python3 -m benchmark.products --json build/products.json
