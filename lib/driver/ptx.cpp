@@ -81,6 +81,13 @@ static void spellOutMinMax(llvm::Module &module) {
   }
 }
 
+/// Two of LLVM's passes take time that grows with the square of a function's length. They only
+/// merge neighbouring accesses and lanes, which a function this long can do without.
+static bool isHuge(const llvm::Module &module) {
+  return llvm::any_of(module,
+                      [](const llvm::Function &f) { return f.getInstructionCount() > 10'000; });
+}
+
 void optimize(llvm::Module &module, const std::string &arch) {
   std::unique_ptr<llvm::TargetMachine> machine = targetMachine(arch);
   module.setTargetTriple(machine->getTargetTriple());
@@ -94,7 +101,12 @@ void optimize(llvm::Module &module, const std::string &arch) {
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager callGraph;
   llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(machine.get(), tuning);
+  llvm::PassInstrumentationCallbacks gate;
+  gate.registerShouldRunOptionalPassCallback(
+      [huge = isHuge(module)](llvm::StringRef pass, const llvm::Any &) {
+        return !huge || pass != "VectorCombinePass";
+      });
+  llvm::PassBuilder builder(machine.get(), tuning, std::nullopt, &gate);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(callGraph);
   builder.registerFunctionAnalyses(functions);
@@ -105,13 +117,16 @@ void optimize(llvm::Module &module, const std::string &arch) {
 }
 
 namespace {
-/// Addresses are already steps from one another, and in a long block this pass takes ten times as
+/// Addresses are already steps from one another, and in a long block slsr takes ten times as
 /// long as the rest of the back end to find that out.
-struct SkipStrengthReduction : llvm::OptPassGate {
+struct SkipSlowPasses : llvm::OptPassGate {
+  explicit SkipSlowPasses(bool huge) : huge(huge) {}
   bool isEnabled() const override { return true; }
   bool shouldRunPass(llvm::StringRef pass, llvm::StringRef) const override {
-    return pass != "slsr";
+    return pass != "slsr" && !(huge && pass == "load-store-vectorizer");
   }
+
+  bool huge;
 };
 } // namespace
 
@@ -130,8 +145,8 @@ static std::string withOctalQuotes(llvm::StringRef ptx) {
 }
 
 std::string emitPtx(llvm::Module &module, const std::string &arch) {
-  static SkipStrengthReduction gate;
-  module.getContext().setOptPassGate(gate);
+  static SkipSlowPasses usual(false), forHuge(true);
+  module.getContext().setOptPassGate(isHuge(module) ? forHuge : usual);
   std::unique_ptr<llvm::TargetMachine> machine = targetMachine(arch);
   llvm::SmallString<0> text;
   llvm::raw_svector_ostream stream(text);

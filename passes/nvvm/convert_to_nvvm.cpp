@@ -198,7 +198,7 @@ LogicalResult Emitter::emit(Operation *op) {
 
       .Case([&](scf::ForOp loop) { result = emitLoop(loop); })
       .Default([&](Operation *) { result = emitPointwise(*this, op); });
-  return result;
+  return failed(result) ? result : codeSize.check(op);
 }
 
 } // namespace nvvm

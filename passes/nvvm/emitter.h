@@ -2,6 +2,7 @@
 #pragma once
 
 #include "passes/analysis/facts.h"
+#include "passes/nvvm/code_size.h"
 
 #include <mlir/Dialect/LLVMIR/NVVMDialect.h>
 
@@ -17,7 +18,9 @@ class Cta;
 class Emitter {
 public:
   Emitter(hlgpu::LaunchOp launch, ModuleOp module)
-      : b(launch.getLoc(), launch.getContext()), launch(launch), module(module) {}
+      : b(launch.getLoc(), launch.getContext()), launch(launch), module(module) {
+    b.setListener(&codeSize);
+  }
   LogicalResult emitFunction();
   LogicalResult emit(Operation *op);
 
@@ -80,6 +83,7 @@ private:
 
   hlgpu::LaunchOp launch;
   ModuleOp module;
+  CodeSize codeSize;
   Value thread;
   DenseMap<Value, Values> lowered;
 };

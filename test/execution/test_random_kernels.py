@@ -26,6 +26,13 @@ def test_a_minute_of_random_kernels(device, tmp_path):
     assert passed > 10 * refused
 
 
+def test_those_seeds_draw_every_kind_of_operation():
+    text = "".join(draw_case(Choices(seed)).source for seed in range(120))
+    calls = "cumsum scan reduce argmax concat reshape load store atomicAdd when whileLoop dot"
+    for spelling in [*(f"hl::{call}(" for call in calls.split()), ".narrow(", "hl::e4m3", " >> "]:
+        assert spelling in text
+
+
 def test_a_miscompile_is_noticed(tmp_path):
     """The plainest kernel is a copy. This compiler drops its store."""
     saboteur = tmp_path / "tilec"

@@ -55,7 +55,9 @@ def measure_cost(command: list[str]) -> Cost:
     Pages that two processes share count twice.
     """
     start = time.perf_counter()
-    process = subprocess.Popen(command, stderr=subprocess.DEVNULL, process_group=0)
+    process = subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, process_group=0
+    )
 
     def seconds_until_exit() -> float:
         process.wait()

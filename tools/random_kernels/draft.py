@@ -79,6 +79,8 @@ class Draft:
         self.arguments: list[Argument] = []
         # Tensors that no instance of this launch stores to, with the axes they were made for.
         self.readable: list[tuple[Argument, Axes]] = []
+        # Those that atomics add to, past any bound.
+        self.updated: set[str] = set()
         self.approximate = False
         self._lines: list[str] = []
         self._depth = 1
@@ -103,6 +105,7 @@ class Draft:
         self.set("num_sm_multiplier", pick((None, None, 1, 2, 3)))
         self.set("maxnreg", weighted({None: 12, 24: 1, 64: 1, 128: 1, 256: 1}))
         policies = (None, None, ["first"], ["last", "", "first"], ["", "last"] * 3)
+        self.set("reduction_loops", pick((None, None, None, [16, 8], [24, None, 4])))
         self.set("load_eviction_policies", pick(policies))
         mixed = [pick(("pointer", "tensor_descriptor")) for _ in range(8)]
         self.set("indexing", pick((None, "tensor_descriptor", "tensor_descriptor", mixed)))
@@ -135,14 +138,14 @@ class Draft:
         return value
 
     @contextmanager
-    def block(self, header: str, ranges: Sequence[Axis]) -> Iterator[None]:
+    def block(self, header: str, ranges: Sequence[Axis], closing: str = "}") -> Iterator[None]:
         outer = self.scope
         self.scope = Scope([*outer.ranges, *ranges], list(outer.values), list(outer.places))
         self.emit(header + " {")
         self._depth += 1
         yield
         self._depth -= 1
-        self.emit("}")
+        self.emit(closing)
         self.scope = outer
 
     def size(self, value: int) -> Size:

@@ -1,7 +1,7 @@
 """Whole kernels: launches, the loops within them, and stores."""
 
 from random_kernels import ranges
-from random_kernels.case import ARCHS, BOOL, FLOATS, Case
+from random_kernels.case import ARCHS, BOOL, FLOATS, Case, Size
 from random_kernels.choices import Choices
 from random_kernels.draft import Axes, Axis, Draft, Place
 from random_kernels.values import DTYPES, Wanted, broadcastable, store, value
@@ -20,7 +20,8 @@ def draw_case(choices: Choices, archs: tuple[str, ...] = ARCHS) -> Case:
     for launch in range(launches):
         with choices.branch():
             _launch(draft, 3 if launches == 1 else 2, leaves_data=launch + 1 < launches)
-        draft.readable += [(x, ()) for x in draft.arguments if x.kind == "inout" and x.shape]
+        stored = [x for x in draft.arguments if x.kind == "inout" and x.name not in draft.updated]
+        draft.readable += [(x, ()) for x in stored if x.shape]
     return draft.finish(arch)
 
 
@@ -46,6 +47,9 @@ def _launch(draft: Draft, depth: int, leaves_data: bool) -> None:
         with choices.branch():
             if choices.chance(0.25):
                 _output(draft, _axes(draft), depth - 1)
+        with choices.branch():
+            if choices.chance(0.15):
+                _atomics(draft, depth - 1)
         with choices.branch():
             if not choices.chance(0.25):
                 _output(draft, _axes(draft), depth)
@@ -79,6 +83,24 @@ def _output(draft: Draft, axes: Axes, depth: int) -> None:
     # A store may round, since it does so in just one way.
     dtype = choices.weighted(DTYPES) if choices.chance(0.15) else dtype
     store(draft, stored, axes, dtype)
+
+
+def _atomics(draft: Draft, depth: int) -> None:
+    """Every instance updates one tensor, which nothing reads, so their order does not matter."""
+    choices, axes = draft.choices, _axes(draft)
+    dtype = choices.pick(("i32", "i64", "f32"))
+    x = value(draft, Wanted(axes, dtype, depth, 8))
+    subscripts = [ranges.shifted(draft, axis) for axis in axes] or ["0"]
+    if axes and choices.chance(0.5):
+        subscripts[0] = value(draft, Wanted(axes[:1], "i32", 1, 9)).text
+    shape = [ranges.size_near(draft, axis.covers) for axis in axes] or [Size("1", 1)]
+    tensor = draft.declare("inout", dtype, shape, 8)
+    draft.updated.add(tensor.name.partition(".")[0])
+    name = choices.pick(("Add", "Add", "Max", "Min", *(() if dtype == "f32" else ("Xor",))))
+    # On fractions, the order of a sum would show.
+    draft.approximate |= dtype == "f32"
+    mask = f", {broadcastable(draft, Wanted(axes, BOOL, 0))}" if choices.chance(0.3) else ""
+    draft.emit(f"hl::atomic{name}({tensor.name}[{', '.join(subscripts)}], {x}{mask});")
 
 
 def _update(draft: Draft, place: Place, depth: int) -> None:

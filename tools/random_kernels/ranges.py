@@ -43,6 +43,10 @@ def new_slice(draft: Draft, most: int) -> Axis:
     return Axis(f"hl::slice({start}, {length})", length, length, Size(str(covers), covers), length)
 
 
+def whole(length: int) -> Axis:
+    return Axis(f"hl::slice(0, {length})", length, length, Size(str(length), length), length)
+
+
 def any_axis(draft: Draft, most: int) -> Axis:
     """A range in scope, by preference the innermost, or else a slice."""
     with draft.choices.branch():

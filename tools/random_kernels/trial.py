@@ -17,7 +17,9 @@ from random_kernels.case import Array, Case
 
 TIME_LIMIT_SECONDS = 120
 # All that tilec may say against a valid kernel: that its config asks for too much.
-DOES_NOT_FIT = re.compile(r"bytes of shared memory|elements( of this tile)?, and the limit is")
+DOES_NOT_FIT = re.compile(
+    r"bytes of shared memory|elements( of this tile)?, and the limit is|each thread's code has more"
+)
 
 
 @dataclass(frozen=True)

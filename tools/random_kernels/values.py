@@ -17,6 +17,8 @@ LIMITS = {"f32": 1 << 22, "f16": 2048, "bf16": 256, "i32": 1 << 30, "i64": 1 << 
 DTYPES = {"f32": 8, "f16": 2, "bf16": 2, "i32": 2, "i64": 1, BOOL: 1}
 # Of a whole number from 1 to 4, none is within 0.01 of a whole number once a quarter is added.
 FUNCTIONS = ("exp", "exp2", "log", "sqrt", "rsqrt", "tanh")
+# A combiner that is associative, but not commutative.
+LAST_NONZERO = "[](auto a, auto b) { return hl::where(b != 0, b, a); }"
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,15 @@ def value(draft: Draft, wanted: Wanted) -> Value:
         _transpose: 2 * (rank > 1),
         _reduce: 2.5 * (rank < 3 and wanted.dtype != BOOL),
         _product: (14 if draft.matrices else 5) * (rank == 2 and is_float),
+        _scan: 1.2 * (rank > 0 and wanted.dtype != BOOL),
+        _part: 1.5 * (rank > 0),
+        _lane: 0.7 * (rank < 3),
+        _update: 1.0 * (rank > 0),
+        _join: 0.8 * any(isinstance(x.key, int) and x.block > 1 for x in wanted.axes),
+        _regroup: 0.8 * any(isinstance(x.key, int) and x.block > 3 for x in wanted.axes),
+        _gather: 1.2 * (rank > 0),
+        _through_bytes: 0.6 * (wanted.dtype != BOOL),
+        _branch: 1.0,
         _hazard: 1.5 * is_float,
         _recurrence: 1.2 * (len(draft.scope.ranges) < 5),
         _accumulation: (6 if draft.matrices else 2.5)
@@ -65,7 +76,14 @@ def value(draft: Draft, wanted: Wanted) -> Value:
 def store(draft: Draft, stored: Value, axes: Axes, dtype: str) -> None:
     with draft.choices.branch():
         place = ranges.new_place(draft, "output", dtype, axes, LIMITS[dtype])
-        draft.emit(f"{ranges.access(draft, place)} = {stored};")
+        target = ranges.access(draft, place)
+        if not draft.choices.chance(0.1):
+            draft.emit(f"{target} = {stored};")
+            return
+        # Two stores under opposite masks still write all that one would.
+        mask = broadcastable(draft, Wanted(axes, BOOL, 0))
+        draft.emit(f"hl::store({target}, {stored}, {mask});")
+        draft.emit(f"hl::store({target}, {stored}, !{mask});")
 
 
 def _let(draft: Draft, wanted: Wanted, expression: str, bound: int) -> Value:
@@ -186,7 +204,7 @@ def _arithmetic(draft: Draft, wanted: Wanted) -> Value:
     ]
     if wanted.dtype in INTEGERS:
         forms += ["{} & {}", "{} | {}", "{} ^ {}", "{} / ({} | 1)", "{} % ({} | 1)"]
-        forms += ["hl::floordiv({}, {} | 1)", "hl::cdiv({}, {} | 1)"]
+        forms += ["hl::floordiv({}, {} | 1)", "hl::cdiv({}, {} | 1)", "{} >> {}"]
     form = draft.choices.pick(forms)
     spare = LIMITS[wanted.dtype] // (a.bound if "*" in form else 4)
     b = broadcastable(draft, wanted.below(limit=spare))
@@ -263,8 +281,147 @@ def _reduce(draft: Draft, wanted: Wanted, axis: Axis | None = None) -> Value:
     axes = (*wanted.axes[:at], axis, *wanted.axes[at:])
     x = value(draft, wanted.below(dtype, axes, LIMITS[result] // terms))
     spelled = at - rank - 1 if choices.chance(0.3) else at
-    reduced = draft.let(f"hl::{function}({x}, {spelled})", result, wanted.axes, x.bound * terms)
+    call, bound = f"hl::{function}({x}, {spelled})", x.bound * terms
+    form = choices.weighted({"plain": 5, "argmax": 1, "last": 1})
+    if form == "argmax":
+        call, result, bound = f"hl::argmax({x}, {spelled})", "i64", axis.lanes
+    elif form == "last":
+        call, bound = f"hl::reduce({LAST_NONZERO}, {x}, {spelled})", x.bound
+        result = "f32" if dtype in FLOATS else dtype
+    reduced = draft.let(call, result, wanted.axes, bound)
     return _cast(draft, reduced, wanted.dtype)
+
+
+def _scan(draft: Draft, wanted: Wanted) -> Value:
+    choices, result = draft.choices, "f32" if wanted.dtype in FLOATS else wanted.dtype
+    at = choices.pick(range(len(wanted.axes)))
+    lanes = wanted.axes[at].lanes
+    x = value(draft, wanted.below(limit=max(LIMITS[result] // lanes, 1)))
+    arguments = f"{x}, {at}{choices.pick(('', ', hl::reverse'))}"
+    call = choices.pick((f"hl::cumsum({arguments})", f"hl::scan({LAST_NONZERO}, {arguments})"))
+    return _cast(draft, draft.let(call, result, wanted.axes, x.bound * lanes), wanted.dtype)
+
+
+def _one_subscript(axes: Axes, at: int, subscript: str) -> str:
+    return "[" + ", ".join(subscript if i == at else "all" for i in range(len(axes))) + "]"
+
+
+def _replaced(axes: Axes, at: int, *new: Axis) -> Axes:
+    return (*axes[:at], *new, *axes[at + 1 :])
+
+
+def _indices(draft: Draft, axis: Axis, bound: int) -> Value:
+    """Some are negative."""
+    return value(draft, Wanted((axis,), draft.choices.pick(INTEGERS), 1, bound))
+
+
+def _part(draft: Draft, wanted: Wanted) -> Value:
+    """A slice of a tile, or its lanes at some indices."""
+    axes, choices = wanted.axes, draft.choices
+    at = choices.pick(range(len(axes)))
+    whole = ranges.any_axis(draft, ranges.room(draft, _replaced(axes, at)))
+    x = value(draft, wanted.below(axes=_replaced(axes, at, whole)))
+    subscript = ranges.shifted(draft, axes[at])
+    if choices.chance(0.3):
+        subscript = _indices(draft, axes[at], whole.block).text
+    return _let(draft, wanted, x.text + _one_subscript(axes, at, subscript), x.bound)
+
+
+def _lane(draft: Draft, wanted: Wanted) -> Value:
+    at = draft.choices.pick(range(len(wanted.axes) + 1))
+    dropped = ranges.any_axis(draft, ranges.room(draft, wanted.axes))
+    axes = (*wanted.axes[:at], dropped, *wanted.axes[at:])
+    x = value(draft, wanted.below(axes=axes))
+    return _let(draft, wanted, x.text + _one_subscript(axes, at, indices.small(draft)), x.bound)
+
+
+def _update(draft: Draft, wanted: Wanted) -> Value:
+    axes, choices = wanted.axes, draft.choices
+    at, old = choices.pick(range(len(axes))), _operand(draft, wanted)
+    part = [ranges.new_slice(draft, axes[at].block)] if choices.chance(0.6) else []
+    new = broadcastable(draft, wanted.below(axes=_replaced(axes, at, *part)))
+    x = _carry(draft, old, max(old.bound, new.bound))
+    subscript = part[0].text if part else indices.small(draft)
+    draft.emit(f"{x}{_one_subscript(axes, at, subscript)} = {new};")
+    return x
+
+
+def _fixed_axis(draft: Draft, axes: Axes, least: int) -> int:
+    return draft.choices.pick(
+        [i for i, x in enumerate(axes) if isinstance(x.key, int) and x.block >= least]
+    )
+
+
+def _with_extents(draft: Draft, wanted: Wanted, expression: str, bound: int) -> Value:
+    """Gives back the extents that joining and reshaping lose, which keep stores from racing."""
+    shape = ", ".join(axis.text for axis in wanted.axes)
+    valid = f"hl::full({{{shape}}}, true, hl::boolean)"
+    return _let(draft, wanted, f"hl::where({valid}, {expression}, false)", bound)
+
+
+def _join(draft: Draft, wanted: Wanted) -> Value:
+    at = _fixed_axis(draft, wanted.axes, 2)
+    size = wanted.axes[at].block
+    first = draft.choices.pick((size // 2, 1, size - 1, max(size // 4, 1)))
+    a, b = (
+        value(draft, wanted.below(axes=_replaced(wanted.axes, at, ranges.whole(length))))
+        for length in (first, size - first)
+    )
+    return _with_extents(draft, wanted, f"hl::concat({{{a}, {b}}}, {at})", max(a.bound, b.bound))
+
+
+def _regroup(draft: Draft, wanted: Wanted) -> Value:
+    at = _fixed_axis(draft, wanted.axes, 4)
+    size = wanted.axes[at].block
+    inner = draft.choices.pick([n for n in range(1, size + 1) if size % n == 0])
+    axes = _replaced(wanted.axes, at, ranges.whole(size // inner), ranges.whole(inner))
+    x = value(draft, wanted.below(axes=axes))
+    shape = ", ".join(axis.text for axis in wanted.axes)
+    return _with_extents(draft, wanted, f"hl::reshape({x}, {{{shape}}})", x.bound)
+
+
+def _gather(draft: Draft, wanted: Wanted) -> Value:
+    """A load at some indices, from a narrowed tensor, or under a mask."""
+    axes, choices = wanted.axes, draft.choices
+    at, bound = choices.pick(range(len(axes))), min(8, wanted.limit)
+    shape = [ranges.size_near(draft, axis.covers) for axis in axes]
+    subscripts = [ranges.shifted(draft, axis) for axis in axes]
+    if choices.chance(0.6):
+        subscripts[at] = _indices(draft, axes[at], shape[at].value + 1).text
+    tensor = draft.declare("input", wanted.dtype, shape, bound)
+    text = tensor.name
+    if choices.chance(0.5):
+        dim = choices.pick(range(len(axes)))
+        length = f"{shape[dim].text} - ({indices.offset(draft)})"
+        text += f".narrow({dim}, {indices.offset(draft)}, {length})"
+    text += f"[{', '.join(subscripts)}]"
+    if choices.chance(0.3):
+        text = f"hl::load({text}, {broadcastable(draft, wanted.below(BOOL))}, 1)"
+    return _let(draft, wanted, text, bound)
+
+
+def _through_bytes(draft: Draft, wanted: Wanted) -> Value:
+    """Rounding or wrapping a whole number gives one, in just one way."""
+    x = value(draft, wanted.below(limit=100))
+    text = f"{x}.to(hl::{draft.choices.pick(('e4m3', 'e5m2', 'i8', 'u8'))})"
+    if len(wanted.axes) > 1 and draft.choices.chance(0.5):
+        text += ".T().T()"
+    return _let(draft, wanted, f"{text}.to(hl::{wanted.dtype})", 255)
+
+
+def _branch(draft: Draft, wanted: Wanted) -> Value:
+    """A condition, or a while loop of a few trips."""
+    x = _carry(draft, _operand(draft, wanted), wanted.limit)
+    header = f"hl::when({value(draft, Wanted((), BOOL, 1))}, [&]"
+    counter = draft.name("k") if draft.choices.chance(0.3) else None
+    if counter:
+        draft.emit(f"hl::Value {counter} = {indices.small(draft)} % 3;")
+        header = f"hl::whileLoop([&] {{ return {counter} > 0; }}, [&]"
+    with draft.block(header, (), "});"):
+        draft.emit(f"{x} = {broadcastable(draft, wanted.below())};")
+        if counter:
+            draft.emit(f"{counter} -= 1;")
+    return x
 
 
 def _depth_room(draft: Draft, axes: Axes) -> int:

@@ -184,3 +184,63 @@ hl.kernel @k version 1 {
   // expected-error @+1 {{expects parent op to be one of 'hl.loop, hl.scan, hl.fold'}}
   hl.yield
 }
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  // expected-error @+1 {{length must be a constant, and no less than `least`}}
+  %b = hl.block 0 of %n least 4
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  // expected-error @+1 {{needs an ASCII identifier for a name, and at least one choice}}
+  %t = hl.tunable "parts" []
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  // expected-error @+1 {{is a grid launch, which cannot be untuned}}
+  hl.loop [%n] attributes {untuned} {
+  ^bb0(%i: i64):
+  }
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  %yes = arith.constant true
+  hl.loop [%n] {
+  ^bb0(%i: i64):
+    // expected-error @+1 {{must be in an untuned inner loop of one axis}}
+    hl.continue_if %yes
+  }
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  hl.loop [%n] {
+  ^bb0(%i: i64):
+    hl.loop [%n] attributes {untuned} {
+    ^bb0(%j: i64):
+      %more = arith.cmpi slt, %j, %i : i64
+      // expected-error @+1 {{must be its loop's only one, with a condition known before the trip}}
+      hl.continue_if %more
+    }
+  }
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %v = builtin.unrealized_conversion_cast to tensor<4xf32>
+  // expected-error @+1 {{needs tiles of one shape, and an extent for each of their axes}}
+  hl.print "v" %v extents [] : tensor<4xf32>
+}

@@ -173,3 +173,103 @@ hl.kernel @k version 1 {
   // expected-error @+1 {{operand #2 must be 2D tensor of 32-bit float values}}
   %r = hl.dot %a, %b, %c extent %n : tensor<4x8xf32>, tensor<8x8xf32> -> tensor<4x8xf16>
 }
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  %t = builtin.unrealized_conversion_cast to tensor<4x8xf32>
+  // expected-error @+1 {{result must differ from the source only along the axis}}
+  %s = hl.slice %t axis 0 from %n extent %n : tensor<4x8xf32> -> tensor<4x2xf32>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  %v = builtin.unrealized_conversion_cast to tensor<4xf32>
+  %i = builtin.unrealized_conversion_cast to tensor<4xi64>
+  // expected-error @+1 {{needs an index, of the result's shape, for each axis of the source}}
+  %s = hl.take %v[%i : tensor<4xi64>] extents [%n] : tensor<4xf32> -> tensor<8xf32>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  %v = builtin.unrealized_conversion_cast to tensor<4xf32>
+  // expected-error @+1 {{needs sources of one shape, and one of their axes}}
+  %s = hl.scan %v axis 1 extent %n : tensor<4xf32> -> tensor<4xf32> {
+  ^bb0(%a: f32, %b: f32):
+    hl.yield %a : f32
+  }
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  %v = builtin.unrealized_conversion_cast to tensor<4xf32>
+  // expected-error @+1 {{results must be 'tensor<f32>'}}
+  %s = hl.fold %v axis 0 extent %n : tensor<4xf32> -> tensor<4xf32> {
+  ^bb0(%a: f32, %b: f32):
+    hl.yield %a : f32
+  }
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  %v = builtin.unrealized_conversion_cast to tensor<4xf32>
+  // expected-error @+1 {{combiner must take ('f32') twice, and yield them}}
+  %s = hl.fold %v axis 0 extent %n : tensor<4xf32> -> tensor<f32> {
+  ^bb0(%a: f32):
+    hl.yield %a : f32
+  }
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  %v = builtin.unrealized_conversion_cast to tensor<4xf32>
+  %s = hl.fold %v axis 0 extent %n : tensor<4xf32> -> tensor<f32> {
+  ^bb0(%a: f32, %b: f32):
+    // expected-error @+1 {{is in a combiner, which can only do arithmetic on scalars}}
+    %t = hl.splat %a : tensor<4xf32>
+    hl.yield %a : f32
+  }
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %v = builtin.unrealized_conversion_cast to tensor<4xf32>
+  // expected-error @+1 {{cannot change the width, from 'f32' to 'i64'}}
+  %b = hl.bitcast %v : tensor<4xf32> -> tensor<4xi64>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %v = builtin.unrealized_conversion_cast to tensor<4xf32>
+  // expected-error @+1 {{converts f32 to an 8-bit float or that to f16, not 'f32' to 'f16'}}
+  %b = hl.fp8_cast %v : tensor<4xf32> -> tensor<4xf16>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  // expected-error @+1 {{has a $ that is not one of $0 to $1}}
+  %b = hl.inline_ptx "mov.b64 $0, $2;" (%n) : (i64) -> i64
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  // expected-error @+1 {{needs a result}}
+  hl.inline_ptx "trap;" (%n) : (i64) -> ()
+}

@@ -1,0 +1,21 @@
+// RUN: tile-opt %s --hl-fit-target=arch=sm_90a | FileCheck %s --check-prefixes=CHECK,NEW
+// RUN: tile-opt %s --hl-fit-target=arch=sm_80 | FileCheck %s --check-prefixes=CHECK,OLD \
+// RUN:   --implicit-check-not=fp8_cast --implicit-check-not=packed
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  %x = hl.tensor inout "x" [%n] : <f32, 1>
+  hl.loop [%n] {
+  ^bb0(%i: i64):
+    %tile = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> tensor<64xf32>
+    // NEW: hl.fp8_cast
+    // OLD: hl.bitcast %{{.*}} : tensor<64xi8> -> tensor<64xf8E4M3FN>
+    %codes = hl.fp8_cast %tile : tensor<64xf32> -> tensor<64xf8E4M3FN>
+    // CHECK: hl.atomic add
+    // NEW-SAME: {packed}
+    %a = hl.atomic add %tile, %x[%i] dims [0] extents [%n] indexed [] : tensor<64xf32> -> <f32, 1>
+    // CHECK: hl.atomic max
+    // CHECK-NOT: packed
+    %b = hl.atomic max %tile, %x[%i] dims [0] extents [%n] indexed [] : tensor<64xf32> -> <f32, 1>
+  }
+}
