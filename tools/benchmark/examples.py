@@ -27,7 +27,7 @@ _DTYPES = {"bfloat16": "bf16", "float32": "f32", "int32": "i32", "int64": "i64"}
 
 def compile_lesson(build: Path, lesson: Lesson, arch: str, folder: Path, *flags: str) -> None:
     source = KERNELS / "examples" / f"{lesson.kernel}.cpp"
-    command = [build / "bin/tilec", "compile", source, "--arch", arch, "-o", folder]
+    command = [str(build / "bin/tilec"), "compile", str(source), "--arch", arch, "-o", str(folder)]
     subprocess.run([*command, "--set", lesson.settings, *flags], check=True)
 
 

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 import torch.nn.functional as F
-
-Tensor = torch.Tensor
+from torch import Tensor
 
 
 @dataclass(frozen=True)

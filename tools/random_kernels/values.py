@@ -204,7 +204,7 @@ def _arithmetic(draft: Draft, wanted: Wanted) -> Value:
     ]
     if wanted.dtype in INTEGERS:
         forms += ["{} & {}", "{} | {}", "{} ^ {}", "{} / ({} | 1)", "{} % ({} | 1)"]
-        forms += ["hl::floordiv({}, {} | 1)", "hl::cdiv({}, {} | 1)", "{} >> {}"]
+        forms += ["hl::floordiv({}, {} | 1)", "hl::cdiv({}, {} | 1)", *3 * ["{} >> {}"]]
     form = draft.choices.pick(forms)
     spare = LIMITS[wanted.dtype] // (a.bound if "*" in form else 4)
     b = broadcastable(draft, wanted.below(limit=spare))
