@@ -14,10 +14,10 @@ from typing import Any
 
 import torch
 
+from benchmark.card import describe_card
 from benchmark.compiler import KERNELS
 from benchmark.implementations import floor
 from benchmark.lessons import LESSONS, Lesson
-from benchmark.measure import describe_card
 from benchmark.runtime import Device, Kernel, Pointer
 from benchmark.timing import time_microseconds
 
