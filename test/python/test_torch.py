@@ -75,6 +75,8 @@ def test_in_a_cuda_graph(torch, cuda, name):
             case.reseed(seed)
             graph.replay()
             case.check(results, seed)
+        # Rebinding them inside the next capture would free them in there.
+        del results
 
 
 @pytest.mark.parametrize("name", OPS)
