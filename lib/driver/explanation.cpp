@@ -64,11 +64,9 @@ static std::string accessText(hl::Access access, Facts &facts) {
           .Case([&](hlgpu::StoreAsyncOp) { return std::pair("store", byTma()); })
           .Case(
               [&](hl::LoadOp) { return std::pair("load", byPointers(facts.shiftedWidth(access))); })
-          .Case([&](hl::StoreOp) {
-            return std::pair("store", byPointers(facts.alignedWidth(access)));
-          })
           .Default([&](Operation *op) {
-            return std::pair(op->getName().stripDialect().str(), byPointers(1));
+            return std::pair(op->getName().stripDialect().str(),
+                             byPointers(facts.alignedWidth(access)));
           });
   return formatv("{0} {1}, {2}: {3}", verb, hl::argumentOf(access.getTensor()).getName(),
                  tileText(tile), how);

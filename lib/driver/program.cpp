@@ -286,6 +286,7 @@ Manifest Program::compile(const std::filesystem::path &folder, const std::vector
       if (launch.spillBytes)
         emitRemark(loc) << launch.entry << " spills " << launch.spillBytes
                         << " bytes of registers on " << variant.arch
+                        << (job.first.aligned ? "" : ", in the variant for unaligned arguments")
                         << "; smaller block_sizes or more num_warps may be faster";
     }
     std::string identity = hashOf(each.ptx + Manifest{name(), {variant}}.json());

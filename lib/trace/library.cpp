@@ -6,6 +6,7 @@
 using namespace tilec::trace;
 using dsl::Value;
 using SameLine = Tracer::SameLine;
+using Reduction = Value (*)(const Term &, int axis, bool keepsAxis);
 
 /// Computes in f32, and keeps a float operand's type, as the built-in functions do.
 static Value inF32(const Term &operand, llvm::function_ref<Value(const Value &)> function) {
@@ -37,8 +38,20 @@ Value dsl::mean(const Term &operand, int axis, bool keepsAxis) {
   return total / t.wrap({t.extentOperand(x.extents[axis], x.axes()[axis])});
 }
 
-static Value firstLaneOf(decltype(dsl::amax) extreme, const Term &operand, int axis,
-                         bool keepsAxis) {
+static Value overAllAxes(Reduction reduce, const Term &operand) {
+  SameLine line(operand.site);
+  Value x = line.t.wrap(line.t.read(operand));
+  for (size_t rank = line.t.read(x).extents.size(); rank > 0; --rank)
+    x = reduce(x, -1, false);
+  return x;
+}
+
+Value dsl::sum(const Term &x) { return overAllAxes(sum, x); }
+Value dsl::amax(const Term &x) { return overAllAxes(amax, x); }
+Value dsl::amin(const Term &x) { return overAllAxes(amin, x); }
+Value dsl::mean(const Term &x) { return overAllAxes(mean, x); }
+
+static Value firstLaneOf(Reduction extreme, const Term &operand, int axis, bool keepsAxis) {
   SameLine line(operand.site);
   Tracer &t = line.t;
   Value best = extreme(operand, axis, dsl::keepdim);

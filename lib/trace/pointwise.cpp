@@ -145,7 +145,7 @@ int64_t Tracer::fixedValue(Value size, StringRef what) {
   std::optional<Expression> expression = asSize(size);
   if (!expression && asSize(size, /*mayBeTuned=*/true))
     fail("{0} must be known while tracing, but the config chooses this one: use an hl::blockSize "
-         "itself, without arithmetic, or an hl::option",
+         "itself, with any factor as an axis of its own, or an hl::option",
          what);
   if (!expression)
     fail("{0} must be known while tracing, but this one is computed at run time", what);

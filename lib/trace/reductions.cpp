@@ -39,7 +39,11 @@ static dsl::Value dot(const Term &left, const Term &right, const Term &accumulat
   Tracer &t = Tracer::at(left.site);
   for (const Term &term : {left, right})
     if (Traced x = t.read(term); x.extents.size() != 2 || !isa<FloatType>(x.element()))
-      t.fail("hl::dot needs tiles of floats with two axes, not {0}", t.describe(x.value.getType()));
+      t.fail("hl::dot needs tiles of floats with two axes, not {0}: {1}",
+             t.describe(x.value.getType()),
+             x.extents.size() == 2  ? "convert it with .to(hl::bf16) or .to(hl::f32)"
+             : x.extents.size() > 2 ? "take one matrix of a batch with a scalar subscript"
+                                    : "give a vector another with [all, newaxis], or use hl::sum");
   Type element = t.commonType(left, right);
   // f16 holds both 8-bit floats exactly.
   if (element.isF32() && hl::isFp8(t.read(left).element()) && hl::isFp8(t.read(right).element()))

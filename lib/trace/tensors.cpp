@@ -144,7 +144,7 @@ dsl::Tensor dsl::Tensor::narrow(int axis, const Term &begin, const Term &length)
 
 // Whether the subscript is a load or a store is not known yet. An unused load is dropped later.
 dsl::Value dsl::Tensor::subscript(std::initializer_list<detail::Subscript> subscripts) const {
-  Tracer &t = Tracer::at(subscripts.begin()->site);
+  Tracer &t = Tracer::at(std::empty(subscripts) ? Site() : subscripts.begin()->site);
   mlir::Value tensor = t.tensor(id);
   if (t.scope == 0)
     t.fail("tensors can only be read and written inside an hl::tile or hl::grid loop");

@@ -196,6 +196,14 @@ dsl::Value dsl::full(std::initializer_list<detail::Extent> shape, const Term &va
   return t.wrap({t.reshape(scalar, axes).value, extents});
 }
 
+dsl::Value dsl::fullLike(const Term &model, const Term &value) {
+  Tracer &t = Tracer::at(model.site);
+  Traced x = t.read(model), scalar = t.readAs(value, x.element());
+  if (tilec::hl::isTile(scalar.value))
+    t.fail("hl::fullLike needs a scalar, not {0}", t.describe(scalar.value.getType()));
+  return t.wrap({t.reshape(scalar, x.axes()).value, x.extents});
+}
+
 dsl::Value dsl::arange(const Term &length) { return slice({0, length.site}, length).index({}); }
 
 dsl::Value dsl::Value::T(Site site) const {

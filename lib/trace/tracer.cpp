@@ -52,6 +52,22 @@ std::string Tracer::describe(Type type) {
   return isa<RankedTensorType>(type) ? name + describe(hl::axesOf(type)) : name;
 }
 
+std::string Tracer::explainBlocks(const std::string &message) {
+  std::string text = message;
+  for (auto [index, value] : llvm::enumerate(blocks)) {
+    std::string name = "tuned block " + std::to_string(index);
+    if (!StringRef(message).contains(name + ",") && !StringRef(message).contains(name + "]"))
+      continue;
+    auto block = value.getDefiningOp<hl::BlockOp>();
+    text += llvm::formatv("; {0} is from line {1}", name,
+                          cast<FileLineColLoc>(block.getLoc()).getLine());
+    if (auto clamped = block.getLength().getDefiningOp<arith::MaxSIOp>())
+      if (std::optional<Expression> length = asSize(clamped.getLhs()))
+        text += ", over " + length->str();
+  }
+  return text;
+}
+
 int Tracer::axisNumber(int axis, int rank, StringRef verb, StringRef of) {
   if (axis < -rank || axis >= rank)
     fail("cannot {0} axis {1} of {2}, which has rank {3}", verb, axis, of, rank);

@@ -126,7 +126,7 @@ public:
   /// Reports a user's error at the current line, and ends the process.
   template <typename... Args>
   [[noreturn]] void fail(const char *format, Args &&...args) {
-    failAt(site, llvm::formatv(format, std::forward<Args>(args)...).str());
+    failAt(site, explainBlocks(llvm::formatv(format, std::forward<Args>(args)...)));
   }
 
   Location loc();
@@ -246,6 +246,8 @@ public:
 
 private:
   void countOp();
+  /// Adds where each tuned block that `message` mentions comes from.
+  std::string explainBlocks(const std::string &message);
   Variable &use(int variable);
 
   int64_t ops = 0;

@@ -67,6 +67,18 @@ static SmallVector<Value> nest(IndexBuilder &b, hl::LoopOp loop, SmallVector<Val
   return lowered.getResults();
 }
 
+/// Upstream takes a loop with constant bounds to run, so a while loop that will not gets none.
+static void countNoTripsIfFalse(IndexBuilder &b, hl::LoopOp loop) {
+  for (auto op : loop.getOps<hl::ContinueIfOp>()) {
+    Value first = op.getCondition();
+    for (auto [carried, init] : llvm::zip(loop.getCarried(), loop.getInits()))
+      if (carried == op.getCondition())
+        first = init;
+    OpOperand &count = loop.getCountsMutable()[0];
+    count.set(arith::SelectOp::create(b, first, count.get(), b.constant(0)));
+  }
+}
+
 /// The tile numbers for position `flat` in a walk whose first axis varies fastest. With a
 /// `grouping`, the first two axes are walked in bands that many tiles wide.
 static SmallVector<Value> unflatten(IndexBuilder &b, Value flat, ArrayRef<Value> counts,
@@ -185,6 +197,7 @@ void LowerLoops::runOnOperation() {
       lowerGrid(loop, (kernel.getName() + "_" + Twine(launches++)).str());
     } else if (loop) {
       IndexBuilder builder(loop);
+      countNoTripsIfFalse(builder, loop);
       loop.replaceAllUsesWith(nest(builder, loop, {}, loop.getInits()));
       loop.erase();
     }

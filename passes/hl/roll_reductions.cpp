@@ -56,7 +56,7 @@ Roller::Roller(hl::LoopOp grid, int64_t length, int64_t piece)
       return WalkResult::skip();
     if (anyIsLong(op->getResults()) && !isa<hl::AtomicOp>(op))
       makers.push_back(op);
-    else if (anyIsLong(op->getOperands()))
+    else if (anyIsLong(op->getOperands()) && grid->isAncestor(op))
       sinks.push_back(op);
     return WalkResult::advance();
   });

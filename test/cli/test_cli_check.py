@@ -15,6 +15,7 @@ def test_takes_sizes_from_an_input_or_picks_them(tilec):
     np.save("x.npy", np.ones((2, 9)))
     assert "(M=2, N=9)" in tilec("check scale.mlir --input x=x.npy --input factor=2").stdout
     assert re.search(r"N=[1-9]\d*\) on .*: ok", tilec("check scale.mlir --set M=1").stdout)
+    assert "(M=200, N=184)" in tilec("check scale.mlir").stdout
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ def collatz(n):
 def test_a_while_loop_runs_until_its_condition_fails_or_not_at_all(anywhere):
     x = [1] * 100 + list(range(1, 130))
     kernel = anywhere.load("conditions:collatz", {"block_sizes": [100]})
-    kernel.check({"x": x}, {"steps": [collatz(n) for n in x]})
+    kernel.check({"x": x}, {"steps": [collatz(n) for n in x], "ran": np.arange(len(x)) >= 100})
 
 
 def test_the_evaluator_reports_a_loop_that_never_ends(reference):

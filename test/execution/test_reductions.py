@@ -66,3 +66,9 @@ def test_chained_minimums_keep_their_negations(target):
     x = whole(3, 300, bound=100)
     expected = [(-x).min(0), np.maximum(abs(x[0]), x[1])]
     target.load("reductions:least_negated").check({"x": x}, {"y": expected})
+
+
+def test_reducing_every_axis(anywhere):
+    x = whole(5, 48) - 9
+    y = [(x + 1).sum(), x.max() + 1, x.min() + 1, x.mean() + 1, 0]
+    anywhere.load("reductions:every_axis").check({"x": x}, {"y": y, "count": x.size}, rtol=2**-21)

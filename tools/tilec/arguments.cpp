@@ -85,6 +85,14 @@ Sizes Inputs::sizes(const Signature &signature, const Sizes &given, Missing poli
     return sizes;
   }
 
+  // Sizes that differ show one that stands in another's place.
+  for (auto [first, step] : {std::pair{200, 16}, {72, 8}, {20, 1}}) {
+    for (int64_t value = first + step; const std::string &name : open)
+      sizes[name] = value -= step;
+    if (policy == Missing::DrawAndSize && sizes[open.back()] > 0 &&
+        isQuickToCheck(signature, sizes))
+      return sizes;
+  }
   // Ragged sizes find more faults, and round ones meet more requirements.
   for (int64_t value : {200, 72, 20, 7, 3, 512, 256, 128, 64, 32, 16, 8, 4, 2, 1}) {
     for (const std::string &name : open)

@@ -32,6 +32,26 @@ private:
   int number;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `op` is an operator's name.
+#define HL_NOT_ON_RANGES(op)                                                                       \
+  template <typename A, typename B>                                                                \
+    requires std::is_same_v<A, Range> || std::is_same_v<B, Range>                                  \
+  Value operator op(const A &, const B &) {                                                        \
+    static_assert(std::is_void_v<A>, "a range can only be moved, with + and -: compute with its "  \
+                                     "index(), a tile, or its begin(), a scalar");                 \
+    return {};                                                                                     \
+  }
+HL_NOT_ON_RANGES(*)
+HL_NOT_ON_RANGES(/)
+HL_NOT_ON_RANGES(%)
+HL_NOT_ON_RANGES(==)
+HL_NOT_ON_RANGES(<)
+HL_NOT_ON_RANGES(<=)
+HL_NOT_ON_RANGES(>)
+HL_NOT_ON_RANGES(>=)
+#undef HL_NOT_ON_RANGES
+// NOLINTEND(bugprone-macro-parentheses)
+
 inline detail::Extent::Extent(const Range &range, Site site)
     : Term(Kind::Range, range.number, site) {}
 

@@ -22,6 +22,8 @@ public:
   Tensor narrow(int axis, const detail::Operand &begin, const detail::Operand &length) const;
 
 #ifdef __cpp_multidimensional_subscript
+  /// The one element of a tensor of rank 0.
+  Value operator[]() const { return subscript({}); }
   template <typename... Rest>
   Value operator[](const detail::Subscript &first, const Rest &...rest) const {
     return subscript({first, rest...});

@@ -6,12 +6,16 @@
 
 namespace hl {
 
-Value full(std::initializer_list<detail::Extent> shape, const detail::Operand &value, DType dtype);
+Value full(std::initializer_list<detail::Extent> shape, const detail::Operand &value,
+           DType dtype = f32);
 inline Value zeros(std::initializer_list<detail::Extent> shape, DType dtype = f32,
                    detail::Site site = detail::Site::current()) {
   return full(shape, {0, site}, dtype);
 }
 
+/// With the shape, valid lanes and dtype of `x`.
+Value fullLike(const detail::Operand &x, const detail::Operand &value);
+inline Value zerosLike(const detail::Operand &x) { return fullLike(x, 0); }
 /// The i64 tile 0, 1, ..., `length` - 1.
 Value arange(const detail::Operand &length);
 
@@ -39,6 +43,11 @@ Value sum(const detail::Operand &x, int axis, bool keepsAxis = false);
 Value amax(const detail::Operand &x, int axis, bool keepsAxis = false);
 Value amin(const detail::Operand &x, int axis, bool keepsAxis = false);
 Value mean(const detail::Operand &x, int axis, bool keepsAxis = false);
+/// These reduce every axis, and give a scalar.
+Value sum(const detail::Operand &x);
+Value amax(const detail::Operand &x);
+Value amin(const detail::Operand &x);
+Value mean(const detail::Operand &x);
 /// The first lane that holds the maximum, or a NaN, counting from the tile's own first.
 Value argmax(const detail::Operand &x, int axis, bool keepsAxis = false);
 Value argmin(const detail::Operand &x, int axis, bool keepsAxis = false);

@@ -29,14 +29,18 @@ HL_KERNEL(collatz) {
   auto [N] = hl::dims("N");
   auto x = hl::input("x", hl::i64, {N});
   auto steps = hl::output("steps", hl::i32, {N});
+  auto ran = hl::output("ran", hl::boolean, {N});
   for (auto i : hl::tile(N)) {
     auto values = x[i];
     auto counts = hl::zeros({i}, hl::i32);
+    hl::Value hasRun = false;
     auto anyIsLeft = [&] { return hl::amax(values, 0) != 1; };
     hl::whileLoop(anyIsLeft, [&] {
+      hasRun = true;
       counts += values != 1;
       values = hl::where(values == 1, 1, hl::where(values % 2 == 0, values / 2, 3 * values + 1));
     });
     steps[i] = counts;
+    ran[i] = hasRun;
   }
 }

@@ -69,3 +69,17 @@ HL_KERNEL(least_negated) {
     y[1, i] = hl::maximum(hl::abs(x[0, i]), x[1, i]);
   }
 }
+
+HL_KERNEL(every_axis) {
+  auto [M, N] = hl::dims("M", "N");
+  auto x = hl::input("x", hl::f32, {M, N});
+  auto y = hl::output("y", hl::f32, {5});
+  auto count = hl::output("count", hl::f32, {});
+  for (auto [m, n] : hl::tile({M, N}, {8, 64})) {
+    auto tile = x[m, n] + hl::full({m, n}, 1);
+    y[hl::all] = hl::stack({hl::sum(tile), hl::amax(tile), hl::amin(tile), hl::mean(tile),
+                            hl::amax(hl::zerosLike(tile))},
+                           0);
+    count[] = hl::sum(hl::fullLike(tile, 1));
+  }
+}

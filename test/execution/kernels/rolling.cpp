@@ -8,12 +8,13 @@ HL_KERNEL(everything) {
   auto facts = hl::output("facts", hl::f32, {4, M});
   auto columns = hl::output("columns", hl::f32, {N}, hl::zeroed);
   auto weights = hl::arange(N) % 3;
+  auto most = hl::amax(weights, 0);
   for (auto m : hl::tile(M, 3)) {
     auto rows = x[m, all];
     auto centred = rows - hl::amin(rows, 1, keepdim);
     facts[0, m] = hl::sum(centred * weights, 1);
     facts[1, m] = hl::argmax(rows, 1);
-    facts[2, m] = hl::amax(rows.T() - 9, 0);
+    facts[2, m] = hl::amax(rows.T() - 7, 0) - most;
     facts[3, m] = hl::sum(order[order[all]], 0);
     hl::atomicAdd(columns[all], hl::sum(centred, 0));
     x[m, all] = centred;

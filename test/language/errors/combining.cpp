@@ -96,4 +96,10 @@ HL_KERNEL(combiner_that_assigns) {
   hl::reduce([&](const auto &, const auto &b) { return last = b; }, hl::zeros({4, 8}), 0);
 }
 
+// RUN: %{reject} full_like_of_a_tile
+HL_KERNEL(full_like_of_a_tile) {
+  // CHECK: :[[@LINE+1]]: error: hl::fullLike needs a scalar, not f32[4]
+  hl::fullLike(hl::zeros({4}), hl::zeros({4}));
+}
+
 // RUN: FileCheck %s < %t

@@ -13,7 +13,7 @@ HL_KERNEL(different_tuned_ranges) {
   auto [N] = hl::dims("N");
   auto x = hl::inout("x", hl::f32, {N});
   for (auto [a, b] : hl::tile({N, N}))
-    // CHECK: :[[@LINE+1]]: error: shapes [tuned block 0] and [tuned block 1] do not broadcast
+    // CHECK: :[[@LINE+1]]: error: shapes [tuned block 0] and [tuned block 1] do not broadcast{{.*}}; tuned block 1 is from line [[@LINE-1]], over N
     x[a] = x[a] + x[b];
 }
 
@@ -95,7 +95,7 @@ HL_KERNEL(transposed_vector) {
 
 // RUN: %{reject} dot_of_a_vector
 HL_KERNEL(dot_of_a_vector) {
-  // CHECK: :[[@LINE+1]]: error: hl::dot needs tiles of floats with two axes, not f32[8]
+  // CHECK: :[[@LINE+1]]: error: hl::dot needs tiles of floats with two axes, not f32[8]: give a vector another with [all, newaxis]
   hl::dot(hl::zeros({4, 8}), hl::zeros({8}));
 }
 
