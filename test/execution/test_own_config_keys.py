@@ -30,7 +30,7 @@ def test_a_row_that_is_overwritten_is_not_loaded_again(device):
 def test_a_vocabulary_is_rolled_by_default(target):
     x = normal(2, 128256)
     weights = np.exp(x - x.max(-1, keepdims=True))
-    kernel = target.load(SHIPPED / "examples/softmax.cpp", dtype="f32", N=128256)
+    kernel = target.load(SHIPPED / "examples/softmax.cpp", {}, dtype="f32", N=128256)
     kernel.check({"x": x}, {"y": weights / weights.sum(-1, keepdims=True)}, rtol=1e-5)
     for variant in kernel.variants:
         assert config_of(variant)["reduction_loops"] == [8192]
