@@ -39,6 +39,28 @@ static std::vector<std::string> wordsOfRule(StringRef rule) {
   return words;
 }
 
+/// Ends what the host compiler said with the cause and the line, where they can be read off it.
+[[noreturn]] static void blameCompiler(const Source &source, const std::string &name,
+                                       const std::string &output) {
+  if (llvm::Regex("error: .*(std=c\\+\\+2b|tilec kernels need C\\+\\+23)", llvm::Regex::Newline)
+          .match(output))
+    reject(source, name + " is too old for C++23, which kernels are written in: install g++ 12 or "
+                          "clang 15 or later, and name it in TILEC_CXX");
+
+  std::string last =
+      formatDiagnostic(source.file, 0, "error", name + " could not compile the kernel file");
+  // The header's assertions fail in a template, and each compiler then says where it was used.
+  llvm::Regex assertion("error: static.assert.*[ \"](a (traced value|range can)[^\"]*)",
+                        llvm::Regex::Newline);
+  llvm::Regex use("^(.*):([0-9]{1,9}):[0-9]+: +(required from here|note: in instantiation of "
+                  "function template specialization 'hl::)",
+                  llvm::Regex::Newline);
+  if (SmallVector<StringRef> what, where;
+      assertion.match(output, &what) && use.match(output, &where))
+    last = formatDiagnostic(where[1].str(), std::stoul(where[2].str()), "error", what[1].str());
+  throw SourceError(output + (output.empty() ? "" : "\n") + last);
+}
+
 /// Builds the kernel file into a program, and gives all the user's files that it read.
 static std::vector<std::filesystem::path> build(const Source &source,
                                                 const ScratchFolder &scratch) {
@@ -60,9 +82,7 @@ static std::vector<std::filesystem::path> build(const Source &source,
                   library.parent_path(), "-Wl,--allow-shlib-undefined", "-o", scratch / "trace"},
                  scratch);
   if (built.status != 0)
-    throw SourceError(
-        built.output + (built.output.empty() ? "" : "\n") +
-        formatDiagnostic(source.file, 0, "error", name + " could not compile the kernel file"));
+    blameCompiler(source, name, built.output);
 
   std::vector<std::filesystem::path> files;
   for (const std::string &word : wordsOfRule(readFile(scratch / "includes")))

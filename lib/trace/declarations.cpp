@@ -82,7 +82,9 @@ static SmallVector<Value> readStrides(Tracer &t, StringRef name, size_t rank, ds
     t.fail("'{0}' is given its strides twice", name);
   dsl::Storage storage = isDense(first) ? second : first;
   SmallVector<Value> strides;
-  if (storage.strides >= 0 && (strides = t.strideLists[storage.strides]).size() != rank)
+  if (storage.strides >= 0)
+    strides = t.strideLists[storage.strides];
+  if (storage.strides >= 0 && strides.size() != rank)
     t.fail("'{0}' has rank {1}, but is given {2} strides", name, rank, strides.size());
   for (size_t axis = 0; storage.strided && axis < rank; ++axis)
     strides.push_back(t.make<hl::StrideOp>((name + ".stride" + Twine(axis)).str()));

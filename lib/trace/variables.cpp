@@ -210,6 +210,7 @@ hl::Value::~Value() {
     Tracer::active->release(id);
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): making it gives the line.
 hl::Value &hl::Value::operator=(Value other) & {
   Tracer &t = Tracer::at({});
   t.assign(id, t.variables[other.id].literal.value_or(other));

@@ -3,6 +3,8 @@
 #include "runtime/error.h"
 #include "runtime/text.h"
 
+#include <llvm/Support/FormatVariadic.h>
+
 namespace tilec {
 
 template <typename Map>
@@ -10,8 +12,8 @@ static void requireKnown(const Map &given, const std::vector<std::string> &names
                          const std::string &key) {
   for (const auto &[name, value] : given)
     if (!llvm::is_contained(names, name))
-      throw Error("config key '" + key + "' names '" + name + "', but the kernel's are " +
-                  (names.empty() ? "none" : commaSeparated(names)));
+      throw Error(llvm::formatv("config key '{0}' names '{1}', but the kernel's are {2}", key, name,
+                                names.empty() ? "none" : commaSeparated(names)));
 }
 
 void bindTunables(hl::KernelOp kernel, Config &config) {

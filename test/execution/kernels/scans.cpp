@@ -1,5 +1,5 @@
 #include <tilec/hl.h>
-using hl::all, hl::newaxis;
+using hl::all;
 
 HL_KERNEL(sums) {
   auto [M, N] = hl::dims("M", "N");

@@ -1,5 +1,5 @@
 #include <tilec/hl.h>
-using hl::all, hl::newaxis;
+using hl::all;
 
 // Adding 1 fills the padding, which no slice may show.
 HL_KERNEL(parts) {
