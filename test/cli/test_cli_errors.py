@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 BAD_USAGE = {
-    "": "give a command: compile, run, check, bench or tune",
+    "": "give a command: compile, run, check, explain, bench or tune",
     "compile scale.cpp --set N": "--set takes name=value, not 'N'",
     "compile scale.cpp --set N=1 --set N=2": "--set gives N twice",
     "run scale.cpp": "run needs -o",
@@ -21,7 +21,8 @@ BAD_USAGE = {
 
 MISTAKES = {
     "faulty.cpp --kernel wrong_rank": "faulty.cpp:7: error: 'y' has rank 2, but is given 1 "
-    "subscripts\n    7 |     y[i] = 0;\n",
+    "subscripts besides newaxis: give one for each axis, with hl::all for a whole one\n"
+    "    7 |     y[i] = 0;\n",
     "faulty.cpp --kernel mismatched_shapes": "faulty.cpp:13: error: shapes [8] and [4] do not",
     "scale.cpp --set m=4": "--set m: the kernel has no such size or option; it has M, N, dtype",
     "scale.mlir --arch sm_80,sm_70": "unknown target 'sm_70'; the targets are sm_100a, ",

@@ -54,6 +54,25 @@ static bool isQuickToCheck(const Signature &signature, const Sizes &sizes) {
   }
 }
 
+/// Lowers the `open` sizes, which are equal, to different values where the kernel allows. Only then
+/// does one that stands in another's place show.
+static Sizes madeDistinct(const Signature &signature, Sizes sizes,
+                          const std::vector<std::string> &open) {
+  int64_t first = sizes[open.front()], step = first >= 200 ? 16 : first >= 64 ? 8 : 1;
+  for (const std::string &name : std::span(open).subspan(1)) {
+    Sizes tried = sizes;
+    for (int64_t value = first - step; value > 1; value -= step) {
+      tried[name] = value;
+      auto isTaken = [&](const std::string &other) { return sizes[other] == value; };
+      if (std::ranges::none_of(open, isTaken) && isQuickToCheck(signature, tried)) {
+        sizes = tried;
+        break;
+      }
+    }
+  }
+  return sizes;
+}
+
 Sizes Inputs::sizes(const Signature &signature, const Sizes &given, Missing policy) const {
   std::vector<std::string> names;
   for (const Parameter &parameter : signature.parameters)
@@ -85,20 +104,12 @@ Sizes Inputs::sizes(const Signature &signature, const Sizes &given, Missing poli
     return sizes;
   }
 
-  // Sizes that differ show one that stands in another's place.
-  for (auto [first, step] : {std::pair{200, 16}, {72, 8}, {20, 1}}) {
-    for (int64_t value = first + step; const std::string &name : open)
-      sizes[name] = value -= step;
-    if (policy == Missing::DrawAndSize && sizes[open.back()] > 0 &&
-        isQuickToCheck(signature, sizes))
-      return sizes;
-  }
   // Ragged sizes find more faults, and round ones meet more requirements.
   for (int64_t value : {200, 72, 20, 7, 3, 512, 256, 128, 64, 32, 16, 8, 4, 2, 1}) {
     for (const std::string &name : open)
       sizes[name] = value;
     if (policy == Missing::DrawAndSize && isQuickToCheck(signature, sizes))
-      return sizes;
+      return madeDistinct(signature, sizes, open);
   }
   throw Error("nothing gives a value for " + commaSeparated(open) + ": add --set or --sample");
 }
