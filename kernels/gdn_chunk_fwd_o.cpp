@@ -1,7 +1,13 @@
 // Gated DeltaNet, step 3 of 3: each token's output, from the state that its chunk started with and
 // from the chunk's own earlier tokens.
+#include <numbers>
 #include <tilec/hl.h>
 using hl::all, hl::newaxis;
+
+// e^x in two instructions rather than eight. It is 0 below 2^-126, where a decay no longer matters.
+static hl::Value decay(const hl::Value &x) {
+  return hl::fastExp2(x * std::numbers::log2e_v<float>);
+}
 
 HL_KERNEL(gdn_chunk_fwd_o) {
   constexpr int chunk = 64;
@@ -33,9 +39,9 @@ HL_KERNEL(gdn_chunk_fwd_o) {
     auto gate = g[batch, rows, head][all, newaxis];
     auto earlierGate = g[batch, t, head][newaxis, all];
     auto causal = rows.index()[all, newaxis] >= t.index()[newaxis, all];
-    auto weights = hl::where(causal, scores * hl::exp(gate - earlierGate), 0.0F);
+    auto weights = hl::where(causal, scores * decay(gate - earlierGate), 0.0F);
     o[batch, rows, head, c] =
-        hl::dot(weights, vNew[batch, t, head, c], fromState * hl::exp(gate), hl::bf16x3) *
+        hl::dot(weights, vNew[batch, t, head, c], fromState * decay(gate), hl::bf16x3) *
         hl::rsqrt(K);
   }
 }

@@ -8,7 +8,7 @@ tilec_mlir_library(tilec_passes
     gpu/allocate_shared.cpp gpu/assign_layouts.cpp gpu/insert_barriers.cpp gpu/layout_solver.cpp
     gpu/lower_loops.cpp gpu/pipeline_loops.cpp gpu/prefetch_loads.cpp gpu/schedule.cpp
     gpu/select_mma.cpp gpu/stage_conversions.cpp gpu/swizzle_buffers.cpp gpu/unroll_loops.cpp
-    gpu/ahead.cpp gpu/engines.cpp gpu/overlap_products.cpp gpu/place_accumulators.cpp
+    gpu/ahead.cpp gpu/alternate_warpgroups.cpp gpu/engines.cpp gpu/overlap_products.cpp gpu/place_accumulators.cpp
     gpu/push_ahead.cpp gpu/roles.cpp gpu/size_rings.cpp gpu/specialize_loads.cpp
     gpu/specialize_products.cpp gpu/stage_operands.cpp gpu/use_tma.cpp
   LINKS tilec_hlgpu tilec_config MLIRPass MLIRSCFUtils)

@@ -190,7 +190,10 @@ def SizeRings : KernelPass<"hlgpu-size-rings"> {
 
 def PipelineLoops : KernelPass<"hlgpu-pipeline-loops"> {
   let summary = "Makes a loop's `cp.async` copies for later trips, into their ring";
-  let description = "No copy is made for a trip that does not exist.";
+  let description = [{
+    No copy is made for a trip that does not exist. Where a trip has a second barrier, some of the
+    copies come at its end.
+  }];
 }
 
 def PlaceAccumulators : KernelPass<"hlgpu-place-accumulators"> {
@@ -242,6 +245,11 @@ def InsertBarriers : KernelPass<"hlgpu-insert-barriers"> {
     Two accesses conflict if they touch the same bytes of a buffer, or the same tensor, and one
     of them writes. Each barrier goes just before the second.
   }];
+}
+
+def AlternateWarpgroups : KernelPass<"hlgpu-alternate-warpgroups"> {
+  let summary = "Has two warpgroups take turns at the exponentials between a loop's products";
+  let description = "Each then has the tensor cores while the other has its turn.";
 }
 
 def ConvertToNvvm : Pass<"hlgpu-convert-to-nvvm", "::mlir::ModuleOp"> {

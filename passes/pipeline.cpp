@@ -66,6 +66,7 @@ void addPasses(OpPassManager &module, Level level, const PipelineOptions &option
     addPlacementPasses(module.nest<hl::KernelOp>(), options.arch);
     add(createAllocateShared({options.arch}));
     add(createInsertBarriers());
+    add(createAlternateWarpgroups());
     break;
 
   case Level::Llvm:

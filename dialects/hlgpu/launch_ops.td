@@ -85,6 +85,33 @@ def HLGPU_BarrierOp : HLGPU_Op<"barrier"> {
   let assemblyFormat = "attr-dict";
 }
 
+class HLGPU_TurnOp<string mnemonic> : HLGPU_Op<mnemonic> {
+  let arguments = (ins OptionalAttr<I64Attr>:$group);
+  let assemblyFormat = "(`only` $group^)? attr-dict";
+}
+
+def HLGPU_TakeTurnOp : HLGPU_TurnOp<"take_turn"> {
+  let summary = "Waits until the other of two warpgroups has passed the turn";
+  let description = [{
+    With `group`, only that warpgroup does.
+
+    ```mlir
+    hlgpu.take_turn
+    ```
+  }];
+}
+
+def HLGPU_PassTurnOp : HLGPU_TurnOp<"pass_turn"> {
+  let summary = "Gives the turn to the other of two warpgroups, without waiting";
+  let description = [{
+    With `group`, only that warpgroup does.
+
+    ```mlir
+    hlgpu.pass_turn only 1
+    ```
+  }];
+}
+
 def HLGPU_IssueLoadsOp : HLGPU_Op<"issue_loads"> {
   let summary = "Keeps the loads before it from being issued any later";
   let description = [{

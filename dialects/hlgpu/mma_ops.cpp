@@ -56,8 +56,9 @@ static LogicalResult verifyProduct(Product op, RankedTensorType acc) {
   if (shape.k < shape.step())
     return op.emitOpError("contracts ")
            << shape.k << " elements, but one step takes " << shape.step();
-  if (shape.isNative() && (shape.m < 64 || shape.n < 16 || op.getDepth() == 0))
-    return op.emitOpError("needs at least 64 rows, 16 columns and one step on this engine");
+  if (shape.isNative() && (shape.m < 64 || shape.n < shape.leastColumns() || op.getDepth() == 0))
+    return op.emitOpError("needs at least 64 rows, ")
+           << shape.leastColumns() << " columns and one step on this engine";
   for (const Factor &factor : {op.getLeft(), op.getRight()})
     if (factor.isBuffer() && (!shape.isNative() || (!factor.isKMajor() && shape.elementBytes != 2)))
       return op.emitOpError("has an operand in a buffer that its engine cannot read");

@@ -116,7 +116,8 @@ static std::optional<bool> flag(const json &value) {
 static std::optional<std::string> fileName(const json &value) {
   if (!value.is_string())
     throw Illegal{value, "a file's name"};
-  return value == "" ? std::nullopt : std::optional(value.get<std::string>());
+  auto name = value.get<std::string>();
+  return name.empty() ? std::nullopt : std::optional(name);
 }
 
 static json written(const PerAccess &value) {

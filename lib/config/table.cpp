@@ -21,6 +21,8 @@ static ConfigTable::Row readRow(const json &entry) {
       row.kernel = value;
     } else if (key == "arch" && value.is_string()) {
       row.arch = Target::named(value).arch;
+    } else if (key == "timed" && value.is_boolean()) {
+      row.timed = value;
     } else if (key == "set" && value.is_object()) {
       for (const auto &[name, setting] : value.items()) {
         if (setting.is_null() || setting.is_structured())
@@ -30,7 +32,7 @@ static ConfigTable::Row readRow(const json &entry) {
       }
     } else {
       throw Error("'" + key + R"(' is not one of "kernel" and "arch" (strings), "set" and )" +
-                  R"("config" (objects))");
+                  R"("config" (objects), and "timed" (a bool))");
     }
   }
   return row;
@@ -107,6 +109,8 @@ std::string ConfigTable::json() const {
           nlohmann::json::accept(value) && nlohmann::json::parse(value).dump() == value
               ? nlohmann::ordered_json::parse(value)
               : nlohmann::ordered_json(value);
+    if (!row.timed)
+      conditions["timed"] = false;
     std::string head = conditions.dump();
     head.back() = ',';
     text += (&row == &rows.front() ? "\n    " : ",\n    ") + head +

@@ -19,6 +19,8 @@ struct ConfigTable {
     std::map<std::string, std::string> settings;
     /// As JSON.
     std::string config;
+    /// False for a row that was worked out for a card that it has not run on.
+    bool timed = true;
   };
 
   static std::filesystem::path fileBeside(std::filesystem::path kernelFile) {

@@ -13,8 +13,8 @@ static std::vector<uint32_t> accumulatorLanes(uint32_t m, uint32_t n) {
   return {along(2, n, 1), along(4, n, 1), along(1, m, n), along(2, m, n), along(4, m, n)};
 }
 
-/// Fewer would make rows in shared memory too short for any swizzle.
-constexpr uint32_t leastNativeColumns = 16;
+/// Fewer would make a warpgroup's part of a row in shared memory too short for any swizzle.
+constexpr uint32_t leastGroupColumns = 16;
 
 /// The four warps of a group are where the instruction wants them. Further groups split the rows,
 /// and then the columns.
@@ -27,7 +27,7 @@ static Layout nativeAccumulator(const MmaShape &shape, int warps) {
     if (uint32_t rows = layout.registerMask() & -(16 * shape.n))
       layout.threads.push_back(std::bit_floor(rows));
     else
-      layout.threads.push_back(columns > leastNativeColumns ? columns /= 2 : 0);
+      layout.threads.push_back(columns > leastGroupColumns ? columns /= 2 : 0);
   }
   return layout;
 }

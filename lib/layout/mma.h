@@ -22,6 +22,7 @@ struct MmaShape {
   bool isNative() const { return unit > MmaUnit::Sync; }
   /// The rows that one native instruction covers.
   uint32_t rowsAtOnce() const { return unit == MmaUnit::Tcgen05 && m >= 128 ? 128 : 64; }
+  uint32_t leastColumns() const { return unit == MmaUnit::Tcgen05 ? 16 : 8; }
   uint32_t columnsAtOnce(const Layout &acc) const;
 
   /// The elements of k that one instruction consumes.

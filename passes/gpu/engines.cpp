@@ -6,6 +6,9 @@
 
 namespace tilec {
 
+/// The registers that a thread needs around a `wgmma`.
+constexpr int64_t besideTheSums = 32;
+
 Type termType(hl::DotOp dot) {
   Type element = dot.getLhs().getType().getElementType();
   bool narrows = element.isF32() && dot.getPrecision() == hl::Precision::Bf16x3;
@@ -20,8 +23,18 @@ bool usesTensorCores(hl::DotOp dot) {
 }
 
 int64_t registersForWgmma(RankedTensorType acc, hlgpu::LaunchOp launch) {
-  constexpr int64_t leastShare = 8, forTheRest = 32;
-  return std::max(acc.getNumElements() / launch.getThreads(), leastShare) + forTheRest;
+  constexpr int64_t leastShare = 8;
+  return std::max(acc.getNumElements() / launch.getThreads(), leastShare) + besideTheSums;
+}
+
+uint32_t columnsAtOnce(hlgpu::MmaOp mma) {
+  uint32_t columns = mma.getMmaShape().columnsAtOnce(hlgpu::layoutOf(mma));
+  if (mma.getEngine() != hl::Engine::Wgmma)
+    return columns;
+  // ptxas fails if one instruction would not fit in the registers that the kernel starts with.
+  int64_t entry = mma->getParentOfType<hlgpu::LaunchOp>().getRegisterBudget().entry;
+  return std::min(columns,
+                  std::bit_floor<uint32_t>(2 * std::max<int64_t>(entry - besideTheSums, 8)));
 }
 
 std::optional<std::string> nativeObstacle(hl::DotOp dot, const Target &target) {
@@ -30,9 +43,11 @@ std::optional<std::string> nativeObstacle(hl::DotOp dot, const Target &target) {
   if (engine.empty() || !launch)
     return target.arch + " has neither wgmma nor tcgen05";
   RankedTensorType acc = dot.getType();
-  if (acc.getDimSize(0) < 64 || acc.getDimSize(1) < 16)
-    return llvm::formatv("{0} needs at least 64 rows and 16 columns, and it has {1} and {2}",
-                         engine, acc.getDimSize(0), acc.getDimSize(1));
+  auto unit = static_cast<layout::MmaUnit>(*hl::symbolizeEngine(engine));
+  int64_t columns = layout::MmaShape{1, 1, 1, 1, unit}.leastColumns();
+  if (acc.getDimSize(0) < 64 || acc.getDimSize(1) < columns)
+    return llvm::formatv("{0} needs at least 64 rows and {1} columns, and it has {2} and {3}",
+                         engine, columns, acc.getDimSize(0), acc.getDimSize(1));
   if (isZeroInteger(dot.getExtent()))
     return "it has nothing to multiply";
   if (launch.getWarps() < 4)

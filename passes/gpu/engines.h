@@ -25,4 +25,7 @@ bool goesNative(hl::DotOp dot, const Target &target);
 /// The registers without which ptxas could not keep the accumulator of a `wgmma` in place.
 int64_t registersForWgmma(RankedTensorType acc, hlgpu::LaunchOp launch);
 
+/// The columns of one instruction of a native product that has its layout.
+uint32_t columnsAtOnce(hlgpu::MmaOp mma);
+
 } // namespace tilec

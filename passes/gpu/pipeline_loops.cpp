@@ -24,18 +24,45 @@ static void useSlot(Value buffer, Value slot) {
   }
 }
 
+/// A warp stalls once a few of its copies are queued. So where a trip has a second barrier, up to
+/// half of them go after it, if that costs no barrier more.
+static SmallVector<Operation *> takeLateCopies(scf::ForOp loop, SmallVector<Operation *> &copies) {
+  auto writes = llvm::to_vector(loop.getOps<hlgpu::WriteOp>());
+  auto bytesOf = [](Operation *copy) {
+    return hlgpu::allocOf(cast<hlgpu::CopyAsyncOp>(copy).getBuffer()).getSlotBytes();
+  };
+  int64_t room = llvm::sum_of(llvm::map_range(copies, bytesOf)) / 2;
+  auto isEarly = [&](Operation *user) {
+    return isa<hlgpu::CopyAsyncOp>(user) ||
+           (user->getBlock() == loop.getBody() && user->isBeforeInBlock(writes.back()));
+  };
+  SmallVector<Operation *> late, largestFirst = copies;
+  llvm::stable_sort(largestFirst,
+                    [&](Operation *a, Operation *b) { return bytesOf(a) > bytesOf(b); });
+  for (Operation *copy : largestFirst) {
+    if (!writes.empty() && bytesOf(copy) <= room &&
+        llvm::all_of(cast<hlgpu::CopyAsyncOp>(copy).getBuffer().getUsers(), isEarly)) {
+      room -= bytesOf(copy);
+      late.push_back(copy);
+      llvm::erase(copies, copy);
+    }
+  }
+  return late;
+}
+
 static void pipeline(scf::ForOp loop, hlgpu::WaitOp wait, int64_t slots) {
   auto copies = llvm::to_vector_of<Operation *>(loop.getOps<hlgpu::CopyAsyncOp>());
   Operation *commit = *loop.getOps<hlgpu::CommitOp>().begin();
   ImplicitLocOpBuilder b(loop.getLoc(), loop);
   auto i32 = [&](int64_t value) -> Value { return arith::ConstantIntOp::create(b, value, 32); };
-  auto copyAhead = [&](Value from, Value trips, Value slot) {
-    for (Operation *copy : cloneAhead(b, loop, copies, from, trips))
+  auto copyAhead = [&](ArrayRef<Operation *> some, Value from, Value trips, Value slot) {
+    for (Operation *copy : cloneAhead(b, loop, some, from, trips))
       cast<hlgpu::CopyAsyncOp>(copy).getSlotMutable().assign(slot);
-    hlgpu::CommitOp::create(b);
   };
   Value ahead = openPrologue(b, slots - 1, [&](Value trips) {
-    copyAhead(loop.getLowerBound(), trips, arith::TruncIOp::create(b, b.getI32Type(), trips));
+    copyAhead(copies, loop.getLowerBound(), trips,
+              arith::TruncIOp::create(b, b.getI32Type(), trips));
+    hlgpu::CommitOp::create(b);
   });
 
   IRRewriter rewriter(b);
@@ -52,8 +79,18 @@ static void pipeline(scf::ForOp loop, hlgpu::WaitOp wait, int64_t slots) {
   Value freeSlot = loop.getRegionIterArgs().back();
 
   wait.setPending(slots - 2);
+  // With two slots, the next trip would wait for a late copy at once.
+  SmallVector<Operation *> early = copies, late;
+  if (slots > 2)
+    late = takeLateCopies(loop, early);
   b.setInsertionPointAfter(wait);
-  copyAhead(loop.getInductionVar(), ahead, freeSlot);
+  copyAhead(early, loop.getInductionVar(), ahead, freeSlot);
+  if (!late.empty()) {
+    b.setInsertionPoint(loop.getBody()->getTerminator());
+
+    copyAhead(late, loop.getInductionVar(), ahead, freeSlot);
+  }
+  hlgpu::CommitOp::create(b);
   for (Value buffer : wait.getBuffers())
     useSlot(buffer, readSlot);
   commit->erase();

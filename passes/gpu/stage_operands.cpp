@@ -30,9 +30,10 @@ std::optional<Place> StageOperands::place(Value operand, bool isLeft) {
     transposed ^= transpose.getOrder().front() == 1;
     tile = transpose.getSource();
   }
-  // Only 16-bit operands can be read across the contracted axis.
+  // Only 16-bit operands can be read across the contracted axis, from rows that fill a swizzle.
   RankedTensorType type = hl::tileTypeOf(tile);
-  bool isReadable = isLeft != transposed || hl::elementBytes(type.getElementType()) == 2;
+  bool isReadable = isLeft != transposed ||
+                    (hl::elementBytes(type.getElementType()) == 2 && type.getDimSize(1) >= 16);
   if (auto read = tile.getDefiningOp<hlgpu::ReadOp>(); read && isReadable)
     return Place{read.getBuffer(), read.getSlot(), transposed};
   if (isLeft && !(isReadable && tile.getDefiningOp<hl::LoadOp>()))

@@ -1,4 +1,5 @@
 #include "layout/shared.h"
+#include "passes/gpu/engines.h"
 #include "passes/passes.h"
 
 namespace tilec {
@@ -18,7 +19,7 @@ static std::optional<int64_t> chooseSpan(hlgpu::AllocOp alloc) {
   for (Operation *user : alloc->getUsers())
     if (auto mma = dyn_cast<hlgpu::MmaOp>(user);
         mma && llvm::is_contained(mma.getRhs(), alloc.getResult()) && !mma.getRight().isKMajor())
-      span = std::min(span, bytes * mma.getMmaShape().columnsAtOnce(hlgpu::layoutOf(mma)));
+      span = std::min(span, bytes * columnsAtOnce(mma));
   // A swizzle spreads eight rows over the banks. A matrix operand has as many.
   return span < 32 || tile.getNumElements() / columns < 8 ? 0 : span;
 }

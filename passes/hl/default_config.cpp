@@ -19,11 +19,13 @@ struct TunedBlock {
 /// grid until most multiprocessors have a CTA.
 class BlockChooser {
 public:
-  BlockChooser(hl::KernelOp kernel, ArrayRef<int64_t> chosen);
-  std::vector<int64_t> choose(const Target &target);
+  BlockChooser(hl::KernelOp kernel, ArrayRef<int64_t> chosen, const Target &target);
+  std::vector<int64_t> choose();
 
   /// Enough that a thread's share of the tiles fits in its registers.
   int64_t warps() const;
+  /// `wgmma` and `tcgen05` still hold the last trip's slot while they start on this one's.
+  int64_t stages() const { return hasDot && narrowDots && !target.nativeMma.empty() ? 4 : 3; }
 
 private:
   struct Tile {
@@ -37,17 +39,22 @@ private:
   std::optional<int64_t> evaluate(Value value) const;
   int64_t elements(const Tile &tile) const;
   bool grow(size_t index);
-  int64_t smallestGrid() const;
+  int64_t ctasOf(hl::LoopOp grid) const;
+  void spread(hl::LoopOp grid);
 
   mutable hl::KernelOp kernel;
+  const Target &target;
   SmallVector<TunedBlock> blocks;
   SmallVector<Tile> tiles;
   bool hasDot = false, narrowDots = true;
+  /// A matmul of known size whose operands take no registers has room for twice the accumulator.
+  bool isRoomy = false;
 };
 
 } // namespace
 
-BlockChooser::BlockChooser(hl::KernelOp kernel, ArrayRef<int64_t> chosen) : kernel(kernel) {
+BlockChooser::BlockChooser(hl::KernelOp kernel, ArrayRef<int64_t> chosen, const Target &target)
+    : kernel(kernel), target(target) {
   kernel.walk(
       [&](hl::BlockOp op) { blocks.resize(std::max<size_t>(blocks.size(), op.getIndex() + 1)); });
   for (auto [block, size] : llvm::zip(blocks, chosen)) {
@@ -59,7 +66,11 @@ BlockChooser::BlockChooser(hl::KernelOp kernel, ArrayRef<int64_t> chosen) : kern
     blocks[op.getIndex()].onGrid = op->getParentOp() == kernel;
   });
 
+  bool isSized = llvm::all_of(blocks, [](const TunedBlock &block) { return block.length; });
   kernel.walk([&](hl::DotOp dot) {
+    bool isHalf = hl::elementBytes(dot.getLhs().getType().getElementType()) == 2;
+    bool isLoaded = dot.getLhs().getDefiningOp<hl::LoadOp>() && isa<BlockArgument>(dot.getAcc());
+    isRoomy = !hasDot && isHalf && isLoaded && isSized && !target.nativeMma.empty();
     hasDot = true;
     narrowDots &= !dot.getLhs().getType().getElementType().isF32();
     for (Type type : dot->getOperandTypes())
@@ -125,7 +136,7 @@ int64_t BlockChooser::largest(bool dotResults) const {
 int64_t BlockChooser::warps() const {
   // An f32 dot also needs registers for the two halves of each operand.
   int64_t perThread = hasDot && narrowDots ? 64 : 16;
-  return std::clamp<int64_t>(largest(hasDot) / (32 * perThread), 4, 16);
+  return std::clamp<int64_t>(largest(hasDot) / (32 * perThread), 4, isRoomy ? 8 : 16);
 }
 
 bool BlockChooser::grow(size_t index) {
@@ -144,24 +155,40 @@ bool BlockChooser::grow(size_t index) {
   return true;
 }
 
-int64_t BlockChooser::smallestGrid() const {
-  uint64_t smallest = INT64_MAX;
-  for (auto loop : kernel.getOps<hl::LoopOp>()) {
-    uint64_t ctas = 1;
-    for (Value count : loop.getCounts()) {
-      // A dynamic axis that is taken one at a time counts heads or sequences, of which there may
-      // be few. One that is tiled is taken to be long.
-      auto division = count.getDefiningOp<arith::CeilDivSIOp>();
-      bool isSingle = division && getConstantIntValue(division.getRhs()) == 1;
-      ctas = llvm::SaturatingMultiply<uint64_t>(
-          ctas, evaluate(count).value_or(isSingle ? 16 : INT32_MAX));
-    }
-    smallest = std::min(smallest, ctas);
+int64_t BlockChooser::ctasOf(hl::LoopOp grid) const {
+  uint64_t ctas = 1;
+  for (Value count : grid.getCounts()) {
+    // A dynamic axis that is taken one at a time counts heads or sequences, of which there may be
+    // few. One that is tiled is taken to be long.
+    auto division = count.getDefiningOp<arith::CeilDivSIOp>();
+    bool isSingle = division && getConstantIntValue(division.getRhs()) == 1;
+    ctas = llvm::SaturatingMultiply<uint64_t>(ctas,
+                                              evaluate(count).value_or(isSingle ? 16 : INT32_MAX));
   }
-  return smallest;
+  return std::min<uint64_t>(ctas, INT64_MAX);
 }
 
-std::vector<int64_t> BlockChooser::choose(const Target &target) {
+/// Shrinks the blocks of this grid's own axes until it has CTAs enough.
+void BlockChooser::spread(hl::LoopOp grid) {
+  SmallVector<size_t> own;
+  for (Value count : grid.getCounts())
+    if (auto division = count.getDefiningOp<arith::CeilDivSIOp>())
+      if (auto block = division.getRhs().getDefiningOp<hl::BlockOp>())
+        own.push_back(block.getIndex());
+  auto slack = [&](size_t index) {
+    const TunedBlock &block = blocks[index];
+    int64_t least = block.inDot ? (block.contiguous ? 8 : 16) : block.contiguous ? 128 : 1;
+    return block.chosen ? 0 : block.size / least;
+  };
+  while (!own.empty() && ctasOf(grid) < target.smCount * 2 / 3 && largest(false) > 256) {
+    size_t index = *llvm::max_element(own, [&](size_t a, size_t b) { return slack(a) < slack(b); });
+    if (slack(index) < 2)
+      break;
+    blocks[index].size /= 2;
+  }
+}
+
+std::vector<int64_t> BlockChooser::choose() {
   // Without dots, a tile is best as one long row. With them, as square as it can be.
   for (size_t i = 0; i < blocks.size(); ++i)
     while (!hasDot && blocks[i].contiguous && grow(i)) {
@@ -172,17 +199,16 @@ std::vector<int64_t> BlockChooser::choose(const Target &target) {
       grew |= grow(i);
   }
 
-  auto slack = [](const TunedBlock &block) {
-    int64_t least = block.inDot ? (block.contiguous ? 8 : 16) : block.contiguous ? 128 : 1;
-    return block.onGrid && !block.chosen ? block.size / least : 0;
-  };
-  while (!blocks.empty() && smallestGrid() < target.smCount * 2 / 3 && largest(false) > 256) {
-    TunedBlock &block =
-        *llvm::max_element(blocks, [&](auto &a, auto &b) { return slack(a) < slack(b); });
-    if (slack(block) < 2)
+  for (TunedBlock &block : llvm::reverse(blocks)) {
+    if (isRoomy && block.onGrid && block.inDot && !block.chosen && block.length > block.size &&
+        largest(true) <= 128 * 128) {
+      block.size *= 2;
       break;
-    block.size /= 2;
+    }
   }
+
+  for (auto grid : kernel.getOps<hl::LoopOp>())
+    spread(grid);
 
   std::vector<int64_t> sizes;
   for (const TunedBlock &block : blocks)
@@ -191,13 +217,13 @@ std::vector<int64_t> BlockChooser::choose(const Target &target) {
 }
 
 void completeConfig(Config &config, hl::KernelOp kernel, const Target &target) {
-  BlockChooser chooser(kernel, config.blockSizes);
-  std::vector<int64_t> sizes = chooser.choose(target);
+  BlockChooser chooser(kernel, config.blockSizes, target);
+  std::vector<int64_t> sizes = chooser.choose();
   if (config.blockSizes.size() < sizes.size())
     config.blockSizes = sizes;
 
   config.numWarps = config.numWarps.value_or(chooser.warps());
-  config.numStages = config.numStages.value_or(3);
+  config.numStages = config.numStages.value_or(chooser.stages());
   config.pidType = config.pidType.value_or("flat");
   config.dotPrecision = config.dotPrecision.value_or("tf32x3");
 

@@ -69,6 +69,18 @@ LLVM::LLVMFuncOp Emitter::declareFunction() {
   return function;
 }
 
+LogicalResult Emitter::emitSizes() {
+  // The arithmetic on sizes that precedes the launch is repeated in it, less what only the host
+  // knows.
+  auto isKnown = [&](Value value) { return lowered.contains(value); };
+  for (Operation &op : llvm::make_range(launch->getBlock()->begin(), launch->getIterator()))
+    if (!isa<hlgpu::LaunchOp, hlgpu::SmCountOp, hl::SizeOp, hl::StrideOp, hl::TensorOp,
+             hl::ScalarOp>(op) &&
+        llvm::all_of(op.getOperands(), isKnown) && failed(emit(&op)))
+      return failure();
+  return success();
+}
+
 LogicalResult Emitter::emitFunction() {
   Cta shared(*this, launch, declareFunction().getArguments());
   cta = &shared;
@@ -85,14 +97,6 @@ LogicalResult Emitter::emitFunction() {
   defineCoordinate.operator()<NVVM::BlockIdYOp>(1);
   defineCoordinate.operator()<NVVM::BlockIdZOp>(2);
 
-  // The arithmetic on sizes that precedes the launch is repeated in it, less what only the host
-  // knows.
-  auto isKnown = [&](Value value) { return lowered.contains(value); };
-  for (Operation &op : llvm::make_range(launch->getBlock()->begin(), launch->getIterator()))
-    if (!isa<hlgpu::LaunchOp, hlgpu::SmCountOp, hl::SizeOp, hl::StrideOp, hl::TensorOp,
-             hl::ScalarOp>(op) &&
-        llvm::all_of(op.getOperands(), isKnown) && failed(emit(&op)))
-      return failure();
   if (failed(cta->emitBody()))
     return failure();
   LLVM::ReturnOp::create(b, ValueRange());
@@ -182,7 +186,8 @@ LogicalResult Emitter::emit(Operation *op) {
             hl::InlinePtxOp, hlgpu::TakeOp>([&](auto typed) { emitOp(*this, typed); })
       .Case<hlgpu::WaitOp, hlgpu::PushOp, hlgpu::ReserveOp, hlgpu::PublishOp, hlgpu::PopOp,
             hlgpu::ReleaseOp, hlgpu::StoreAsyncOp, hlgpu::DrainOp, hlgpu::TensorMmaOp,
-            hlgpu::MmaWaitOp>([&](auto typed) { emitOp(*this, typed); })
+            hlgpu::MmaWaitOp, hlgpu::TakeTurnOp, hlgpu::PassTurnOp>(
+          [&](auto typed) { emitOp(*this, typed); })
       .Case<hl::ViewOp, hl::ReshapeOp, hl::ItemOp>(
           [&](auto same) { define(same, registers(same.getSource())); })
       .Case([&](hlgpu::AllocOp alloc) {

@@ -149,6 +149,8 @@ LogicalResult Cta::emitRoles() {
     auto branch =
         scf::IfOp::create(e.b, e.fold<arith::CmpIOp>(CmpIPredicate::eq, warp, e.i32(next++)));
     e.b.setInsertionPointToStart(branch.thenBlock());
+    if (failed(e.emitSizes()))
+      return failure();
     for (Operation &op : *role.getBody())
       if (failed(e.emit(&op)))
         return failure();
@@ -157,6 +159,8 @@ LogicalResult Cta::emitRoles() {
 }
 
 LogicalResult Cta::emitRest() {
+  if (failed(e.emitSizes()))
+    return failure();
   for (Operation &op : *launch.getBody())
     if (!isa<hlgpu::RoleOp>(op) && failed(e.emit(&op)))
       return failure();

@@ -98,6 +98,8 @@ void emitOp(Emitter &e, hlgpu::DrainOp op);
 // wgmma.cpp
 void emitWgmma(Emitter &e, hlgpu::MmaOp op);
 void emitOp(Emitter &e, hlgpu::MmaWaitOp op);
+void emitOp(Emitter &e, hlgpu::TakeTurnOp op);
+void emitOp(Emitter &e, hlgpu::PassTurnOp op);
 
 // tcgen05.cpp
 void emitOp(Emitter &e, hlgpu::TensorMmaOp op);

@@ -23,6 +23,8 @@ public:
   }
   LogicalResult emitFunction();
   LogicalResult emit(Operation *op);
+  /// Each role does this for itself: ptxas spills what lives across a change in registers.
+  LogicalResult emitSizes();
 
   /// What this thread holds of a value, by register: a single scalar for anything but a tile.
   const Values &registers(Value value) const { return lowered.find(value)->second; }

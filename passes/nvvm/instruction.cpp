@@ -47,6 +47,9 @@ Values Instruction::emit(bool ordered) {
     constraints.push_back(std::string("=") + constraint(type));
   for (auto [index, input] : llvm::enumerate(inputs))
     constraints.push_back(index < tied ? std::to_string(index) : constraint(input.getType()));
+  // Without this, LLVM's back end moves loads of shared memory past the release of their slot.
+  if (ordered)
+    constraints.push_back("~{memory}");
   if (StringRef(text).front() != '{')
     text += ';';
   Type result = resultTypes.empty() ? Type() : resultTypes.front();

@@ -89,6 +89,14 @@ static bool isReadAsynchronously(Value buffer) {
   return hlgpu::allocOf(buffer).getSpan().has_value();
 }
 
+/// One fence serves all the writes before a barrier.
+static bool isFencedLater(Operation *op) {
+  while ((op = op->getNextNode()) && !isa<hlgpu::BarrierOp>(op) && !op->getNumRegions())
+    if (auto write = dyn_cast<hlgpu::WriteOp>(op); write && isReadAsynchronously(write.getBuffer()))
+      return true;
+  return false;
+}
+
 void emitOp(Emitter &e, hlgpu::WaitOp op) {
   NVVM::CpAsyncWaitGroupOp::create(e.b, op.getPending());
   if (llvm::any_of(op.getBuffers(), isReadAsynchronously))
@@ -111,7 +119,7 @@ void emitOp(Emitter &e, hlgpu::WriteOp op) {
                       << slot.at(first) << "], " << e.pack(values);
     store.emit();
   });
-  if (isReadAsynchronously(op.getBuffer()))
+  if (isReadAsynchronously(op.getBuffer()) && !isFencedLater(op))
     fenceForAsyncAccess(e);
 }
 

@@ -42,7 +42,7 @@ Transfer::Transfer(Emitter &e, Value buffer, Value slot, RankedTensorType tile) 
       e.cta->slotAddress(hlgpu::allocOf(buffer), slot ? e.scalar(slot) : nullptr),
       e.cta->warpTerm(steps));
   // ptxas fails, rather than spills, if one instruction's registers do not fit.
-  uint32_t words = std::bit_floor<uint32_t>(e.cta->launch.getRegisterBudget().rest / 3);
+  uint32_t words = std::bit_floor<uint32_t>(e.cta->launch.getRegisterBudget().entry / 3);
   uint32_t ends = columns | layout.warpMask() | 2 * words * 4 / bytes;
   width = ends & -ends;
   uint32_t cellsPerLane = layout.threads.front() * bytes / 4;

@@ -1,4 +1,5 @@
 // Hopper's matrix products.
+#include "passes/gpu/engines.h"
 #include "passes/nvvm/cta.h"
 #include "passes/nvvm/fragments.h"
 
@@ -31,7 +32,7 @@ void emitWgmma(Emitter &e, hlgpu::MmaOp op) {
   if (!fromZero)
     block.tie(acc.registers);
   block << "{\n\t.reg .b32 low;\n\t.reg .b64 left, right;\n\twgmma.fence.sync.aligned;\n\t";
-  uint32_t width = shape.columnsAtOnce(acc.layout);
+  uint32_t width = columnsAtOnce(op);
   StringRef type = operandType(left.type().getElementType());
   for (uint32_t k = 0; k < op.getDepth(); k += shape.step()) {
     for (size_t term = 0; term < rhs.size(); ++term) {
@@ -74,5 +75,19 @@ void emitOp(Emitter &e, hlgpu::MmaWaitOp op) {
     rest = rest.drop_front(count);
   }
 }
+
+/// Barriers 2 and 3 are where the first and the second warpgroup wait for their turn.
+static void emitTurn(Emitter &e, bool takes, std::optional<uint64_t> only) {
+  Value group = e.cta->warpTerm({0, 0, 1});
+  Instruction turn(e);
+  turn.guard(only ? e.fold<arith::CmpIOp>(arith::CmpIPredicate::eq, group, e.i32(*only)) : nullptr)
+      << (takes ? "bar.sync " : "bar.arrive ") << e.fold<arith::XOrIOp>(group, e.i32(takes ? 2 : 3))
+      << ", 256";
+  turn.emit();
+}
+
+void emitOp(Emitter &e, hlgpu::TakeTurnOp op) { emitTurn(e, true, op.getGroup()); }
+
+void emitOp(Emitter &e, hlgpu::PassTurnOp op) { emitTurn(e, false, op.getGroup()); }
 
 } // namespace tilec::nvvm

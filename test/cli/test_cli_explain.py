@@ -16,7 +16,7 @@ def test_it_says_what_a_launch_uses_and_why(tilec):
         "threads: 384, of which 256 hold tiles",
         "registers: 168 a thread, and then up to 232 for those that hold tiles",
         "tensor memory: 128 columns",
-        "21: load a, 128x64 bf16: TMA in boxes of 128x64, swizzled over 128 bytes, 3 deep",
+        "21: load a, 128x64 bf16: TMA in boxes of 128x64, swizzled over 128 bytes, 4 deep",
         "128x64 bf16 by 64x128: tcgen05 from shared memory and shared memory into tensor memory",
         "matmul.cpp:24: change of layout, 128x128 bf16: through shared memory, from 8x1 warps",
         "16 bytes at a time (8x1 warps, 2x16 lanes, 8x8 a thread)\n    as indexing asks",
@@ -27,6 +27,6 @@ def test_it_says_what_a_launch_uses_and_why(tilec):
 def test_it_says_what_stood_in_the_way(tilec):
     flags = """--arch sm_90 --set K=100 --config '{"block_sizes": [32, 64, 32]}'"""
     text = tilec(f"explain '{MATMUL}' {flags}").stdout
-    assert "load a, 32x32 bf16: cp.async, 8 bytes at a time, 3 deep" in text
+    assert "load a, 32x32 bf16: cp.async, 8 bytes at a time, 4 deep" in text
     assert "not TMA, because its tensor's rows are not known to be multiples of 16 bytes" in text
-    assert "wgmma needs at least 64 rows and 16 columns, and it has 32 and 64" in text
+    assert "wgmma needs at least 64 rows and 8 columns, and it has 32 and 64" in text

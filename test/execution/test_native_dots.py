@@ -75,6 +75,12 @@ def test_each_way_of_sharing_a_tile(native, blocks, warps):
     check_matmul(load(native, MATMUL, config, dtype="f16", M=264, N=328, K=200))
 
 
+def test_wgmma_on_eight_columns(native):
+    kernel = native.load(MATMUL, {"block_sizes": [64, 8, 32]}, M=264, N=328, K=200)
+    assert ("m64n8k16" in kernel.ptx) == (native.arch == "sm_90a")
+    check_matmul(kernel)
+
+
 @pytest.mark.parametrize("stages", [1, 2, 4])
 @pytest.mark.parametrize(
     "config",
@@ -146,6 +152,13 @@ def test_occupancy_bounds_registers_and_shared_memory(native):
     assert 2 * launch["threads"] * launch["registers"] <= 65536
     assert 64 << 10 < launch["shared_bytes"] <= 113 << 10
     check_matmul(kernel)
+
+
+@pytest.mark.parametrize(("columns", "occupancy"), [(256, 2), (128, 3)])
+def test_an_instruction_fits_the_registers_that_a_kernel_starts_with(native, columns, occupancy):
+    """The accumulator fits only in those that a role then hands over."""
+    config = {"block_sizes": [64, columns, 32], "num_warps": 4, "occupancy": occupancy}
+    check_matmul(load(native, MATMUL, config, M=264, N=328, K=200))
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -89,3 +89,9 @@ def test_a_short_vector_feeds_a_dot_from_a_deep_queue(native):
     kernel = native.load("dots:scaled", TMA | {"num_stages": 4})
     assert "cp.async.bulk.tensor.1d" in kernel.ptx
     kernel.check({"a": a, "scale": scale, "b": b}, {"c": a * scale @ b})
+
+
+def test_a_slot_is_read_before_it_is_released(native):
+    config = TMA | {"num_stages": 1, "range_warp_specializes": [None, True]}
+    x = whole(5, 64)
+    native.load("boxes:last", config, T=5).check({"x": x}, {"y": x[[4, 3]]})

@@ -34,6 +34,13 @@ TEST_F(ConfigTableTest, IsEmptyWithoutAFile) {
   EXPECT_TRUE(ConfigTable::beside(stem + ".cpp").rows.empty());
 }
 
+TEST_F(ConfigTableTest, ARowStaysUntimedUntilItIsReplaced) {
+  ConfigTable table = read(R"({"version": 1, "rows": [{"timed": false, "config": {}}]})");
+  EXPECT_FALSE(read(table.json()).rows.front().timed);
+  table.set({"", "", {}, "{}"});
+  EXPECT_TRUE(read(table.json()).rows.front().timed);
+}
+
 TEST_F(ConfigTableTest, EveryConditionMustHold) {
   EXPECT_EQ(chosen({R"("kernel": "other",)", R"("arch": "sm_80",)", R"("set": {"N": 8},)",
                     R"("set": {"N": 4, "M": 4},)"},

@@ -5,12 +5,13 @@ import importlib
 import torch
 
 from benchmark.card import describe_card
-from benchmark.cases import Case, Folders, Result, read_tensors
+from benchmark.cases import OURS, Case, Folders, Result, read_tensors
 from benchmark.implementations import Call, Run
 from benchmark.ops import tolerance_used
 from benchmark.timing import time_microseconds
 
 TIMED_DECAY = "model"
+REPEATS = 200
 
 
 def open_card() -> dict[str, str]:
@@ -38,10 +39,23 @@ def check(folders: Folders, implementation: str, case: Case) -> Result:
 
 
 def time(folders: Folders, implementation: str, case: Case) -> float:
-    microseconds = time_microseconds(_bind(folders, implementation, case, TIMED_DECAY))
+    run = _bind(folders, implementation, case, TIMED_DECAY)
+    if implementation == OURS:
+        _require_same_bits(run)
+    microseconds = time_microseconds(run)
     # Dozens of workers share the card's memory.
     torch.cuda.empty_cache()
     return microseconds
+
+
+def _require_same_bits(run: Run) -> None:
+    outputs = run()
+    first = [output.view(torch.int32).clone() for output in outputs]
+    for repeat in range(REPEATS):
+        for output in outputs:
+            output.fill_(torch.nan)
+        if not all(map(torch.equal, first, (output.view(torch.int32) for output in run()))):
+            raise RuntimeError(f"run {repeat + 2} gave other bits than the first")
 
 
 def _bind(folders: Folders, implementation: str, case: Case, decay: str) -> Run:

@@ -88,7 +88,7 @@ class Trial:
         except subprocess.TimeoutExpired:
             raise _StepError(f"{step} hung", f"no end after {TIME_LIMIT_SECONDS} s") from None
         if done.returncode != 0:
-            lines = [line for line in done.stderr.splitlines() if ": remark: " not in line]
+            lines = re.sub(r".*: remark: .*\n( *\d+ \| .*\n)?", "", done.stderr).splitlines()
             step = step if done.returncode == 1 else f"{step} crashed"
             raise _StepError(step, "\n".join(lines[:12]) or f"status {done.returncode}")
 

@@ -18,7 +18,7 @@
 
 !half = tensor<32x32xf16>
 %a, %c = builtin.unrealized_conversion_cast to !half, tensor<32x32xf32>
-// expected-error @+1 {{needs at least 64 rows, 16 columns and one step on this engine}}
+// expected-error @+1 {{needs at least 64 rows, 8 columns and one step on this engine}}
 %sum = hlgpu.mma wgmma [%a], [%a], %c depth 32 : [!half], [!half] -> tensor<32x32xf32>
 
 // -----

@@ -56,3 +56,18 @@ HL_KERNEL(segments) {
     c[n, all, all] = acc;
   }
 }
+
+// Nothing in the loop uses what it loads, which tempts a compiler to load it after the loop.
+HL_KERNEL(last) {
+  auto [T] = hl::dims("T");
+  auto x = hl::input("x", hl::f32, {T, 64});
+  auto y = hl::output("y", hl::f32, {2, 64});
+  for ([[maybe_unused]] auto once : hl::grid(1)) {
+    for (auto half : hl::grid(2)) {
+      auto latest = hl::zeros({64});
+      for (auto t : hl::grid(T))
+        latest = x[t - half, all];
+      y[half, all] = latest;
+    }
+  }
+}

@@ -106,3 +106,39 @@ hl.kernel @one_fits version 1 {
     } {hl.stages = 2}
   }
 }
+
+// One of the two rings is last read before a change of layout, whose barrier then guards its copy.
+// CHECK-LABEL: @spread
+hl.kernel @spread version 1 {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %x = hl.tensor input "x" [%n] : <f32, 1>
+  %y = hl.tensor output "y" [%n] : <f32, 1>
+  hlgpu.launch "spread" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK: %[[LAST:.*]] = hlgpu.alloc slots 3
+    // CHECK: %[[FIRST:.*]] = hlgpu.alloc slots 3
+    %last = hlgpu.alloc slots 1 : <tensor<512xf32>>
+    %first = hlgpu.alloc slots 1 : <tensor<512xf32>>
+    // CHECK:      hlgpu.wait
+    // CHECK:      hlgpu.copy_async {{.*}} to %[[LAST]]
+    // CHECK-NOT:  hlgpu.copy_async
+    // CHECK:      hl.store
+    // CHECK:      hlgpu.copy_async {{.*}} to %[[FIRST]]
+    // CHECK-NEXT: hlgpu.commit
+    scf.for %trip = %c0 to %n step %c1 : i64 {
+      hlgpu.copy_async %x[%trip] dims [0] extents [%n] to %last width 1 : <f32, 1> -> <tensor<512xf32>>
+      hlgpu.copy_async %x[%trip] dims [0] extents [%n] to %first width 1 : <f32, 1> -> <tensor<512xf32>>
+      hlgpu.commit
+      hlgpu.wait %last, %first pending 0 : !hlgpu.buffer<tensor<512xf32>>, !hlgpu.buffer<tensor<512xf32>>
+      %a = hlgpu.read %first : <tensor<512xf32>> -> tensor<512xf32>
+      %through = hlgpu.alloc slots 1 : <tensor<512xf32>>
+      hlgpu.write %a, %through : tensor<512xf32> -> <tensor<512xf32>>
+      %moved = hlgpu.read %through : <tensor<512xf32>> -> tensor<512xf32>
+      %b = hlgpu.read %last : <tensor<512xf32>> -> tensor<512xf32>
+      %sum = arith.addf %moved, %b : tensor<512xf32>
+      hl.store %sum, %y[%trip] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
+    } {hl.stages = 3}
+  }
+}

@@ -28,7 +28,7 @@ hl.kernel @engines version 1 {
     // CHECK: hlgpu.mma sync{{.*}}xf16>
     %widened = hl.dot %e, %e, %s extent %n {hl.engine = "sync"} : !bytes, !bytes -> !single
     // CHECK: hlgpu.mma sync
-    // expected-remark @+1 {{this dot uses mma.sync: wgmma needs at least 64 rows and 16 columns, and it has 32 and 64}}
+    // expected-remark @+1 {{this dot uses mma.sync: wgmma needs at least 64 rows and 8 columns, and it has 32 and 64}}
     %short = hl.dot %f, %h, %low extent %n {hl.engine = "wgmma"} : !flat, !half -> tensor<32x64xf32>
   }
   hlgpu.launch "few_warps" grid(%n, %n, %n) warps 2 {

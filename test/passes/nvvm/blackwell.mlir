@@ -14,7 +14,7 @@
 // CHECK:         fence::after_thread_sync{{.*}}{low, 0x40004040}{{.*}}@elected tcgen05.mma.cta_group::1.kind::f16
 // CHECK-COUNT-3: @elected tcgen05.commit
 
-// CHECK:      fence::after_thread_sync;\0A\09tcgen05.ld.sync.aligned.16x256b.x16.b32
+// CHECK:      fence::after_thread_sync;\0A\09tcgen05.ld.sync.aligned.16x256b.x8.b32
 // CHECK-SAME: tcgen05.wait::ld{{.*}}fence::before_thread_sync
 // CHECK:      mbarrier.arrive.shared
 // CHECK:      tcgen05.dealloc{{[^;]*}}, 256;
