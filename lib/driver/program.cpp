@@ -238,6 +238,16 @@ std::string Program::explain(const Build &build) {
   return text;
 }
 
+/// `builds`, with mma.sync in the one that was resolved to `options`.
+static std::vector<Build> withSyncDots(std::vector<Build> builds, const PipelineOptions &options) {
+  Config config = Config::parse(options.config);
+  config.mma = "sync";
+  for (Build &build : builds)
+    if (Target::named(build.arch).arch == options.arch)
+      build.config = config.json();
+  return builds;
+}
+
 Manifest Program::compile(const std::filesystem::path &folder, const std::vector<Build> &builds) {
   requirePtxas();
   Location loc = kernelIn(*impl->traced.module).getLoc();
@@ -266,14 +276,24 @@ Manifest Program::compile(const std::filesystem::path &folder, const std::vector
 
   for (auto [each, job] : llvm::zip(compiled, assembling)) {
     Assembled assembled;
+    bool isShort = false;
     impl->reproducibly(job.first, [&] {
       try {
         assembled = job.second.get();
+      } catch (const RegisterShortage &) {
+        isShort = Config::parse(job.first.config).mma != "sync";
+        if (!isShort)
+          throw;
       } catch (const InternalError &failure) {
         blameInlinePtx(kernelIn(*impl->traced.module), each.ptx, failure.what(), impl->diagnostics);
         throw;
       }
     });
+    if (isShort) {
+      emitRemark(loc) << "the dots use mma.sync on " << job.first.arch
+                      << ": ptxas found too few registers for anything else";
+      return compile(folder, withSyncDots(builds, job.first));
+    }
     if (assembled.ignoredControls)
       emitRemark(loc) << "advanced_controls_file has no effect: this ptxas is too old to take one";
     each.cubin = std::move(assembled.cubin);

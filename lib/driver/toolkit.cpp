@@ -73,6 +73,10 @@ Assembled assemble(const std::string &ptx, const std::string &arch, const fs::pa
     throw Error(ptxas.string() + " is too old: tilec needs that of CUDA 12.9 or later");
   if (outcome.status == -1)
     throw Error("cannot run " + ptxas.string() + ": " + outcome.failure);
+  if (report.contains("Register allocation failed") || report.contains("Insufficient registers"))
+    throw RegisterShortage(
+        "the dots need more registers than each thread has: raise maxnreg, lower "
+        "occupancy, use smaller block_sizes or set mma to sync");
   if (outcome.status != 0 && !controls.empty())
     throw Error("ptxas failed with the controls in " + controls.string() + ":\n" + outcome.output);
   if (outcome.status != 0)

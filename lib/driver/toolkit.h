@@ -1,6 +1,8 @@
 // The two things that tilec needs from CUDA: ptxas and libdevice.
 #pragma once
 
+#include "runtime/error.h"
+
 #include <filesystem>
 #include <map>
 #include <string>
@@ -13,6 +15,12 @@ std::filesystem::path findPtxas();
 
 /// Likewise. It lets a missing toolkit be reported before any work is done.
 void requirePtxas();
+
+/// ptxas cannot spill the registers of a matrix instruction, and found too few.
+class RegisterShortage : public Error {
+public:
+  using Error::Error;
+};
 
 struct Assembled {
   struct Usage {

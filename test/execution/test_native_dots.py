@@ -161,6 +161,14 @@ def test_an_instruction_fits_the_registers_that_a_kernel_starts_with(native, col
     check_matmul(load(native, MATMUL, config, M=264, N=328, K=200))
 
 
+def test_too_few_registers_for_ptxas_are_no_failure(tmp_path):
+    """Each accumulator fits in 64, but not with the left operand beside it."""
+    config = {"block_sizes": [64, 64, 64], "num_warps": 4, "maxnreg": 64}
+    kernel = Device("emulator", "sm_90a", tmp_path).load(ATTENTION, config, H=2, S=333, D=64)
+    assert kernel.variants[0]["config"]["mma"] == "sync"
+    check_attention(kernel, 2, 333, 64)
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_a_random_config(native, seed):
     """Some are past the registers, shared memory or tensor memory, and must still be right."""
