@@ -14,7 +14,9 @@ HL_KERNEL(fp8_quant) {
   for (auto r : hl::tile(groups)) {
     auto group = x.view({groups, G})[r, all];
     auto scale = hl::maximum(hl::amax(hl::abs(group), -1), 1e-10F) / e4m3Max;
-    quantized.view({groups, G})[r, all] = hl::clamp(group / scale[all, newaxis], -e4m3Max, e4m3Max);
+    // A division takes ten instructions and a branch, so each group has just one.
+    auto scaled = group * (1.0F / scale)[all, newaxis];
+    quantized.view({groups, G})[r, all] = hl::clamp(scaled, -e4m3Max, e4m3Max);
     scales.view({groups})[r] = scale;
   }
 }

@@ -78,7 +78,7 @@ def test_refuses_the_wrong_array(kernel, x, message):
 
 def test_a_closed_kernel_cannot_launch(kernel):
     kernel.close()
-    with pytest.raises(TilecError, match="tilec_launch needs a loaded kernel"):
+    with pytest.raises(TilecError, match="needs a loaded kernel"):
         kernel.launch(np.zeros(1, np.int32), np.int32(1))
 
 

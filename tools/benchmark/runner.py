@@ -26,7 +26,7 @@ PACKAGES = ("numpy", "torch", "triton", "helion", "fla-core")
 # holds about half a gigabyte until the run ends, which argues for few.
 CASES_PER_PEER_WORKER = 3
 # These tune a dozen configs, or unroll the loop over chunks, so each case has a worker to itself.
-SLOW_TO_COMPILE = [(peer, "gdn_chunk_fwd_h") for peer in ("fla", "submission", "submission_kernel")]
+SLOW_TO_COMPILE = (("fla", "gdn_chunk_fwd_h"), ("submission", "gdn_chunk_fwd_h"))
 
 
 @dataclass
@@ -144,7 +144,8 @@ class Runner:
         has_op = {
             "floor": not self.check_only,
             "submission": is_submitted,
-            "submission_kernel": is_submitted,
+            # Past one chunk, the solution to this op is PyTorch alone.
+            "submission_kernel": is_submitted and case.op_name != "gdn_chunk_fwd_h",
             "fla": case.op_name.startswith("gdn_"),
         }
         return case.is_timed and has_op.get(implementation, True)

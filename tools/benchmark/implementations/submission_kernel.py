@@ -14,6 +14,9 @@ def bind(call: Call) -> Run:
     with mock.patch.object(helion.Kernel, "__call__", autospec=True, side_effect=launch) as calls:
         outputs = submission.bind(call)()
 
+    if not calls.called:
+        raise RuntimeError("the submission calls no Helion kernel")
+
     def run() -> Sequence[torch.Tensor]:
         for each in calls.call_args_list:
             launch(*each.args, **each.kwargs)
