@@ -39,8 +39,10 @@ void Sum::add(Value value, uint64_t factor, int depth) {
     add(op->getOperand(1), isa<arith::AddIOp>(op) ? factor : -factor, depth + 1);
   } else if (isa_and_nonnull<arith::MulIOp>(op) && getConstantIntValue(op->getOperand(1))) {
     add(op->getOperand(0), factor * *getConstantIntValue(op->getOperand(1)), depth + 1);
-  } else if (!(terms[value] += factor)) {
-    terms.erase(value);
+  } else {
+    terms[value] += factor;
+    if (!terms[value])
+      terms.erase(value);
   }
 }
 

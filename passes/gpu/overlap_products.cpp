@@ -110,17 +110,15 @@ bool Overlapper::canLag(scf::ForOp loop) {
     return false;
   // The next trip must leave what the products use alone.
   auto isUndisturbed = [&](Value buffer) {
-    return llvm::all_of(buffer.getUsers(),
-                        [&](Operation *user) {
-                          if (!loop->isAncestor(user) || isa<hlgpu::PushOp>(user) ||
-                              llvm::is_contained(running, user))
-                            return true;
-                          return isa<hlgpu::PopOp, hlgpu::ReadOp>(user) &&
-                                 user->getParentOp() == loop &&
-                                 hlgpu::allocOf(buffer).getSlots() > 1 &&
-                                 hlgpu::allocOf(buffer).getQueue();
-                        }) &&
-           loop.isDefinedOutsideOfLoop(buffer);
+    hlgpu::AllocOp alloc = hlgpu::allocOf(buffer);
+    bool hasOtherSlots = alloc.getQueue() && alloc.getSlots() > 1;
+    auto isHarmless = [&](Operation *user) {
+      if (isa<hlgpu::PopOp, hlgpu::ReadOp>(user) && user->getParentOp() == loop)
+        return hasOtherSlots;
+      return !loop->isAncestor(user) || isa<hlgpu::PushOp>(user) ||
+             llvm::is_contained(running, user);
+    };
+    return loop.isDefinedOutsideOfLoop(buffer) && llvm::all_of(buffer.getUsers(), isHarmless);
   };
   auto isOnlyCarried = [&](Operation *product) {
     auto mma = dyn_cast<hlgpu::MmaOp>(product);

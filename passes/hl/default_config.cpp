@@ -99,7 +99,7 @@ BlockChooser::BlockChooser(hl::KernelOp kernel, ArrayRef<int64_t> chosen, const 
     SmallVector<hl::Axis> axes = hl::axesOf(access.getTileType());
     if (hl::isContiguous(access) && axes.back().isTuned() && span(access) == widest)
       blocks[axes.back().block].contiguous = true;
-    if (hasDot && isa<hl::LoadOp>(op) && op->getParentOp()->getParentOp() != kernel)
+    if (hasDot && isa<hl::LoadOp, hl::GatherOp>(op) && op->getParentOp()->getParentOp() != kernel)
       tiles.back().budget = (16 << 10) / hl::elementBytes(access.getTileType().getElementType());
   });
 }
