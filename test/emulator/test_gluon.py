@@ -1,5 +1,7 @@
 """Forms that Triton's own heuristics never pick, asked for through its Gluon dialect."""
 
+import re
+
 import numpy as np
 import pytest
 from emulation import on_device, poisoned
@@ -82,6 +84,36 @@ def test_tensor_memory_shapes(shape, m):
     ptx = check_product(blackwell_product, 100, m, gl.NVMMASharedLayout(128, 16), shape=shape)
     assert f"tcgen05.ld.sync.aligned.{shape}" in ptx
     assert f"tcgen05.st.sync.aligned.{shape}" in ptx
+
+
+@gluon.jit
+def chained_product(a, b, c, m: gl.constexpr, shared: gl.constexpr):
+    dtype: gl.constexpr = a.dtype.element_ty
+    cells: gl.constexpr = blackwell.TensorMemoryLayout((m, 64), 1)
+    moved: gl.constexpr = blackwell.get_tmem_reg_layout(dtype, (m, 64), cells, 4, "16x128b")
+    left = blackwell.allocate_tensor_memory(
+        dtype, [m, 64], cells, gl.load(pointers(a, m, 64, moved))
+    )
+    total = blackwell.allocate_tensor_memory(gl.float32, [m, 64], cells)
+    right, done = stage(b, 64, 64, shared), new_mbarrier(1)
+    blackwell.tcgen05_mma(left, right, total, use_acc=False, mbarriers=[done])
+    hopper.mbarrier.wait(done, 0, deps=[right])
+    layout: gl.constexpr = blackwell.get_tmem_reg_layout(gl.float32, (m, 64), cells, 4)
+    gl.store(pointers(c, m, 64, layout), total.load(layout))
+
+
+@pytest.mark.parametrize("m", [64, 128])
+@pytest.mark.parametrize(("dtype", "bits"), [("bf16", 16), ("tf32", 32), ("e5m2", 8)])
+def test_a_left_operand_in_tensor_memory(dtype, bits, m):
+    rng = np.random.default_rng(0)
+    (a, exact_a), (b, exact_b) = (random_matrix(rng, (rows, 64), dtype) for rows in (m, 64))
+    c = on_device(np.full((m, 64), np.nan, np.float32))
+    constants = {"m": m, "shared": gl.NVMMASharedLayout(64, bits, transposed=True)}
+    kernel = compile_triton(chained_product, [on_device(a), on_device(b), c], constants, 100, (1,))
+    assert "tcgen05.st.sync.aligned.16x128b" in kernel.ptx
+    assert re.search(r"tcgen05\.mma\S+ \[[^]]+\], \[", kernel.ptx)
+    kernel.run()
+    np.testing.assert_allclose(c, exact_a @ exact_b, rtol=0, atol=2e-5)
 
 
 @gluon.jit
