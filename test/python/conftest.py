@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from python.libraries import CuPy, NumPy, Torch
 
 BUILD = Path(os.environ.get("TILEC_BUILD", Path(__file__).parents[2] / "build")).resolve()
 sys.path.insert(0, str(BUILD / "python"))
@@ -33,3 +34,12 @@ def cuda(torch):
     if not torch.cuda.is_available():
         pytest.skip("there is no GPU")
     return "cuda"
+
+
+@pytest.fixture(params=["numpy", "torch-cpu", "torch-cuda", "cupy"])
+def library(request):
+    name, _, device = request.param.partition("-")
+    module = pytest.importorskip(name)
+    if name == "cupy" or device == "cuda":
+        request.getfixturevalue("cuda")
+    return {"numpy": NumPy, "cupy": CuPy, "torch": Torch}[name](module, device)

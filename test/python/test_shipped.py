@@ -1,4 +1,4 @@
-"""`tilec.ops` on NumPy's arrays, against the float64 references."""
+"""The five float32 ops on NumPy's arrays, against the float64 references."""
 
 import numpy as np
 import pytest
@@ -50,18 +50,6 @@ def test_any_shape_strides_and_alignment(name, shapes):
     assert [result.shape for result in empty] == list(op.output_shapes(no_rows).values())
 
 
-def test_only_a_tuned_shape_gets_a_kernel_of_its_own(monkeypatch):
-    from tilec import _shipped
-
-    compiled = []
-    monkeypatch.setattr(_shipped, "_arch", lambda ordinal: "sm_90a")
-    monkeypatch.setattr(_shipped, "_compiled", lambda op, arch, sizes: compiled.append(dict(sizes)))
-    for rows in (16, 17):
-        sizes = frozenset({"T": rows, "H": 4096, "G": 128}.items())
-        _shipped._kernel.__wrapped__("fp8_quant", 0, sizes, "G")
-    assert compiled == [{"T": 16, "H": 4096, "G": 128}, {"G": 128}]
-
-
 def test_wrong_arguments():
     x = np.ones((2, 14), np.float32)
     with pytest.raises(tilec.Error, match=r"'x' has rank 1, expected rank 2: \[T, H\]"):
@@ -72,5 +60,5 @@ def test_wrong_arguments():
         tilec.ops.fp8_quant(x.astype(float), group_size=7)
     with pytest.raises(TypeError, match="'x' is a list, expected an array"):
         tilec.ops.fp8_quant([1.0])
-    with pytest.raises(TypeError, match="takes arrays of PyTorch, CuPy or NumPy, not a NoneType"):
+    with pytest.raises(TypeError, match="'bias' is a NoneType, expected an array of PyTorch"):
         tilec.ops.causal_conv1d(x[None], x[:, :3], None)

@@ -3,26 +3,16 @@
 import abc
 import functools
 import importlib
+import math
 import operator
 import sys
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from tilec._core import Error
+from tilec._dtypes import DTYPES
 
-# What the three libraries call each of the language's dtypes.
-DTYPES = {
-    "f32": "float32",
-    "f16": "float16",
-    "bf16": "bfloat16",
-    "i32": "int32",
-    "i64": "int64",
-    "bool": "bool",
-    "i8": "int8",
-    "u8": "uint8",
-    "e4m3": "float8_e4m3fn",
-    "e5m2": "float8_e5m2",
-}
+Array = TypeVar("Array")
 CPU = -1
 
 # The address, the library's dtype, the shape, the strides in bytes, the GPU's number or CPU, and
@@ -55,10 +45,45 @@ class Library(abc.ABC):
         in_bytes = [stride * flat.itemsize for stride in strides]
         return self.module.lib.stride_tricks.as_strided(flat, shape, in_bytes)
 
+    def ordinal(self, array: Any) -> int:
+        return int(self.describe(array)[4])
+
+    def strides(self, array: Any) -> Sequence[int]:
+        """In elements."""
+        return [stride // array.itemsize for stride in array.strides]
+
+    def multiples(self, step: int, count: int, ordinal: int) -> Any:
+        """0, step, 2 * step and so on, as i32."""
+        result = self.empty([count], "i32", ordinal)
+        result[...] = self.module.arange(count) * step
+        return result
+
+    def converted(self, array: Any, dtype: str) -> Any:
+        """The array itself if it has the dtype."""
+        return array.astype(_numpy_dtype(dtype), copy=False)
+
+    def copy(self, array: Any) -> Any:
+        return array.copy(order="C")
+
+    def address(self, array: Any) -> int:
+        return int(self.describe(array)[0])
+
+    def is_packed(self, array: Any) -> bool:
+        """Whether it is dense, and starts on 16 bytes."""
+        return bool(array.flags.c_contiguous) and self.address(array) % 16 == 0
+
     def packed(self, array: Any) -> Any:
-        """The array itself if it is dense and starts on 16 bytes, and else a copy that is."""
-        fits = array.flags.c_contiguous and self.describe(array)[0] % 16 == 0
-        return array if fits else array.copy(order="C")
+        return array if self.is_packed(array) else self.copy(array)
+
+    def aligned(self, array: Any) -> Any:
+        """Like `packed`, but it also keeps an array whose rows are each packed."""
+        if self.is_packed(array):
+            return array
+        *outer, last = self.strides(array)
+        fits = (
+            last == 1 and math.gcd(self.address(array), math.gcd(*outer) * array.itemsize) % 16 == 0
+        )
+        return array if fits else self.copy(array)
 
 
 @functools.cache
@@ -99,11 +124,9 @@ class _Torch(Library):
     array_class = "Tensor"
 
     def describe(self, array: Any) -> Description:
-        if not (array.is_cuda or array.is_cpu):
-            raise Error(f"a tensor is on {array.device}, which is neither the CPU nor a CUDA GPU")
-        size = array.element_size()
+        ordinal, size = self.ordinal(array), array.element_size()
         strides = tuple([stride * size for stride in array.stride()])
-        return array.data_ptr(), array.dtype, array.shape, strides, array.get_device()
+        return array.data_ptr(), array.dtype, array.shape, strides, ordinal
 
     def stream(self, ordinal: int) -> int:
         return int(self.module.cuda.current_stream(ordinal).cuda_stream)
@@ -115,9 +138,32 @@ class _Torch(Library):
     def restride(self, flat: Any, shape: Sequence[int], strides: Sequence[int]) -> Any:
         return flat.as_strided(shape, strides)
 
-    def packed(self, array: Any) -> Any:
-        fits = array.is_contiguous() and array.data_ptr() % 16 == 0
-        return array if fits else array.clone(memory_format=self.module.contiguous_format)
+    def ordinal(self, array: Any) -> int:
+        if not (array.is_cuda or array.is_cpu):
+            raise Error(f"a tensor is on {array.device}, which is neither the CPU nor a CUDA GPU")
+        return int(array.get_device())
+
+    def strides(self, array: Any) -> Sequence[int]:
+        return tuple(array.stride())
+
+    def multiples(self, step: int, count: int, ordinal: int) -> Any:
+        if step == 0:
+            return self.empty([count], "i32", ordinal).zero_()
+        device = "cpu" if ordinal == CPU else ordinal
+        return self.module.arange(0, step * count, step, dtype=self.module.int32, device=device)
+
+    def converted(self, array: Any, dtype: str) -> Any:
+        theirs = getattr(self.module, DTYPES[dtype])
+        return array if array.dtype is theirs else array.to(theirs)
+
+    def copy(self, array: Any) -> Any:
+        return array.clone(memory_format=self.module.contiguous_format)
+
+    def address(self, array: Any) -> int:
+        return int(array.data_ptr())
+
+    def is_packed(self, array: Any) -> bool:
+        return bool(array.is_contiguous() and array.data_ptr() % 16 == 0)
 
 
 @functools.cache

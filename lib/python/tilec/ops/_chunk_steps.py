@@ -1,0 +1,64 @@
+"""Three steps of Gated DeltaNet's forward pass, in float32, on chunks of 64 tokens."""
+
+from typing import Any
+
+from tilec._arrays import Array
+from tilec.ops._custom_op import custom_op, like
+from tilec.ops._kernels import kernel_for
+from tilec.ops._signature import Signature
+
+_CHUNK = 64
+_KEYS, _VALUES, _GATES = "f32[B, T, H, K]", "f32[B, T, H, V]", "f32[B, T, H]"
+_SIGNATURES = {
+    "gdn_recompute_w_u": Signature(k=_KEYS, v=_VALUES, beta=_GATES, A="f32[B, T, H, C]", g=_GATES),
+    "gdn_chunk_fwd_h": Signature(k=_KEYS, w=_KEYS, u=_VALUES, g=_GATES),
+    "gdn_chunk_fwd_o": Signature(
+        q=_KEYS, k=_KEYS, v_new=_VALUES, h="f32[B, NT, H, K, V]", g=_GATES
+    ),
+}
+
+
+def _run(op: str, *arrays: Any) -> Any:
+    library, known = _SIGNATURES[op](*arrays)
+    return kernel_for(op, library.ordinal(arrays[0]), known, "K V")(*map(library.packed, arrays))
+
+
+@custom_op(
+    "gdn_recompute_w_u(Tensor k, Tensor v, Tensor beta, Tensor A, Tensor g) -> (Tensor, Tensor)",
+    lambda k, v, beta, A, g: (like(k), like(v)),
+    refuses_gradient=False,
+)
+def gdn_recompute_w_u(k: Array, v: Array, beta: Array, A: Array, g: Array) -> tuple[Array, Array]:
+    """Gated DeltaNet, step 1: gives w and u.
+
+    k is [B, T, H, K], v is [B, T, H, V], beta and g are [B, T, H], and A is [B, T, H, 64].
+    """
+    w, u = _run("gdn_recompute_w_u", k, v, beta, A, g)
+    return w, u
+
+
+def _fake_states(k: Any, w: Any, u: Any, g: Any) -> tuple[Any, Any]:
+    B, T, H, K = k.shape
+    return k.new_empty((B, (T + _CHUNK - 1) // _CHUNK, H, K, u.shape[3])), like(u)
+
+
+@custom_op(
+    "gdn_chunk_fwd_h(Tensor k, Tensor w, Tensor u, Tensor g) -> (Tensor, Tensor)",
+    _fake_states,
+    refuses_gradient=False,
+)
+def gdn_chunk_fwd_h(k: Array, w: Array, u: Array, g: Array) -> tuple[Array, Array]:
+    """Gated DeltaNet, step 2: gives h [B, cdiv(T, 64), H, K, V] and v_new [B, T, H, V]."""
+    h, v_new = _run("gdn_chunk_fwd_h", k, w, u, g)
+    return h, v_new
+
+
+@custom_op(
+    "gdn_chunk_fwd_o(Tensor q, Tensor k, Tensor v_new, Tensor h, Tensor g) -> Tensor",
+    lambda q, k, v_new, h, g: like(v_new),
+    refuses_gradient=False,
+)
+def gdn_chunk_fwd_o(q: Array, k: Array, v_new: Array, h: Array, g: Array) -> Array:
+    """Gated DeltaNet, step 3: gives the output [B, T, H, V] for queries q [B, T, H, K]."""
+    o: Array = _run("gdn_chunk_fwd_o", q, k, v_new, h, g)
+    return o

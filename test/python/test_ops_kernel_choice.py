@@ -1,0 +1,69 @@
+"""Which kernels `tilec.ops` compiles."""
+
+import json
+
+import numpy as np
+import pytest
+from benchmark.ops import OPS
+from python.libraries import NumPy
+from python.serving_calls import CALLS
+from tilec import ops
+from tilec.ops import _kernels
+
+
+class Compiled(Exception):
+    pass
+
+
+@pytest.fixture
+def settings_for(monkeypatch):
+    """Gives what a call would compile with for an H100."""
+
+    def stop(op, arch, settings):
+        raise Compiled(dict(settings))
+
+    def settings_for(function, *arguments, **named):
+        with pytest.raises(Compiled) as stopped:
+            function(*arguments, **named)
+        return stopped.value.args[0]
+
+    monkeypatch.setattr(_kernels, "_arch", lambda ordinal: "sm_90a")
+    monkeypatch.setattr(_kernels, "_compiled", stop)
+    monkeypatch.setattr(_kernels, "_kernel", _kernels._kernel.__wrapped__)
+    monkeypatch.setattr(_kernels, "_tuned", _kernels._tuned.__wrapped__)
+    return settings_for
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_batches_and_lengths_share_a_kernel(settings_for, name):
+    calls = [CALLS[name](NumPy(np), *sizes) for sizes in [(2, 5), (3, 64), (1, 130)]]
+    first, *others = [settings_for(function, **named) for function, named in calls]
+    assert others == [first, first]
+
+
+@pytest.mark.parametrize("name", OPS)
+def test_each_shape_in_a_float32_table_gets_its_row(settings_for, name):
+    op = OPS[name]
+    shape = op.timed_shapes[0]
+    group = shape[2:3] * (name == "fp8_quant")
+    settings = settings_for(getattr(ops, name), *op.inputs(shape).values(), *group)
+    assert op.sizes(shape).items() <= settings.items()
+
+
+def test_a_row_applies_by_its_sizes_options_and_target(settings_for, monkeypatch, tmp_path):
+    rows = [
+        {"set": {"H": 128, "dtype": "bf16", "ue8m0": True}},
+        {"set": {"T": 2, "H": 128, "dtype": "bf16", "ue8m0": True}},
+        {"set": {"H": 128}, "arch": "sm_80"},
+    ]
+    (tmp_path / "fp8_quant.configs.json").write_text(json.dumps({"version": 1, "rows": rows}))
+    monkeypatch.setattr(_kernels, "_KERNELS", tmp_path)
+
+    def sizes(rows, dtype, ue8m0):
+        x = NumPy(np).normal((rows, 128), dtype)
+        settings = settings_for(ops.per_token_group_quant_fp8, x, 64, use_ue8m0=ue8m0)
+        return {name: value for name, value in settings.items() if name.isupper()}
+
+    assert sizes(2, "bfloat16", True) == {"T": 2, "H": 128, "G": 64}
+    assert sizes(3, "bfloat16", True) == {"H": 128, "G": 64}
+    assert sizes(2, "bfloat16", False) == sizes(2, "float16", True) == {"G": 64}

@@ -1,0 +1,106 @@
+"""The serving functions under PyTorch's machinery give the bits that they give eagerly."""
+
+import pytest
+import tilec
+from python.libraries import Torch
+from python.serving_calls import CALLS
+
+every_call = pytest.mark.parametrize("name", CALLS)
+
+
+def make(torch, device, name, seed=0, sizes=(2, 70)):
+    return CALLS[name](Torch(torch, device, seed), *sizes)
+
+
+def tensors_in(torch, *trees):
+    return [x for x in torch.utils._pytree.tree_leaves(trees) if isinstance(x, torch.Tensor)]
+
+
+def check_against_eager(torch, results, named, eager):
+    """The arguments are compared too, since some are written."""
+    function, fresh = eager
+    pairs = tensors_in(torch, results, named), tensors_in(torch, function(**fresh), fresh)
+    for actual, expected in zip(*pairs, strict=True):
+        torch.testing.assert_close(actual, expected, rtol=0, atol=0, check_stride=True)
+
+
+@every_call
+def test_schemas_and_fakes(torch, device, name):
+    class Checked(torch.overrides.TorchFunctionMode):
+        count = 0
+
+        def __torch_function__(self, op, types, arguments=(), named=None):
+            if getattr(op, "namespace", "") == "tilec":
+                torch.library.opcheck(op, arguments, named, test_utils="test_faketensor")
+                # PyTorch's check of a schema cannot compare fp8.
+                if "out_q" not in given:
+                    torch.library.opcheck(op, arguments, named, test_utils="test_schema")
+                self.count += 1
+            return op(*arguments, **named or {})
+
+    function, given = make(torch, device, name)
+    with Checked() as checked:
+        function(**given)
+    assert checked.count == 1
+
+
+@every_call
+def test_in_a_cuda_graph(torch, cuda, name):
+    function, named = make(torch, cuda, name)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        results = function(**named)
+    for seed in (1, 2):
+        eager = make(torch, cuda, name, seed)
+        for tensor, new in zip(tensors_in(torch, named), tensors_in(torch, eager), strict=True):
+            tensor.copy_(new)
+        graph.replay()
+        check_against_eager(torch, results, named, eager)
+
+
+@every_call
+def test_compiled_once_for_all_sizes(torch, device, name):
+    torch.compiler.reset()
+    backend = "inductor" if device == "cuda" else "aot_eager"
+    function, _ = make(torch, device, name)
+    compiled = torch.compile(function, fullgraph=True, backend=backend, dynamic=True)
+    for stance, sizes in [("default", (5, 70)), ("fail_on_recompile", (6, 9))]:
+        _, named = make(torch, device, name, sizes=sizes)
+        with torch.compiler.set_stance(stance):
+            results = compiled(**named)
+        check_against_eager(torch, results, named, make(torch, device, name, sizes=sizes))
+
+
+@every_call
+def test_each_input_that_needs_a_gradient_is_named(torch, name):
+    function, named = make(torch, "cpu", name, sizes=(2, 3))
+    for key, value in named.items():
+        if torch.is_tensor(value) and value.is_floating_point() and key != "final_states_out":
+            needy = named | {key: value.detach().requires_grad_()}
+            with pytest.raises(tilec.Error, match=f"'{key}' needs a gradient, but .* forward-only"):
+                function(**needy)
+    with torch.no_grad():
+        function(**needy)
+
+
+def test_a_gradient_is_refused_when_compiled_too(torch):
+    function, named = make(torch, "cpu", "prefill")
+    named["v"].requires_grad_()
+    for fullgraph in (False, True):
+        torch.compiler.reset()
+        with pytest.raises(Exception, match="'v' needs a gradient"):
+            torch.compile(function, fullgraph=fullgraph, backend="aot_eager")(**named)
+
+
+def test_autograd_learns_that_a_state_was_written(torch):
+    function, named = make(torch, "cpu", "update")
+    loss = (torch.ones((), requires_grad=True) * named["conv_state"]).sum()
+    function(**named)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_a_float32_op_refuses_only_the_backward_pass(torch):
+    _, scales = tilec.ops.fp8_quant(torch.ones(1, 7, requires_grad=True), 7)
+    with pytest.raises(RuntimeError, match="tilec's ops have no derivatives"):
+        scales.sum().backward()
