@@ -37,6 +37,7 @@ HL_KERNEL(fp8_quant) {
   auto [T, H, G] = hl::dims("T", "H", "G");
   hl::require(H % G == 0, "the hidden size H must be a multiple of the group size G");
   const hl::DType dtype = hl::option("dtype", hl::f32), outType = hl::option("out_dtype", hl::f32);
+  hl::require(outType == hl::f32 || outType == hl::e4m3, "out_dtype must be f32 or e4m3");
   const float eps = hl::option("eps", 1e-10);
   hl::require(eps >= 1e-20F, "eps must be at least 1e-20");
   const bool strided = hl::option("strided", false), ue8m0 = hl::option("ue8m0", false);
