@@ -5,7 +5,6 @@ PYTHONPATH=tools python3 -m benchmark.examples
 
 import argparse
 import multiprocessing
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -17,34 +16,24 @@ import torch
 from benchmark.card import describe_card
 from benchmark.compiler import KERNELS
 from benchmark.implementations import floor
+from benchmark.launching import bind_kernel, compile_kernel
 from benchmark.lessons import LESSONS, Lesson
-from benchmark.runtime import Device, Kernel, Pointer
 from benchmark.timing import time_microseconds
 
 Run = Callable[[], list[torch.Tensor]]
-_DTYPES = {"bfloat16": "bf16", "float32": "f32", "int32": "i32", "int64": "i64"}
 
 
 def compile_lesson(build: Path, lesson: Lesson, arch: str, folder: Path, *flags: str) -> None:
     source = KERNELS / "examples" / f"{lesson.kernel}.cpp"
-    command = [str(build / "bin/tilec"), "compile", str(source), "--arch", arch, "-o", str(folder)]
-    subprocess.run([*command, "--set", lesson.settings, *flags], check=True)
+    compile_kernel(build, source, lesson.settings, arch, folder, *flags)
 
 
 def bind_ours(build: Path, folder: Path, inputs: list[Any], like: list[torch.Tensor]) -> Run:
-    kernel = Kernel(build / "lib/libtilec_runtime.so", folder, Device.GPU)
     outputs = [torch.full_like(x, torch.nan) for x in like]
-    arguments = [
-        Pointer(x.data_ptr(), tuple(x.shape), _DTYPES[str(x.dtype).removeprefix("torch.")])
-        if isinstance(x, torch.Tensor)
-        else x
-        for x in inputs + outputs
-    ]
-    workspace = torch.empty(kernel.workspace_bytes(*arguments), dtype=torch.uint8, device="cuda")
+    launch = bind_kernel(build, folder, inputs + outputs)
 
     def run() -> list[torch.Tensor]:
-        stream = torch.cuda.current_stream().cuda_stream
-        kernel.launch(*arguments, stream=stream, workspace=(workspace.data_ptr(), len(workspace)))
+        launch()
         return outputs
 
     return run
