@@ -139,7 +139,7 @@ def quantisation(tokens: int, hidden: int, extra: str = "") -> Problem:
     return Problem([x, x_q, x_s], [(x_q, codes), (x_s, scales)], _bytes(x), _bytes(x_q, x_s))
 
 
-def step(batch: int, size: int) -> Problem:
+def step(batch: int, size: int, pooled: bool = True) -> Problem:
     heads = [KEY_HEADS, KEY_HEADS, VALUE_HEADS]
     q, k, v = _normal(batch, sum(heads), size).split(heads, 1)
     g = F.logsigmoid(_normal(batch, VALUE_HEADS).float() + 5)
@@ -154,10 +154,13 @@ def step(batch: int, size: int) -> Problem:
     state = after[slots] * g.double().exp()[..., None, None]
     state += column(k) * (beta[..., None] * (v - (state * column(k)).sum(2)))[:, :, None]
     after[slots] = state
-    inputs, state_bytes = [q, k, v, g, beta, slots], batch * _bytes(pool[0])
-    expected = [(o, (state * column(q)).sum(2) * size**-0.5), (pool, after)]
+    inputs, state_bytes = [q, k, v, g, beta], batch * _bytes(pool[0])
+    output = o, (state * column(q)).sum(2) * size**-0.5
     read, written = _bytes(*inputs) + state_bytes, _bytes(o) + state_bytes
-    return Problem([*inputs, pool, o], expected, read, written)
+    if pooled:
+        return Problem([*inputs, slots, pool, o], [output, (pool, after)], read, written)
+    final = _poisoned(*state.shape, dtype=torch.float32)
+    return Problem([*inputs, pool[slots], o, final], [output, (final, state)], read, written)
 
 
 def cases() -> Iterator[Case]:
@@ -198,10 +201,18 @@ def cases() -> Iterator[Case]:
             draw = partial(quantisation, tokens, hidden, extra)
             yield Case("fp8_quant", f"{tokens} x {hidden}{words}", settings, draw)
 
-    for batch, size in ((64, 128), (256, 128), (64, 64), (64, 256)):
+    for batch, size, pooled in (
+        (64, 128, True),
+        (256, 128, True),
+        (64, 128, False),
+        (64, 64, True),
+        (64, 256, True),
+    ):
         settings = f"H={KEY_HEADS},HV={VALUE_HEADS},K={size},V={size},l2norm=true"
-        description = f"{batch} requests, K=V={size}"
-        yield Case("gated_delta_rule_step", description, settings, partial(step, batch, size))
+        settings += ",has_indices=false" * (not pooled)
+        description = f"{batch} requests, K=V={size}" + ", no pool" * (not pooled)
+        draw = partial(step, batch, size, pooled)
+        yield Case("gated_delta_rule_step", description, settings, draw)
 
 
 def main() -> int:
