@@ -22,6 +22,14 @@ static hl::Value roundUpToPowerOfTwo(const hl::Value &x) {
   return hl::where(hl::isnan(x), x, power);
 }
 
+/// The correctly rounded 1 / x for x from 2^-125 to 2^125. These are the instructions that a
+/// division takes in that range, without its branch for the rest, which costs a short launch 0.1
+/// us.
+static hl::Value reciprocalOf(const hl::Value &x) {
+  auto estimate = hl::inlinePtx("rcp.approx.ftz.f32 $0, $1;", hl::f32, {x});
+  return hl::where(x == hl::inf, 0, estimate + estimate * (1 - x * estimate));
+}
+
 /// Corrects x * reciprocal by its remainder, which a fused multiply-add gives exactly. With a
 /// correctly rounded reciprocal, the result is the correctly rounded x / scale (Markstein's
 /// theorem). The remainder can underflow only for a quotient whose fp8 code is zero.
@@ -54,11 +62,12 @@ HL_KERNEL(fp8_quant) {
   // Takes a group in each row of a tile.
   auto quantize = [&](const hl::Value &values) {
     auto group = values.to(hl::f32);
-    auto scale = hl::maximum(hl::amax(hl::abs(group), -1), eps) / e4m3Max;
+    auto largest = hl::maximum(hl::amax(hl::abs(group), -1), eps);
+    auto scale =
+        hl::where(largest == hl::inf, largest, correctQuotient(largest, e4m3Max, 1 / e4m3Max));
     if (ue8m0)
       scale = roundUpToPowerOfTwo(scale);
-    // A division takes ten instructions and a branch, so each group has just one.
-    auto reciprocal = (1.0F / scale)[all, newaxis];
+    auto reciprocal = reciprocalOf(scale)[all, newaxis];
     if (outType != hl::e4m3)
       return std::array{hl::clamp(group * reciprocal, -e4m3Max, e4m3Max), scale};
     return std::array{ue8m0 ? group * reciprocal

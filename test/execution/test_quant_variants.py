@@ -57,6 +57,17 @@ def test_quotients_beside_every_tie(native):
     assert (rounded(products, "e4m3") != results["x_q"]).sum() > rows
 
 
+def test_scales_and_their_reciprocals_are_those_of_a_division(device):
+    """The GPU takes every significand."""
+    bits = np.arange(2**23, dtype=np.uint32)[:: -1 if device.name == "gpu" else -1021]
+    largest = (bits | 127 << 23).view(np.float32)
+    # A product with one half is exact, so it shows the reciprocal itself.
+    x = np.stack([largest, np.full_like(largest, 0.5)], 1)
+    scales = largest[:, None] / np.float32(448)
+    expected = {"x_q": np.minimum(x * (1 / scales), 448), "x_s": scales}
+    device.load(QUANT, G=2).check({"x": x}, expected)
+
+
 @pytest.mark.parametrize("ue8m0", [False, True])
 def test_groups_of_zeros_and_of_extremes(native, ue8m0):
     groups = [
