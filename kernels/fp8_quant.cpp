@@ -45,13 +45,16 @@ HL_KERNEL(fp8_quant) {
   auto [T, H, G] = hl::dims("T", "H", "G");
   hl::require(H % G == 0, "the hidden size H must be a multiple of the group size G");
   const hl::DType dtype = hl::option("dtype", hl::f32), outType = hl::option("out_dtype", hl::f32);
-  hl::require(outType == hl::f32 || outType == hl::e4m3, "out_dtype must be f32 or e4m3");
+  if (outType != hl::f32 && outType != hl::e4m3)
+    hl::require(false, "out_dtype must be f32 or e4m3");
   const float eps = hl::option("eps", 1e-10);
-  hl::require(eps >= 1e-20F, "eps must be at least 1e-20");
+  if (eps < 1e-20F)
+    hl::require(false, "eps must be at least 1e-20");
   const bool strided = hl::option("strided", false), ue8m0 = hl::option("ue8m0", false);
   const bool columnMajor = hl::option("column_major_scales", false);
   const int alignment = hl::option("scale_alignment", 1);
-  hl::require(alignment >= 1, "scale_alignment must be positive");
+  if (alignment < 1)
+    hl::require(false, "scale_alignment must be positive");
 
   auto x = hl::input("x", dtype, {T, H}, strided ? hl::strided : hl::Storage{});
   auto quantized = hl::output("x_q", outType, {T, H});
