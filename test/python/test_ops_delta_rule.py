@@ -86,10 +86,11 @@ def test_packed_sequences(library, index):
     assert_array_equal(library.wide(results[1])[1], state[1])
 
 
-@pytest.mark.parametrize("length", [1, 9])
-def test_f16_with_a_scale_and_every_default(library, length):
+@pytest.mark.parametrize(("length", "has_state"), [(1, True), (1, False), (9, False)])
+def test_f16_with_a_scale_and_every_default(library, length, has_state):
+    zeros = library.array(np.zeros((2, HV, K, V)), "float16") if has_state else None
     q, k, v, *_ = tokens(library, 2, length, dtype="float16").values()
-    o, final = fused_recurrent_gated_delta_rule(q, k, v, scale=0.5)
+    o, final = fused_recurrent_gated_delta_rule(q, k, v, scale=0.5, initial_state=zeros)
     assert final is None
     ones = np.ones((2, length, HV))
     expected, _ = recurrence(

@@ -19,6 +19,7 @@ _SEQUENCES = Signature(
     seq_idx="index[B, S]?",
     initial_states="dtype[B, D, W-1]?",
 )
+_TOKENS = Signature(_DTYPES, x="dtype[B, D, S]")
 _UPDATE = Signature(_DTYPES, x="dtype[B, D]", **_FILTER, conv_state="dtype[B, D, L]")
 _POOLED_UPDATE = Signature(
     _DTYPES, x="dtype[B, D]", **_FILTER, conv_state="dtype[N, D, L]", conv_state_indices="index[B]"
@@ -153,15 +154,13 @@ def _update_by_one(x: Any, state: Any, weight: Any, bias: Any, indices: Any, sil
         "causal_conv1d_update",
         library.ordinal(x),
         known,
-        "W L dtype weight_dtype",
+        "D W L dtype weight_dtype",
         has_bias=bias is not None,
         silu=silu,
         channel_last=channel_last,
+        dense_state=not channel_last and known["D"] % 8 == 0 and library.is_packed(state),
         has_indices=indices is not None,
     )(*arguments)
-
-
-_TOKENS = Signature(_DTYPES, x="dtype[B, D, S]")
 
 
 @custom_op(

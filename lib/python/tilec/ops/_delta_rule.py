@@ -1,6 +1,6 @@
 """The gated delta rule, with the functions of FLA (flash-linear-attention)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tilec import Error
@@ -50,6 +50,26 @@ _STEP = Signature(
 )
 
 
+def _run_step(
+    library: Library,
+    known: Mapping[str, Any],
+    tokens: Sequence[Any],
+    states: Sequence[Any],
+    scale: float | None,
+    l2norm: bool,
+) -> Any:
+    """`states` is indices and their pool, or just initial states."""
+    return kernel_for(
+        "gated_delta_rule_step",
+        library.ordinal(tokens[0]),
+        known,
+        _FIXED,
+        l2norm=l2norm,
+        has_scale=scale is not None,
+        has_indices=len(states) == 2,
+    )(*map(library.aligned, tokens), *states, *[] if scale is None else [scale])
+
+
 @custom_op(
     "gated_delta_rule_step(Tensor q, Tensor k, Tensor v, Tensor g, Tensor beta, Tensor(a!) state, "
     "Tensor indices, float? scale=None, bool use_qk_l2norm_in_kernel=False) -> Tensor",
@@ -72,19 +92,9 @@ def gated_delta_rule_step(
     [N, HV, K, V]. An index outside the pool is padding.
     """
     library, known = _STEP(q, k, v, g, beta, state, indices)
-    o: Array = kernel_for(
-        "gated_delta_rule_step",
-        library.ordinal(q),
-        known,
-        _FIXED,
-        l2norm=bool(use_qk_l2norm_in_kernel),
-        has_scale=scale is not None,
-    )(
-        *map(library.aligned, (q, k, v, library.converted(g, "f32"), beta)),
-        library.packed(library.converted(indices, "i32")),
-        state,
-        *[scale] * (scale is not None),
-    )
+    tokens = q, k, v, library.converted(g, "f32"), beta
+    pool = library.packed(library.converted(indices, "i32")), state
+    o: Array = _run_step(library, known, tokens, pool, scale, bool(use_qk_l2norm_in_kernel))
     return o
 
 
@@ -112,7 +122,7 @@ def _gates(
 def _run_chunks(
     library: Library,
     known: Mapping[str, Any],
-    tokens: tuple[Any, ...],
+    tokens: Sequence[Any],
     cu_seqlens: Any,
     state: Any,
     scale: float | None,
@@ -125,7 +135,7 @@ def _run_chunks(
     results = kernel_for(
         "gated_delta_rule",
         ordinal,
-        {"N": B, **known, "T": B * T, "beta_dtype": library.name_of(tokens[-1].dtype)},
+        {"N": B, **known, "T": B * T},
         _FIXED,
         l2norm=l2norm,
         has_scale=scale is not None,
@@ -134,7 +144,7 @@ def _run_chunks(
     )(
         *[library.packed(x).reshape(B * T, *x.shape[2:]) for x in tokens],
         library.packed(library.converted(cu_seqlens, "i32")),
-        *[] if state is None else [library.packed(library.converted(state, "f32"))],
+        *[] if state is None else [library.packed(state)],
         *[] if scale is None else [scale],
     )
     o, *final_state = results if has_final_state else [results]
@@ -177,11 +187,17 @@ def _forward(
     if cu_seqlens is not None and known["B"] != 1:
         raise Error(f"argument 'cu_seqlens' needs a batch of 1, but 'q' has {known['B']}")
     tokens = q, k, v, *_gates(library, v, g, beta, A_log, dt_bias, beta_limit)
-    if v_first and state is not None:
-        state = state.swapaxes(2, 3)
-    o, *final_state = _run_chunks(
-        library, known, tokens, cu_seqlens, state, scale, output_final_state, l2norm
-    )
+    known = {**known, "beta_dtype": library.name_of(tokens[-1].dtype)}
+    if state is not None:
+        state = library.converted(state.swapaxes(2, 3) if v_first else state, "f32")
+    if known["T"] == 1 and cu_seqlens is None and state is not None:
+        token = [x.squeeze(1) for x in tokens]
+        o, final = _run_step(library, known, token, [library.aligned(state)], scale, l2norm)
+        o, final_state = o[:, None], [final] * output_final_state
+    else:
+        o, *final_state = _run_chunks(
+            library, known, tokens, cu_seqlens, state, scale, output_final_state, l2norm
+        )
     return [o, *[library.packed(x.swapaxes(2, 3)) if v_first else x for x in final_state]]
 
 
