@@ -80,21 +80,25 @@ View ArrayType::view(nb::handle array, const Parameter &parameter,
   const DType dtype = dtypeOf(item(description, 1), parameter);
   if (parameter.isWritten() && description.size() > 5 && item(description, 5) == Py_True)
     reject(parameter, "is written, but the array is read-only");
-  const nb::handle shape = item(description, 2), strides = item(description, 3);
+  const nb::handle shape = item(description, 2), layout = item(description, 3);
+  const bool isDense = layout.is(Py_True);
+  const nb::object strides = layout.is(Py_False) ? array.attr("strides") : nb::borrow(layout);
   const size_t rank = nb::len(shape);
   // An element's size is a power of two, and a division would take as long as the rest.
   const int shift = std::countr_zero<unsigned>(dtypes[dtype].bytes);
   int64_t *numbers = std::pmr::polymorphic_allocator<int64_t>(&memory).allocate(2 * rank + 1);
   for (size_t axis = 0; axis < rank; ++axis) {
-    const int64_t bytes = number(strides, axis);
     numbers[axis] = number(shape, axis);
+    if (isDense)
+      continue;
+    const int64_t bytes = number(strides, axis);
     numbers[rank + axis] = bytes >> shift;
     if (numbers[axis] > 1 && bytes >> shift << shift != bytes)
       reject(parameter,
              "has a stride of " + std::to_string(bytes) + " bytes, which is not whole elements");
   }
   return {{PyLong_AsVoidPtr(item(description, 0)), dtype, static_cast<int32_t>(rank), numbers,
-           numbers + rank},
+           isDense ? nullptr : numbers + rank},
           static_cast<int>(number(description, 4))};
 }
 

@@ -10,6 +10,8 @@ from numpy.testing import assert_array_equal
 from tilec.ops import per_token_group_quant_fp8
 
 E4M3 = "float8_e4m3fn"
+# CuPy has no fp8.
+pytestmark = pytest.mark.parametrize("library", ["numpy", "torch-cpu", "torch-cuda"], indirect=True)
 
 
 def check(library, results, x, group_size, eps=1e-10, ue8m0=False):

@@ -186,6 +186,11 @@ def test_cupy(cuda):
         assert (y == 3).all()
         assert (scale(x, 2) == 2).all()
         assert (tilec.ops.fp8_quant(x[:, ::2], 7)[0].round() == 448).all()
+        rows = cupy.arange(12, dtype="f").reshape(3, 4)
+        pairs = tilec.compile(KERNELS, kernel="pairs")
+        assert (pairs(rows.T)[1:-1] == (rows[:, :-1] + rows[:, 1:]).T).all()
+    with pytest.raises(tilec.Error, match="CuPy cannot make an array of e4m3"):
+        tilec.ops.per_token_group_quant_fp8(x, 7)
 
 
 def test_refusals_leave_the_device_usable(torch, device, tmp_path):

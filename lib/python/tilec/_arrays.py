@@ -16,7 +16,8 @@ Array = TypeVar("Array")
 CPU = -1
 
 # The address, the library's dtype, the shape, the strides in bytes, the GPU's number or CPU, and
-# optionally whether the array is read-only.
+# optionally whether the array is read-only. In place of the strides, True says that it is dense,
+# and False that they are its attribute `strides`.
 Description = tuple[Any, ...]
 
 
@@ -109,15 +110,20 @@ class _NumPy(Library):
 
 
 class _CuPy(Library):
-    # A function in Python would take twice as long.
-    describe: Any = operator.attrgetter("data.ptr", "dtype", "shape", "strides", "data.device_id")
+    # A function in Python would take twice as long, and `strides` or `flags` a third longer.
+    describe: Any = operator.attrgetter(
+        "data.ptr", "dtype", "shape", "_c_contiguous", "data.device_id"
+    )
 
     def stream(self, ordinal: int) -> int:
         return int(self.module.cuda.get_current_stream(ordinal).ptr)
 
     def empty(self, shape: Sequence[int], dtype: str, ordinal: int) -> Any:
         with self.module.cuda.Device(ordinal):
-            return self.module.empty(shape, _numpy_dtype(dtype))
+            try:
+                return self.module.empty(shape, _numpy_dtype(dtype))
+            except ValueError as error:
+                raise Error(f"CuPy cannot make an array of {dtype}: {error}") from None
 
 
 class _Torch(Library):
