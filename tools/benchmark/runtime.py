@@ -15,19 +15,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-# In the order of tilec_dtype, each with NumPy's name for it.
-_DTYPES = {
-    "f32": "float32",
-    "f16": "float16",
-    "bf16": "bfloat16",
-    "i32": "int32",
-    "i64": "int64",
-    "bool": "bool",
-    "i8": "int8",
-    "u8": "uint8",
-    "e4m3": "float8_e4m3fn",
-    "e5m2": "float8_e5m2",
-}
+from benchmark.dtypes import DTYPES
 
 
 class TilecError(Exception):
@@ -64,9 +52,9 @@ class _Argument(ctypes.Structure):
 
 
 def _point_to(array: NDArray[Any]) -> Pointer:
-    names = [ours for ours, numpys in _DTYPES.items() if numpys == str(array.dtype)]
+    names = [ours for ours, numpys in DTYPES.items() if numpys == str(array.dtype)]
     if not names:
-        raise TilecError(f"no kernel takes {array.dtype}; the dtypes are {', '.join(_DTYPES)}")
+        raise TilecError(f"no kernel takes {array.dtype}; the dtypes are {', '.join(DTYPES)}")
     if any(stride % array.itemsize for stride in array.strides):
         raise TilecError(f"the strides {array.strides} are not whole elements")
     strides = tuple(stride // array.itemsize for stride in array.strides)
@@ -77,7 +65,7 @@ def _to_c(pointer: Pointer) -> _Argument:
     extents = ctypes.c_int64 * len(pointer.shape)
     return _Argument(
         pointer.address,
-        list(_DTYPES).index(pointer.dtype),
+        list(DTYPES).index(pointer.dtype),
         len(pointer.shape),
         extents(*pointer.shape),
         None if pointer.strides is None else extents(*pointer.strides),

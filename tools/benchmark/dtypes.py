@@ -1,0 +1,1 @@
+../../lib/python/tilec/_dtypes.py
