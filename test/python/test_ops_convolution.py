@@ -82,15 +82,15 @@ def test_updates_use_the_newest_entries_of_a_longer_state(library):
 
 @pytest.mark.parametrize("width", [8, 24], ids=["dense", "some columns"])
 def test_an_update_touches_only_the_indexed_states(library, width):
-    x, weight, bias = (library.normal(shape, "float16") for shape in [(4, 8), (8, 4), 8])
+    x, weight, bias = (library.normal(shape, "float16") for shape in [(6, 8), (8, 4), 8])
     memory = library.normal((5, 3, width), "float16")
     pool, after = memory[..., :8].swapaxes(1, 2), library.wide(memory)
-    history = np.concatenate([library.wide(pool)[[3, 0]], library.wide(x)[::2, :, None]], 2)
-    expected = np.zeros((4, 8))
-    expected[::2] = convolved(history, library.wide(weight), library.wide(bias))[..., 0]
+    history = np.concatenate([library.wide(pool)[[3, 0]], library.wide(x)[:3:2, :, None]], 2)
+    expected = np.zeros((6, 8))
+    expected[:3:2] = convolved(history, library.wide(weight), library.wide(bias))[..., 0]
     after[[3, 0], :, :8] = history[..., 1:].swapaxes(1, 2)
 
-    indices = library.array([3, -1, 0, 5], "int64")
+    indices = library.array([3, -1, 0, 5, 2**32 + 1, -(2**32) + 2], "int64")
     y = causal_conv1d_update(x, pool, weight, bias, conv_state_indices=indices)
     library.check(y, expected, "float16")
     assert_array_equal(library.wide(memory), after)

@@ -125,7 +125,7 @@ def test_raw_gates_and_transposed_states(library, length, negative):
 
 
 def test_steps_on_a_pool_continue_a_prefill(library):
-    given, pool, slots = tokens(library, 3, 12), states(library, 4), [2, -1, 0]
+    given, pool = tokens(library, 3, 12), states(library, 4)
     initial, untouched = states(library, 3), library.wide(pool)[1::2]
     o, final = recurrence(**widened(library, given), state=library.wide(initial))
     o[1] = 0
@@ -133,11 +133,11 @@ def test_steps_on_a_pool_continue_a_prefill(library):
         **part(given, slice(3), slice(10)), initial_state=initial, **WITH_STATE
     )
     pool[2], pool[0] = prefilled[0], prefilled[2]
-    for t, index in [(10, "int32"), (11, "int64")]:
+    for t, index, padding in [(10, "int32", -1), (11, "int64", 2**32 + 1)]:
         last = gated_delta_rule_step(
             **part(given, slice(3), t),
             state=pool,
-            indices=library.array(slots, index),
+            indices=library.array([2, padding, 0], index),
             use_qk_l2norm_in_kernel=True,
         )
     check(library, [last[::2], pool[[2, 0]]], [o[::2, -1], final[::2]])

@@ -149,7 +149,7 @@ def _update_by_one(x: Any, state: Any, weight: Any, bias: Any, indices: Any, sil
     if bias is not None:
         arguments.append(library.packed(bias))
     if indices is not None:
-        arguments.append(library.packed(library.converted(indices, "i32")))
+        arguments.append(library.slots(indices))
     return kernel_for(
         "causal_conv1d_update",
         library.ordinal(x),

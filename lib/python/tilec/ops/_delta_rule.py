@@ -93,7 +93,7 @@ def gated_delta_rule_step(
     """
     library, known = _STEP(q, k, v, g, beta, state, indices)
     tokens = q, k, v, library.converted(g, "f32"), beta
-    pool = library.packed(library.converted(indices, "i32")), state
+    pool = library.slots(indices), state
     o: Array = _run_step(library, known, tokens, pool, scale, bool(use_qk_l2norm_in_kernel))
     return o
 
