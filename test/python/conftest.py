@@ -13,7 +13,10 @@ sys.path.insert(0, str(BUILD / "python"))
 
 @pytest.fixture(autouse=True)
 def environment(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("TILEC_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+    # The workers of one run share their kernels.
+    run = tmp_path_factory.getbasetemp()
+    run = run.parent if "PYTEST_XDIST_WORKER" in os.environ else run
+    monkeypatch.setenv("TILEC_CACHE", str(run / "cache"))
     monkeypatch.setenv("PYTHONPATH", str(BUILD / "python"))
 
 

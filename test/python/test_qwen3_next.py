@@ -9,7 +9,7 @@ import tilec
 @pytest.fixture
 def example(torch):
     pytest.importorskip("transformers")
-    return runpy.run_path(tilec.PREFIX / "share/tilec/kernels/examples/qwen3_next.py")
+    return runpy.run_path(f"{tilec.PREFIX}/share/tilec/kernels/examples/qwen3_next.py")
 
 
 def test_the_logits_match(example, capsys):

@@ -16,6 +16,15 @@ if _HAS_TORCH:
     import torch
 
 
+def _refuse_gradient(arguments: dict[str, Any]) -> None:
+    for name, value in arguments.items():
+        if isinstance(value, torch.Tensor) and value.requires_grad:
+            raise Error(
+                f"argument '{name}' needs a gradient, but tilec's ops are forward-only; "
+                "call them under torch.no_grad()"
+            )
+
+
 def _refuse_backward(*_: Any) -> None:
     raise RuntimeError("tilec's ops have no derivatives")
 
@@ -54,15 +63,13 @@ def custom_op(
 
         @functools.wraps(function)
         def dispatch(*arguments: _Parameters.args, **named: _Parameters.kwargs) -> _Result:
-            if not any(isinstance(value, torch.Tensor) for value in (*arguments, *named.values())):
+            for value in (*arguments, *named.values()):
+                if isinstance(value, torch.Tensor):
+                    break
+            else:
                 return function(*arguments, **named)
             if refuses_gradient and torch.is_grad_enabled():
-                for parameter, value in (*zip(parameters, arguments, strict=False), *named.items()):
-                    if isinstance(value, torch.Tensor) and value.requires_grad:
-                        raise Error(
-                            f"argument '{parameter}' needs a gradient, but tilec's ops are "
-                            "forward-only; call them under torch.no_grad()"
-                        )
+                _refuse_gradient(dict(zip(parameters, arguments, strict=False), **named))
             result: _Result = op(*arguments, **named)
             return result
 
