@@ -83,6 +83,7 @@ struct Program::Impl {
   OwningOpRef<ModuleOp> lowered(Level level, const PipelineOptions &options);
   std::string finish(ModuleOp module, const PipelineOptions &options, TextForm form);
   void reproducibly(const PipelineOptions &options, function_ref<void()> work);
+  std::vector<CompiledVariant> compile(const std::vector<Build> &builds);
 
   std::filesystem::path file;
   MLIRContext context;
@@ -219,25 +220,6 @@ std::string Program::emit(TextForm form, const Build &build) {
   return text;
 }
 
-std::string Program::explain(const Build &build) {
-  PipelineOptions options = impl->resolve(build, true);
-  std::string text;
-  impl->reproducibly(options, [&] {
-    OwningOpRef<ModuleOp> module = impl->lowered(Level::Hlgpu, options), copy = module->clone();
-    hl::KernelOp kernel = kernelIn(*module);
-    Variant variant = describeVariant(kernel);
-    Assembled assembled = assemble(impl->finish(*copy, options, TextForm::Ptx), options.arch,
-                                   controlsFile(options.config, kernel.getLoc()));
-    recordUsage(assembled, variant);
-    text = llvm::formatv("{0} for {1}\nconfig: {2}\n", name(), options.arch, variant.config);
-    for (const Expression &assumption : variant.assumptions)
-      text += "assumes: " + assumption.str() + "\n";
-    for (auto [op, launch] : llvm::zip(kernel.getOps<hlgpu::LaunchOp>(), variant.launches))
-      text += "\n" + explainLaunch(op, launch);
-  });
-  return text;
-}
-
 /// `builds`, with mma.sync in the one that was resolved to `options`.
 static std::vector<Build> withSyncDots(std::vector<Build> builds, const PipelineOptions &options) {
   Config config = Config::parse(options.config);
@@ -248,25 +230,26 @@ static std::vector<Build> withSyncDots(std::vector<Build> builds, const Pipeline
   return builds;
 }
 
-Manifest Program::compile(const std::filesystem::path &folder, const std::vector<Build> &builds) {
+/// The variants of each build, the aligned one first.
+std::vector<CompiledVariant> Program::Impl::compile(const std::vector<Build> &builds) {
   requirePtxas();
-  Location loc = kernelIn(*impl->traced.module).getLoc();
-  bool isDynamic = llvm::any_of(signature().sizes, [](const Size &size) { return !size.value; }) ||
-                   llvm::any_of(signature().parameters, std::mem_fn(&Parameter::strided));
+  Location loc = kernelIn(*traced.module).getLoc();
+  bool isDynamic = llvm::any_of(signature.sizes, [](const Size &size) { return !size.value; }) ||
+                   llvm::any_of(signature.parameters, std::mem_fn(&Parameter::strided));
   std::vector<CompiledVariant> compiled;
   std::vector<std::pair<PipelineOptions, std::future<Assembled>>> assembling;
   for (const Build &build : builds) {
     for (bool aligned : {true, false}) {
-      PipelineOptions options = impl->resolve(build, aligned);
+      PipelineOptions options = resolve(build, aligned);
       auto isSame = [&](auto &other) {
         return other.first.arch == options.arch && other.first.aligned == aligned;
       };
       if ((!aligned && !isDynamic) || llvm::any_of(assembling, isSame))
         continue;
-      impl->reproducibly(options, [&] {
-        OwningOpRef<ModuleOp> module = impl->lowered(Level::Hlgpu, options);
+      reproducibly(options, [&] {
+        OwningOpRef<ModuleOp> module = lowered(Level::Hlgpu, options);
         Variant variant = describeVariant(kernelIn(*module));
-        compiled.push_back({variant, impl->finish(*module, options, TextForm::Ptx), {}});
+        compiled.push_back({variant, finish(*module, options, TextForm::Ptx), {}});
       });
       // ptxas takes as long as all the rest, so it runs while the next variant is lowered.
       assembling.emplace_back(options, std::async(std::launch::async, assemble, compiled.back().ptx,
@@ -277,7 +260,7 @@ Manifest Program::compile(const std::filesystem::path &folder, const std::vector
   for (auto [each, job] : llvm::zip(compiled, assembling)) {
     Assembled assembled;
     bool isShort = false;
-    impl->reproducibly(job.first, [&] {
+    reproducibly(job.first, [&] {
       try {
         assembled = job.second.get();
       } catch (const RegisterShortage &) {
@@ -285,22 +268,22 @@ Manifest Program::compile(const std::filesystem::path &folder, const std::vector
         if (!isShort)
           throw;
       } catch (const InternalError &failure) {
-        blameInlinePtx(kernelIn(*impl->traced.module), each.ptx, failure.what(), impl->diagnostics);
+        blameInlinePtx(kernelIn(*traced.module), each.ptx, failure.what(), diagnostics);
         throw;
       }
     });
     if (isShort) {
       emitRemark(loc) << "the dots use mma.sync on " << job.first.arch
                       << ": ptxas found too few registers for anything else";
-      return compile(folder, withSyncDots(builds, job.first));
+      return compile(withSyncDots(builds, job.first));
     }
     if (assembled.ignoredControls)
       emitRemark(loc) << "advanced_controls_file has no effect: this ptxas is too old to take one";
     each.cubin = std::move(assembled.cubin);
     Variant &variant = each.variant;
     variant.arch = job.first.arch;
-    variant.signature = signature();
-    variant.source = impl->traced.sourceHash;
+    variant.signature = signature;
+    variant.source = traced.sourceHash;
     recordUsage(assembled, variant);
     for (const Launch &launch : variant.launches) {
       if (launch.spillBytes)
@@ -309,11 +292,33 @@ Manifest Program::compile(const std::filesystem::path &folder, const std::vector
                         << (job.first.aligned ? "" : ", in the variant for unaligned arguments")
                         << "; smaller block_sizes or more num_warps may be faster";
     }
-    std::string identity = hashOf(each.ptx + Manifest{name(), {variant}}.json());
+    std::string identity = hashOf(each.ptx + Manifest{name, {variant}}.json());
     variant.name = (job.first.aligned ? "aligned-" : "general-") + identity.substr(0, 12);
   }
-  return addToFolder(folder, name(), compiled,
-                     [&](const std::string &text) { emitRemark(loc, text); });
+  return compiled;
+}
+
+Manifest Program::compile(const std::filesystem::path &folder, const std::vector<Build> &builds) {
+  return addToFolder(folder, name(), impl->compile(builds), [&](const std::string &text) {
+    emitRemark(kernelIn(*impl->traced.module).getLoc(), text);
+  });
+}
+
+std::string Program::explain(const Build &build) {
+  // Only ptxas knows the registers, and whether the config can stand as it is.
+  Variant variant = impl->compile({build}).front().variant;
+  PipelineOptions options{variant.arch, variant.config, true};
+  std::string text =
+      llvm::formatv("{0} for {1}\nconfig: {2}\n", name(), variant.arch, variant.config);
+  for (const Expression &assumption : variant.assumptions)
+    text += "assumes: " + assumption.str() + "\n";
+  impl->reproducibly(options, [&] {
+    OwningOpRef<ModuleOp> module = impl->lowered(Level::Hlgpu, options);
+    for (auto [op, launch] :
+         llvm::zip(kernelIn(*module).getOps<hlgpu::LaunchOp>(), variant.launches))
+      text += "\n" + explainLaunch(op, launch);
+  });
+  return text;
 }
 
 reference::Evaluation Program::evaluate(std::span<const tilec_argument> arguments,

@@ -30,3 +30,12 @@ def test_it_says_what_stood_in_the_way(tilec):
     assert "load a, 32x32 bf16: cp.async, 8 bytes at a time, 4 deep" in text
     assert "not TMA, because its tensor's rows are not known to be multiples of 16 bytes" in text
     assert "wgmma needs at least 64 rows and 8 columns, and it has 32 and 64" in text
+
+
+def test_it_explains_what_compile_falls_back_on(tilec):
+    config = '{"block_sizes": [64, 64, 64], "num_warps": 4, "maxnreg": 64}'
+    source = MATMUL.with_name("attention.cpp")
+    done = tilec(f"explain '{source}' --arch sm_90 --set H=2,S=333,D=64 --config '{config}'")
+    assert "the dots use mma.sync on sm_90a: ptxas found too few registers" in done.stderr
+    assert "mma.sync from registers" in done.stdout
+    assert "wgmma" not in done.stdout
