@@ -1,17 +1,13 @@
 // Two warpgroups that run the same code stay in step: both multiply while the other units idle, and
 // then both take exponentials while the tensor cores do. Taking turns at the second puts them out
 // of step.
+#include "passes/gpu/engines.h"
 #include "passes/passes.h"
 
 namespace tilec {
 
 #define GEN_PASS_DEF_ALTERNATEWARPGROUPS
 #include "passes/passes.h.inc"
-
-static bool isWgmma(Operation *op) {
-  auto mma = dyn_cast<hlgpu::MmaOp>(op);
-  return mma && mma.getEngine() == hl::Engine::Wgmma;
-}
 
 /// The next product, if the work up to it is long and can be done by one warpgroup alone.
 static Operation *endOfTurn(hlgpu::MmaOp first) {

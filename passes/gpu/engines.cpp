@@ -15,7 +15,7 @@ Type termType(hl::DotOp dot) {
   return narrows ? BFloat16Type::get(dot.getContext()) : element;
 }
 
-bool usesTensorCores(hl::DotOp dot) {
+static bool usesTensorCores(hl::DotOp dot) {
   RankedTensorType lhs = dot.getLhs().getType();
   layout::MmaShape shape{1, 1, 1, hl::elementBytes(termType(dot)), layout::MmaUnit::Sync};
   return lhs.getDimSize(1) >= shape.step() &&
@@ -37,7 +37,8 @@ uint32_t columnsAtOnce(hlgpu::MmaOp mma) {
                   std::bit_floor<uint32_t>(2 * std::max<int64_t>(entry - besideTheSums, 8)));
 }
 
-std::optional<std::string> nativeObstacle(hl::DotOp dot, const Target &target) {
+/// Why `wgmma` or `tcgen05`, whichever the target has, cannot take it.
+static std::optional<std::string> nativeObstacle(hl::DotOp dot, const Target &target) {
   const std::string &engine = target.nativeMma;
   auto launch = dot->getParentOfType<hlgpu::LaunchOp>();
   if (engine.empty() || !launch)
@@ -59,10 +60,23 @@ std::optional<std::string> nativeObstacle(hl::DotOp dot, const Target &target) {
   return std::nullopt;
 }
 
-bool goesNative(hl::DotOp dot, const Target &target) {
+EngineChoice chooseEngine(hl::DotOp dot, const Target &target) {
+  using hl::Engine;
+  if (!usesTensorCores(dot))
+    return {Engine::Fma, "tensor cores cannot do ieee precision, or less than 32 bytes of depth"};
   auto asked = dot->getAttrOfType<StringAttr>(attr::engine);
-  return (asked ? asked != "sync" : prefersNativeEngine(dot)) && usesTensorCores(dot) &&
-         !nativeObstacle(dot, target);
+  if (asked && asked == "sync")
+    return {Engine::Sync, "as mma asks"};
+  if (!asked && dot.getLhs().getType().getElementType().isF32())
+    return {Engine::Sync, "the default for f32, whose operands pass through registers anyway"};
+  if (std::optional<std::string> obstacle = nativeObstacle(dot, target))
+    return {Engine::Sync, *obstacle};
+  return {*hl::symbolizeEngine(target.nativeMma),
+          asked ? "as mma asks" : "the default for narrow types"};
+}
+
+bool goesNative(hl::DotOp dot, const Target &target) {
+  return chooseEngine(dot, target).engine > hl::Engine::Sync;
 }
 
 } // namespace tilec

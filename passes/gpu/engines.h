@@ -8,19 +8,21 @@ namespace tilec {
 
 /// The type in which tensor cores would multiply it.
 Type termType(hl::DotOp dot);
-bool usesTensorCores(hl::DotOp dot);
 
-/// The operands of an f32 dot pass through registers to be rounded or split, and `mma.sync` can
-/// take them from there.
-inline bool prefersNativeEngine(hl::DotOp dot) {
-  return !dot.getLhs().getType().getElementType().isF32();
-}
+struct EngineChoice {
+  hl::Engine engine;
+  std::string reason;
+};
+/// For a padded dot in a launch.
+EngineChoice chooseEngine(hl::DotOp dot, const Target &target);
 
-/// Why `wgmma` or `tcgen05`, whichever the target has, cannot take a padded dot in a launch.
-std::optional<std::string> nativeObstacle(hl::DotOp dot, const Target &target);
-
-/// Whether the config or the default has it on that engine, and nothing stands in the way.
+/// Whether that is `wgmma` or `tcgen05`.
 bool goesNative(hl::DotOp dot, const Target &target);
+
+inline bool isWgmma(Operation *op) {
+  auto mma = dyn_cast<hlgpu::MmaOp>(op);
+  return mma && mma.getEngine() == hl::Engine::Wgmma;
+}
 
 /// The registers without which ptxas could not keep the accumulator of a `wgmma` in place.
 int64_t registersForWgmma(RankedTensorType acc, hlgpu::LaunchOp launch);

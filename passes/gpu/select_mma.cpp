@@ -32,30 +32,16 @@ static void widenFp8(hl::DotOp dot) {
       operand->set(hl::Fp8CastOp::create(b, type.clone(b.getF16Type()), operand->get()));
 }
 
-static Engine chooseEngine(hl::DotOp dot, const Target &target) {
-  auto choose = [&](Engine engine, const Twine &reason) {
-    giveReason(dot, reason);
-    return engine;
-  };
-  if (!usesTensorCores(dot))
-    return choose(Engine::Fma,
-                  "tensor cores cannot do ieee precision, or less than 32 bytes of depth");
+static void report(hl::DotOp dot, const EngineChoice &choice, const Target &target) {
+  giveReason(dot, choice.reason);
   auto asked = dot->getAttrOfType<StringAttr>(attr::engine);
-  if (asked && asked == "sync")
-    return choose(Engine::Sync, "as mma asks");
-  if (!asked && !prefersNativeEngine(dot))
-    return choose(Engine::Sync,
-                  "the default for f32, whose operands pass through registers anyway");
-  if (asked && asked != target.nativeMma)
+  if (!asked || asked == "sync" || choice.engine == Engine::Fma)
+    return;
+  if (asked != target.nativeMma)
     emitRemark(dot.getLoc()) << target.arch << " has no " << asked.getValue()
                              << ", so this dot uses what it has";
-  std::optional<std::string> obstacle = nativeObstacle(dot, target);
-  if (obstacle && asked && !target.nativeMma.empty())
-    emitRemark(dot.getLoc()) << "this dot uses mma.sync: " << *obstacle;
-  if (obstacle)
-    return choose(Engine::Sync, *obstacle);
-  return choose(*hl::symbolizeEngine(target.nativeMma),
-                asked ? "as mma asks" : "the default for narrow types");
+  if (choice.engine == Engine::Sync && !target.nativeMma.empty())
+    emitRemark(dot.getLoc()) << "this dot uses mma.sync: " << choice.reason;
 }
 
 static Value lowerDot(hl::DotOp dot, int64_t depth, Engine engine) {
@@ -111,7 +97,9 @@ struct SelectMma : impl::SelectMmaBase<SelectMma> {
       const Target &target = Target::named(arch);
       if (!goesNative(dot, target))
         widenFp8(dot);
-      dot.replaceAllUsesWith(lowerDot(dot, *depth, chooseEngine(dot, target)));
+      EngineChoice choice = chooseEngine(dot, target);
+      report(dot, choice, target);
+      dot.replaceAllUsesWith(lowerDot(dot, *depth, choice.engine));
       dot.erase();
     });
   }
