@@ -36,7 +36,7 @@ static std::optional<Slice> sliceOf(ArrayRef<Operation *> ops) {
           owner && owner.getInductionVar() != operand)
         return std::nullopt;
       if (!source || !launch->isProperAncestor(source) || isa<hlgpu::AllocOp>(source) ||
-          slice.contains(source) != isa<scf::ForOp>(source))
+          (slice.contains(source) && !isa<scf::ForOp>(source)))
         continue;
       if (!isRepeatable(source, launch))
         return std::nullopt;

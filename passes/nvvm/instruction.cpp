@@ -43,14 +43,17 @@ Values Instruction::emit(bool ordered) {
     return type.isInteger(1) ? "b" : type.isInteger(16) ? "h" : type.isInteger(32) ? "r" : "l";
   };
   SmallVector<std::string> constraints;
+  // A block may write a result before it reads an input, so they must not share a register, as a
+  // tied one would with an input of the same value.
+  bool isBlock = StringRef(text).front() == '{';
   for (Type type : resultTypes)
-    constraints.push_back(std::string("=") + constraint(type));
+    constraints.push_back(std::string(isBlock ? "=&" : "=") + constraint(type));
   for (auto [index, input] : llvm::enumerate(inputs))
     constraints.push_back(index < tied ? std::to_string(index) : constraint(input.getType()));
   // Without this, LLVM's back end moves loads of shared memory past the release of their slot.
   if (ordered)
     constraints.push_back("~{memory}");
-  if (StringRef(text).front() != '{')
+  if (!isBlock)
     text += ';';
   Type result = resultTypes.empty() ? Type() : resultTypes.front();
   if (resultTypes.size() > 1)
