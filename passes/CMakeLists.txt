@@ -5,8 +5,8 @@ tilec_mlir_library(tilec_passes
     hl/fit_target.cpp hl/fold_bounds.cpp hl/fuse_fma.cpp hl/lower_narrow.cpp hl/own_choices.cpp
     hl/pad_tiles.cpp hl/roll_reductions.cpp
     gpu/ahead.cpp gpu/allocate_shared.cpp gpu/alternate_warpgroups.cpp gpu/assign_layouts.cpp
-    gpu/engines.cpp gpu/insert_barriers.cpp gpu/layout_solver.cpp gpu/lower_loops.cpp
-    gpu/overlap_products.cpp gpu/pipeline_loops.cpp gpu/place_accumulators.cpp
+    gpu/engines.cpp gpu/fill_waits.cpp gpu/insert_barriers.cpp gpu/layout_solver.cpp
+    gpu/lower_loops.cpp gpu/overlap_products.cpp gpu/pipeline_loops.cpp gpu/place_accumulators.cpp
     gpu/prefetch_loads.cpp gpu/push_ahead.cpp gpu/roles.cpp gpu/schedule.cpp gpu/select_mma.cpp
     gpu/size_rings.cpp gpu/specialize_loads.cpp gpu/specialize_products.cpp
     gpu/stage_conversions.cpp gpu/stage_operands.cpp gpu/swizzle_buffers.cpp gpu/unroll_loops.cpp

@@ -112,8 +112,8 @@ def UseTma : KernelPass<"hlgpu-use-tma"> {
   let description = [{
     A load becomes a push to a queue of one slot, a pop and a read. Loops that follow one another share
     the queue for a tensor. A store becomes a write to a buffer and a copy of that. Unless the config
-    says otherwise, TMA takes the loads that `wgmma` or `tcgen05` can use as they are, and the stores of
-    a launch that has such loads. An access that was asked to use it and cannot gets a remark.
+    says otherwise, TMA takes the loads that `wgmma` or `tcgen05` can use as they are, the other loads of
+    their loops, and the stores of a launch that has such loads. An access that was asked to use it and cannot gets a remark.
   }];
   let options = [arch];
 }
@@ -175,6 +175,14 @@ def Schedule : KernelPass<"hlgpu-schedule"> {
   let options = [arch];
 }
 
+def FillWaits : KernelPass<"hlgpu-fill-waits"> {
+  let summary = "Moves work to where a warpgroup would wait for a wgmma";
+  let description = [{
+    Before the first use of a product's result go the later products that do not need it, and then the
+    arithmetic that prepares their accumulators, as far as the registers allow.
+  }];
+}
+
 def SwizzleBuffers : KernelPass<"hlgpu-swizzle-buffers"> {
   let summary = "Orders each buffer's elements for wide accesses without bank conflicts";
 }
@@ -216,7 +224,7 @@ def SpecializeProducts : KernelPass<"hlgpu-specialize-products"> {
 def OverlapProducts : KernelPass<"hlgpu-overlap-products"> {
   let summary = "Waits for each asynchronous product as late as possible, and releases slots";
   let description = [{
-    The wait goes before the first op that needs the result . In a loop that
+    The wait goes before the first op that needs the result. In a loop that
     does nothing else with its accumulators, each trip waits only for the products of the one before.
     A popped slot is released after its last use.
   }];

@@ -27,6 +27,7 @@ void addPlacementPasses(OpPassManager &kernel, const std::string &arch) {
   kernel.addPass(createAssignLayouts());
   kernel.addPass(createStageConversions());
   kernel.addPass(createSchedule({arch}));
+  kernel.addPass(createFillWaits());
   kernel.addPass(createSwizzleBuffers());
   kernel.addPass(createSizeRings({arch}));
   kernel.addPass(createPipelineLoops());

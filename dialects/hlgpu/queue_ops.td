@@ -3,11 +3,12 @@ include "dialects/hlgpu/dialect.td"
 def HLGPU_PushOp : HLGPU_Op<"push", [AttrSizedOperandSegments, HL_Access]> {
   let summary = "Has TMA copy a box of a tensor to the back of a queue";
   let description = [{
-    Waits for a free slot, and starts the copy. TMA moves whole tiles and stops only at the tensor's
-    edge, whatever `extents` are. Nothing happens if `enabled` is false.
+    Waits for a free slot, and starts the copy. Lanes past the tensor's edge are zero. So are those
+    past `extents`, of which one may be less than whole, if it is not the last and its axis does not
+    start at a negative index. Nothing happens if `enabled` is false.
 
     ```mlir
-    hlgpu.push %x[%row, %column] dims [0, 1] extents [%rows, %columns] to %queue if %exists
+    hlgpu.push %x[%row, %column] dims [0, 1] extents [%rows, %c64] to %queue if %exists
         : <bf16, 2> -> <tensor<128x64xbf16>>
     ```
   }];
@@ -77,12 +78,11 @@ def HLGPU_ReleaseOp : HLGPU_QueueOp<"release"> {
 def HLGPU_StoreAsyncOp : HLGPU_Op<"store_async", [AttrSizedOperandSegments, HL_Access]> {
   let summary = "Has TMA copy a buffer to a box of a tensor";
   let description = [{
-    The buffer is in use until an `hlgpu.drain`. `extents` must be whole or end at the tensor's edge,
-    and no axis of the
+    The buffer is in use until an `hlgpu.drain`. `extents` are as for `hlgpu.push`, and no axis of the
     tile may start at a negative index.
 
     ```mlir
-    hlgpu.store_async %buffer, %y[%row, %column] dims [0, 1] extents [%rows, %columns]
+    hlgpu.store_async %buffer, %y[%row, %column] dims [0, 1] extents [%rows, %c64]
         : <tensor<128x64xbf16>> -> <bf16, 2>
     ```
   }];

@@ -45,6 +45,23 @@ static TensorMap describeMap(const TensorBox &box, Variant &variant) {
     map.strides.insert(map.strides.begin(), stride);
     stride = map.strides.size() == 1 ? extent : Expression::operation("*", {extent, stride});
   }
+  if (OperandRange strides = hl::stridesOf(box.tensor); !strides.empty()) {
+    for (auto [given, dense] : llvm::zip(strides.drop_back(), map.strides)) {
+      dense = hostExpression(given);
+      assume(variant, ">", dense, 0);
+      assume(variant, "<=", dense, maxTmaStride);
+    }
+  }
+  if (box.window) {
+    auto [axis, dim, length] = *box.window;
+    Expression ends = std::exchange(map.extents[dim], Expression::constant(length));
+    Expression step = map.strides[dim];
+    map.start = Expression::operation("*", {Expression::constant(-length), step});
+    map.extents.insert(map.extents.begin(),
+                       Expression::operation("+", {ends, Expression::constant(1)}));
+    map.strides.insert(map.strides.begin(), step);
+    map.box.insert(map.box.begin(), 1);
+  }
   return map;
 }
 

@@ -79,7 +79,8 @@ SharedAccess::SharedAccess(const SharedUse &use, const Swizzle &swizzle, int ele
       break;
     registerBits.push_back(1U << (column - swizzle.begin()));
   }
-  if (use.kind == SharedUse::Kind::Read && !useMatrix(*this, layout, swizzle, elementBytes, false))
+  if ((use.kind == SharedUse::Kind::Read || use.kind == SharedUse::Kind::MatrixWrite) &&
+      !useMatrix(*this, layout, swizzle, elementBytes, false))
     useMatrix(*this, layout, swizzle, elementBytes, true);
 
   // Addresses conflict when they differ in their word but not in their bank.

@@ -13,7 +13,8 @@ namespace tilec::layout {
 using Swizzle = std::vector<uint32_t>;
 
 struct SharedUse {
-  enum class Kind { Read, Write, Copy };
+  /// `MatrixWrite` is a write that may use `stmatrix`.
+  enum class Kind { Read, Write, MatrixWrite, Copy };
   Layout layout;
   Kind kind;
 };

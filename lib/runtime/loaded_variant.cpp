@@ -43,9 +43,9 @@ LoadedVariant::LoadedVariant(const Device &device, Variant described,
     mapCount += launch.tensorMaps.size();
     steps.push_back({formulas(launch.grid, binder.names()), {}});
     for (const TensorMap &map : launch.tensorMaps)
-      steps.back().maps.push_back({tensorIndex(variant, map.tensor),
-                                   formulas(map.extents, binder.names()),
-                                   formulas(map.strides, binder.names())});
+      steps.back().maps.push_back(
+          {tensorIndex(variant, map.tensor), Formula(map.start, binder.names()),
+           formulas(map.extents, binder.names()), formulas(map.strides, binder.names())});
   }
 }
 
@@ -129,7 +129,8 @@ void Call::encode(const TensorMap &map, const LoadedVariant::Map &formulas, void
                           ? arguments[formulas.tensor].dtype
                           : variant.scratch[formulas.tensor - arguments.size()].dtype;
   const auto rank = static_cast<uint32_t>(map.extents.size());
-  TiledTensor tensor{base, dtypes[dtype].bytes, map.swizzleBytes, rank, {}, {}, {}};
+  void *start = static_cast<std::byte *>(base) + formulas.start(values) * dtypes[dtype].bytes;
+  TiledTensor tensor{start, dtypes[dtype].bytes, map.swizzleBytes, rank, {}, {}, {}};
   for (uint32_t axis = 0, outer = rank - 1; axis < rank; ++axis, --outer) {
     tensor.extents[axis] = formulas.extents[outer](values);
     tensor.box[axis] = map.box[outer];

@@ -20,6 +20,7 @@ struct LoadedVariant {
   struct Map {
     /// Among the parameters, and then the scratch tensors.
     size_t tensor;
+    Formula start;
     std::vector<Formula> extents, strides;
   };
   struct Step {

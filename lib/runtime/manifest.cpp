@@ -57,6 +57,7 @@ Json toJson(const Scratch &scratch) {
 
 Json toJson(const TensorMap &map) {
   return {{"tensor", map.tensor},
+          {"start", toJson(map.start)},
           {"extents", toJsonArray(map.extents)},
           {"strides", toJsonArray(map.strides)},
           {"box", map.box},
@@ -258,6 +259,8 @@ TensorMap readTensorMap(const Field &field, const Variant &variant, const Names 
   field["box"].expect(map.box.size() == rank, "as long as the extents");
   field["swizzle_bytes"].expect(map.swizzleBytes % 32 == 0 && map.swizzleBytes != 96,
                                 "0, 32, 64 or 128");
+  if (field.version >= 3)
+    map.start = readExpression(field["start"], names);
   return map;
 }
 

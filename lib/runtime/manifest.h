@@ -7,7 +7,7 @@
 
 namespace tilec {
 
-/// How TMA sees a tensor: from its base, in elements of its dtype's size.
+/// How TMA sees a tensor, in elements of its dtype's size.
 struct TensorMap {
   static constexpr size_t maxRank = 5;
 
@@ -18,6 +18,8 @@ struct TensorMap {
   std::vector<int> box;
   /// 0, 32, 64 or 128.
   int swizzleBytes = 0;
+  /// From the tensor's base to the map's, in elements. It may be negative.
+  Expression start = Expression::constant(0);
   bool operator==(const TensorMap &) const = default;
 };
 
@@ -77,7 +79,7 @@ struct Variant {
 
 /// `NAME.json` in a compiled folder.
 struct Manifest {
-  static constexpr int version = 2;
+  static constexpr int version = 3;
 
   /// Throws Error, naming the file, if it is missing, damaged or from a newer version.
   static Manifest read(const std::filesystem::path &file);

@@ -27,17 +27,23 @@ static KnownBits lowBits(Operation *op, ArrayRef<KnownBits> operands, unsigned w
       .Default([&](Operation *) { return KnownBits(width); });
 }
 
+std::optional<Blocks> blocksOf(scf::ForOp loop) {
+  auto count = loop.getUpperBound().getDefiningOp<arith::CeilDivSIOp>();
+  std::optional<int64_t> block = count ? getConstantIntValue(count.getRhs()) : std::nullopt;
+  if (block.value_or(0) < 1 || !isZeroInteger(loop.getLowerBound()))
+    return std::nullopt;
+  return Blocks{count.getLhs(), *block};
+}
+
 /// Whether `op` is `length - id * block` in a loop over the blocks of `length`, which is positive.
 static bool isLengthLeft(Operation *op) {
   auto difference = dyn_cast<arith::SubIOp>(op);
   auto begin = difference ? difference.getRhs().getDefiningOp<arith::MulIOp>() : nullptr;
   scf::ForOp loop = begin ? scf::getForInductionVarOwner(begin.getLhs()) : nullptr;
-  auto count = loop ? loop.getUpperBound().getDefiningOp<arith::CeilDivSIOp>() : nullptr;
-  if (!count || loop.getInductionVar() != begin.getLhs() || count.getLhs() != difference.getLhs() ||
-      !isZeroInteger(loop.getLowerBound()))
-    return false;
-  std::optional<int64_t> block = getConstantIntValue(begin.getRhs());
-  return block > 0 && block == getConstantIntValue(count.getRhs());
+  std::optional<Blocks> walked = loop ? blocksOf(loop) : std::nullopt;
+  return walked && loop.getInductionVar() == begin.getLhs() &&
+         walked->length == difference.getLhs() &&
+         walked->block == getConstantIntValue(begin.getRhs());
 }
 
 Facts::Fact Facts::derive(Value value, int depth) {

@@ -37,6 +37,13 @@ private:
   DenseMap<Value, Fact> known;
 };
 
+/// What a loop from 0 to `cdiv(length, block)` walks over. Inside it, `length` is positive.
+struct Blocks {
+  Value length;
+  int64_t block;
+};
+std::optional<Blocks> blocksOf(scf::ForOp loop);
+
 /// The widest access to global memory, in bytes.
 inline constexpr int64_t vectorBytes = 16;
 

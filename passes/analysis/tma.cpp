@@ -74,25 +74,53 @@ bool EdgeProof::holdsFor(const Sum &extent) {
   return false;
 }
 
-/// Whether `op` is in a loop over the blocks of `length`, which then cannot be 0.
-static bool isInLoopOver(Operation *op, Value length) {
-  auto loop = op->getParentOfType<scf::ForOp>();
-  auto count = loop ? loop.getUpperBound().getDefiningOp<arith::CeilDivSIOp>() : nullptr;
-  return count && count.getLhs() == length && getConstantIntValue(count.getRhs()) > 0 &&
-         isZeroInteger(loop.getLowerBound());
-}
-
-bool stopsAtTheEdge(hl::Access access, Facts &facts) {
-  for (auto [dim, extent, block] :
-       llvm::zip(access.getDims(), access.getExtents(), access.getTileType().getShape())) {
+SmallVector<size_t> raggedAxes(hl::Access access, Facts &facts) {
+  auto loop = access->getParentOfType<scf::ForOp>();
+  std::optional<Blocks> walked = loop ? blocksOf(loop) : std::nullopt;
+  SmallVector<size_t> axes;
+  for (auto [axis, dim, extent, block] :
+       llvm::enumerate(access.getDims(), access.getExtents(), access.getTileType().getShape())) {
     Sum sum;
     sum.add(extent, 1);
     EdgeProof proof{facts, access.getOffsets()[dim], hl::sizesOf(access.getTensor())[dim], block,
-                    facts.min(extent) > 0 || isInLoopOver(access, extent)};
+                    facts.min(extent) > 0 || (walked && walked->length == extent)};
     if (facts.min(extent) < block && !proof.holdsFor(sum))
-      return false;
+      axes.push_back(axis);
   }
-  return true;
+  return axes;
+}
+
+bool canStopInTime(hl::Access access, Facts &facts) {
+  SmallVector<size_t> axes = raggedAxes(access, facts);
+  // A window takes a dimension, and no longer knows where the tensor begins.
+  return axes.empty() || (axes.size() == 1 && axes[0] + 1 < access.getDims().size() &&
+                          access.getOffsets().size() < maxTmaRank &&
+                          facts.min(access.getOffsets()[access.getDims()[axes[0]]]) >= 0);
+}
+
+bool isApartInEachTrip(hl::Access access, scf::ForOp loop) {
+  SmallVector<uint64_t> blocks(access.getOffsets().size(), 1);
+  for (auto [dim, block] : llvm::zip(access.getDims(), access.getTileType().getShape()))
+    blocks[dim] = block;
+  for (auto [offset, block] : llvm::zip(access.getOffsets(), blocks)) {
+    Sum sum;
+    sum.add(offset, 1);
+    uint64_t pace = sum.terms.lookup(loop.getInductionVar());
+    sum.terms.erase(loop.getInductionVar());
+    auto isFixed = [&](Value term) { return loop.isDefinedOutsideOfLoop(term); };
+    if (pace >= block && pace <= maxTmaSize && llvm::all_of(sum.terms.keys(), isFixed))
+      return true;
+  }
+  return false;
+}
+
+static bool hasAlignedStrides(hl::TensorOp tensor, int64_t perVector, Facts &facts) {
+  auto isAligned = [&](Value stride) {
+    return facts.residue(stride, perVector) == 0 && facts.max(stride) > 0 &&
+           facts.min(stride) <= maxTmaStride;
+  };
+  return tensor.getStrides().empty() ||
+         (hl::hasUnitStride(tensor) && llvm::all_of(tensor.getStrides().drop_back(), isAligned));
 }
 
 /// Nothing orders TMA's accesses to global memory with the others.
@@ -118,9 +146,10 @@ std::optional<std::string> tmaObstacle(hl::Access access, const Target &target, 
   int64_t perVector = vectorBytes / hl::elementBytes(tile.getElementType());
   if (!hl::isContiguous(access) || tile.getShape().back() < perVector)
     return "its tile does not run along the tensor's last dimension for 16 bytes";
-  if (!hl::stridesOf(access.getTensor()).empty())
-    return "its tensor is not dense";
-  if (sizes.size() > 5)
+  if (!hasAlignedStrides(hl::argumentOf(access.getTensor()), perVector, facts))
+    return "its tensor's strides are not known to be positive multiples of 16 bytes, and the last "
+           "1";
+  if (sizes.size() > maxTmaRank)
     return "its tensor has more than 5 dimensions";
   if (llvm::any_of(sizes,
                    [&](Value size) { return facts.max(size) < 1 || facts.min(size) > maxTmaSize; }))
@@ -131,7 +160,7 @@ std::optional<std::string> tmaObstacle(hl::Access access, const Target &target, 
     return "its tensor's rows are not known to be multiples of 16 bytes";
   if (facts.residue(access.getOffsets().back(), perVector) != 0)
     return "it is not known to start at a multiple of 16 bytes in its row";
-  if (isa<hl::StoreOp>(*access) && !stopsAtTheEdge(access, facts))
+  if (isa<hl::StoreOp>(*access) && !canStopInTime(access, facts))
     return "its tile may end inside the tensor before its block does, and TMA moves whole blocks";
   if (isa<hl::StoreOp>(*access) && llvm::any_of(access.getDims(), [&](int64_t dim) {
         return facts.min(access.getOffsets()[dim]) < 0;
@@ -157,6 +186,9 @@ TensorBox::TensorBox(hl::Access access)
     if (size < shape[axis])
       break;
   }
+  for (auto [axis, extent] : llvm::enumerate(access.getExtents().drop_back()))
+    if (getConstantIntValue(extent) != shape[axis])
+      window = {static_cast<int64_t>(axis), access.getDims()[axis], shape[axis]};
 }
 
 SmallVector<TensorBox> tensorBoxesOf(hlgpu::LaunchOp launch) {

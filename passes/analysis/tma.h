@@ -9,15 +9,27 @@ namespace tilec {
 /// TMA takes 32-bit coordinates. Below this size, one that is clamped to it is still out of range
 /// at both ends of a tile.
 inline constexpr int64_t maxTmaSize = int64_t{1} << 30;
+/// In elements. TMA takes strides below 2^40 bytes.
+inline constexpr int64_t maxTmaStride = int64_t{1} << 36;
+inline constexpr size_t maxTmaRank = 5;
 
 /// Why TMA cannot make a padded load or store in a launch, or would make it wrongly.
 std::optional<std::string> tmaObstacle(hl::Access access, const Target &target, Facts &facts);
 
-/// Whether each axis of the tile is whole, or else ends at the tensor's edge. TMA stops nowhere
-/// else, so any other load needs a mask afterwards.
-bool stopsAtTheEdge(hl::Access access, Facts &facts);
+/// The axes of the tile that may be neither whole nor end at the tensor's edge.
+SmallVector<size_t> raggedAxes(hl::Access access, Facts &facts);
+
+/// Whether TMA can stop where the tile does. A load for which it cannot needs a mask afterwards.
+bool canStopInTime(hl::Access access, Facts &facts);
+
+/// Whether no two trips of `loop` reach the same element through `access`.
+bool isApartInEachTrip(hl::Access access, scf::ForOp loop);
 
 /// How TMA sees a tensor. A tile that is larger than the box takes several copies.
+///
+/// TMA stops only at the edge of a dimension. So for a tile that may end anywhere, the map splits
+/// that dimension in two with one stride: a window as long as the block, and outermost, where the
+/// window ends. A tile of n rows starts n before the window's edge.
 struct TensorBox {
   /// Of an `hlgpu.push` or `hlgpu.store_async`, once its buffer has a span.
   explicit TensorBox(hl::Access access);
@@ -27,6 +39,12 @@ struct TensorBox {
   /// For each dimension of the tensor.
   SmallVector<int> sizes;
   int span;
+
+  struct Window {
+    bool operator==(const Window &) const = default;
+    int64_t axis, dim, length;
+  };
+  std::optional<Window> window;
 };
 
 /// The different ones, in the order in which the launch takes their tensor maps.

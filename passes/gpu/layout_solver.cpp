@@ -127,6 +127,9 @@ bool LayoutSolver::makesCheap(Operation *op) {
   if (auto load = dyn_cast<hl::Access>(op)) {
     int64_t elements = load.getTileType().getNumElements();
     bool isVector = llvm::is_contained(load.getTileType().getShape(), elements);
+    // Shuffles are cheaper still than many loads from sectors of their own.
+    if (elements >= 32 && fitsInWarp(elements) && !hl::isContiguous(load))
+      return false;
     return hasCheapOperands && !isVolatile(op) &&
            (elements <= launch.getThreads() || (isVector && elements < largestTile));
   }
@@ -222,8 +225,11 @@ Layout LayoutSolver::coalesced(RankedTensorType type, ArrayRef<hl::Access> acces
   int64_t width = accesses.empty() ? vectorBytes / hl::elementBytes(type.getElementType()) : 1;
   for (hl::Access access : accesses)
     width = std::max(width, facts.shiftedWidth(access));
-  width = std::clamp<int64_t>(type.getNumElements() / launch.getThreads(), 1, width);
-  return Layout::blocked(type.getNumElements(), width, launch.getWarps());
+  int64_t elements = type.getNumElements();
+  if (fitsInWarp(elements))
+    return Layout::blocked(elements, std::max<int64_t>(elements / 32, 1), launch.getWarps());
+  width = std::clamp<int64_t>(elements / launch.getThreads(), 1, width);
+  return Layout::blocked(elements, width, launch.getWarps());
 }
 
 /// Whether each instruction of a warp uses whole 32-byte sectors, or else full-width vectors.

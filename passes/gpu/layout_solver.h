@@ -29,6 +29,10 @@ public:
 
 private:
   int warpsNeeding(Value operand);
+  /// Each warp has all of a small tile beside large ones, and so moves it about with no barrier.
+  bool fitsInWarp(int64_t elements) const {
+    return elements <= 128 && 16 * elements <= largestTile;
+  }
   bool makesCheap(Operation *op);
   void tie(Value a, Value b);
   std::optional<Layout> decided(Value tile);

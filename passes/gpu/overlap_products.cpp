@@ -3,6 +3,7 @@
 //   for i: pop; start product i; wait for product i - 1; release the slot of trip i - 1
 //   wait for the last product; release its slot
 #include "passes/analysis/buffer_plan.h"
+#include "passes/gpu/engines.h"
 #include "passes/gpu/roles.h"
 #include "passes/passes.h"
 
@@ -43,6 +44,18 @@ static bool mustWaitFor(Operation *op, Operation *product) {
   auto mma = dyn_cast<hlgpu::TensorMmaOp>(product);
   auto read = dyn_cast<hlgpu::ReadOp>(op);
   return mma && read && read.getBuffer() == mma.getAcc();
+}
+
+/// ptxas forgets that the last trip waited for such a sum. Unless this trip has had a wait, if only
+/// one for nothing, it adds one for all that is running.
+static bool usesCarriedSum(Operation *op) {
+  auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
+  return loop && llvm::any_of(op->getOperands(), [&](Value operand) {
+           auto carried = dyn_cast<BlockArgument>(operand);
+           OpOperand *yielded = carried ? loop.getTiedLoopYieldedValue(carried) : nullptr;
+           Operation *source = yielded ? yielded->get().getDefiningOp() : nullptr;
+           return source && isWgmma(source);
+         });
 }
 
 namespace {
@@ -196,6 +209,8 @@ void Overlapper::run() {
     waitFor(std::max<size_t>(count, isFull));
     if (waits && startsProduct(&op))
       running.push_back(&op);
+    else if (!running.empty() && finished.empty() && usesCarriedSum(&op))
+      createWait(b, running, running.size(), {});
   }
   b.setInsertionPointToEnd(&block);
   waitFor(running.size());

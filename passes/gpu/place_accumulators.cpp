@@ -98,11 +98,11 @@ static bool runsAtLeastOnce(scf::ForOp loop) {
   Facts facts;
   if (facts.min(loop.getUpperBound()) > facts.max(loop.getLowerBound()))
     return true;
-  auto count = loop.getUpperBound().getDefiningOp<arith::CeilDivSIOp>();
-  if (!count || facts.min(count.getRhs()) < 1 || facts.max(loop.getLowerBound()) > 0)
+  std::optional<Blocks> walked = blocksOf(loop);
+  if (!walked)
     return false;
   auto find = [&](hlgpu::PushOp push) {
-    return llvm::is_contained(hl::sizesOf(push.getTensor()), count.getLhs())
+    return llvm::is_contained(hl::sizesOf(push.getTensor()), walked->length)
                ? WalkResult::interrupt()
                : WalkResult::advance();
   };

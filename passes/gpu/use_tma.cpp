@@ -28,6 +28,7 @@ public:
 
 private:
   bool takes(hl::Access access, bool byDefault);
+  SmallVector<Value> extentsFor(hl::Access access);
   Value queueFor(hl::LoadOp load);
   void convert(hl::LoadOp load);
   void convert(hl::StoreOp store);
@@ -71,6 +72,17 @@ bool Converter::takes(hl::Access access, bool byDefault) {
   return !obstacle;
 }
 
+/// All are whole but one that TMA must stop at, and can.
+SmallVector<Value> Converter::extentsFor(hl::Access access) {
+  auto extents = llvm::map_to_vector(access.getTileType().getShape(), [&](int64_t block) {
+    return hl::constantI64(b, b.getLoc(), block);
+  });
+  if (canStopInTime(access, facts))
+    for (size_t axis : raggedAxes(access, facts))
+      extents[axis] = access.getExtents()[axis];
+  return extents;
+}
+
 /// A loop leaves its queues empty, so what follows it can use them.
 Value Converter::queueFor(hl::LoadOp load) {
   Operation *loop = load->getParentOp();
@@ -93,10 +105,10 @@ void Converter::convert(hl::LoadOp load) {
   Value queue = queueFor(load);
   b.setInsertionPoint(load);
   pushes[queue] = hlgpu::PushOp::create(b, load.getTensor(), load.getOffsets(), load.getDims(),
-                                        load.getExtents(), queue, nullptr, load.getEvictionAttr());
+                                        extentsFor(load), queue, nullptr, load.getEvictionAttr());
   Value slot = hlgpu::PopOp::create(b, b.getI32Type(), queue);
   Value tile = hlgpu::ReadOp::create(b, load.getType(), queue, slot);
-  if (!stopsAtTheEdge(load, facts)) {
+  if (!canStopInTime(load, facts)) {
     Value zero = arith::ConstantOp::create(b, b.getZeroAttr(load.getType().getElementType()));
     tile = hl::MaskOp::create(b, tile, hl::SplatOp::create(b, load.getType(), zero),
                               load.getExtents());
@@ -119,31 +131,45 @@ void Converter::convert(hl::StoreOp store) {
   b.setInsertionPointToEnd(launch.getBody());
   drainIn(launch.getBody());
   b.setInsertionPoint(store);
-  // Trips of a sequential loop may store to one place, and the last must win.
-  for (Operation *loop = store->getParentOp(); loop != launch; loop = loop->getParentOp())
-    if (hlgpu::DrainOp drain = drainIn(store->getBlock()); !loop->hasAttr(attr::independent))
+  SmallVector<Value> extents = extentsFor(store);
+  for (auto loop = store->getParentOfType<scf::ForOp>(); loop;
+       loop = loop->getParentOfType<scf::ForOp>()) {
+    hlgpu::DrainOp drain = drainIn(store->getBlock());
+    // Trips of a sequential loop may store to one place, and the last must win.
+    if (!loop->hasAttr(attr::independent) && !isApartInEachTrip(store, loop))
       drain.setOrdered(true);
+  }
   hlgpu::WriteOp::create(b, store.getValue(), buffer);
   hlgpu::StoreAsyncOp::create(b, buffer, store.getTensor(), store.getOffsets(), store.getDims(),
-                              store.getExtents());
+                              extents);
   store.erase();
 }
 
 void Converter::run() {
   SmallVector<hl::LoadOp> loads;
   SmallVector<hl::StoreOp> stores;
-  bool feedsProducts = false;
+  auto feeds = [&](hl::LoadOp load) {
+    auto asked = load->getAttrOfType<BoolAttr>(attr::descriptor);
+    return feedsNativeProduct(load) && canStopInTime(load, facts) && (!asked || asked.getValue()) &&
+           !tmaObstacle(load, target, facts);
+  };
+  DenseSet<Operation *> fed;
   launch.walk([&](hl::LoadOp load) {
-    if (bool feeds = feedsNativeProduct(load) && stopsAtTheEdge(load, facts); takes(load, feeds)) {
+    if (feeds(load))
+      fed.insert(load->getParentOp());
+  });
+  launch.walk([&](hl::LoadOp load) {
+    // Beside such a load, a ring of cp.async would cost the loop a barrier in each trip.
+    Operation *loop = load->getParentOp();
+    bool isBeside = fed.contains(loop) && integerAttr(loop, attr::stages, 1) > 1;
+    if (takes(load, feeds(load) || (isBeside && canStopInTime(load, facts))))
       loads.push_back(load);
-      feedsProducts |= feeds;
-    }
   });
   launch.walk([&](hl::Access access) {
     // A small tile is not worth the trip through shared memory.
     bool isLarge = access.getTileType().getNumElements() >= 8 * launch.getThreads();
     if (!isa<hl::LoadOp>(*access) &&
-        takes(access, feedsProducts && isLarge && isa<hl::StoreOp>(*access)))
+        takes(access, !fed.empty() && isLarge && isa<hl::StoreOp>(*access)))
       stores.push_back(cast<hl::StoreOp>(*access));
   });
   for (hl::LoadOp load : loads)

@@ -188,7 +188,12 @@ LogicalResult Emitter::emit(Operation *op) {
             hlgpu::ReleaseOp, hlgpu::StoreAsyncOp, hlgpu::DrainOp, hlgpu::TensorMmaOp,
             hlgpu::MmaWaitOp, hlgpu::TakeTurnOp, hlgpu::PassTurnOp>(
           [&](auto typed) { emitOp(*this, typed); })
-      .Case<hl::ViewOp, hl::ReshapeOp, hl::ItemOp>(
+      .Case([&](hl::ItemOp item) {
+        Value value = scalar(item.getSource());
+        bool mayIndex = cta->isAsynchronous() && value.getType().isInteger(32);
+        define(item, {mayIndex ? cta->uniform(value) : value});
+      })
+      .Case<hl::ViewOp, hl::ReshapeOp>(
           [&](auto same) { define(same, registers(same.getSource())); })
       .Case([&](hlgpu::AllocOp alloc) {
         if (!alloc.getOffset() || !(alloc.getSwizzle() || alloc.getTensorMemory()))

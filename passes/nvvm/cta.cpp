@@ -6,16 +6,14 @@ namespace tilec::nvvm {
 
 using arith::CmpIPredicate;
 
-/// A value that is the same in all lanes, in a form that tells ptxas so. It then keeps what follows
-/// from it in the uniform registers that asynchronous instructions take.
-static Value uniform(Emitter &e, Value value) {
+Value Cta::uniform(Value value) {
   return NVVM::ShflOp::create(e.b, value.getType(), e.i32(-1), value, e.i32(0), e.i32(31),
                               NVVM::ShflKind::idx, nullptr);
 }
 
-Cursor::Cursor(Emitter &e, Value variable, int64_t slots)
+Cursor::Cursor(Emitter &e, Value variable, int64_t slots, bool moves)
     : e(e), variable(variable), count(LLVM::LoadOp::create(e.b, e.b.getI32Type(), variable)),
-      slots(slots) {
+      slots(slots), moves(moves) {
   Value isOdd = e.fold<arith::CmpIOp>(CmpIPredicate::uge, count, e.i32(slots));
   slot = slots == 1
              ? e.i32(0)
@@ -24,6 +22,8 @@ Cursor::Cursor(Emitter &e, Value variable, int64_t slots)
 }
 
 void Cursor::advance(Value enabled) {
+  if (!moves)
+    return;
   Value next = e.fold<arith::AddIOp>(count, e.i32(1));
   next = e.fold<arith::SelectOp>(e.fold<arith::CmpIOp>(CmpIPredicate::eq, next, e.i32(2 * slots)),
                                  e.i32(0), next);
@@ -139,8 +139,8 @@ void Cta::initialize() {
   block.close();
   NVVM::Barrier0Op::create(e.b);
   if (launch.getTensorColumns())
-    tensorBase = uniform(
-        e, LLVM::LoadOp::create(e.b, e.b.getI32Type(), controlWord(control.tensorAddress), 4));
+    tensorBase =
+        uniform(LLVM::LoadOp::create(e.b, e.b.getI32Type(), controlWord(control.tensorAddress), 4));
 }
 
 LogicalResult Cta::emitRoles() {
@@ -176,12 +176,12 @@ LogicalResult Cta::emitRest() {
 }
 
 LogicalResult Cta::emitBody() {
-  auto isAsynchronous = [](hlgpu::AllocOp alloc) {
+  auto findAsynchronous = [](hlgpu::AllocOp alloc) {
     return alloc.getSpan() || alloc.getTensorMemory() ? WalkResult::interrupt()
                                                       : WalkResult::advance();
   };
-  if (launch.walk(isAsynchronous).wasInterrupted())
-    warp = uniform(e, e.threadTerm({0, 0, 0, 0, 0, 1, 2, 4, 8, 16}));
+  if (launch.walk(findAsynchronous).wasInterrupted())
+    warp = uniform(e.threadTerm({0, 0, 0, 0, 0, 1, 2, 4, 8, 16}));
   if (control.bytes)
     initialize();
   if (!launch.getRoleWarps())

@@ -12,7 +12,8 @@ namespace tilec::nvvm {
 class Cursor {
 public:
   /// `variable` holds the count.
-  Cursor(Emitter &e, Value variable, int64_t slots);
+  /// One that does not `move` leaves that to another on the same variable.
+  Cursor(Emitter &e, Value variable, int64_t slots, bool moves = true);
   /// Moves the variable on, if `enabled` is true or null. The cursor stays.
   void advance(Value enabled = nullptr);
 
@@ -24,11 +25,15 @@ private:
   Emitter &e;
   Value variable, count;
   int64_t slots;
+  bool moves;
 };
+
+/// The place in its queue of a push, pop or release.
+Cursor cursorOf(Emitter &e, Operation *op, Value queue);
 
 class Cta {
 public:
-  enum class Variable { Filled, Popped, Released, Started, Finished, Unfinished };
+  enum class Variable { Filled, Popped, Released, Shared, Started, Finished, Unfinished };
 
   /// `parameters` are the function's, which end with the tensor maps.
   Cta(Emitter &e, hlgpu::LaunchOp launch, ValueRange parameters);
@@ -36,6 +41,10 @@ public:
   /// Sets everything up, sends each warp to its part of the launch, and frees what must be.
   LogicalResult emitBody();
   void emitBarrier();
+  /// A value that is the same in all lanes, in a form that tells ptxas so. It then keeps what
+  /// follows from it in the uniform registers that asynchronous instructions take.
+  Value uniform(Value value);
+  bool isAsynchronous() const { return warp != nullptr; }
 
   /// The XOR of the steps for the bits that are set in this warp's number.
   Value warpTerm(ArrayRef<uint32_t> steps);

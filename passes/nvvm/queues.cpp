@@ -2,10 +2,44 @@
 #include "passes/gpu/roles.h"
 #include "passes/nvvm/cta.h"
 
+#include <llvm/ADT/TypeSwitch.h>
+
 namespace tilec::nvvm {
 
 static Cursor cursorIn(Emitter &e, hlgpu::AllocOp queue, Cta::Variable which) {
   return Cursor(e, e.cta->variable(queue, which), queue.getSlots());
+}
+
+/// The slots of the queue that `op` takes one step in whenever it runs, if no other op takes such
+/// steps. Otherwise 0.
+static int64_t slotsOfSoleStep(Operation *op) {
+  auto [queue, enabled] =
+      llvm::TypeSwitch<Operation *, std::pair<Value, Value>>(op)
+          .Case<hlgpu::PushOp, hlgpu::ReleaseOp>([](auto step) {
+            return std::pair<Value, Value>(step.getBuffer(), step.getEnabled());
+          })
+          .Case([](hlgpu::PopOp pop) { return std::pair<Value, Value>(pop.getBuffer(), nullptr); })
+          .Default([](Operation *) { return std::pair<Value, Value>(); });
+  auto isRival = [&](Operation *user) { return user != op && user->getName() == op->getName(); };
+  return queue && !enabled && llvm::none_of(queue.getUsers(), isRival)
+             ? hlgpu::allocOf(queue).getSlots()
+             : 0;
+}
+
+// Places that all move once in each trip, through as many slots, are equal. They share a variable,
+// which the last of them moves.
+Cursor cursorOf(Emitter &e, Operation *op, Value queue) {
+  using Variable = Cta::Variable;
+  int64_t slots = slotsOfSoleStep(op);
+  if (!slots || !op->getBlock()->getOps<hl::ContinueIfOp>().empty())
+    return cursorIn(e, hlgpu::allocOf(queue),
+                    isa<hlgpu::PushOp>(op)  ? Variable::Filled
+                    : isa<hlgpu::PopOp>(op) ? Variable::Popped
+                                            : Variable::Released);
+  Operation *last = &op->getBlock()->back();
+  while (slotsOfSoleStep(last) != slots)
+    last = last->getPrevNode();
+  return Cursor(e, e.cta->variable(last, Variable::Shared), slots, op == last);
 }
 
 // On a new mbarrier the phase before the first counts as complete, so the first round does not
@@ -36,7 +70,7 @@ void emitOp(Emitter &e, hlgpu::PublishOp op) {
 
 void emitOp(Emitter &e, hlgpu::PopOp op) {
   hlgpu::AllocOp queue = hlgpu::allocOf(op.getBuffer());
-  Cursor front = cursorIn(e, queue, Cta::Variable::Popped);
+  Cursor front = cursorOf(e, op, queue);
   Instruction block(e);
   appendWait(block, e.cta->fullBarrier(queue, front.slot), front.parity);
   block.emit();
@@ -61,7 +95,7 @@ static bool needsFence(hlgpu::ReleaseOp release) {
 
 void emitOp(Emitter &e, hlgpu::ReleaseOp op) {
   hlgpu::AllocOp queue = hlgpu::allocOf(op.getBuffer());
-  Cursor oldest = cursorIn(e, queue, Cta::Variable::Released);
+  Cursor oldest = cursorOf(e, op, queue);
   Value enabled = op.getEnabled() ? e.scalar(op.getEnabled()) : nullptr;
   if (needsFence(op))
     fenceForAsyncAccess(e);

@@ -108,15 +108,25 @@ void emitOp(Emitter &e, hlgpu::WriteOp op) {
     return writeTensorMemory(e, op);
   Layout layout = hlgpu::layoutOf(op.getValue());
   int bytes = hl::elementBytes(op.getValue().getType().getElementType());
-  SharedAccess access({layout, SharedUse::Kind::Write}, swizzleOf(op.getBuffer()), bytes);
-  SlotAddresses slot(e, op.getBuffer(), nullptr, access.addressSteps);
   Value owns = e.ownsElements(layout);
+  // Only a target that has stmatrix reads buffers asynchronously. A whole warp must take part in
+  // it.
+  bool mayUseMatrix = isReadAsynchronously(op.getBuffer()) && !owns;
+  SharedAccess access(
+      {layout, mayUseMatrix ? SharedUse::Kind::MatrixWrite : SharedUse::Kind::Write},
+      swizzleOf(op.getBuffer()), bytes);
+  SlotAddresses slot(e, op.getBuffer(), nullptr, access.addressSteps);
   forEachInstruction(layout, access, [&](uint32_t first, ArrayRef<uint32_t> registers) {
     auto values = llvm::map_to_vector(
         registers, [&](uint32_t reg) { return e.registers(op.getValue())[reg]; });
     Instruction store(e);
-    store.guard(owns) << "st.shared" << Instruction::type(registers.size() * bytes) << " ["
-                      << slot.at(first) << "], " << e.pack(values);
+    Values words = e.pack(values);
+    if (access.kind == SharedAccess::Kind::Vector)
+      store.guard(owns) << "st.shared" << Instruction::type(registers.size() * bytes);
+    else
+      store << "stmatrix.sync.aligned.m8n8.x" << Twine(words.size())
+            << (access.kind == SharedAccess::Kind::Matrix ? "" : ".trans") << ".shared.b16";
+    store << " [" << slot.at(first) << "], " << words;
     store.emit();
   });
   if (isReadAsynchronously(op.getBuffer()) && !isFencedLater(op))

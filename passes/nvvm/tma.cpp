@@ -1,4 +1,5 @@
 // Copies between a tensor and a buffer by the tensor memory accelerator.
+#include "dialects/hl/access.h"
 #include "passes/nvvm/cta.h"
 
 namespace tilec::nvvm {
@@ -16,6 +17,18 @@ static Value firstCoordinate(Emitter &e, hl::Access access, int64_t dim) {
   return e.fold<arith::TruncIOp>(e.b.getI32Type(), clamped);
 }
 
+/// Makes the first coordinate of its dimension one in the window, and gives where that ends.
+static Value placeWindow(Emitter &e, hl::Access access, const TensorBox::Window &window,
+                         Values &first) {
+  Value left = e.fold<arith::SubIOp>(e.scalar(hl::sizesOf(access.getTensor())[window.dim]),
+                                     e.scalar(access.getOffsets()[window.dim]));
+  Value rows = e.clampToAxis(
+      e.fold<arith::MinSIOp>(e.scalar(access.getExtents()[window.axis]), left), window.length);
+  Value end = e.fold<arith::AddIOp>(first[window.dim], rows);
+  first[window.dim] = e.fold<arith::SubIOp>(e.i32(window.length), rows);
+  return end;
+}
+
 /// Calls `copy` for each box of the tile, with its place in the slot and its coordinates, innermost
 /// first.
 static void forEachBox(Emitter &e, hl::Access access, hlgpu::AllocOp alloc, Value slot,
@@ -28,6 +41,7 @@ static void forEachBox(Emitter &e, hl::Access access, hlgpu::AllocOp alloc, Valu
     outside |= layout::deposit(-box.sizes[dim], layout::axisMask(shape, axis));
   Values first = llvm::map_to_vector(llvm::seq<int64_t>(box.sizes.size()),
                                      [&](int64_t dim) { return firstCoordinate(e, access, dim); });
+  Value windowEnd = box.window ? placeWindow(e, access, *box.window, first) : nullptr;
   Value start = e.cta->slotAddress(alloc, slot);
   for (uint32_t index : llvm::seq(1U << std::popcount(outside))) {
     uint32_t position = layout::deposit(index, outside);
@@ -36,6 +50,8 @@ static void forEachBox(Emitter &e, hl::Access access, hlgpu::AllocOp alloc, Valu
       coordinates[dim] = e.fold<arith::AddIOp>(
           first[dim], e.i32(layout::extract(position, layout::axisMask(shape, axis))));
     std::ranges::reverse(coordinates);
+    if (windowEnd)
+      coordinates.push_back(windowEnd);
     copy(e.advance(start,
                    e.i32(panels.offsetOf(position / panels.columns, position % panels.columns))),
          coordinates);
@@ -51,7 +67,7 @@ static void appendBox(Emitter &e, Instruction &block, hl::Access access,
 
 void emitOp(Emitter &e, hlgpu::PushOp op) {
   hlgpu::AllocOp queue = hlgpu::allocOf(op.getBuffer());
-  Cursor back(e, e.cta->variable(queue, Cta::Variable::Filled), queue.getSlots());
+  Cursor back = cursorOf(e, op, queue);
   Value enabled = op.getEnabled() ? e.scalar(op.getEnabled()) : nullptr;
   Value full = e.cta->fullBarrier(queue, back.slot), policy = cachePolicy(e, op.getEviction());
   RankedTensorType tile = op.getTileType();

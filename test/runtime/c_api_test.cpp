@@ -77,8 +77,12 @@ TEST_F(CApi, RunsPtxOnTheEmulator) {
   EXPECT_EQ(launch(empty), "ok");
 }
 
-TEST_F(CApi, RunsAFolderOfVersion1) {
-  ASSERT_EQ(outcome(tilec_load(VERSION1_FOLDER, nullptr, nullptr, TILEC_EMULATOR, &kernel)), "ok");
+class EarlierFolder : public CApi, public testing::WithParamInterface<const char *> {};
+INSTANTIATE_TEST_SUITE_P(Versions, EarlierFolder,
+                         testing::Values(FIXTURES "/version1", FIXTURES "/version2"));
+
+TEST_P(EarlierFolder, StillRuns) {
+  ASSERT_EQ(outcome(tilec_load(GetParam(), nullptr, nullptr, TILEC_EMULATOR, &kernel)), "ok");
   for (const int64_t columns : {7, 8}) {
     ScaleCall call(3, columns);
     std::iota(call.x.begin(), call.x.end(), 1.0F);

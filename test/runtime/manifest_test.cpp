@@ -40,7 +40,7 @@ TEST_F(ManifestFile, RoundTrips) {
   written.signature.parameters[2].zeroed = true;
   written.scratch = {{"sums", TILEC_E4M3, {size("M")}, true}};
   written.launches[1].tensorMaps = {
-      {"x", {size("M"), size("N")}, {size("x.stride0"), constant(1)}, {8, 32}, 128}};
+      {"x", {size("M"), size("N")}, {size("x.stride0"), constant(1)}, {8, 32}, 128, constant(-8)}};
   written.checksums = {{"cubin", "00ff"}};
   written.config = R"({"num_warps":4,"block_sizes":[8]})";
 
@@ -70,8 +70,8 @@ TEST_F(ManifestFile, RefusesEveryTruncation) {
 TEST_F(ManifestFile, RefusesOtherFormatsAndVersions) {
   EXPECT_EQ(fault("[1]"), "it is not a tilec manifest");
   EXPECT_EQ(faultAfter("tilec-manifest", "other"), "it is not a tilec manifest");
-  EXPECT_EQ(faultAfter("\"version\": 2", "\"version\": 3"),
-            "it is from a newer tilec: its version is 3, and this one reads version 2");
+  EXPECT_EQ(faultAfter("\"version\": 3", "\"version\": 4"),
+            "it is from a newer tilec: its version is 4, and this one reads version 3");
   EXPECT_EQ(fault(std::string(100000, '[')), "it is nested too deeply");
 }
 
