@@ -15,18 +15,21 @@ using hl::all, hl::newaxis;
 
 constexpr int chunk = 64;
 
-// The inverse of I + lower, for a strictly lower triangular matrix. Each step joins the inverses of
-// neighbouring diagonal blocks, which unlike a power series cancels nothing. f16 has tf32's digits.
-static hl::Value invertUnitTriangle(const hl::Value &lower) {
-  auto row = hl::arange(chunk)[all, newaxis], column = hl::arange(chunk)[newaxis, all];
-  auto joins = [&](int size) { return ((row ^ column) & -size) == size; };
-  auto negated = (-lower).to(hl::f16);
-  auto inverse = hl::where(joins(1), negated, (row == column).to(hl::f16));
+static hl::Value row() { return hl::arange(chunk).to(hl::i32)[all, newaxis]; }
+static hl::Value column() { return hl::arange(chunk).to(hl::i32)[newaxis, all]; }
+
+// X such that (I - L) X = diag(right), for the part L of `lower` below its diagonal. Each step
+// joins the inverses of neighbouring diagonal blocks, which unlike a power series cancels nothing.
+// f16 has tf32's digits.
+static hl::Value solve(const hl::Value &lower, const hl::Value &right) {
+  auto joins = [&](int size) { return ((row() ^ column()) & -size) == size; };
+  auto inverse = hl::where(joins(1), lower.to(hl::f32), (row() == column()).to(hl::f32));
   for (int size = 2; size < chunk; size *= 2) {
-    auto joined = hl::dot(hl::dot(inverse, negated).to(hl::f16), inverse);
-    inverse = hl::where(joins(size), joined.to(hl::f16), inverse);
+    auto blocks = inverse.to(hl::f16);
+    inverse =
+        hl::dot(hl::where(joins(size), hl::dot(blocks, lower), 0.0F).to(hl::f16), blocks, inverse);
   }
-  return inverse;
+  return inverse * right[newaxis, all];
 }
 
 HL_KERNEL(gated_delta_rule) {
@@ -35,11 +38,11 @@ HL_KERNEL(gated_delta_rule) {
   const bool normalises = hl::option("l2norm", false);
   hl::require(H > 0 && HV % hl::maximum(H, 1) == 0,
               "the value heads HV must be a multiple of the key heads H");
-  auto q = hl::input("q", dtype, {T, H, K});
-  auto k = hl::input("k", dtype, {T, H, K});
-  auto v = hl::input("v", dtype, {T, HV, V});
-  auto g = hl::input("g", hl::f32, {T, HV});
-  auto beta = hl::input("beta", hl::option("beta_dtype", dtype), {T, HV});
+  auto q = hl::input("q", dtype, {T, H, K}, hl::strided);
+  auto k = hl::input("k", dtype, {T, H, K}, hl::strided);
+  auto v = hl::input("v", dtype, {T, HV, V}, hl::strided);
+  auto g = hl::input("g", hl::f32, {T, HV}, hl::strided);
+  auto beta = hl::input("beta", hl::option("beta_dtype", dtype), {T, HV}, hl::strided);
   auto offsets = hl::input("cu_seqlens", hl::i32, {N + 1});
   hl::Tensor initialState, finalState;
   if (hl::option("has_initial_state", true))
@@ -63,44 +66,40 @@ HL_KERNEL(gated_delta_rule) {
   auto stateDecays = hl::scratch("state_decays", hl::f32, {slots, HV});
   auto bound = [&](const auto &n) { return hl::clamp(offsets[n].to(hl::i64), 0, T); };
 
-  for (auto [slot, keyHead] : hl::grid("chunks", {slots, H})) {
+  for (auto [slot, head] : hl::grid("chunks", {slots, HV})) {
     hl::Value n = -1;
     for (auto each : hl::tile(N, 128))
       n += hl::sum(firstSlot(bound(each), each.index()) <= slot, 0);
-    auto begin = bound(n) + (slot - firstSlot(bound(n), n)) * chunk;
+    auto begin = bound(n) + hl::clamp(slot - firstSlot(bound(n), n), 0, slots) * chunk;
     auto length = bound(n + 1) - begin;
     hl::when(n >= 0 && length > 0, [&] {
       auto t = hl::slice(0, chunk);
       auto ofChunk = [&](const hl::Tensor &tensor) { return tensor.narrow(0, begin, length); };
+      auto keyHead = head / (HV / H);
       auto keys = ofChunk(k)[t, keyHead, all], queries = ofChunk(q)[t, keyHead, all];
-      auto overlaps = hl::dot(keys, keys.T()), scores = hl::dot(queries, keys.T());
       auto normaliser = [&](const hl::Value &x) {
         auto wide = x.to(hl::f32);
         return normalises ? hl::rsqrt(hl::sum(wide * wide, -1) + 1e-6F) : hl::full({chunk}, 1.0F);
       };
       auto keyScale = normaliser(keys), queryScale = normaliser(queries) * scale;
-      auto row = hl::arange(chunk)[all, newaxis], column = hl::arange(chunk)[newaxis, all];
-      overlaps = overlaps * keyScale[all, newaxis] * keyScale[newaxis, all];
-      scores = scores * queryScale[all, newaxis] * keyScale[newaxis, all];
+      auto strength = ofChunk(beta)[t, head].to(hl::f32);
+      // A decay below 2^-126 is zero. Any more would only cost the later tokens digits.
+      auto steps = hl::maximum(ofChunk(g)[t, head] * std::numbers::log2e_v<float>, -128.0F);
+      auto gate = hl::cumsum(steps, 0);
+      auto lastGate = gate[chunk - 1];
+      keyDecays[slot, head, all] = -hl::fastExp2(gate) * keyScale;
+      queryDecays[slot, head, all] = hl::fastExp2(gate) * queryScale;
+      stateDecays[slot, head] = hl::fastExp2(lastGate);
 
-      for (auto member : hl::grid(HV / H)) {
-        auto head = keyHead * (HV / H) + member;
-        auto strength = ofChunk(beta)[t, head].to(hl::f32);
-        // A decay below 2^-126 is zero. Any more would only cost the later tokens digits.
-        auto steps = hl::maximum(ofChunk(g)[t, head] * std::numbers::log2e_v<float>, -128.0F);
-        auto gate = hl::cumsum(steps, 0);
-        auto lastGate = hl::sum(steps, 0);
-        auto decays = hl::fastExp2(gate[all, newaxis] - gate[newaxis, all]);
-        auto weights = hl::where(row >= column, scores * decays, 0.0F).to(hl::f16);
-        auto inverse = invertUnitTriangle(
-            hl::where(row > column, overlaps * decays * strength[all, newaxis], 0.0F));
-        toOutput[slot, head, all, all] = hl::dot(weights, inverse) * strength[newaxis, all];
-        toState[slot, head, all, all] = inverse.to(hl::f32) * strength[newaxis, all] *
-                                        (hl::fastExp2(lastGate - gate) * keyScale)[all, newaxis];
-        keyDecays[slot, head, all] = hl::fastExp2(gate) * keyScale;
-        queryDecays[slot, head, all] = hl::fastExp2(gate) * queryScale;
-        stateDecays[slot, head] = hl::fastExp2(lastGate);
-      }
+      auto decays = hl::where(row() >= column(),
+                              hl::fastExp2(gate[all, newaxis] - gate[newaxis, all]), 0.0F) *
+                    keyScale[newaxis, all];
+      auto weights = (hl::dot(queries, keys.T()) * decays * queryScale[all, newaxis]).to(hl::f16);
+      auto overlaps = hl::dot(keys, keys.T()) * decays * (-strength * keyScale)[all, newaxis];
+      auto solved = solve(overlaps.to(hl::f16), strength);
+      toOutput[slot, head, all, all] = hl::dot(weights, solved.to(hl::f16));
+      toState[slot, head, all, all] =
+          solved * (hl::fastExp2(lastGate - gate) * keyScale)[all, newaxis];
     });
   }
 
@@ -118,7 +117,7 @@ HL_KERNEL(gated_delta_rule) {
       auto found = state.to(dtype);
       auto predicted = hl::dot(found, keys.T());
       auto recalled = hl::dot(found, ofSequence(q)[t, keyHead, all].T());
-      auto residual = (ofSequence(v)[t, head, c].T().to(hl::f32) -
+      auto residual = (ofSequence(v)[t, head, c].T().to(hl::f32) +
                        predicted * keyDecays[slot, head, all][newaxis, all])
                           .to(dtype);
       auto update = hl::dot(residual, toState[slot, head, all, all].T());
