@@ -18,8 +18,8 @@ def AssumeAligned : KernelPass<"hl-assume-aligned"> {
   let summary = "Makes the assumptions that allow 16-byte accesses";
   let description = [{
     Every tensor's base is taken to be aligned. So is a dynamic row length, where a tile with work
-    for every thread runs along it; a small vector is not worth turning arguments away for. The
-    runtime checks both before it picks the variant.
+    for every thread runs along it; a vector that is small, or tiny beside the launch's other tiles, is
+    not worth turning arguments away for. The runtime checks both before it picks the variant.
   }];
 }
 
@@ -179,7 +179,7 @@ def FillWaits : KernelPass<"hlgpu-fill-waits"> {
   let summary = "Moves work to where a warpgroup would wait for a wgmma";
   let description = [{
     Before the first use of a product's result go the later products that do not need it, and then the
-    arithmetic that prepares their accumulators, as far as the registers allow.
+    arithmetic that prepares their accumulators and the next left operand, as far as the registers allow.
   }];
 }
 

@@ -65,6 +65,9 @@ Type elementType(MLIRContext *context, DType dtype);
 std::optional<DType> dtypeOf(Type element);
 /// The bytes that an element takes in memory, where a bool has one to itself.
 inline int elementBytes(Type element) { return dtypes[*dtypeOf(element)].bytes; }
+inline int64_t tileBytes(RankedTensorType tile) {
+  return tile.getNumElements() * elementBytes(tile.getElementType());
+}
 
 inline Value constantI64(OpBuilder &builder, Location loc, int64_t value) {
   return arith::ConstantIntOp::create(builder, loc, value, 64);

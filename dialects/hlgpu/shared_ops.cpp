@@ -17,7 +17,7 @@ int64_t AllocOp::getAlignment() {
 
 int64_t AllocOp::getSlotBytes() {
   RankedTensorType tile = getType().getTile();
-  int64_t bytes = tile.getNumElements() * hl::elementBytes(tile.getElementType());
+  int64_t bytes = hl::tileBytes(tile);
   // A matrix of 64 rows leaves half of each column idle.
   if (getTensorMemory() && tile.getDimSize(0) == 64)
     bytes *= 2;

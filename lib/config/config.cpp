@@ -149,9 +149,9 @@ static Key key(const std::string &name, Field Config::*field, const Read &read) 
 }
 
 static std::string launchConfig(const json &value) {
-  static const std::vector<std::string> own{"block_sizes",      "num_warps", "num_stages",
-                                            "maxnreg",          "occupancy", "pid_type",
-                                            "num_sm_multiplier"};
+  static const std::vector<std::string> own{"block_sizes",       "num_warps", "num_stages",
+                                            "maxnreg",           "occupancy", "pid_type",
+                                            "num_sm_multiplier", "mma"};
   auto isOwn = [](const auto &item) { return std::ranges::count(own, item.key()); };
   if (!value.is_object() || !std::all_of(value.items().begin(), value.items().end(), isOwn))
     throw Illegal{value, "an object with some of the keys " + commaSeparated(own)};

@@ -26,13 +26,14 @@ Diagnostics::Diagnostics(mlir::MLIRContext &context, std::string file,
 void Diagnostics::handle(mlir::Diagnostic &diagnostic) {
   bool isError = diagnostic.getSeverity() == mlir::DiagnosticSeverity::Error;
   auto where = diagnostic.getLocation()->findInstanceOf<mlir::FileLineColLoc>();
-  std::string text =
-      formatDiagnostic(where ? where.getFilename().str() : file, where ? where.getLine() : 0,
-                       isError ? "error" : "remark", diagnostic.str());
+  auto text = [&](const std::string &ending) {
+    return formatDiagnostic(where ? where.getFilename().str() : file, where ? where.getLine() : 0,
+                            isError ? "error" : "remark", diagnostic.str() + ending);
+  };
   if (isError && error.empty())
-    error = text;
-  else if (!isError && remarked.insert(text).second)
-    remark(text);
+    error = text("");
+  else if (!isError && !remarked.contains(text("")) && remarked.insert(text(qualifier)).second)
+    remark(text(qualifier));
 }
 
 void Diagnostics::check(mlir::LogicalResult result) {

@@ -23,6 +23,9 @@ public:
   /// Likewise, for a failure that no input should be able to cause.
   void checkInternal(mlir::LogicalResult result);
 
+  /// Ends each remark that has not been made without it.
+  std::string qualifier;
+
 private:
   void handle(mlir::Diagnostic &diagnostic);
 

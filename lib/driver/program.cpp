@@ -14,6 +14,7 @@
 
 #include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/FileSystem.h>
+#include <llvm/Support/SaveAndRestore.h>
 #include <mlir/IR/Verifier.h>
 #include <mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h>
 #include <mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h>
@@ -220,14 +221,25 @@ std::string Program::emit(TextForm form, const Build &build) {
   return text;
 }
 
+static std::string withSyncDots(const std::string &json) {
+  Config config = Config::parse(json);
+  config.mma = "sync";
+  for (auto &[name, own] : config.launches)
+    if (Config::parse(own).mma)
+      own = withSyncDots(own);
+  return config.json();
+}
+
 /// `builds`, with mma.sync in the one that was resolved to `options`.
 static std::vector<Build> withSyncDots(std::vector<Build> builds, const PipelineOptions &options) {
-  Config config = Config::parse(options.config);
-  config.mma = "sync";
   for (Build &build : builds)
     if (Target::named(build.arch).arch == options.arch)
-      build.config = config.json();
+      build.config = withSyncDots(options.config);
   return builds;
+}
+
+static std::string variantQualifier(const PipelineOptions &options) {
+  return options.aligned ? "" : ", in the variant for unaligned arguments";
 }
 
 /// The variants of each build, the aligned one first.
@@ -247,6 +259,7 @@ std::vector<CompiledVariant> Program::Impl::compile(const std::vector<Build> &bu
       if ((!aligned && !isDynamic) || llvm::any_of(assembling, isSame))
         continue;
       reproducibly(options, [&] {
+        llvm::SaveAndRestore qualifier(diagnostics.qualifier, variantQualifier(options));
         OwningOpRef<ModuleOp> module = lowered(Level::Hlgpu, options);
         Variant variant = describeVariant(kernelIn(*module));
         compiled.push_back({variant, finish(*module, options, TextForm::Ptx), {}});
@@ -264,7 +277,7 @@ std::vector<CompiledVariant> Program::Impl::compile(const std::vector<Build> &bu
       try {
         assembled = job.second.get();
       } catch (const RegisterShortage &) {
-        isShort = Config::parse(job.first.config).mma != "sync";
+        isShort = withSyncDots(job.first.config) != Config::parse(job.first.config).json();
         if (!isShort)
           throw;
       } catch (const InternalError &failure) {
@@ -288,8 +301,7 @@ std::vector<CompiledVariant> Program::Impl::compile(const std::vector<Build> &bu
     for (const Launch &launch : variant.launches) {
       if (launch.spillBytes)
         emitRemark(loc) << launch.entry << " spills " << launch.spillBytes
-                        << " bytes of registers on " << variant.arch
-                        << (job.first.aligned ? "" : ", in the variant for unaligned arguments")
+                        << " bytes of registers on " << variant.arch << variantQualifier(job.first)
                         << "; smaller block_sizes or more num_warps may be faster";
     }
     std::string identity = hashOf(each.ptx + Manifest{name, {variant}}.json());

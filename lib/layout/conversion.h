@@ -11,10 +11,12 @@ struct Conversion {
     Rename,
     /// Each warp already holds what it needs.
     Shuffle,
+    /// Each word's 8x8 matrix is transposed, as from a product's result to a right operand.
+    Transpose,
     Shared,
   };
 
-  Conversion(const Layout &from, const Layout &to);
+  Conversion(const Layout &from, const Layout &to, int elementBytes);
 
   Kind kind;
   /// Position bits that pick a register before, and a thread after. The thread must choose among

@@ -45,8 +45,9 @@ static std::span<const uint32_t> cycleSteps(const SharedAccess &access, int elem
   return std::span(access.addressSteps).first(std::countr_zero<uint32_t>(cycleBytes / bytes));
 }
 
-static bool useMatrix(SharedAccess &access, const Layout &layout, const Swizzle &swizzle,
+static bool useMatrix(SharedAccess &access, const SharedUse &use, const Swizzle &swizzle,
                       int elementBytes, bool transposed) {
+  const Layout &layout = use.layout;
   Bits bits = matrixBits(layout, elementBytes, transposed, pairBit(layout));
   size_t inChunk = chunkBits(elementBytes);
   if (bits.empty() || !startsChunk(std::span(bits).first(inChunk), swizzle))
@@ -54,6 +55,10 @@ static bool useMatrix(SharedAccess &access, const Layout &layout, const Swizzle 
   Bits registerBits = elementBytes == 2 ? Bits{pairBit(layout)} : Bits{};
   // Up to two more register bits pick among four matrices, whose rows lanes 8 to 31 address.
   Bits matrices = bitsOf(layout.registerMask() & ~multiply(registerBits, ~0U));
+  // An operand's words must be neighbouring registers. If they arrive so, none has to be moved.
+  for (uint32_t first : {layout.threads[1] << 1, use.isLeftOperand ? layout.threads[4] << 1 : 0})
+    if (auto found = std::ranges::find(matrices, first); found != matrices.end())
+      std::rotate(matrices.begin(), found, found + 1);
   matrices.resize(std::min<size_t>(matrices.size(), 2));
   registerBits.insert(registerBits.end(), matrices.begin(), matrices.end());
   if (registerBits.size() <= access.registerBits.size())
@@ -80,8 +85,8 @@ SharedAccess::SharedAccess(const SharedUse &use, const Swizzle &swizzle, int ele
     registerBits.push_back(1U << (column - swizzle.begin()));
   }
   if ((use.kind == SharedUse::Kind::Read || use.kind == SharedUse::Kind::MatrixWrite) &&
-      !useMatrix(*this, layout, swizzle, elementBytes, false))
-    useMatrix(*this, layout, swizzle, elementBytes, true);
+      !useMatrix(*this, use, swizzle, elementBytes, false))
+    useMatrix(*this, use, swizzle, elementBytes, true);
 
   // Addresses conflict when they differ in their word but not in their bank.
   Bits words, banks;

@@ -17,6 +17,8 @@ struct SharedUse {
   enum class Kind { Read, Write, MatrixWrite, Copy };
   Layout layout;
   Kind kind;
+  /// Of `mma.sync`, which wants its words in another order than a right operand's.
+  bool isLeftOperand = false;
 };
 
 /// The instruction with which a warp moves its part of a tile.

@@ -11,6 +11,10 @@ namespace tilec {
 /// Far more than a thread has registers for. It bounds the time spent on a hopeless config.
 constexpr uint32_t maxElementsPerThread = 2048;
 
+/// More than this of a tile in shared memory is read again for each use, rather than held in
+/// between.
+constexpr uint32_t mostElementsKept = 128;
+
 namespace {
 
 /// Carries out a solver's decisions. Users come after what they use, so a backward walk has found
@@ -132,11 +136,14 @@ void Assigner::recompute(Operation *op) {
   std::map<Layout, Operation *> copies;
   for (OpResult result : op->getResults()) {
     for (auto &[layout, uses] : needs.lookup(result)) {
-      Operation *&copy = copies[layout];
-      if (!copy)
-        setLayout(copy = builder.clone(*op), layout);
-      for (OpOperand *use : uses)
+      bool isPerUse =
+          isa<hlgpu::ReadOp, hl::TransposeOp>(op) && layout.registerCount() > mostElementsKept;
+      for (OpOperand *use : uses) {
+        Operation *&copy = copies[layout];
+        if (!copy || isPerUse)
+          setLayout(copy = builder.clone(*op), layout);
         use->set(copy->getResult(result.getResultNumber()));
+      }
     }
   }
 }

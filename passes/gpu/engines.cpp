@@ -38,12 +38,15 @@ uint32_t columnsAtOnce(hlgpu::MmaOp mma) {
 }
 
 /// Why `wgmma` or `tcgen05`, whichever the target has, cannot take it.
-static std::optional<std::string> nativeObstacle(hl::DotOp dot, const Target &target) {
+static std::optional<std::string> nativeObstacle(hl::DotOp dot, const Target &target,
+                                                 bool isTransposed) {
   const std::string &engine = target.nativeMma;
   auto launch = dot->getParentOfType<hlgpu::LaunchOp>();
   if (engine.empty() || !launch)
     return target.arch + " has neither wgmma nor tcgen05";
   RankedTensorType acc = dot.getType();
+  if (isTransposed)
+    acc = acc.clone({acc.getDimSize(1), acc.getDimSize(0)});
   auto unit = static_cast<layout::MmaUnit>(*hl::symbolizeEngine(engine));
   int64_t columns = layout::MmaShape{1, 1, 1, 1, unit}.leastColumns();
   if (acc.getDimSize(0) < 64 || acc.getDimSize(1) < columns)
@@ -69,8 +72,13 @@ EngineChoice chooseEngine(hl::DotOp dot, const Target &target) {
     return {Engine::Sync, "as mma asks"};
   if (!asked && dot.getLhs().getType().getElementType().isF32())
     return {Engine::Sync, "the default for f32, whose operands pass through registers anyway"};
-  if (std::optional<std::string> obstacle = nativeObstacle(dot, target))
+  if (std::optional<std::string> obstacle = nativeObstacle(dot, target, false)) {
+    // A row then lies across warps, which can cost more than it gains. So it must be asked for.
+    if (asked && !nativeObstacle(dot, target, true))
+      return {*hl::symbolizeEngine(target.nativeMma),
+              "as mma asks, and transposed since " + *obstacle, true};
     return {Engine::Sync, *obstacle};
+  }
   return {*hl::symbolizeEngine(target.nativeMma),
           asked ? "as mma asks" : "the default for narrow types"};
 }

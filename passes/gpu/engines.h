@@ -12,6 +12,8 @@ Type termType(hl::DotOp dot);
 struct EngineChoice {
   hl::Engine engine;
   std::string reason;
+  /// Whether it is to multiply the transposes, in the other order.
+  bool isTransposed = false;
 };
 /// For a padded dot in a launch.
 EngineChoice chooseEngine(hl::DotOp dot, const Target &target);
@@ -22,6 +24,12 @@ bool goesNative(hl::DotOp dot, const Target &target);
 inline bool isWgmma(Operation *op) {
   auto mma = dyn_cast<hlgpu::MmaOp>(op);
   return mma && mma.getEngine() == hl::Engine::Wgmma;
+}
+
+/// Transposing moves no register.
+inline Value beforeTransposes(Value tile) {
+  auto transpose = tile.getDefiningOp<hl::TransposeOp>();
+  return transpose ? beforeTransposes(transpose.getSource()) : tile;
 }
 
 /// The registers without which ptxas could not keep the accumulator of a `wgmma` in place.

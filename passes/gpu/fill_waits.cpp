@@ -1,5 +1,6 @@
 // A warpgroup idles while it waits for a wgmma, and the tensor cores while it works on the result.
-// So before each wait go the later products that could start already, and what prepares their sums.
+// So before each wait go the later products that could start already, and what prepares
+// their operands and sums.
 #include "passes/gpu/engines.h"
 #include "passes/passes.h"
 
@@ -8,8 +9,10 @@ namespace tilec {
 #define GEN_PASS_DEF_FILLWAITS
 #include "passes/passes.h.inc"
 
-/// Registers for what is not a tile, and how many ops ahead work is looked for.
-constexpr int64_t besideTheTiles = 40, horizon = 256;
+/// Registers for what is not a tile.
+constexpr int64_t besideTheTiles = 40;
+/// Each move takes a walk over the block, so a longer one is left as it is.
+constexpr unsigned mostOps = 512;
 
 using Ops = SmallVector<Operation *>;
 
@@ -62,7 +65,7 @@ static Ops sliceFrom(Operation *start, Operation *target) {
 /// A product may wait for its operand to arrive, so none is taken from past a fetch.
 static Ops productsAhead(Operation *op) {
   Ops products;
-  for (int64_t step = 0; step < horizon && op->getNextNode(); ++step, op = op->getNextNode()) {
+  for (; op; op = op->getNextNode()) {
     if (op->getNumRegions() ||
         isa<hl::LoadOp, hl::GatherOp, hlgpu::CopyAsyncOp, hlgpu::CommitOp, hlgpu::PushOp>(op))
       break;
@@ -97,7 +100,8 @@ struct FillWaits : impl::FillWaitsBase<FillWaits> {
   void runOnOperation() override {
     for (auto launch : getOperation().getOps<hlgpu::LaunchOp>())
       launch.walk([&](Block *block) {
-        Filler(*block, launch.getRegisterBudget().rest - besideTheTiles).run();
+        if (llvm::hasNItemsOrLess(*block, mostOps))
+          Filler(*block, launch.getRegisterBudget().rest - besideTheTiles).run();
       });
   }
 };
@@ -132,11 +136,22 @@ Operation *Filler::hoist(Operation *target, Operation *waiter) {
 
 Operation *Filler::fill(Operation *waiter) {
   Ops targets = productsAhead(waiter);
-  for (Operation *product : Ops(targets)) {
-    Operation *sum = cast<hlgpu::MmaOp>(product).getAcc().getDefiningOp();
-    if (sum && hl::isPointwise(sum) && sum->getBlock() == &block && waiter->isBeforeInBlock(sum))
-      targets.push_back(sum);
+  auto prepare = [&](Value operand) {
+    Operation *op = beforeTransposes(operand).getDefiningOp();
+    if (op && (hl::isPointwise(op) || isa<hlgpu::SplitOp, hlgpu::RoundOp>(op)) &&
+        op->getBlock() == &block && waiter->isBeforeInBlock(op))
+      targets.push_back(op);
+  };
+  for (auto [index, product] : llvm::enumerate(Ops(targets))) {
+    // The left operands of later products are kept to fill later waits.
+    if (index == 0)
+      prepare(cast<hlgpu::MmaOp>(product).getLhs().front());
+    prepare(cast<hlgpu::MmaOp>(product).getAcc());
   }
+  // The vectors that the result is about to meet can be made early too.
+  for (Operation *op = waiter; !targets.empty() && op != targets.front(); op = op->getNextNode())
+    if (isa<hl::BroadcastOp>(op))
+      targets.push_back(op);
   for (Operation *target : targets)
     if (Operation *first = hoist(target, waiter))
       return first;

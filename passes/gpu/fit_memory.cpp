@@ -23,10 +23,6 @@ struct FitMemory : impl::FitMemoryBase<FitMemory> {
 
 } // namespace
 
-static int64_t bytesOf(RankedTensorType tile) {
-  return tile.getNumElements() * hl::elementBytes(tile.getElementType());
-}
-
 /// The access or dot that stands to free the most memory. Null if none is left to give up.
 static Operation *mostDemanding(hlgpu::LaunchOp launch, Shortage shortage, const Target &target) {
   Operation *found = nullptr;
@@ -43,14 +39,14 @@ static Operation *mostDemanding(hlgpu::LaunchOp launch, Shortage shortage, const
     auto asked = access->getAttrOfType<BoolAttr>(attr::descriptor);
     if (shortage == Shortage::SharedMemory && (asked ? asked.getValue() : hasNativeDot) &&
         !tmaObstacle(access, target, facts))
-      consider(access, bytesOf(access.getTileType()));
+      consider(access, hl::tileBytes(access.getTileType()));
   });
   launch.walk([&](hl::DotOp dot) {
     bool isDoubled = termType(dot).isF32() && dot.getPrecision() != hl::Precision::Tf32;
     if (goesNative(dot, target))
       consider(dot, shortage == Shortage::TensorMemory
-                        ? bytesOf(dot.getType()) + bytesOf(dot.getLhs().getType())
-                        : bytesOf(dot.getRhs().getType()) << isDoubled);
+                        ? hl::tileBytes(dot.getType()) + hl::tileBytes(dot.getLhs().getType())
+                        : hl::tileBytes(dot.getRhs().getType()) << isDoubled);
   });
   return found;
 }
@@ -94,11 +90,14 @@ void FitMemory::runOnOperation() {
   bool tries = llvm::any_of(launches, [&](hlgpu::LaunchOp launch) {
     return mostDemanding(launch, Shortage::SharedMemory, target);
   });
-  while (std::exchange(tries, false)) {
+  for (int round = 0; std::exchange(tries, false); ++round) {
     SmallVector<Shortage> shortages = tryPlacing();
     for (auto [launch, shortage] : llvm::zip(launches, shortages)) {
-      if (Operation *op =
-              shortage == Shortage::None ? nullptr : mostDemanding(launch, shortage, target)) {
+      // Each round is as slow as a compile, so the later ones give up more at once.
+      for (int i = 0; shortage != Shortage::None && i < 1 << std::max(round - 8, 0); ++i) {
+        Operation *op = mostDemanding(launch, shortage, target);
+        if (!op)
+          break;
         giveUp(op, shortage);
         tries = true;
       }

@@ -89,7 +89,7 @@ LayoutSolver::LayoutSolver(hlgpu::LaunchOp launch) : launch(launch) {
   });
   for (Value tile : tiles) {
     if (!isCheap(tile) && !decided(tile))
-      seed(tile, coalesced(hl::tileTypeOf(tile), accessesOf(tile)));
+      seed(tile, asBroadcast(tile).value_or(coalesced(hl::tileTypeOf(tile), accessesOf(tile))));
     for (Operation *user : tile.getUsers())
       if (auto reduce = dyn_cast<hl::ReduceOp>(user))
         seed(reduce, reduced(reduce, layoutOf(tile)));
@@ -206,6 +206,29 @@ void LayoutSolver::seedFromProducts() {
     if (!mma.getRight().isBuffer())
       offer(mma.getRhs().front(), mma.getMmaShape().rhs(acc));
   }
+}
+
+/// The layout in which the tile's group is broadcast, if it has just one, of few registers, and is
+/// not reduced.
+std::optional<Layout> LayoutSolver::asBroadcast(Value tile) {
+  constexpr uint32_t fewRegisters = 4;
+  std::optional<Layout> found;
+  for (Value member : groups.members(groups.getOrInsertLeaderValue(tile))) {
+    for (Operation *user : member.getUsers()) {
+      if (isa<hl::ReduceOp>(user))
+        return std::nullopt;
+      if (!isa<hl::BroadcastOp>(user))
+        continue;
+      for (Operation *consumer : user->getUsers()) {
+        std::optional<Layout> wanted =
+            hl::isPointwise(consumer) ? decided(consumer->getResult(0)) : std::nullopt;
+        if (!wanted || (found && found != operandLayout(user, *wanted)))
+          return std::nullopt;
+        found = operandLayout(user, *wanted);
+      }
+    }
+  }
+  return found && found->registerCount() <= fewRegisters ? found : std::nullopt;
 }
 
 /// The loads and stores of the tile's group.

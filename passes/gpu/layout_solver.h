@@ -34,6 +34,7 @@ private:
     return elements <= 128 && 16 * elements <= largestTile;
   }
   bool makesCheap(Operation *op);
+  std::optional<Layout> asBroadcast(Value tile);
   void tie(Value a, Value b);
   std::optional<Layout> decided(Value tile);
   void seed(Value tile, const Layout &layout);

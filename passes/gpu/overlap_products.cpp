@@ -53,7 +53,7 @@ static bool usesCarriedSum(Operation *op) {
   return loop && llvm::any_of(op->getOperands(), [&](Value operand) {
            auto carried = dyn_cast<BlockArgument>(operand);
            OpOperand *yielded = carried ? loop.getTiedLoopYieldedValue(carried) : nullptr;
-           Operation *source = yielded ? yielded->get().getDefiningOp() : nullptr;
+           Operation *source = yielded ? beforeTransposes(yielded->get()).getDefiningOp() : nullptr;
            return source && isWgmma(source);
          });
 }
@@ -187,7 +187,10 @@ void Overlapper::release(hlgpu::PopOp pop) {
   }
   // Loads must be done first, which costs a fence. Later it serves several slots, or a barrier
   // does.
-  while (hlgpu::isLoadedFrom(pop.getBuffer()) && last->getNextNode() != block.getTerminator() &&
+  Operation *end = block.getTerminator();
+  if (Operation *wait = end->getPrevNode(); isa<hlgpu::MmaWaitOp>(wait) && wait != last)
+    end = wait;
+  while (hlgpu::isLoadedFrom(pop.getBuffer()) && last->getNextNode() != end &&
          !last->getNextNode()->getNumRegions() && !isa<hlgpu::PushOp>(last->getNextNode()))
     last = last->getNextNode();
   b.setInsertionPointAfter(last);

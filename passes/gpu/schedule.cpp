@@ -11,7 +11,7 @@ namespace tilec {
 #include "passes/passes.h.inc"
 
 /// Registers that may be filled ahead of their use, from global and from shared memory.
-constexpr int64_t loadRegisters = 160, readRegisters = 64;
+constexpr int64_t loadRegisters = 160, readRegisters = 80;
 
 namespace {
 
@@ -30,7 +30,7 @@ struct Node {
   /// The earliest that the op can run, and where it will.
   Slot earliest, slot;
   bool anchored = false;
-  /// Whether it is a load, or computes on one of its own window.
+  /// Whether it is a load, or computes on a load or a write of its own window.
   bool holdsLoad = false;
   SmallVector<size_t> predecessors = {};
 };
@@ -62,8 +62,12 @@ struct Schedule : impl::ScheduleBase<Schedule> {
   using Base::Base;
 
   void runOnOperation() override {
-    for (auto launch : getOperation().getOps<hlgpu::LaunchOp>())
-      launch.walk([&](Block *block) { Scheduler(*block, Target::named(arch).sharedBytes).run(); });
+    for (auto launch : getOperation().getOps<hlgpu::LaunchOp>()) {
+      int64_t room = Target::named(arch).sharedBytesFor(launch.getOccupancy());
+      for (auto alloc : launch.getOps<hlgpu::AllocOp>())
+        room -= alloc.getQueue() ? alloc.getBytes() : 0;
+      launch.walk([&](Block *block) { Scheduler(*block, room).run(); });
+    }
   }
 };
 
@@ -140,7 +144,7 @@ void Scheduler::placeInWindow(Node &node) {
         (isa<hlgpu::WriteOp>(before.op) || before.earliest.kind == Kind::Wait);
     if (before.earliest.window != window)
       continue;
-    node.holdsLoad |= before.holdsLoad && !node.anchored;
+    node.holdsLoad |= (before.holdsLoad || isa<hlgpu::WriteOp>(before.op)) && !node.anchored;
     node.earliest.round = std::max(node.earliest.round, before.earliest.round + crossesBarrier);
   }
   window += isFence;
@@ -153,7 +157,7 @@ void Scheduler::sinkToUsers() {
     last.window = window + 1;
   for (Node &node : nodes) {
     node.slot = node.anchored ? node.earliest : last;
-    // A full window's loads must be used up before the next one's take their registers.
+    // A full window's loads and writes must be used up before the next one's take their room.
     if (!node.anchored && node.holdsLoad && fullWindows.contains(node.earliest.window))
       node.slot = {node.earliest.window, INT_MAX, Kind::Rest, 0};
   }

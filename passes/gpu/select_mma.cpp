@@ -32,6 +32,27 @@ static void widenFp8(hl::DotOp dot) {
       operand->set(hl::Fp8CastOp::create(b, type.clone(b.getF16Type()), operand->get()));
 }
 
+static Value transposed(ImplicitLocOpBuilder &b, Value tile) {
+  RankedTensorType type = hl::tileTypeOf(tile);
+  type = type.clone({type.getDimSize(1), type.getDimSize(0)});
+  if (auto splat = tile.getDefiningOp<hl::SplatOp>())
+    return hl::SplatOp::create(b, type, splat.getValue());
+  return hl::TransposeOp::create(b, type, tile, ArrayRef<int64_t>{1, 0});
+}
+
+/// Makes `a b + c` into `(b' a' + c')'`.
+static void transpose(hl::DotOp dot) {
+  ImplicitLocOpBuilder b(dot.getLoc(), dot);
+  Value left = transposed(b, dot.getRhs()), right = transposed(b, dot.getLhs());
+  dot.getLhsMutable().set(left);
+  dot.getRhsMutable().set(right);
+  dot.getAccMutable().set(transposed(b, dot.getAcc()));
+  dot.getResult().setType(dot.getAcc().getType());
+  b.setInsertionPointAfter(dot);
+  Value result = transposed(b, dot);
+  dot.getResult().replaceAllUsesExcept(result, result.getDefiningOp());
+}
+
 static void report(hl::DotOp dot, const EngineChoice &choice, const Target &target) {
   giveReason(dot, choice.reason);
   auto asked = dot->getAttrOfType<StringAttr>(attr::engine);
@@ -99,6 +120,8 @@ struct SelectMma : impl::SelectMmaBase<SelectMma> {
         widenFp8(dot);
       EngineChoice choice = chooseEngine(dot, target);
       report(dot, choice, target);
+      if (choice.isTransposed)
+        transpose(dot);
       dot.replaceAllUsesWith(lowerDot(dot, *depth, choice.engine));
       dot.erase();
     });

@@ -12,8 +12,9 @@ struct StageConversions : impl::StageConversionsBase<StageConversions> {
     DenseMap<Value, Value> buffers;
     getOperation().walk([&](hlgpu::ConvertOp convert) {
       Value source = convert.getSource();
-      if (layout::Conversion(hlgpu::layoutOf(source), hlgpu::layoutOf(convert.getType())).kind !=
-          layout::Conversion::Kind::Shared)
+      if (layout::Conversion(hlgpu::layoutOf(source), hlgpu::layoutOf(convert.getType()),
+                             hl::elementBytes(convert.getType().getElementType()))
+              .kind != layout::Conversion::Kind::Shared)
         return;
       ImplicitLocOpBuilder b(convert.getLoc(), convert);
       Value &buffer = buffers[source];

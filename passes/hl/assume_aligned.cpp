@@ -30,12 +30,15 @@ struct AssumeAligned : impl::AssumeAlignedBase<AssumeAligned> {
     for (auto tensor : getOperation().getOps<hl::TensorOp>())
       tensor.setAlignedBase(true);
     for (auto grid : getOperation().getOps<hl::LoopOp>()) {
-      int64_t threads = 32 * integerAttr(grid, attr::warps, 4);
+      int64_t small = 32 * integerAttr(grid, attr::warps, 4);
+      grid.walk([&](hl::Access access) {
+        small = std::max(small, access.getTileType().getNumElements() / 64);
+      });
       grid.walk([&](hl::Access access) {
         RankedTensorType tile = access.getTileType();
         auto asked = access->getAttrOfType<BoolAttr>(attr::descriptor);
         if (hl::isContiguous(access) &&
-            (tile.getNumElements() > threads || (asked && asked.getValue())) &&
+            (tile.getNumElements() > small || (asked && asked.getValue())) &&
             tile.getShape().back() > 1)
           assumeAlignedRows(access.getTensor());
       });

@@ -222,8 +222,10 @@ struct BindConfig : impl::BindConfigBase<BindConfig> {
     kernel.walk([&](hl::DotOp dot) {
       if (!dot.getPrecision())
         dot.setPrecision(hl::symbolizePrecision(*bound.dotPrecision));
-      if (bound.mma.value_or("auto") != "auto")
-        dot->setAttr(attr::engine, StringAttr::get(&getContext(), *bound.mma));
+      auto loop = dot->getParentOfType<hl::LoopOp>();
+      if (std::string mma = (loop ? configFor(loop, bound) : bound).mma.value_or("auto");
+          mma != "auto")
+        dot->setAttr(attr::engine, StringAttr::get(&getContext(), mma));
     });
     kernel->setAttr(attr::config, StringAttr::get(&getContext(), bound.json()));
   }

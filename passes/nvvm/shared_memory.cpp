@@ -66,13 +66,22 @@ static Values loadWords(Emitter &e, SharedAccess::Kind kind, Value address, int6
   });
 }
 
+static bool isLeftOperand(Value tile) {
+  return llvm::any_of(tile.getUsers(), [&](Operation *user) {
+    auto mma = dyn_cast<hlgpu::MmaOp>(user);
+    return mma ? llvm::is_contained(mma.getLhs(), tile)
+               : isa<hl::TransposeOp>(user) && isLeftOperand(user->getResult(0));
+  });
+}
+
 void emitOp(Emitter &e, hlgpu::ReadOp op) {
   if (hlgpu::allocOf(op.getBuffer()).getTensorMemory())
     return readTensorMemory(e, op);
   Layout layout = hlgpu::layoutOf(op.getType());
   Type element = op.getType().getElementType();
   int bytes = hl::elementBytes(element);
-  SharedAccess access({layout, SharedUse::Kind::Read}, swizzleOf(op.getBuffer()), bytes);
+  SharedAccess access({layout, SharedUse::Kind::Read, isLeftOperand(op)}, swizzleOf(op.getBuffer()),
+                      bytes);
   SlotAddresses slot(e, op.getBuffer(), op.getSlot(), access.addressSteps);
   Values values(layout.registerCount());
   forEachInstruction(layout, access, [&](uint32_t first, ArrayRef<uint32_t> registers) {
@@ -126,7 +135,10 @@ void emitOp(Emitter &e, hlgpu::WriteOp op) {
     else
       store << "stmatrix.sync.aligned.m8n8.x" << Twine(words.size())
             << (access.kind == SharedAccess::Kind::Matrix ? "" : ".trans") << ".shared.b16";
-    store << " [" << slot.at(first) << "], " << words;
+    // Unlike st, stmatrix needs braces even around one word.
+    bool addsBraces = access.kind != SharedAccess::Kind::Vector && words.size() == 1;
+    store << " [" << slot.at(first) << (addsBraces ? "], {" : "], ") << words
+          << (addsBraces ? "}" : "");
     store.emit();
   });
   if (isReadAsynchronously(op.getBuffer()) && !isFencedLater(op))

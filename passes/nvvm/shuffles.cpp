@@ -1,6 +1,6 @@
 // Lanes that move between threads: conversions and reductions within a warp, and takes.
 #include "layout/conversion.h"
-#include "passes/nvvm/emitter.h"
+#include "passes/nvvm/instruction.h"
 
 namespace tilec::nvvm {
 
@@ -12,9 +12,30 @@ static Value shuffle(Emitter &e, NVVM::ShflKind kind, Value value, Value lane) {
   return e.unpack(words, value.getType(), 1).front();
 }
 
+static Values transposeMatrices(Emitter &e, const Values &source, const Layout &from,
+                                const Layout &to) {
+  // What pairs the halves of a word before picks among lanes after, and the reverse.
+  uint32_t pairBefore = to.threads[2], pairAfter = from.threads[2];
+  Values registers(to.registerCount());
+  for (uint32_t reg = 0; reg < to.registerCount(); ++reg) {
+    uint32_t position = to.position(reg);
+    if (position & pairAfter)
+      continue;
+    Values pair{source[from.registerAt(position)], source[from.registerAt(position | pairBefore)]};
+    Instruction move(e, e.b.getI32Type());
+    move << "movmatrix.sync.aligned.m8n8.trans.b16 $0, " << e.pack(pair).front();
+    pair = e.unpack(move.emit(/*ordered=*/false), pair[0].getType(), 2);
+    registers[reg] = pair[0];
+    registers[to.registerAt(position | pairAfter)] = pair[1];
+  }
+  return registers;
+}
+
 void emitOp(Emitter &e, hlgpu::ConvertOp op) {
   Layout from = hlgpu::layoutOf(op.getSource()), to = hlgpu::layoutOf(op.getType());
-  layout::Conversion conversion(from, to);
+  layout::Conversion conversion(from, to, hl::elementBytes(op.getType().getElementType()));
+  if (conversion.kind == layout::Conversion::Kind::Transpose)
+    return e.define(op, transposeMatrices(e, e.registers(op.getSource()), from, to));
   // The lane that holds a position, which is linear in the position.
   auto holder = [&](uint32_t position) {
     uint32_t lane = 0;

@@ -75,7 +75,7 @@ void emitOp(Emitter &e, hlgpu::PushOp op) {
   ElectedBlock block(e, e.both(e.cta->leads(op), enabled));
   appendWaitUntilFree(e, block, queue, back);
   block << "@elected mbarrier.arrive.expect_tx.shared::cta.b64 _, [" << full << "], "
-        << Twine(tile.getNumElements() * hl::elementBytes(tile.getElementType())) << ";\n\t";
+        << Twine(hl::tileBytes(tile)) << ";\n\t";
   forEachBox(e, op, queue, back.slot, [&](Value address, const Values &coordinates) {
     block << "@elected cp.async.bulk.tensor." << Twine(coordinates.size())
           << "d.shared::cta.global.mbarrier::complete_tx::bytes"

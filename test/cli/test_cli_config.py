@@ -58,6 +58,18 @@ def test_a_remark_comes_once_with_its_source_line(tilec):
     ]
 
 
+def test_a_remark_about_the_general_variant_alone_says_so(tilec):
+    config = {
+        "indexing": {"x": "tensor_descriptor"},
+        "pid_type": "persistent_blocked",
+        "range_warp_specializes": [True],
+    }
+    result = tilec(f"compile scale.mlir --config '{json.dumps(config)}' -o out")
+    (remark,) = (line for line in result.stderr.splitlines() if "remark:" in line)
+    assert "is not warp specialised" in remark
+    assert remark.endswith(", in the variant for unaligned arguments")
+
+
 def test_spills_get_a_remark(tilec):
     config = '{"block_sizes": [8, 256], "num_warps": 1, "maxnreg": 24}'
     result = tilec(f"compile scale.mlir --set M=8,N=256 --config '{config}' -o out")

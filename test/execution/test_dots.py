@@ -50,6 +50,15 @@ def test_tf32_rounds_and_does_not_truncate(target):
     kernel.check({"a": np.eye(16), "b": below}, {"c": above})
 
 
+def test_one_warp_makes_a_product_into_a_right_operand(target):
+    kernel = target.load("dots:chained", {"num_warps": 1}, dtype="f16", M=16, K=32)
+    assert "movmatrix" in kernel.ptx
+    a, b = whole(16, 32, bound=1), whole(16, 32, bound=1, seed=1)
+    scores = a @ b.T
+    expected = {"left": scores @ b + scores.T @ a, "right": a.T @ scores + scores.sum(0)}
+    kernel.check({"a": a, "b": b}, expected)
+
+
 def test_a_long_sum_stays_accurate_by_default(device):
     a, b = abs(normal(16, 4096)), abs(normal(4096, 16))
     kernel = device.load(PLAIN / "matmul.cpp", dtype="f32", M=16, N=16, K=4096)

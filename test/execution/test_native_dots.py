@@ -1,10 +1,11 @@
 """Dots by wgmma and tcgen05: each source of operands, each layout, and what limits them."""
 
+import os
 import random
 
 import numpy as np
 import pytest
-from execution.devices import ENGINES, PLAIN, SHIPPED, Device
+from execution.devices import ENGINES, PLAIN, SHIPPED, Device, source_flags, tilec
 from execution.formats import normal, whole
 from execution.test_dots import ACCURACY
 
@@ -79,6 +80,12 @@ def test_wgmma_on_eight_columns(native):
     kernel = native.load(MATMUL, {"block_sizes": [64, 8, 32]}, M=264, N=328, K=200)
     assert ("m64n8k16" in kernel.ptx) == (native.arch == "sm_90a")
     check_matmul(kernel)
+
+
+@pytest.mark.parametrize("dtype", ["f16", "f32"])
+def test_a_dot_of_few_rows_is_transposed(native, dtype):
+    config = {"block_sizes": [16, 128, 32], "num_warps": 4}
+    check_matmul(load(native, MATMUL, config, dtype=dtype, M=40, N=328, K=200), m=40)
 
 
 @pytest.mark.parametrize("stages", [1, 2, 4])
@@ -161,12 +168,37 @@ def test_an_instruction_fits_the_registers_that_a_kernel_starts_with(native, col
     check_matmul(load(native, MATMUL, config, M=264, N=328, K=200))
 
 
-def test_too_few_registers_for_ptxas_are_no_failure(tmp_path):
+def test_an_operand_and_a_sum_that_hold_the_same_values(native):
+    a = whole(64, 64)
+    kept = np.where(np.arange(64) >= 32, a + 1, 0)
+    load(native, "dots:masked", {"num_warps": 4}).check({"a": a}, {"c": kept @ a + kept})
+
+
+@pytest.mark.parametrize("launches", [{}, {"rows": {"mma": "wgmma"}}], ids=["all", "one"])
+def test_too_few_registers_for_ptxas_are_no_failure(launches, tmp_path):
     """Each accumulator fits in 64, but not with the left operand beside it."""
-    config = {"block_sizes": [64, 64, 64], "num_warps": 4, "maxnreg": 64}
-    kernel = Device("emulator", "sm_90a", tmp_path).load(ATTENTION, config, H=2, S=333, D=64)
+    config = {"block_sizes": [64, 64, 64], "num_warps": 4, "maxnreg": 64, "launches": launches}
+    named = tmp_path / "attention.cpp"
+    named.write_text(ATTENTION.read_text().replace("hl::tile({H", 'hl::tile("rows", {H'))
+    kernel = Device("emulator", "sm_90a", tmp_path).load(named, config, H=2, S=333, D=64)
     assert kernel.variants[0]["config"]["mma"] == "sync"
     check_attention(kernel, 2, 333, 64)
+
+
+def test_compiling_many_dots_takes_time_in_proportion():
+    """TMA has no room for all their operands, and there are many ways to reorder them."""
+
+    def seconds(count):
+        before = os.times().children_user
+        tilec(
+            "compile",
+            *source_flags("dots:many", {}, {"count": count}),
+            "--arch=sm_90a",
+            "--emit=hlgpu",
+        )
+        return os.times().children_user - before
+
+    assert seconds(400) < 30 * seconds(40)
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -56,7 +56,7 @@ def test_a_tunable_is_set_in_helions_way_or_ours(device, config):
         ({"split_k": 3}, r"the tunable 'split_k' cannot be 3: its choices are \[16, 1, 2, "),
         ({"tunables": {"splits": 2}}, "'tunables' names 'splits', but the kernel's are split_k"),
         ({"launches": {"rows": {}}}, "'launches' names 'rows', but the kernel's are none"),
-        ({"launches": {"rows": {"mma": "sync"}}}, "is not an object with some of the keys block_"),
+        ({"launches": {"rows": {"indexing": ""}}}, "is not an object with some of the keys block_"),
     ],
     ids=["value", "tunable", "launch", "key"],
 )

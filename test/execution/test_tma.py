@@ -53,7 +53,23 @@ def test_a_load_from_the_middle_of_a_vector_keeps_its_pointers(native):
 def test_a_store_stops_where_its_loop_does(native):
     x = whole(40, 32)
     expected = np.where(np.arange(40)[:, None] < 37, x, np.nan)
-    native.load("boxes:inner", TMA).check({"x": x}, {"y": expected})
+    kernel = native.load("boxes:inner", TMA)
+    assert STORE in kernel.ptx
+    kernel.check({"x": x}, {"y": expected})
+
+
+@pytest.mark.parametrize("rows", [8, 512])
+def test_a_tile_stops_where_its_part_of_a_strided_tensor_does(native, rows):
+    kernel = native.load("boxes:part", TMA | {"block_sizes": [rows], "num_stages": 2})
+    assert LOAD in kernel.ptx
+    assert STORE in kernel.ptx
+    x, index = whole(600, 8), np.arange(600)[:, None]
+    for begin, length in [(0, 3), (5, 530), (597, 9), (7, 0), (2**31 - 1, 4)]:
+        inside = (index >= begin) & (index < begin + length)
+        inputs = {"x": np.where(inside, x, np.nan), "begin": begin, "length": length}
+        expected = {"y": np.where(inside, x, np.nan), "total": (x * inside).sum(0)}
+        for pitch in (12, -8):
+            kernel.check(inputs, expected, strides={"x": (pitch, 1), "y": (16, 1)})
 
 
 @pytest.mark.parametrize("specialized", [False, True])

@@ -34,7 +34,7 @@ TEST(Conversion, GoesNoFurtherThanTheDataMust) {
     Kind expected = staysWithin(1, from, to)    ? Kind::Rename
                     : staysWithin(32, from, to) ? Kind::Shuffle
                                                 : Kind::Shared;
-    ASSERT_EQ(Conversion(from, to).kind, expected)
+    ASSERT_EQ(Conversion(from, to, 4).kind, expected)
         << testing::PrintToString(from.threads) << testing::PrintToString(to.threads);
     ++seen[expected];
   }
@@ -43,12 +43,18 @@ TEST(Conversion, GoesNoFurtherThanTheDataMust) {
 
 TEST(Conversion, ALargeTransposeWithinAWarpTakesSharedMemory) {
   Layout rows{1024, {1, 2, 4, 8, 16}}, columns{1024, {32, 64, 128, 256, 512}};
-  EXPECT_EQ(Conversion(rows, columns).kind, Kind::Shared);
-  EXPECT_EQ(Conversion(rows, columns).choiceMask, 0b1111100000U);
+  EXPECT_EQ(Conversion(rows, columns, 2).kind, Kind::Shared);
+  EXPECT_EQ(Conversion(rows, columns, 2).choiceMask, 0b1111100000U);
+}
+
+TEST(Conversion, AProductsResultBecomesARightOperandByTransposingWords) {
+  Layout result{256, {2, 4, 16, 32, 64}}, operand{256, {32, 64, 1, 2, 4}};
+  EXPECT_EQ(Conversion(result, operand, 2).kind, Kind::Transpose);
+  EXPECT_EQ(Conversion(result, operand, 4).kind, Kind::Shuffle);
 }
 
 TEST(Conversion, PermutingLanesIsAShuffleAtAnySize) {
-  EXPECT_EQ(Conversion({4096, {1, 2, 4, 8, 16}}, {4096, {16, 8, 4, 2, 1}}).kind, Kind::Shuffle);
+  EXPECT_EQ(Conversion({4096, {1, 2, 4, 8, 16}}, {4096, {16, 8, 4, 2, 1}}, 2).kind, Kind::Shuffle);
 }
 
 } // namespace

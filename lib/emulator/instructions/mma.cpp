@@ -1,4 +1,4 @@
-// mma.sync, and the ldmatrix and stmatrix that carry its fragments.
+// mma.sync, and the ldmatrix, stmatrix and movmatrix that carry its fragments.
 #include "emulator/instructions/addressing.h"
 #include "emulator/instructions/fragments.h"
 
@@ -62,6 +62,16 @@ Action decodeMatrixTransfer(Decoder &decoder) {
   decoder.accesses(Space::Shared, rowBytes, true);
   return decoder.opcode() == "ldmatrix" ? loadMatrices(decoder, count, space, transposes)
                                         : storeMatrices(decoder, count, space, transposes);
+}
+
+Action decodeMatrixTranspose(Decoder &decoder) {
+  decoder.expectSyncAligned();
+  for (const char *modifier : {"m8n8", "trans", "b16"})
+    decoder.expect(modifier);
+  Register result = decoder.destinations(1, 32).front(), source = decoder.sources(1, 32).front();
+  return [=](Warp &warp, LaneMask lanes) {
+    warp.commit(result, transposed(*warp.lanesOf<Matrix8x8>(source)).data(), lanes);
+  };
 }
 
 Action decodeMma(Decoder &decoder) {

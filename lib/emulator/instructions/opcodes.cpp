@@ -11,6 +11,7 @@ const OpcodeTable &opcodes() {
                        {"cp", decodeCopy},
                        {"ldmatrix", decodeMatrixTransfer},
                        {"stmatrix", decodeMatrixTransfer},
+                       {"movmatrix", decodeMatrixTranspose},
                        {"mbarrier", decodeMbarrier},
                        {"mma", decodeMma},
                        {"wgmma", decodeWgmma},

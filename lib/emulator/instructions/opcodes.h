@@ -22,6 +22,7 @@ Action decodeCall(Decoder &decoder);
 Action decodeConvert(Decoder &decoder);
 Action decodeCopy(Decoder &decoder);
 Action decodeMatrixTransfer(Decoder &decoder);
+Action decodeMatrixTranspose(Decoder &decoder);
 Action decodeMbarrier(Decoder &decoder);
 Action decodeMma(Decoder &decoder);
 Action decodeTcgen05(Decoder &decoder);

@@ -71,3 +71,25 @@ HL_KERNEL(last) {
     }
   }
 }
+
+// Copies and sums some rows. The slices run past them, and so into the sum unless they read as
+// zero.
+HL_KERNEL(part) {
+  auto [M] = hl::dims("M");
+  auto x = hl::input("x", hl::f32, {M, 8}, hl::strided);
+  auto begin = hl::maximum(hl::scalar("begin", hl::i32).to(hl::i64), 0);
+  auto length = hl::scalar("length", hl::i32);
+  auto y = hl::output("y", hl::f32, {M, 8}, hl::strided);
+  auto total = hl::output("total", hl::f32, {8});
+  auto rows = hl::blockSize(8, 512);
+  for ([[maybe_unused]] auto once : hl::grid(1)) {
+    auto sum = hl::zeros({8});
+    for (auto index : hl::grid(hl::cdiv(length, rows))) {
+      auto slice = hl::slice(index * rows, rows);
+      auto tile = x.narrow(0, begin, length)[slice, all];
+      y.narrow(0, begin, length)[slice, all] = tile;
+      sum += hl::sum(tile, 0);
+    }
+    total[all] = sum;
+  }
+}

@@ -57,3 +57,26 @@ HL_KERNEL(scaled) {
     c[all, all] = acc;
   }
 }
+
+// Many registers of the sum and of the left operand start with one value, the same zero.
+HL_KERNEL(masked) {
+  auto a = hl::input("a", hl::f16, {64, 64});
+  auto c = hl::output("c", hl::f32, {64, 64});
+  for ([[maybe_unused]] auto once : hl::grid(1)) {
+    auto isKept = (hl::arange(64) >= 32)[newaxis, all];
+    auto kept = hl::where(isKept, a[all, all].to(hl::f32) + 1, 0.0F);
+    c[all, all] = hl::dot(kept.to(hl::f16), a[all, all], kept);
+  }
+}
+
+HL_KERNEL(many) {
+  auto a = hl::input("a", hl::bf16, {64, 64});
+  auto c = hl::output("c", hl::f32, {64, 64});
+  const int count = hl::option("count", 1);
+  for ([[maybe_unused]] auto once : hl::grid(1)) {
+    auto sum = hl::zeros({64, 64});
+    for (int i = 0; i < count; ++i)
+      sum = sum / 2 + hl::dot(a[hl::slice(i, 64), all], a[all, all] * (i + 2));
+    c[all, all] = sum;
+  }
+}

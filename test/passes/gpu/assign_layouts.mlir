@@ -178,3 +178,59 @@ hl.kernel @shared_split version 1 {
     hl.store %sum, %y[%c0, %c0] dims [0, 1] extents [%c64, %c64] : tensor<64x8xf32> -> <f32, 2>
   }
 }
+
+// -----
+
+!sums = tensor<64x64xf32>
+hl.kernel @vectors_beside_tiles version 1 {
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c64 = arith.constant 64 : i64
+  %x = hl.tensor input "x" [%c64, %c64] {aligned_base} : <f32, 2>
+  %y = hl.tensor output "y" [%c64, %c64] {aligned_base} : <f32, 2>
+
+  // A column is loaded once, and each warp has all of it.
+  // CHECK-LABEL: "small"
+  // CHECK: hl.load {{.*}} -> tensor<64xf32, #hlgpu.layout<lanes = [2, 4, 8, 16, 32], warps = [0, 0]>>
+  hlgpu.launch "small" grid(%c1, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %column = hl.load %x[%c0, %c0] dims [0] extents [%c64] : <f32, 2> -> tensor<64xf32>
+    %row = hl.reshape %column : tensor<64xf32> -> tensor<1x64xf32>
+    %upright = hl.reshape %column : tensor<64xf32> -> tensor<64x1xf32>
+    %rows = hl.broadcast %row : tensor<1x64xf32> -> !sums
+    %columns = hl.broadcast %upright : tensor<64x1xf32> -> !sums
+    %outer = arith.mulf %rows, %columns : !sums
+    hl.store %outer, %y[%c0, %c0] dims [0, 1] extents [%c64, %c64] : !sums -> <f32, 2>
+  }
+
+  // One that only scales a product's rows is made in their layout.
+  // CHECK-LABEL: "scales"
+  // CHECK:     hl.load
+  // CHECK-NOT: hlgpu.convert
+  // CHECK:     hl.store
+  hlgpu.launch "scales" grid(%c1, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %one = arith.constant 1.0 : f16
+    %zero = arith.constant 0.0 : f32
+    %ones = hl.splat %one : tensor<64x64xf16>
+    %zeros = hl.splat %zero : !sums
+    %sum = hlgpu.mma sync [%ones], [%ones], %zeros depth 64 : [tensor<64x64xf16>], [tensor<64x64xf16>] -> !sums
+    %column = hl.load %x[%c0, %c0] dims [0] extents [%c64] : <f32, 2> -> tensor<64xf32>
+    %power = math.exp %column : tensor<64xf32>
+    %upright = hl.reshape %power : tensor<64xf32> -> tensor<64x1xf32>
+    %scales = hl.broadcast %upright : tensor<64x1xf32> -> !sums
+    %scaled = arith.mulf %sum, %scales : !sums
+    hl.store %scaled, %y[%c0, %c0] dims [0, 1] extents [%c64, %c64] : !sums -> <f32, 2>
+  }
+
+  // A thread's 256 elements of a buffer are not held from one use to the next.
+  // CHECK-LABEL: "large"
+  // CHECK-COUNT-2: hlgpu.read
+  hlgpu.launch "large" grid(%c1, %c1, %c1) warps 1 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %buffer = hlgpu.alloc slots 1 : <tensor<128x64xf32>>
+    %tile = hlgpu.read %buffer : <tensor<128x64xf32>> -> tensor<128x64xf32>
+    hl.store %tile, %y[%c0, %c0] dims [0, 1] extents [%c64, %c64] : tensor<128x64xf32> -> <f32, 2>
+    hl.store %tile, %y[%i, %c0] dims [0, 1] extents [%c64, %c64] : tensor<128x64xf32> -> <f32, 2>
+  }
+}

@@ -129,3 +129,30 @@ hl.kernel @no_access_crosses_a_loop version 1 {
     hl.store %a, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
   }
 }
+
+// A sixth of the shared memory holds one of these, so the first is read before the next is written.
+!large = tensor<8192xf32, #hlgpu.layout<lanes = [1, 2, 4, 8, 16], warps = [32, 64]>>
+!room = !hlgpu.buffer<tensor<8192xf32>>
+// CHECK-LABEL: @occupancy_bounds_the_writes
+hl.kernel @occupancy_bounds_the_writes version 1 {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  %zero = arith.constant 0.0 : f32
+  %y = hl.tensor output "y" [%n] : <f32, 1>
+  hlgpu.launch "crowded" grid(%n, %c1, %c1) warps 4 attributes {occupancy = 6} {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK: hlgpu.write
+    // CHECK: hlgpu.read
+    // CHECK: hlgpu.write
+    // CHECK: hlgpu.read
+    %tile = hl.splat %zero : !large
+    %a = hlgpu.alloc slots 1 : !room
+    hlgpu.write %tile, %a : !large -> !room
+    %0 = hlgpu.read %a : !room -> !large
+    hl.store %0, %y[%i] dims [0] extents [%n] : !large -> <f32, 1>
+    %b = hlgpu.alloc slots 1 : !room
+    hlgpu.write %tile, %b : !large -> !room
+    %1 = hlgpu.read %b : !room -> !large
+    hl.store %1, %y[%i] dims [0] extents [%n] : !large -> <f32, 1>
+  }
+}

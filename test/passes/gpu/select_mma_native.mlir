@@ -28,8 +28,14 @@ hl.kernel @engines version 1 {
     // CHECK: hlgpu.mma sync{{.*}}xf16>
     %widened = hl.dot %e, %e, %s extent %n {hl.engine = "sync"} : !bytes, !bytes -> !single
     // CHECK: hlgpu.mma sync
-    // expected-remark @+1 {{this dot uses mma.sync: wgmma needs at least 64 rows and 8 columns, and it has 32 and 64}}
-    %short = hl.dot %f, %h, %low extent %n {hl.engine = "wgmma"} : !flat, !half -> tensor<32x64xf32>
+    %short = hl.dot %f, %h, %low extent %n : !flat, !half -> tensor<32x64xf32>
+    // CHECK:      %[[FLIPPED:.*]] = hlgpu.mma wgmma{{.*}} -> tensor<64x32xf32>
+    // CHECK-NEXT: hl.transpose %[[FLIPPED]]
+    %flipped = hl.dot %f, %h, %low extent %n {hl.engine = "wgmma"} : !flat, !half -> tensor<32x64xf32>
+    %t, %least = builtin.unrealized_conversion_cast to tensor<64x32xf16>, tensor<32x32xf32>
+    // CHECK: hlgpu.mma sync
+    // expected-remark @+1 {{this dot uses mma.sync: wgmma needs at least 64 rows and 8 columns, and it has 32 and 32}}
+    %small = hl.dot %f, %t, %least extent %n {hl.engine = "wgmma"} : !flat, tensor<64x32xf16> -> tensor<32x32xf32>
   }
   hlgpu.launch "few_warps" grid(%n, %n, %n) warps 2 {
   ^bb0(%i: i64, %j: i64, %k: i64):

@@ -38,6 +38,17 @@ hl.kernel @refused version 1 {
       scf.yield %trip : i64
     } {hl.specialize = 1}
   }
+  hlgpu.launch "counted" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %queue = hlgpu.alloc slots 1 {queue} : <tensor<64xf32>>
+    %last = scf.for %trip = %i to %n step %n iter_args(%carried = %i) -> i64 : i64 {
+      scf.yield %trip : i64
+    }
+    // expected-remark @+1 {{not warp specialised: it has no load by tensor descriptor whose address can}}
+    scf.for %trip = %i to %n step %n : i64 {
+      hlgpu.push %x[%last] dims [0] extents [%n] to %queue : <f32, 1> -> <tensor<64xf32>>
+    } {hl.specialize = 1}
+  }
   hlgpu.launch "full" grid(%n, %n, %n) warps 32 {
   ^bb0(%i: i64, %j: i64, %k: i64):
     %queue = hlgpu.alloc slots 1 {queue} : <tensor<64xf32>>

@@ -62,6 +62,7 @@ hl.kernel @obstacles version 1 {
   %c66 = arith.constant 66 : i64
   %before = arith.constant -4 : i64
   %x = hl.tensor input "x" [%n, %c64] {aligned_base} : <f32, 2>
+  %skewed = hl.tensor input "skewed" [%n, %c64] strides [%c66, %c1] {aligned_base} : <f32, 2>
   %deep = hl.tensor input "deep" [%n, %n, %n, %n, %n, %c64] {aligned_base} : <f32, 6>
   %empty = hl.tensor input "empty" [%c0] {aligned_base} : <f32, 1>
   %odd = hl.tensor output "odd" [%c66] {aligned_base} : <f32, 1>
@@ -70,6 +71,8 @@ hl.kernel @obstacles version 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
     // expected-remark @+1 {{its tile does not run along the tensor's last dimension for 16 bytes}}
     %0 = hl.load %x[%c0, %c0] dims [0] extents [%c64] {hl.descriptor = true} : <f32, 2> -> !row
+    // expected-remark @+1 {{its tensor's strides are not known to be positive multiples of 16 bytes}}
+    %wide = hl.load %skewed[%c0, %c0] dims [1] extents [%c64] {hl.descriptor = true} : <f32, 2> -> !row
     // expected-remark @+1 {{its tensor has more than 5 dimensions}}
     %1 = hl.load %deep[%i, %i, %i, %i, %i, %c0] dims [5] extents [%c64] {hl.descriptor = true} : <f32, 6> -> !row
     // expected-remark @+1 {{its tensor is empty, or has a size above 2^30}}
@@ -84,5 +87,37 @@ hl.kernel @obstacles version 1 {
     hl.store %0, %y[%before] dims [0] extents [%c64] {hl.descriptor = true} : !row -> <f32, 1>
     // expected-remark @+1 {{the launch has another access to its tensor, and one of the two is a store}}
     %5 = hl.load %y[%c0] dims [0] extents [%c64] {hl.descriptor = true} : <f32, 1> -> !row
+  }
+}
+
+// CHECK-LABEL: @windows
+hl.kernel @windows version 1 {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c8 = arith.constant 8 : i64
+  %c64 = arith.constant 64 : i64
+  %before = arith.constant -4 : i64
+  %x = hl.tensor input "x" [%n, %c64] {aligned_base} : <f32, 2>
+  %y = hl.tensor output "y" [%n, %c64] {aligned_base} : <f32, 2>
+  // CHECK: ^bb0(%[[ROWS:[a-z0-9]+]]:
+  hlgpu.launch "windows" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%rows: i64, %j: i64, %k: i64):
+    scf.for %trip = %c0 to %n step %c1 : i64 {
+      %begin = arith.muli %trip, %c8 : i64
+      // TMA itself stops a tile that is ragged along an outer axis.
+      // CHECK:      hlgpu.push {{.*}} extents[%[[ROWS]], %c64
+      // CHECK-NEXT: hlgpu.pop
+      // CHECK-NEXT: %[[TILE:.*]] = hlgpu.read
+      %tile = hl.load %x[%begin, %c0] dims [0, 1] extents [%rows, %c64] {hl.descriptor = true} : <f32, 2> -> tensor<8x64xf32>
+      // No two trips store to one place, so none waits for the last one's store to land.
+      // CHECK:      hlgpu.drain %{{[0-9]+}} :
+      // CHECK-NEXT: hlgpu.write %[[TILE]]
+      // CHECK-NEXT: hlgpu.store_async {{.*}} extents[%[[ROWS]], %c64
+      hl.store %tile, %y[%begin, %c0] dims [0, 1] extents [%rows, %c64] {hl.descriptor = true} : tensor<8x64xf32> -> <f32, 2>
+      // CHECK: hlgpu.push {{.*}} extents[%c8
+      // CHECK: hl.mask
+      %early = hl.load %x[%before, %c0] dims [0, 1] extents [%rows, %c64] {hl.descriptor = true} : <f32, 2> -> tensor<8x64xf32>
+    }
   }
 }

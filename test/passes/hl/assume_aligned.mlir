@@ -28,3 +28,16 @@ hl.kernel @k version 1 {
     hl.store %3, %wide[%i, %i] dims [1] extents [%n] : tensor<512xf32> -> <f32, 2>
   }
 }
+
+hl.kernel @beside version 1 {
+  %n = hl.size "N"
+  // CHECK: "offsets" {{.*}} {aligned_base}
+  %offsets = hl.tensor input "offsets" [%n] : <i32, 1>
+  // CHECK: "large" {{.*}} {aligned_base, aligned_rows}
+  %large = hl.tensor input "large" [%n] : <f32, 1>
+  hl.loop [%n] attributes {hl.warps = 1} {
+  ^bb0(%i: i64):
+    %0 = hl.load %offsets[%i] dims [0] extents [%n] : <i32, 1> -> tensor<64xi32>
+    %1 = hl.load %large[%i] dims [0] extents [%n] : <f32, 1> -> tensor<4096xf32>
+  }
+}

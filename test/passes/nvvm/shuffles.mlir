@@ -59,3 +59,18 @@ hl.kernel @within_a_lane version 1 {
     %moved = hlgpu.convert %tile : !copies -> !tile
   }
 }
+
+// From a product's result to a right operand.
+!result = tensor<16x8xf16, #hlgpu.layout<lanes = [2, 4, 8, 16, 32]>>
+!operand = tensor<16x8xf16, #hlgpu.layout<lanes = [16, 32, 1, 2, 4]>>
+// CHECK-LABEL: llvm.func @matrices
+hl.kernel @matrices version 1 {
+  %c1 = arith.constant 1 : i64
+  %value = hl.scalar "value" : f16
+  hlgpu.launch "matrices" grid(%c1, %c1, %c1) warps 1 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %tile = hl.splat %value : !result
+    // CHECK-COUNT-2: movmatrix.sync.aligned.m8n8.trans.b16
+    %moved = hlgpu.convert %tile : !result -> !operand
+  }
+}
