@@ -25,6 +25,7 @@ struct Neighbours {
   void addHints();
   void addEngines();
   void addIndexing();
+  void addLaunches();
 
   const Config &config;
   const Subject &subject;
@@ -118,6 +119,23 @@ void Neighbours::addHints() {
   next().eviction = {config.eviction.empty() ? "first" : ""};
 }
 
+/// A launch that has keys of its own is deaf to the general ones.
+void Neighbours::addLaunches() {
+  for (const auto &[name, json] : config.launches) {
+    Config own = Config::parse(json), effective = config.forLaunch(name);
+    own.numWarps = effective.numWarps;
+    own.numStages = effective.numStages;
+    own.pidType = effective.pidType;
+    Neighbours inner{own, subject};
+    inner.addTileSteps(false);
+    inner.addTileSteps(true);
+    inner.addEngines();
+    inner.addGrids();
+    for (const Config &neighbour : inner.found)
+      next().launches[name] = neighbour.json();
+  }
+}
+
 // A step that means nothing to this kernel compiles to the same code, and is not timed.
 std::vector<Config> neighbours(const Config &config, const Subject &subject) {
   Neighbours all{config, subject};
@@ -126,6 +144,7 @@ std::vector<Config> neighbours(const Config &config, const Subject &subject) {
       all.next().tunables[name] = choice;
   all.addTileSteps(false);
   all.addTileSteps(true);
+  all.addLaunches();
   all.addEngines();
   if (subject.target.hasTma)
     all.addIndexing();

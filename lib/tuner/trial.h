@@ -9,7 +9,7 @@ namespace tilec::tuner {
 struct Trial {
   enum class Outcome {
     Timed,
-    /// It does not fit, spills registers, or gives the same code as another.
+    /// It does not fit, spills many registers, or gives the same code as another.
     Dropped,
     Crashed,
     /// Its results differ from the reference evaluator's, which is a bug in the compiler.

@@ -169,6 +169,18 @@ TEST(SpaceTest, NeighboursAreLegalAndKeepThePrecision) {
   EXPECT_THAT(blocks, testing::ElementsAre(64, 100, 128));
 }
 
+TEST(SpaceTest, StepsEachLaunchThatHasKeysOfItsOwn) {
+  Config config = Config::parse(R"({"num_warps": 4, "num_stages": 2, "pid_type": "flat",
+      "launches": {"first": {"num_warps": 1}, "second": {"block_sizes": [64]}}})");
+  std::set<std::pair<int64_t, int64_t>> tried;
+  for (const Config &neighbour : neighbours(config, {Target::named("sm_90a"), {}})) {
+    Config legal = Config::parse(neighbour.json());
+    tried.emplace(*legal.forLaunch("first").numWarps, legal.forLaunch("second").blockSizes[0]);
+  }
+  using testing::Pair;
+  EXPECT_THAT(tried, testing::ElementsAre(Pair(1, 32), Pair(1, 64), Pair(1, 128), Pair(2, 64)));
+}
+
 TEST(SpaceTest, TriesOnlyWhatTheTargetHas) {
   Config config = Config::parse(R"({"num_warps": 4, "num_stages": 1, "pid_type": "flat",
       "indexing": "tensor_descriptor"})");

@@ -95,8 +95,9 @@ std::string Tuning::compile(Trial &trial) {
   std::string code = readFile(folder / (manifest.fileStem(variant) + ".ptx"));
   for (const Launch &launch : variant.launches) {
     code += launch.grid[0].str();
-    if (launch.spillBytes)
-      trial.reason = "it spills registers";
+    // The fastest config may spill a little, but not much.
+    if (launch.spillBytes > 512)
+      trial.reason = "it spills many registers";
   }
   // This fails, harmlessly, if another candidate has given the same code.
   std::error_code ignored;
