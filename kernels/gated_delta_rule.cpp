@@ -9,27 +9,67 @@
 // the chunk gives o = decay (q S) + toOutput R and adds k^T (toState R) to the decayed state. The
 // two matrices do not depend on S, so one launch makes them for all chunks at once, and a second
 // walks each sequence.
+//
+// The f32 final state is made of 16-bit products, so `tilec check` and `tilec tune` need
+// `--atol 1e-2 --rtol 1e-2`.
+#include <array>
 #include <numbers>
 #include <tilec/hl.h>
 using hl::all, hl::newaxis;
 
 constexpr int chunk = 64;
 
-static hl::Value row() { return hl::arange(chunk).to(hl::i32)[all, newaxis]; }
-static hl::Value column() { return hl::arange(chunk).to(hl::i32)[newaxis, all]; }
+// The side of the blocks that a warp multiplies at once.
+constexpr int side = 16, blocks = chunk / side;
 
-// X such that (I - L) X = diag(right), for the part L of `lower` below its diagonal. Each step
-// joins the inverses of neighbouring diagonal blocks, which unlike a power series cancels nothing.
-// f16 has tf32's digits.
-static hl::Value solve(const hl::Value &lower, const hl::Value &right) {
-  auto joins = [&](int size) { return ((row() ^ column()) & -size) == size; };
-  auto inverse = hl::where(joins(1), lower.to(hl::f32), (row() == column()).to(hl::f32));
-  for (int size = 2; size < chunk; size *= 2) {
-    auto blocks = inverse.to(hl::f16);
-    inverse =
-        hl::dot(hl::where(joins(size), hl::dot(blocks, lower), 0.0F).to(hl::f16), blocks, inverse);
+static hl::Value rows(int count) { return hl::arange(count).to(hl::i32)[all, newaxis]; }
+static hl::Value columns(int count) { return hl::arange(count).to(hl::i32)[newaxis, all]; }
+
+// The inverse of I - L, where L is the triangle `lower` less its diagonal. Each step joins the
+// inverses of neighbours on the diagonal, which unlike a power series cancels nothing. It works in
+// f16, which has the digits of tf32, and range enough for any recurrence that does not diverge.
+static hl::Value invertBlock(const hl::Value &lower) {
+  auto joins = [](int size) { return ((rows(side) ^ columns(side)) & -size) == size; };
+  auto inverse = hl::where(joins(1), lower.to(hl::f32), (rows(side) == columns(side)).to(hl::f32));
+  for (int size = 2; size < side; size *= 2) {
+    auto parts = inverse.to(hl::f16);
+    auto between = hl::where(joins(size), hl::dot(parts, lower), 0.0F);
+    inverse = hl::dot(between.to(hl::f16), parts, inverse);
   }
-  return inverse * right[newaxis, all];
+  return inverse;
+}
+
+// A lower triangular matrix, a block at a time, so that its zeros cost nothing.
+using Triangle = std::array<std::array<hl::Value, blocks>, blocks>;
+
+static hl::Range band(int i) { return hl::slice(i * side, side); }
+
+static Triangle triangleOf(const hl::Value &matrix) {
+  Triangle parts;
+  for (int i = 0; i < blocks; ++i)
+    for (int j = 0; j <= i; ++j)
+      parts[i][j] = matrix[band(i), band(j)];
+  return parts;
+}
+
+// Block (i, j) of a product, from the terms before `end`, in the dtype of `left`.
+static hl::Value product(const Triangle &left, const Triangle &right, int i, int j, int end) {
+  auto sum = hl::zeros({side, side});
+  for (int m = j; m < end; ++m)
+    sum = hl::dot(left[i][m], right[m][j].to(left[i][m].dtype()), sum);
+  return sum;
+}
+
+// As `invertBlock`, by substitution.
+static Triangle invert(const Triangle &lower) {
+  Triangle inverse;
+  for (int i = 0; i < blocks; ++i) {
+    inverse[i][i] = invertBlock(lower[i][i]);
+    for (int j = 0; j < i; ++j)
+      inverse[i][j] =
+          hl::dot(inverse[i][i].to(hl::f16), product(lower, inverse, i, j, i).to(hl::f16));
+  }
+  return inverse;
 }
 
 HL_KERNEL(gated_delta_rule) {
@@ -67,8 +107,9 @@ HL_KERNEL(gated_delta_rule) {
   auto bound = [&](const auto &n) { return hl::clamp(offsets[n].to(hl::i64), 0, T); };
 
   for (auto [slot, head] : hl::grid("chunks", {slots, HV})) {
+    // The slot's sequence is the last that starts at or before it.
     hl::Value n = -1;
-    for (auto each : hl::tile(N, 128))
+    for (auto each : hl::tile(N, 32))
       n += hl::sum(firstSlot(bound(each), each.index()) <= slot, 0);
     auto begin = bound(n) + hl::clamp(slot - firstSlot(bound(n), n), 0, slots) * chunk;
     auto length = bound(n + 1) - begin;
@@ -77,9 +118,10 @@ HL_KERNEL(gated_delta_rule) {
       auto ofChunk = [&](const hl::Tensor &tensor) { return tensor.narrow(0, begin, length); };
       auto keyHead = head / (HV / H);
       auto keys = ofChunk(k)[t, keyHead, all], queries = ofChunk(q)[t, keyHead, all];
+      // Tensor cores sum the squares, as the diagonal of a product.
       auto normaliser = [&](const hl::Value &x) {
-        auto wide = x.to(hl::f32);
-        return normalises ? hl::rsqrt(hl::sum(wide * wide, -1) + 1e-6F) : hl::full({chunk}, 1.0F);
+        auto squares = hl::where(rows(chunk) == columns(chunk), hl::dot(x, x.T()), -0.0F);
+        return normalises ? hl::rsqrt(hl::sum(squares, -1) + 1e-6F) : hl::full({chunk}, 1.0F);
       };
       auto keyScale = normaliser(keys), queryScale = normaliser(queries) * scale;
       auto strength = ofChunk(beta)[t, head].to(hl::f32);
@@ -91,15 +133,24 @@ HL_KERNEL(gated_delta_rule) {
       queryDecays[slot, head, all] = hl::fastExp2(gate) * queryScale;
       stateDecays[slot, head] = hl::fastExp2(lastGate);
 
-      auto decays = hl::where(row() >= column(),
-                              hl::fastExp2(gate[all, newaxis] - gate[newaxis, all]), 0.0F) *
-                    keyScale[newaxis, all];
-      auto weights = (hl::dot(queries, keys.T()) * decays * queryScale[all, newaxis]).to(hl::f16);
-      auto overlaps = hl::dot(keys, keys.T()) * decays * (-strength * keyScale)[all, newaxis];
-      auto solved = solve(overlaps.to(hl::f16), strength);
-      toOutput[slot, head, all, all] = hl::dot(weights, solved.to(hl::f16));
-      toState[slot, head, all, all] =
-          solved * (hl::fastExp2(lastGate - gate) * keyScale)[all, newaxis];
+      auto decays = hl::where(rows(chunk) >= columns(chunk),
+                              hl::fastExp2(gate[all, newaxis] - gate[newaxis, all]), 0.0F)
+                        .to(hl::f16);
+      auto withKeys = [&](const hl::Value &x, const hl::Value &rowScale) {
+        return hl::dot(x, keys.T()) * rowScale[all, newaxis] * keyScale[newaxis, all];
+      };
+      auto inverse = invert(triangleOf(withKeys(keys, -strength * keyScale).to(hl::f16) * decays));
+      auto weights = triangleOf((withKeys(queries, queryScale) * decays).to(dtype));
+      auto remaining = (hl::fastExp2(lastGate - gate) * keyScale)[all, newaxis];
+      auto store = [&](const hl::Tensor &matrices, auto block) {
+        for (int i = 0; i < blocks; ++i)
+          for (int j = 0; j < blocks; ++j)
+            matrices[slot, head, band(i), band(j)] =
+                j > i ? hl::zeros({side, side})
+                      : block(i, j) * strength[newaxis, all][all, band(j)];
+      };
+      store(toState, [&](int i, int j) { return inverse[i][j] * remaining[band(i), all]; });
+      store(toOutput, [&](int i, int j) { return product(weights, inverse, i, j, i + 1); });
     });
   }
 

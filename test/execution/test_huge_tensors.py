@@ -4,10 +4,13 @@ import math
 
 import numpy as np
 import pytest
+from benchmark import recurrence
 from benchmark.ops import CHUNK, OPS, tolerance_used
 from benchmark.runtime import Pointer
 from execution.devices import POISON, SHIPPED
+from execution.formats import STORAGE, decode, encode
 from execution.memory import GpuBuffer, gpu_free_bytes
+from execution.test_gated_delta_rule import assert_close, drawn
 
 
 def need_gigabytes(count):
@@ -60,3 +63,29 @@ def test_states_that_pass_the_limit_before_any_input_does(gpu):
         for chunk, data in zip((0, chunks - 1), ends.reshape(2, -1), strict=True):
             actual = buffers[name].read(chunk * 4 * data.size, 4 * data.size).view(np.float32)
             assert tolerance_used(actual, data) <= 1, (name, chunk)
+
+
+def test_a_forward_pass_over_half_a_million_tokens(gpu):
+    """Tokens of zeros leave the state alone, so only the first and last chunks count."""
+    need_gigabytes(14)
+    chunks, inputs = 8193, drawn([2 * CHUNK], HV=32, K=128, V=128)
+    expected = recurrence.run(inputs)
+    inputs["cu_seqlens"][1] = chunks * CHUNK
+    wide = {"g": "f32", "cu_seqlens": "i32", "initial_state": "f32", "final_state": "f32"}
+    buffers, pointers, parts = {}, [], {}
+    for name, ends in (inputs | expected).items():
+        dtype, is_long = wide.get(name, "bf16"), len(ends) == 2 * CHUNK
+        shape = (chunks * CHUNK, *ends.shape[1:]) if is_long else ends.shape
+        data, size = encode(ends, dtype), STORAGE[dtype].itemsize * math.prod(shape)
+        buffers[name] = GpuBuffer(size, 0 if name in inputs else POISON)
+        pointers.append(Pointer(buffers[name].address, shape, dtype))
+        first, last = data.reshape(2, -1)
+        parts[name] = [(0, first), (size - last.nbytes, last)]
+        for offset, part in parts[name] if name in inputs else []:
+            buffers[name].write(offset, part)
+
+    gpu.load(SHIPPED / "gated_delta_rule.cpp", K=128, V=128).launch(*pointers)
+    for name, right in expected.items():
+        read = [buffers[name].read(at, part.nbytes).view(part.dtype) for at, part in parts[name]]
+        actual = decode(np.concatenate(read), wide.get(name, "bf16"))
+        assert_close({name: actual.reshape(right.shape)}, expected)

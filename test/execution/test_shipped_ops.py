@@ -67,6 +67,13 @@ def test_quantising_takes_each_scale_from_a_whole_group_of_512(device):
     assert_within_tolerance(device.load(SHIPPED / "fp8_quant.cpp", G=512), op, shape)
 
 
+def test_a_recurrence_over_no_tokens_stores_nothing(device):
+    op, shape = OPS["gdn_chunk_fwd_h"], (2, 0, 3, 16, 16)
+    inputs = {name: x[:, :0] for name, x in op.inputs((2, 1, 3, 16, 16)).items()}
+    empty = {name: np.empty(sizes) for name, sizes in op.output_shapes(shape).items()}
+    device.load(SHIPPED / "gdn_chunk_fwd_h.cpp", K=16, V=16).check(inputs, empty)
+
+
 def test_conv_of_ragged_lengths(device):
     kernel = device.load(SHIPPED / "causal_conv1d.cpp", W=5)
     for length in (1, 3, 63, 65, 129, 1026, 4099):
@@ -76,6 +83,7 @@ def test_conv_of_ragged_lengths(device):
 # What to compile a row with, where it does not say.
 TYPICAL = {name: dict(extents(op, op.ranked_shapes[0])) for name, op in OPS.items()} | {
     "causal_conv1d_update": {"W": 4, "L": 3, "dtype": "bf16"},
+    "gated_delta_rule": {"H": 2, "HV": 8, "K": 128, "V": 128},
     "gated_delta_rule_step": {"K": 256, "V": 128},
 }
 
@@ -93,6 +101,13 @@ def test_no_row_of_a_config_table_spills(name, row, arch, tmp_path):
     settings = TYPICAL[name] | row.get("set", {})
     flags = source_flags(SHIPPED / f"{name}.cpp", row["config"], settings)
     variants = compile_folder(tmp_path, flags, arch)
+    if name == "gated_delta_rule":
+        # Its first launch is fastest with a chunk in one warp's registers, and a few words over.
+        (aligned,) = (each for each in variants if each["name"].startswith("aligned"))
+        chunks, sequences = (launch["spill_bytes"] for launch in aligned["launches"])
+        assert sequences == 0
+        assert chunks <= 128 or arch not in ENGINES
+        return
     if "occupancy" in row["config"]:
         # That bound on registers is for vectors. Without them each element takes one of its own.
         variants = [each for each in variants if each["name"].startswith("aligned")]
@@ -116,4 +131,13 @@ def test_each_indexing_and_engine(native, name, indexing, engine):
     assert ("cp.async.bulk.tensor" in kernel.ptx) == (indexing != "pointer")
     assert (ENGINES[native.arch] in kernel.ptx) == (has_dots and engine == "native")
     assert ("mma.sync" in kernel.ptx) == (has_dots and engine == "sync")
+    assert_within_tolerance(kernel, op, shape)
+
+
+def test_an_operand_of_one_matrix_for_each_warp(native):
+    op, shape = OPS["gdn_chunk_fwd_o"], (1, 64, 1, 128, 16)
+    config = {"mma": ENGINES[native.arch], "num_warps": 8, "block_sizes": [64, 8, 8]}
+    kernel = native.load(SHIPPED / "gdn_chunk_fwd_o.cpp", config, **op.sizes(shape))
+    # tcgen05 needs more columns.
+    assert ("stmatrix.sync.aligned.m8n8.x1" in kernel.ptx) == (native.arch == "sm_90a")
     assert_within_tolerance(kernel, op, shape)

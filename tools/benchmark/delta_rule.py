@@ -5,10 +5,10 @@ It exits with 1 if our error is more than 1.5 times FLA's, or our bits differ be
 
 import argparse
 import json
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,16 +17,16 @@ import torch
 from benchmark import recurrence
 from benchmark.card import describe_card
 from benchmark.compiler import KERNELS
-from benchmark.runtime import Device, Kernel, Pointer
+from benchmark.launching import bind_kernel, compile_kernel
 from benchmark.timing import time_microseconds
 
+SOURCE = KERNELS / "gated_delta_rule.cpp"
 HEAD_SIZE = 128
 MOST_ERROR_RATIO = 1.5
 REPEATS = 200
-_DTYPES = {torch.bfloat16: "bf16", torch.float32: "f32", torch.int32: "i32"}
 
 Inputs = dict[str, torch.Tensor]
-# Allocates o and final_state, and gives them.
+# Gives o and final_state.
 Run = Callable[[], tuple[torch.Tensor, torch.Tensor]]
 
 
@@ -48,15 +48,11 @@ def inputs_for(shape: Shape, kind: str = "model") -> Inputs:
 
 
 def tilec(build: Path, folder: Path, inputs: Inputs) -> Run:
-    kernel = Kernel(build / "lib/libtilec_runtime.so", folder, Device.GPU)
+    outputs = torch.empty_like(inputs["v"]), torch.empty_like(inputs["initial_state"])
+    launch = bind_kernel(build, folder, [*inputs.values(), *outputs])
 
     def run() -> tuple[torch.Tensor, torch.Tensor]:
-        outputs = torch.empty_like(inputs["v"]), torch.empty_like(inputs["initial_state"])
-        tensors = (*inputs.values(), *outputs)
-        arguments = [Pointer(x.data_ptr(), tuple(x.shape), _DTYPES[x.dtype]) for x in tensors]
-        space = torch.empty(kernel.workspace_bytes(*arguments), dtype=torch.uint8, device="cuda")
-        stream = torch.cuda.current_stream().cuda_stream
-        kernel.launch(*arguments, stream=stream, workspace=(space.data_ptr(), len(space)))
+        launch()
         return outputs
 
     return run
@@ -82,28 +78,29 @@ def errors(run: Run, expected: Inputs) -> dict[str, float]:
     return {name: recurrence.relative_error(x.double(), right) for (name, right), x in results}
 
 
-def peak_megabytes(run: Run) -> float:
+def peak_megabytes(bind: Callable[[Inputs], Run], inputs: Inputs) -> float:
     """Beyond the inputs."""
     torch.cuda.reset_peak_memory_stats()
     before = torch.cuda.memory_allocated()
-    run()
+    bind(inputs)()
     return float(torch.cuda.max_memory_allocated() - before) / 1e6
 
 
 def compare(build: Path, folder: Path, shape: Shape) -> dict[str, dict[str, Any]]:
-    results: dict[str, dict[str, Any]] = {"tilec": {"errors": {}}, "FLA": {"errors": {}}}
+    binders = {"tilec": partial(tilec, build, folder), "FLA": partial(fla, shape)}
+    results: dict[str, dict[str, Any]] = {name: {"errors": {}} for name in binders}
     for kind in recurrence.KINDS:
         inputs = inputs_for(shape, kind)
         expected = recurrence.run({name: x.double() for name, x in inputs.items()})
-        runs = {"tilec": tilec(build, folder, inputs), "FLA": fla(shape, inputs)}
-        for name, run in runs.items():
-            for output, error in errors(run, expected).items():
+        for name, bind in binders.items():
+            for output, error in errors(bind(inputs), expected).items():
                 results[name]["errors"][f"{output}, {kind}"] = error
-    for name, run in runs.items():
-        first = run()
+    for name, bind in binders.items():
+        run = bind(inputs)
+        first = [output.clone() for output in run()]
         results[name] |= {
             "same_bits": all(all(map(torch.equal, first, run())) for _ in range(REPEATS)),
-            "megabytes": peak_megabytes(run),
+            "megabytes": peak_megabytes(bind, inputs),
             "microseconds": time_microseconds(run),
         }
     return results
@@ -120,10 +117,10 @@ def main() -> int:
     rows, is_right = [], True
     for shape in SHAPES:
         with tempfile.TemporaryDirectory(prefix="tilec-benchmark-") as folder:
-            sizes = f"H={shape.key_heads},HV={shape.value_heads},K={HEAD_SIZE},V={HEAD_SIZE}"
-            command = [arguments.build / "bin/tilec", "compile", KERNELS / "gated_delta_rule.cpp"]
-            flags = ["--arch", card["arch"], "--set", sizes, "-o", folder]
-            subprocess.run([*command, *flags], check=True, stdout=subprocess.DEVNULL)
+            heads = f"H={shape.key_heads},HV={shape.value_heads},K={HEAD_SIZE},V={HEAD_SIZE}"
+            # As tilec.ops does: a lone sequence may have a row of its own in the table.
+            sizes = heads + ",N=1" * (shape.sequences == 1)
+            compile_kernel(arguments.build, SOURCE, sizes, card["arch"], Path(folder))
             results = compare(arguments.build, Path(folder), shape)
         rows.append(shape._asdict() | results)
         ours, theirs = results["tilec"], results["FLA"]

@@ -5,7 +5,6 @@ It exits with 1 if one of ours is out of tolerance.
 
 import argparse
 import json
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -20,6 +19,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from benchmark import triton_products
 from benchmark.card import describe_card
 from benchmark.compiler import KERNELS
+from benchmark.launching import compile_kernel
 from benchmark.runtime import Device, Kernel, Pointer
 from benchmark.timing import time_microseconds
 
@@ -119,12 +119,7 @@ def main() -> int:
         settings = ",".join(f"{name}={size}" for name, size in product.sizes.items())
         with tempfile.TemporaryDirectory(prefix="tilec-benchmark-") as folder:
             source = KERNELS / "examples" / f"{product.example}.cpp"
-            flags = ["--arch", card["arch"], "--set", settings, "-o", folder]
-            subprocess.run(
-                [arguments.build / "bin/tilec", "compile", source, *flags],
-                check=True,
-                stdout=subprocess.DEVNULL,
-            )
+            compile_kernel(arguments.build, source, settings, card["arch"], Path(folder))
             runs = {"tilec": launcher(arguments.build, Path(folder), product), **product.peers}
         results[product.example] = {name: measure(product, run) for name, run in runs.items()}
         for name, each in results[product.example].items():

@@ -7,7 +7,6 @@ import numpy as np
 
 from benchmark.ops import Tensors
 
-
 # Under "forgetful" the state is gone at once, and otherwise it lives across chunks, as in a trained
 # model. "correlated" keys have a cosine of a half, so that a chunk's tokens depend on one another.
 KINDS = ("forgetful", "correlated", "model")
