@@ -25,6 +25,19 @@ def report(name: str, call: Callable[[], object], per_batch: int = 200, batches:
     print(f"{name:36} {statistics.median(seconds) * 1e6:6.2f} us", flush=True)
 
 
+def report_decode_ops() -> None:
+    def ones(*shape: int, dtype: torch.dtype = torch.bfloat16) -> torch.Tensor:
+        return torch.ones(shape, dtype=dtype, device="cuda")
+
+    ops, x, index = tilec.ops, ones(1, 128), torch.zeros(1, dtype=torch.int32, device="cuda")
+    report("ops.per_token_group_quant_fp8", lambda: ops.per_token_group_quant_fp8(x, 128))
+    window, weight = ones(1, 128, 4), ones(128, 4)
+    report("ops.causal_conv1d_update", lambda: ops.causal_conv1d_update(x, window, weight))
+    head, gate = ones(1, 1, 128), ones(1, 1, dtype=torch.float32)
+    step = head, head, head, -gate, gate / 128, ones(1, 1, 128, 128, dtype=torch.float32), index
+    report("ops.gated_delta_rule_step", lambda: ops.gated_delta_rule_step(*step))
+
+
 def main() -> None:
     print(torch.cuda.get_device_name(), flush=True)
     seven = tilec.compile(SEVEN)
@@ -37,6 +50,7 @@ def main() -> None:
     report("CuPy, outputs given", lambda: seven(*arrays))
     rows = torch.randn(1, 128, device="cuda")
     report("tilec.ops.fp8_quant", lambda: tilec.ops.fp8_quant(rows))
+    report_decode_ops()
     report("torch.add, for scale", lambda: torch.add(inputs[0], inputs[1], out=tensors[6]))
     report("tilec.compile, from the cache", lambda: tilec.compile(SEVEN), per_batch=1)
 
