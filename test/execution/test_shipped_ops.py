@@ -88,26 +88,37 @@ TYPICAL = {name: dict(extents(op, op.ranked_shapes[0])) for name, op in OPS.item
 }
 
 
-def table_rows():
-    for table in sorted(SHIPPED.glob("*.configs.json")):
-        name = table.name.removesuffix(".configs.json")
-        for number, row in enumerate(json.loads(table.read_text())["rows"], 1):
+def table_rows(names):
+    for name in sorted(names):
+        table = json.loads((SHIPPED / f"{name}.configs.json").read_text())
+        for number, row in enumerate(table["rows"], 1):
             for arch in [row["arch"]] if "arch" in row else ENGINES:
                 yield pytest.param(name, row, arch, id=f"{name}-row{number}-{arch}")
 
 
-@pytest.mark.parametrize(("name", "row", "arch"), list(table_rows()))
-def test_no_row_of_a_config_table_spills(name, row, arch, tmp_path):
+def compile_row(name, row, arch, folder):
     settings = TYPICAL[name] | row.get("set", {})
-    flags = source_flags(SHIPPED / f"{name}.cpp", row["config"], settings)
-    variants = compile_folder(tmp_path, flags, arch)
-    if name == "gated_delta_rule":
-        # Its first launch is fastest with a chunk in one warp's registers, and a few words over.
-        (aligned,) = (each for each in variants if each["name"].startswith("aligned"))
-        chunks, sequences = (launch["spill_bytes"] for launch in aligned["launches"])
-        assert sequences == 0
-        assert chunks <= 128 or arch not in ENGINES
-        return
+    return compile_folder(
+        folder, source_flags(SHIPPED / f"{name}.cpp", row["config"], settings), arch
+    )
+
+
+TABLES = {table.name.removesuffix(".configs.json") for table in SHIPPED.glob("*.configs.json")}
+
+
+@pytest.mark.parametrize(("name", "row", "arch"), list(table_rows({"gated_delta_rule"})))
+def test_the_forward_pass_spills_only_in_its_first_launch(name, row, arch, tmp_path):
+    """That is fastest with a chunk in one warp's registers, and a few words over."""
+    variants = compile_row(name, row, arch, tmp_path)
+    (aligned,) = (each for each in variants if each["name"].startswith("aligned"))
+    chunks, sequences = (launch["spill_bytes"] for launch in aligned["launches"])
+    assert sequences == 0
+    assert chunks <= 128 or arch not in ENGINES
+
+
+@pytest.mark.parametrize(("name", "row", "arch"), list(table_rows(TABLES - {"gated_delta_rule"})))
+def test_no_row_of_another_table_spills(name, row, arch, tmp_path):
+    variants = compile_row(name, row, arch, tmp_path)
     if "occupancy" in row["config"]:
         # That bound on registers is for vectors. Without them each element takes one of its own.
         variants = [each for each in variants if each["name"].startswith("aligned")]
