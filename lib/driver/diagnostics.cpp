@@ -24,16 +24,16 @@ Diagnostics::Diagnostics(mlir::MLIRContext &context, std::string file,
       handler(&context, [this](mlir::Diagnostic &diagnostic) { handle(diagnostic); }) {}
 
 void Diagnostics::handle(mlir::Diagnostic &diagnostic) {
-  bool isError = diagnostic.getSeverity() == mlir::DiagnosticSeverity::Error;
   auto where = diagnostic.getLocation()->findInstanceOf<mlir::FileLineColLoc>();
-  auto text = [&](const std::string &ending) {
-    return formatDiagnostic(where ? where.getFilename().str() : file, where ? where.getLine() : 0,
-                            isError ? "error" : "remark", diagnostic.str() + ending);
-  };
-  if (isError && error.empty())
-    error = text("");
-  else if (!isError && !remarked.contains(text("")) && remarked.insert(text(qualifier)).second)
-    remark(text(qualifier));
+  std::string source = where ? where.getFilename().str() : file, message = diagnostic.str();
+  unsigned line = where ? where.getLine() : 0;
+  if (diagnostic.getSeverity() == mlir::DiagnosticSeverity::Error) {
+    if (error.empty())
+      error = formatDiagnostic(source, line, "error", message);
+  } else if (!remarked.contains({source, line, message}) &&
+             remarked.emplace(source, line, message + qualifier).second) {
+    remark(formatDiagnostic(source, line, "remark", message + qualifier));
+  }
 }
 
 void Diagnostics::check(mlir::LogicalResult result) {

@@ -32,7 +32,8 @@ private:
   /// For diagnostics that have no line.
   std::string file;
   std::function<void(const std::string &)> remark;
-  std::set<std::string> remarked;
+  /// The file, line and message of each.
+  std::set<std::tuple<std::string, unsigned, std::string>> remarked;
   std::string error;
   mlir::ScopedDiagnosticHandler handler;
 };

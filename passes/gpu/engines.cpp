@@ -37,16 +37,24 @@ uint32_t columnsAtOnce(hlgpu::MmaOp mma) {
                   std::bit_floor<uint32_t>(2 * std::max<int64_t>(entry - besideTheSums, 8)));
 }
 
-/// Why `wgmma` or `tcgen05`, whichever the target has, cannot take it.
-static std::optional<std::string> nativeObstacle(hl::DotOp dot, const Target &target,
-                                                 bool isTransposed) {
+static RankedTensorType transposedType(RankedTensorType matrix) {
+  return matrix.clone({matrix.getDimSize(1), matrix.getDimSize(0)});
+}
+
+Value transposed(ImplicitLocOpBuilder &b, Value tile) {
+  RankedTensorType type = transposedType(hl::tileTypeOf(tile));
+  if (auto splat = tile.getDefiningOp<hl::SplatOp>())
+    return hl::SplatOp::create(b, type, splat.getValue());
+  return hl::TransposeOp::create(b, type, tile, ArrayRef<int64_t>{1, 0});
+}
+
+/// Why `wgmma` or `tcgen05`, whichever the target has, cannot take it with this accumulator.
+static std::optional<std::string> nativeObstacle(hl::DotOp dot, RankedTensorType acc,
+                                                 const Target &target) {
   const std::string &engine = target.nativeMma;
   auto launch = dot->getParentOfType<hlgpu::LaunchOp>();
   if (engine.empty() || !launch)
     return target.arch + " has neither wgmma nor tcgen05";
-  RankedTensorType acc = dot.getType();
-  if (isTransposed)
-    acc = acc.clone({acc.getDimSize(1), acc.getDimSize(0)});
   auto unit = static_cast<layout::MmaUnit>(*hl::symbolizeEngine(engine));
   int64_t columns = layout::MmaShape{1, 1, 1, 1, unit}.leastColumns();
   if (acc.getDimSize(0) < 64 || acc.getDimSize(1) < columns)
@@ -72,9 +80,9 @@ EngineChoice chooseEngine(hl::DotOp dot, const Target &target) {
     return {Engine::Sync, "as mma asks"};
   if (!asked && dot.getLhs().getType().getElementType().isF32())
     return {Engine::Sync, "the default for f32, whose operands pass through registers anyway"};
-  if (std::optional<std::string> obstacle = nativeObstacle(dot, target, false)) {
+  if (std::optional<std::string> obstacle = nativeObstacle(dot, dot.getType(), target)) {
     // A row then lies across warps, which can cost more than it gains. So it must be asked for.
-    if (asked && !nativeObstacle(dot, target, true))
+    if (asked && !nativeObstacle(dot, transposedType(dot.getType()), target))
       return {*hl::symbolizeEngine(target.nativeMma),
               "as mma asks, and transposed since " + *obstacle, true};
     return {Engine::Sync, *obstacle};

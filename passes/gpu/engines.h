@@ -26,6 +26,9 @@ inline bool isWgmma(Operation *op) {
   return mma && mma.getEngine() == hl::Engine::Wgmma;
 }
 
+/// Of a matrix.
+Value transposed(ImplicitLocOpBuilder &b, Value tile);
+
 /// Transposing moves no register.
 inline Value beforeTransposes(Value tile) {
   auto transpose = tile.getDefiningOp<hl::TransposeOp>();

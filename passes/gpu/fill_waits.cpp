@@ -1,6 +1,6 @@
 // A warpgroup idles while it waits for a wgmma, and the tensor cores while it works on the result.
-// So before each wait go the later products that could start already, and what prepares
-// their operands and sums.
+// So before each wait go the later products that could start already, and what prepares their
+// operands and sums.
 #include "passes/gpu/engines.h"
 #include "passes/passes.h"
 
@@ -135,21 +135,22 @@ Operation *Filler::hoist(Operation *target, Operation *waiter) {
 }
 
 Operation *Filler::fill(Operation *waiter) {
-  Ops targets = productsAhead(waiter);
+  const Ops products = productsAhead(waiter);
+  if (products.empty())
+    return nullptr;
+  Ops targets = products;
   auto prepare = [&](Value operand) {
     Operation *op = beforeTransposes(operand).getDefiningOp();
     if (op && (hl::isPointwise(op) || isa<hlgpu::SplitOp, hlgpu::RoundOp>(op)) &&
         op->getBlock() == &block && waiter->isBeforeInBlock(op))
       targets.push_back(op);
   };
-  for (auto [index, product] : llvm::enumerate(Ops(targets))) {
-    // The left operands of later products are kept to fill later waits.
-    if (index == 0)
-      prepare(cast<hlgpu::MmaOp>(product).getLhs().front());
+  // The left operands of later products are kept to fill later waits.
+  prepare(cast<hlgpu::MmaOp>(products.front()).getLhs().front());
+  for (Operation *product : products)
     prepare(cast<hlgpu::MmaOp>(product).getAcc());
-  }
   // The vectors that the result is about to meet can be made early too.
-  for (Operation *op = waiter; !targets.empty() && op != targets.front(); op = op->getNextNode())
+  for (Operation *op = waiter; op != products.front(); op = op->getNextNode())
     if (isa<hl::BroadcastOp>(op))
       targets.push_back(op);
   for (Operation *target : targets)

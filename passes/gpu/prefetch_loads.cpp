@@ -15,7 +15,7 @@ static SmallVector<Operation *> chooseLoads(scf::ForOp loop, Facts &facts, int64
   int64_t room = sharedBytes * 3 / 8;
   for (auto load : loop.getOps<hl::LoadOp>()) {
     int elementBytes = hl::elementBytes(load.getType().getElementType());
-    int64_t bytes = load.getType().getNumElements() * elementBytes;
+    int64_t bytes = hl::tileBytes(load.getType());
     // A shifted load is better off with its wide vectors than with narrow copies.
     int64_t width = facts.alignedWidth(load);
     if (width * elementBytes < 4 || width < facts.shiftedWidth(load) ||

@@ -32,14 +32,6 @@ static void widenFp8(hl::DotOp dot) {
       operand->set(hl::Fp8CastOp::create(b, type.clone(b.getF16Type()), operand->get()));
 }
 
-static Value transposed(ImplicitLocOpBuilder &b, Value tile) {
-  RankedTensorType type = hl::tileTypeOf(tile);
-  type = type.clone({type.getDimSize(1), type.getDimSize(0)});
-  if (auto splat = tile.getDefiningOp<hl::SplatOp>())
-    return hl::SplatOp::create(b, type, splat.getValue());
-  return hl::TransposeOp::create(b, type, tile, ArrayRef<int64_t>{1, 0});
-}
-
 /// Makes `a b + c` into `(b' a' + c')'`.
 static void transpose(hl::DotOp dot) {
   ImplicitLocOpBuilder b(dot.getLoc(), dot);

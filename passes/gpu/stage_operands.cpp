@@ -1,3 +1,4 @@
+#include "passes/gpu/engines.h"
 #include "passes/passes.h"
 
 namespace tilec {
@@ -44,8 +45,7 @@ std::optional<Place> StageOperands::place(Value operand, bool isLeft) {
     ImplicitLocOpBuilder b(tile.getLoc(), tile.getContext());
     b.setInsertionPointAfterValue(tile);
     if (!isReadable)
-      tile = hl::TransposeOp::create(b, type.clone({type.getDimSize(1), type.getDimSize(0)}), tile,
-                                     ArrayRef<int64_t>{1, 0});
+      tile = tilec::transposed(b, tile);
     buffer = hlgpu::AllocOp::create(b, hl::tileTypeOf(tile));
     hlgpu::WriteOp::create(b, tile, buffer);
   }

@@ -130,15 +130,17 @@ void emitOp(Emitter &e, hlgpu::WriteOp op) {
         registers, [&](uint32_t reg) { return e.registers(op.getValue())[reg]; });
     Instruction store(e);
     Values words = e.pack(values);
-    if (access.kind == SharedAccess::Kind::Vector)
-      store.guard(owns) << "st.shared" << Instruction::type(registers.size() * bytes);
-    else
+    if (access.kind == SharedAccess::Kind::Vector) {
+      store.guard(owns) << "st.shared" << Instruction::type(registers.size() * bytes) << " ["
+                        << slot.at(first) << "], " << words;
+    } else {
+      // Unlike st, it needs braces even around one word.
       store << "stmatrix.sync.aligned.m8n8.x" << Twine(words.size())
-            << (access.kind == SharedAccess::Kind::Matrix ? "" : ".trans") << ".shared.b16";
-    // Unlike st, stmatrix needs braces even around one word.
-    bool addsBraces = access.kind != SharedAccess::Kind::Vector && words.size() == 1;
-    store << " [" << slot.at(first) << (addsBraces ? "], {" : "], ") << words
-          << (addsBraces ? "}" : "");
+            << (access.kind == SharedAccess::Kind::Matrix ? "" : ".trans") << ".shared.b16 ["
+            << slot.at(first) << "], {";
+      llvm::interleave(words, [&](Value word) { store << word; }, [&] { store << ", "; });
+      store << "}";
+    }
     store.emit();
   });
   if (isReadAsynchronously(op.getBuffer()) && !isFencedLater(op))
