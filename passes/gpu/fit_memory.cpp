@@ -5,6 +5,8 @@
 #include "passes/pipeline.h"
 #include "passes/reasons.h"
 
+#include "llvm/Support/Threading.h"
+
 namespace tilec {
 
 #define GEN_PASS_DEF_FITMEMORY
@@ -68,7 +70,10 @@ static void giveUp(Operation *op, Shortage shortage) {
 
 /// What each launch would lack. Any other fault is left for the real run to report.
 SmallVector<Shortage> FitMemory::tryPlacing() {
-  ScopedDiagnosticHandler silence(&getContext(), [](Diagnostic &) {});
+  // A handler hears the whole context, where other threads may be compiling other kernels.
+  ScopedDiagnosticHandler silence(&getContext(), [thread = llvm::get_threadid()](Diagnostic &) {
+    return success(llvm::get_threadid() == thread);
+  });
   OwningOpRef<hl::KernelOp> copy = getOperation().clone();
   auto passes = PassManager::on<hl::KernelOp>(&getContext());
   passes.enableVerifier(false);

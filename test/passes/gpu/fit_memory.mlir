@@ -1,5 +1,9 @@
 // RUN: tile-opt %s --hlgpu-fit-memory=arch=sm_100a --verify-diagnostics | FileCheck %s
 
+// The kernels are fitted on two threads, and the silent trials of one must not swallow the remark
+// of the other. Whether they overlap is chance, so it is tried often.
+// RUN: seq 20 | xargs -I{} tile-opt %s --hlgpu-fit-memory=arch=sm_100a --verify-diagnostics -o %t
+
 !large = tensor<128x256xf32>
 !small = tensor<64x256xf32>
 !sums = tensor<256x512xf32>
