@@ -28,12 +28,20 @@ ENGINES = {"sm_90a": "wgmma", "sm_100a": "tcgen05"}
 # Fills outputs, and lies on both sides of every tensor. It is a NaN in each float dtype.
 POISON = 0xFF
 GUARD_BYTES = 4096
+# Each process has its own, so nothing in it outlives an edit to a header.
+KEPT_PROGRAMS = tempfile.TemporaryDirectory()
+BUILD_ONCE = {
+    "TILEC_CXX": str(Path(__file__).with_name("build_once.sh")),
+    "REAL_CXX": os.environ.get("TILEC_CXX", "c++"),
+    "KEPT_PROGRAMS": KEPT_PROGRAMS.name,
+}
 
 
 def tilec(*arguments):
     """Gives what the command prints. If it reports a user's error, raises that."""
     command = [str(x) for x in (BUILD / "bin/tilec", *arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    environment = os.environ | BUILD_ONCE
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
     if done.returncode == 1:
         raise runtime.TilecError(done.stderr)
     assert done.returncode == 0, done.stderr
