@@ -18,9 +18,7 @@ from random_kernels.case import ARCHS, Case
 from random_kernels.choices import Choices
 from random_kernels.kernels import draw_case
 from random_kernels.shrink import shrink
-from random_kernels.trial import Trial, Verdict
-
-BUILD = Path(os.environ.get("TILEC_BUILD", Path(__file__).resolve().parents[2] / "build"))
+from random_kernels.trial import BUILD, Trial, Verdict
 
 
 @dataclass(frozen=True)

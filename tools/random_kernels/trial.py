@@ -5,6 +5,7 @@ that are not finite. So a case is compiled, run and evaluated in separate steps.
 """
 
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -15,6 +16,7 @@ import numpy as np
 
 from random_kernels.case import Array, Case
 
+BUILD = Path(os.environ.get("TILEC_BUILD", Path(__file__).resolve().parents[2] / "build"))
 TIME_LIMIT_SECONDS = 120
 # All that tilec may say against a valid kernel: that its config asks for too much.
 DOES_NOT_FIT = re.compile(
@@ -37,6 +39,11 @@ class Verdict:
 
 class _StepError(Exception):
     """Holds the step's name and what went wrong."""
+
+
+def without_remarks(report: str) -> str:
+    """Gives the first lines of what is left."""
+    return "\n".join(re.sub(r".*: remark: .*\n( *\d+ \| .*\n)?", "", report).splitlines()[:12])
 
 
 def _differences(actual: Array, expected: Array, bitwise: bool) -> Array:
@@ -88,9 +95,8 @@ class Trial:
         except subprocess.TimeoutExpired:
             raise _StepError(f"{step} hung", f"no end after {TIME_LIMIT_SECONDS} s") from None
         if done.returncode != 0:
-            lines = re.sub(r".*: remark: .*\n( *\d+ \| .*\n)?", "", done.stderr).splitlines()
             step = step if done.returncode == 1 else f"{step} crashed"
-            raise _StepError(step, "\n".join(lines[:12]) or f"status {done.returncode}")
+            raise _StepError(step, without_remarks(done.stderr) or f"status {done.returncode}")
 
     def _compile(self) -> None:
         case = self.case

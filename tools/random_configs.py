@@ -1,0 +1,161 @@
+"""Runs `tilec check` on the shipped kernels, with random sizes, options and configs."""
+
+import argparse
+import json
+import os
+import random
+import shlex
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from random_kernels.case import ARCHS, FLOATS
+from random_kernels.draft import PID_TYPES
+from random_kernels.trial import BUILD, DOES_NOT_FIT, TIME_LIMIT_SECONDS, Verdict, without_remarks
+
+KERNELS = Path(__file__).resolve().parents[1] / "kernels"
+Settings = Mapping[str, Sequence[object]]
+
+
+@dataclass(frozen=True)
+class Subject:
+    # Each is fixed or left dynamic, by chance.
+    sizes: Settings
+    # The options, and the sizes that a compile must fix.
+    fixed: Settings = field(default_factory=dict)
+    blocks: Sequence[int] = (8, 16, 24, 32, 64, 128)
+    flags: Sequence[str] = ()
+
+
+EITHER, HALVES = ("false", "true"), ("bf16", "f16")
+FEW, RAGGED, LONG = (1, 2, 3), (1, 24, 64, 65, 136, 200), (1, 100, 512, 1031, 2056)
+# With more than 64 x 64 in one warp, ptxas can take minutes.
+ANY_BLOCK = (1, 2, 3, 4, 8, 16, 32, 40, 64)
+HEAD = {"K": (32, 64, 64, 72, 128), "V": (16, 32, 64, 72, 128)}
+CHUNKED = Subject({"B": (1,), "T": (*RAGGED, 400), "H": (1, 2)}, HEAD)
+DELTA_RULE = {**HEAD, "dtype": HALVES, "l2norm": EITHER, "H": (1,)}
+CONV = {"W": (2, 3, 4), "dtype": FLOATS} | dict.fromkeys(("silu", "channel_last"), EITHER)
+PRODUCT = dict.fromkeys("MNK", RAGGED)
+ROWS = Subject({"M": (1, 7, 40)}, {"N": LONG}, ANY_BLOCK)
+SUBJECTS = {
+    "causal_conv1d": Subject(
+        {"B": FEW, "D": RAGGED, "S": RAGGED},
+        CONV | dict.fromkeys(("strided", "has_initial_state", "has_final_state"), EITHER),
+        ANY_BLOCK,
+    ),
+    "causal_conv1d_update": Subject(
+        {"B": FEW, "D": (8, 72, 520)},
+        CONV | {"L": (3, 4), "dense_state": EITHER, "has_bias": EITHER},
+        ANY_BLOCK,
+    ),
+    "fp8_quant": Subject(
+        {"T": (1, 7, 40), "H": (256, 768)},
+        {"G": (32, 64, 128), "dtype": FLOATS, "out_dtype": ("f32", "e4m3")}
+        | dict.fromkeys(("strided", "ue8m0", "column_major_scales"), EITHER),
+        ANY_BLOCK,
+    ),
+    "gdn_recompute_w_u": CHUNKED,
+    "gdn_chunk_fwd_h": CHUNKED,
+    "gdn_chunk_fwd_o": CHUNKED,
+    "gated_delta_rule": Subject(
+        {"T": (70, 200, 333), "N": FEW, "HV": (1, 2)},
+        DELTA_RULE,
+        # The final state is f32, but is made of products in 16 bits.
+        flags=("--atol=1e-2", "--rtol=1e-2"),
+    ),
+    "gated_delta_rule_step": Subject({"B": FEW, "N": (3, 5), "HV": (1, 2)}, DELTA_RULE),
+    "examples/attention": Subject({"H": (1, 2), "S": RAGGED}, {"D": (32, 64, 128)}),
+    "examples/matmul": Subject(PRODUCT, {"dtype": HALVES, "bias": EITHER}),
+    "examples/fp8_matmul": Subject(PRODUCT),
+    "examples/grouped_gemm": Subject({"T": RAGGED, "N": RAGGED, "K": RAGGED, "G": FEW}),
+    "examples/split_k_matmul": Subject(PRODUCT),
+    "examples/cumsum": ROWS,
+    "examples/layer_norm": ROWS,
+    "examples/rms_norm_backward": ROWS,
+    "examples/softmax": ROWS,
+}
+
+
+def draw_config(rng: random.Random, subject: Subject) -> dict[str, Any]:
+    """The compiler trims each list to what the kernel has."""
+    pick, flags = rng.choice, (None, None, True, False)
+
+    def several(options: Sequence[object]) -> list[object]:
+        return rng.choices(options, k=6)
+
+    modes = ("tensor_descriptor", "pointer")
+    options: Settings = {
+        "block_sizes": [several(subject.blocks)],
+        "num_warps": (1, 2, 4, 4, 4, 8, 8, 16),
+        "num_stages": (1, 2, 3, 4),
+        "mma": (None, "sync", "wgmma", "tcgen05"),
+        "indexing": (None, *modes, several(modes) + several(modes)),
+        "pid_type": (None, None, *PID_TYPES),
+        "occupancy": (None, None, None, 2, 4),
+        "reduction_loops": (None, None, [256]),
+        "range_warp_specializes": (None, several(flags)),
+        "range_multi_buffers": (None, several(flags)),
+        "range_unroll_factors": (None, several((0, 0, 2, 3))),
+    }
+    return {key: value for key in options if (value := pick(options[key])) is not None}
+
+
+def draw_command(seed: int, names: Sequence[str], archs: Sequence[str]) -> list[str]:
+    rng, name = random.Random(seed), names[seed % len(names)]
+    subject = SUBJECTS[name]
+    (arch,) = rng.choices(archs, [3 if each in ("sm_90a", "sm_100a") else 1 for each in archs])
+    command = [str(BUILD / "bin/tilec"), "check", str(KERNELS / f"{name}.cpp")]
+    command += ["--arch", arch, "--seed", str(seed)]
+    for setting, values in {**subject.sizes, **subject.fixed}.items():
+        flag = "--set" if setting in subject.fixed or rng.random() < 0.5 else "--sample"
+        command += [flag, f"{setting}={rng.choice(values)}"]
+    return [*command, *subject.flags, "--config", json.dumps(draw_config(rng, subject))]
+
+
+def judge(command: list[str]) -> Verdict:
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=TIME_LIMIT_SECONDS)
+    except subprocess.TimeoutExpired:
+        return Verdict("hung", f"no end after {TIME_LIMIT_SECONDS} s")
+    if done.returncode == 0:
+        return Verdict("passed")
+    message = without_remarks(done.stderr)
+    refused = done.returncode == 1 and DOES_NOT_FIT.search(message)
+    return Verdict("refused" if refused else f"status {done.returncode}", message)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("random_configs", description=__doc__)
+    add = parser.add_argument
+    add("--seed", type=int, default=0, help="the first case's; each later case takes the next")
+    add("--count", type=int, default=100)
+    add("--jobs", type=int, default=os.cpu_count())
+    add("--kernel", nargs="+", choices=SUBJECTS, default=list(SUBJECTS), metavar="NAME")
+    add("--arch", nargs="+", choices=ARCHS, default=ARCHS, help="a GPU runs those that it can")
+    options = parser.parse_args()
+
+    def attempt(seed: int) -> str:
+        command = draw_command(seed, options.kernel, options.arch)
+        verdict = judge(command)
+        if not verdict.failed:
+            return verdict.outcome
+        lines = (f"Seed {seed}: {verdict.outcome}", verdict.message, shlex.join(command), "")
+        print("\n".join(lines), flush=True)
+        return "failed"
+
+    with ThreadPoolExecutor(options.jobs) as pool:
+        counts = Counter(pool.map(attempt, range(options.seed, options.seed + options.count)))
+    print(
+        f"{counts['passed']} passed, {counts['refused']} had a config that does not fit, "
+        f"{counts['failed']} failed"
+    )
+    return 1 if counts["failed"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
