@@ -5,20 +5,17 @@ import json
 import os
 import random
 import shlex
-import subprocess
 import sys
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-from random_kernels.case import ARCHS, FLOATS
+from benchmark.compiler import KERNELS
+from random_kernels.case import ARCH_WEIGHTS, ARCHS, FLOATS
 from random_kernels.draft import PID_TYPES
-from random_kernels.trial import BUILD, DOES_NOT_FIT, TIME_LIMIT_SECONDS, Verdict, without_remarks
+from random_kernels.trial import BUILD, Verdict, run_step, tally
 
-KERNELS = Path(__file__).resolve().parents[1] / "kernels"
 Settings = Mapping[str, Sequence[object]]
 
 
@@ -108,25 +105,13 @@ def draw_config(rng: random.Random, subject: Subject) -> dict[str, Any]:
 def draw_command(seed: int, names: Sequence[str], archs: Sequence[str]) -> list[str]:
     rng, name = random.Random(seed), names[seed % len(names)]
     subject = SUBJECTS[name]
-    (arch,) = rng.choices(archs, [3 if each in ("sm_90a", "sm_100a") else 1 for each in archs])
+    (arch,) = rng.choices(archs, [ARCH_WEIGHTS[each] for each in archs])
     command = [str(BUILD / "bin/tilec"), "check", str(KERNELS / f"{name}.cpp")]
     command += ["--arch", arch, "--seed", str(seed)]
     for setting, values in {**subject.sizes, **subject.fixed}.items():
         flag = "--set" if setting in subject.fixed or rng.random() < 0.5 else "--sample"
         command += [flag, f"{setting}={rng.choice(values)}"]
     return [*command, *subject.flags, "--config", json.dumps(draw_config(rng, subject))]
-
-
-def judge(command: list[str]) -> Verdict:
-    try:
-        done = subprocess.run(command, capture_output=True, text=True, timeout=TIME_LIMIT_SECONDS)
-    except subprocess.TimeoutExpired:
-        return Verdict("hung", f"no end after {TIME_LIMIT_SECONDS} s")
-    if done.returncode == 0:
-        return Verdict("passed")
-    message = without_remarks(done.stderr)
-    refused = done.returncode == 1 and DOES_NOT_FIT.search(message)
-    return Verdict("refused" if refused else f"status {done.returncode}", message)
 
 
 def main() -> int:
@@ -139,22 +124,18 @@ def main() -> int:
     add("--arch", nargs="+", choices=ARCHS, default=ARCHS, help="a GPU runs those that it can")
     options = parser.parse_args()
 
-    def attempt(seed: int) -> str:
+    def attempt(seed: int) -> Verdict:
         command = draw_command(seed, options.kernel, options.arch)
-        verdict = judge(command)
-        if not verdict.failed:
-            return verdict.outcome
-        lines = (f"Seed {seed}: {verdict.outcome}", verdict.message, shlex.join(command), "")
-        print("\n".join(lines), flush=True)
-        return "failed"
+        verdict = run_step("check", command)
+        if verdict.failed:
+            lines = (f"Seed {seed}: {verdict.outcome}", verdict.message, shlex.join(command), "")
+            print("\n".join(lines), flush=True)
+        return verdict
 
     with ThreadPoolExecutor(options.jobs) as pool:
-        counts = Counter(pool.map(attempt, range(options.seed, options.seed + options.count)))
-    print(
-        f"{counts['passed']} passed, {counts['refused']} had a config that does not fit, "
-        f"{counts['failed']} failed"
-    )
-    return 1 if counts["failed"] else 0
+        verdicts = list(pool.map(attempt, range(options.seed, options.seed + options.count)))
+    print(tally(verdicts))
+    return 1 if any(v.failed for v in verdicts) else 0
 
 
 if __name__ == "__main__":

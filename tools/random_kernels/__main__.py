@@ -7,7 +7,6 @@ import statistics
 import sys
 import tempfile
 import time
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +17,7 @@ from random_kernels.case import ARCHS, Case
 from random_kernels.choices import Choices
 from random_kernels.kernels import draw_case
 from random_kernels.shrink import shrink
-from random_kernels.trial import BUILD, Trial, Verdict
+from random_kernels.trial import BUILD, Trial, Verdict, tally
 
 
 @dataclass(frozen=True)
@@ -93,21 +92,18 @@ def main() -> int:
         attempts = zip(seeds, pool.map(campaign.attempt, seeds), strict=True)
         verdicts = {seed: verdict for seed, verdict in attempts if verdict}
 
-    counts = Counter("failed" if v.failed else v.outcome for v in verdicts.values())
-    print(
-        f"{len(verdicts)} cases in {time.monotonic() - start:.0f} s: {counts['passed']} passed, "
-        f"{counts['refused']} had a config that does not fit, {counts['failed']} failed"
-    )
+    print(f"{len(verdicts)} cases in {time.monotonic() - start:.0f} s: {tally(verdicts.values())}")
     differences = {seed: v.difference for seed, v in verdicts.items() if v.difference is not None}
     if differences:
         worst = max(differences, key=lambda seed: differences[seed])
+        passed = sum(v.outcome == "passed" for v in verdicts.values())
         print(
-            f"{counts['passed'] - len(differences)} gave the same bits on both devices. The other "
+            f"{passed - len(differences)} gave the same bits on both devices. The other "
             f"{len(differences)} have dots or approximate functions, and differ by a median of "
             f"{statistics.median(differences.values()):.1e} of their largest value and at most "
             f"{differences[worst]:.1e} (seed {worst})"
         )
-    return 1 if counts["failed"] else 0
+    return 1 if any(v.failed for v in verdicts.values()) else 0
 
 
 if __name__ == "__main__":

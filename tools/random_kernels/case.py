@@ -11,7 +11,9 @@ Array = NDArray[Any]
 FLOATS = ("f32", "f16", "bf16")
 INTEGERS = ("i32", "i64")
 BOOL = "boolean"
-ARCHS = ("sm_90a", "sm_80", "sm_100a", "sm_100f", "sm_120")
+# How often each is drawn.
+ARCH_WEIGHTS = {"sm_90a": 3, "sm_80": 1, "sm_100a": 3, "sm_100f": 1, "sm_120": 1}
+ARCHS = tuple(ARCH_WEIGHTS)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Whole kernels: launches, the loops within them, and stores."""
 
 from random_kernels import ranges
-from random_kernels.case import ARCHS, BOOL, FLOATS, Case, Size
+from random_kernels.case import ARCH_WEIGHTS, ARCHS, BOOL, FLOATS, Case, Size
 from random_kernels.choices import Choices
 from random_kernels.draft import Axes, Axis, Draft, Place
 from random_kernels.values import DTYPES, Wanted, broadcastable, store, value
@@ -10,7 +10,7 @@ INOUT_BOUND = 60
 
 
 def draw_case(choices: Choices, archs: tuple[str, ...] = ARCHS) -> Case:
-    arch = choices.pick(archs, [3 if each in ("sm_90a", "sm_100a") else 1 for each in archs])
+    arch = choices.pick(archs, [ARCH_WEIGHTS[each] for each in archs])
     with choices.branch():
         draft = Draft(choices)
     with choices.branch():

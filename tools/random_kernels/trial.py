@@ -9,6 +9,8 @@ import os
 import re
 import shlex
 import subprocess
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,12 +40,32 @@ class Verdict:
 
 
 class _StepError(Exception):
-    """Holds the step's name and what went wrong."""
+    """Holds a verdict's outcome and message."""
 
 
-def without_remarks(report: str) -> str:
-    """Gives the first lines of what is left."""
-    return "\n".join(re.sub(r".*: remark: .*\n( *\d+ \| .*\n)?", "", report).splitlines()[:12])
+def run_step(step: str, command: Sequence[str | Path], folder: Path | None = None) -> Verdict:
+    try:
+        done = subprocess.run(
+            command, cwd=folder, capture_output=True, text=True, timeout=TIME_LIMIT_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        return Verdict(f"{step} hung", f"no end after {TIME_LIMIT_SECONDS} s")
+    if done.returncode == 0:
+        return Verdict("passed")
+    lines = re.sub(r".*: remark: .*\n( *\d+ \| .*\n)?", "", done.stderr).splitlines()
+    message = "\n".join(lines[:12]) or f"status {done.returncode}"
+    if done.returncode != 1:
+        return Verdict(f"{step} crashed", message)
+    refused = step in ("compile", "check") and DOES_NOT_FIT.search(message)
+    return Verdict("refused" if refused else step, message)
+
+
+def tally(verdicts: Iterable[Verdict]) -> str:
+    counts = Counter("failed" if v.failed else v.outcome for v in verdicts)
+    return (
+        f"{counts['passed']} passed, {counts['refused']} had a config that does not fit, "
+        f"{counts['failed']} failed"
+    )
 
 
 def _differences(actual: Array, expected: Array, bitwise: bool) -> Array:
@@ -78,25 +100,13 @@ class Trial:
                 self._compare(each, "reference")
             return self._compare_devices() if device == "both" else Verdict("passed")
         except _StepError as error:
-            step, message = error.args
-            refused = step == "compile" and DOES_NOT_FIT.search(message)
-            return Verdict("refused" if refused else step, message)
+            return Verdict(*error.args)
 
     def _tilec(self, step: str, *arguments: str) -> None:
         self.commands.append(shlex.join(("tilec", *arguments)))
-        try:
-            done = subprocess.run(
-                (self.tilec, *arguments),
-                cwd=self.folder,
-                capture_output=True,
-                text=True,
-                timeout=TIME_LIMIT_SECONDS,
-            )
-        except subprocess.TimeoutExpired:
-            raise _StepError(f"{step} hung", f"no end after {TIME_LIMIT_SECONDS} s") from None
-        if done.returncode != 0:
-            step = step if done.returncode == 1 else f"{step} crashed"
-            raise _StepError(step, without_remarks(done.stderr) or f"status {done.returncode}")
+        verdict = run_step(step, (self.tilec, *arguments), self.folder)
+        if verdict.outcome != "passed":
+            raise _StepError(verdict.outcome, verdict.message)
 
     def _compile(self) -> None:
         case = self.case
