@@ -42,6 +42,29 @@ def test_rows_that_are_far_apart(gpu, fixed):
     np.testing.assert_array_equal(y.read(0, ends.nbytes).view(np.float16), ends.ravel())
 
 
+def run_on_ends(kernel, inputs, expected, full_shape):
+    """Each array is the first and last parts of a tensor. An input has zeros between them."""
+    buffers, pointers, places = {}, [], {}
+    dtypes = {each["name"]: each["dtype"] for each in kernel.variants[0]["parameters"]}
+    for name, ends in (inputs | expected).items():
+        shape, dtype = full_shape(ends.shape), dtypes[name]
+        size = STORAGE[dtype].itemsize * math.prod(shape)
+        buffers[name] = GpuBuffer(size, 0 if name in inputs else POISON)
+        pointers.append(Pointer(buffers[name].address, shape, dtype))
+        first, last = encode(ends, dtype).reshape(2, -1)
+        places[name] = [(0, first), (size - last.nbytes, last)]
+    for name in inputs:
+        for offset, part in places[name]:
+            buffers[name].write(offset, part)
+
+    kernel.launch(*pointers)
+    results = {}
+    for name, ends in expected.items():
+        read = [buffers[name].read(at, part.nbytes).view(part.dtype) for at, part in places[name]]
+        results[name] = decode(np.concatenate(read), dtypes[name]).reshape(ends.shape)
+    return results
+
+
 def test_states_that_pass_the_limit_before_any_input_does(gpu):
     """Chunks of zeros leave the state alone, so only the first and last count."""
     need_gigabytes(27)
@@ -49,20 +72,13 @@ def test_states_that_pass_the_limit_before_any_input_does(gpu):
     short, long = ((1, count * CHUNK, 32, 128, 128) for count in (2, chunks))
     inputs = op.inputs(short)
     expected = op.reference(short, inputs)
-    buffers, pointers = {}, []
-    for name, ends in (inputs | expected).items():
-        shape = (1, ends.shape[1] // 2 * chunks, *ends.shape[2:])
-        buffers[name] = GpuBuffer(4 * math.prod(shape), 0 if name in inputs else POISON)
-        pointers.append(Pointer(buffers[name].address, shape))
-    for name, ends in inputs.items():
-        for chunk, data in zip((0, chunks - 1), ends.reshape(2, -1), strict=True):
-            buffers[name].write(chunk * data.nbytes, data)
 
-    gpu.load(SHIPPED / "gdn_chunk_fwd_h.cpp", **op.sizes(long)).launch(*pointers)
-    for name, ends in expected.items():
-        for chunk, data in zip((0, chunks - 1), ends.reshape(2, -1), strict=True):
-            actual = buffers[name].read(chunk * 4 * data.size, 4 * data.size).view(np.float32)
-            assert tolerance_used(actual, data) <= 1, (name, chunk)
+    def full_shape(shape):
+        return (1, shape[1] // 2 * chunks, *shape[2:])
+
+    kernel = gpu.load(SHIPPED / "gdn_chunk_fwd_h.cpp", **op.sizes(long))
+    for name, actual in run_on_ends(kernel, inputs, expected, full_shape).items():
+        assert tolerance_used(actual, expected[name]) <= 1, name
 
 
 def test_a_forward_pass_over_half_a_million_tokens(gpu):
@@ -71,21 +87,9 @@ def test_a_forward_pass_over_half_a_million_tokens(gpu):
     chunks, inputs = 8193, drawn([2 * CHUNK], HV=32, K=128, V=128)
     expected = recurrence.run(inputs)
     inputs["cu_seqlens"][1] = chunks * CHUNK
-    wide = {"g": "f32", "cu_seqlens": "i32", "initial_state": "f32", "final_state": "f32"}
-    buffers, pointers, parts = {}, [], {}
-    for name, ends in (inputs | expected).items():
-        dtype, is_long = wide.get(name, "bf16"), len(ends) == 2 * CHUNK
-        shape = (chunks * CHUNK, *ends.shape[1:]) if is_long else ends.shape
-        data, size = encode(ends, dtype), STORAGE[dtype].itemsize * math.prod(shape)
-        buffers[name] = GpuBuffer(size, 0 if name in inputs else POISON)
-        pointers.append(Pointer(buffers[name].address, shape, dtype))
-        first, last = data.reshape(2, -1)
-        parts[name] = [(0, first), (size - last.nbytes, last)]
-        for offset, part in parts[name] if name in inputs else []:
-            buffers[name].write(offset, part)
 
-    gpu.load(SHIPPED / "gated_delta_rule.cpp", K=128, V=128).launch(*pointers)
-    for name, right in expected.items():
-        read = [buffers[name].read(at, part.nbytes).view(part.dtype) for at, part in parts[name]]
-        actual = decode(np.concatenate(read), wide.get(name, "bf16"))
-        assert_close({name: actual.reshape(right.shape)}, expected)
+    def full_shape(shape):
+        return (chunks * CHUNK, *shape[1:]) if shape[0] == 2 * CHUNK else shape
+
+    kernel = gpu.load(SHIPPED / "gated_delta_rule.cpp", K=128, V=128)
+    assert_close(run_on_ends(kernel, inputs, expected, full_shape), expected)
