@@ -19,8 +19,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from benchmark import triton_products
 from benchmark.card import describe_card
 from benchmark.compiler import KERNELS
-from benchmark.launching import compile_kernel
-from benchmark.runtime import Device, Kernel, Pointer
+from benchmark.launching import bind_kernel, compile_kernel
 from benchmark.timing import time_microseconds
 
 # Relative to an element's own size plus its row's root mean square. Rounding attention's weights to
@@ -78,13 +77,11 @@ def attention(heads: int = 4 * 32, length: int = 4096, width: int = 128) -> Prod
 
 
 def launcher(build: Path, folder: Path, product: Product) -> Callable[..., torch.Tensor]:
-    kernel = Kernel(build / "lib/libtilec_runtime.so", folder, Device.GPU)
     output = torch.full_like(product.expected, torch.nan, dtype=torch.bfloat16)
+    launch = bind_kernel(build, folder, [*product.inputs, *product.scalars, output])
 
-    def run(*inputs: torch.Tensor) -> torch.Tensor:
-        *given, written = (Pointer(x.data_ptr(), tuple(x.shape), "bf16") for x in (*inputs, output))
-        stream = torch.cuda.current_stream().cuda_stream
-        kernel.launch(*given, *product.scalars, written, stream=stream)
+    def run(*_inputs: torch.Tensor) -> torch.Tensor:
+        launch()
         return output
 
     return run
