@@ -11,9 +11,8 @@
 //   dense_state=false   the state is dense and D a multiple of 8, without which a state that is not
 //                       channel-last is moved an element at a time
 //   has_indices=false   the state is a pool of N, and request b has the one at indices[b]; no two
-//   may
-//                       share one. An index outside the pool is padding: it gives zero, and touches
-//                       no state. Without indices, N is B.
+//                       may share one. An index outside the pool is padding: it gives zero, and
+//                       touches no state. Without indices, N is B.
 #include "causal_conv1d.h"
 
 #include <algorithm>

@@ -23,8 +23,7 @@ static hl::Value roundUpToPowerOfTwo(const hl::Value &x) {
 }
 
 /// The correctly rounded 1 / x for x from 2^-125 to 2^125. These are the instructions that a
-/// division takes in that range, without its branch for the rest, which costs a short launch 0.1
-/// us.
+/// division takes in that range. Its branch for the rest would cost a short launch 0.1 us.
 static hl::Value reciprocalOf(const hl::Value &x) {
   auto estimate = hl::inlinePtx("rcp.approx.ftz.f32 $0, $1;", hl::f32, {x});
   return hl::where(x == hl::inf, 0, estimate + estimate * (1 - x * estimate));

@@ -5,7 +5,7 @@
 #include "passes/pipeline.h"
 #include "passes/reasons.h"
 
-#include "llvm/Support/Threading.h"
+#include <llvm/Support/Threading.h>
 
 namespace tilec {
 
