@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,8 @@ from benchmark.timing import time_microseconds
 # bf16 adds noise of about 2^-9 of the latter, and the worst of 2^26 elements is six times that.
 TOLERANCE = 2**-6
 
+Run = Callable[[], torch.Tensor]
+
 
 @dataclass(frozen=True)
 class Product:
@@ -35,7 +38,7 @@ class Product:
     inputs: list[torch.Tensor]
     scalars: list[np.generic]
     expected: torch.Tensor
-    peers: dict[str, Callable[..., torch.Tensor]]
+    peers: dict[str, Run]
 
 
 def _normal(count: int, *shape: int) -> list[torch.Tensor]:
@@ -44,9 +47,9 @@ def _normal(count: int, *shape: int) -> list[torch.Tensor]:
 
 def matmul(size: int = 4096) -> Product:
     a, b = _normal(2, size, size)
-    peers: dict[str, Callable[..., torch.Tensor]] = {
-        "cuBLAS": torch.matmul,
-        "Triton": triton_products.matmul,
+    peers: dict[str, Run] = {
+        "cuBLAS": partial(torch.matmul, a, b),
+        "Triton": partial(triton_products.matmul, a, b),
     }
     sizes = dict.fromkeys("MNK", size)
     return Product("matmul", sizes, 2 * size**3, [a, b], [], a.double() @ b.double(), peers)
@@ -70,17 +73,17 @@ def attention(heads: int = 4 * 32, length: int = 4096, width: int = 128) -> Prod
         [np.float32(width**-0.5)],
         torch.cat([_attend(SDPBackend.MATH, *group) for group in groups]),
         {
-            "cuDNN": lambda *x: _attend(SDPBackend.CUDNN_ATTENTION, *x),
-            "Triton": triton_products.attention,
+            "cuDNN": partial(_attend, SDPBackend.CUDNN_ATTENTION, *inputs),
+            "Triton": partial(triton_products.attention, *inputs),
         },
     )
 
 
-def launcher(build: Path, folder: Path, product: Product) -> Callable[..., torch.Tensor]:
+def launcher(build: Path, folder: Path, product: Product) -> Run:
     output = torch.full_like(product.expected, torch.nan, dtype=torch.bfloat16)
     launch = bind_kernel(build, folder, [*product.inputs, *product.scalars, output])
 
-    def run(*_inputs: torch.Tensor) -> torch.Tensor:
+    def run() -> torch.Tensor:
         launch()
         return output
 
@@ -92,9 +95,9 @@ def tolerance_used(actual: torch.Tensor, expected: torch.Tensor) -> float:
     return float(((actual - expected).abs() / allowed).nan_to_num(1e9).max())
 
 
-def measure(product: Product, run: Callable[..., torch.Tensor]) -> dict[str, float]:
-    used = tolerance_used(run(*product.inputs), product.expected)
-    microseconds = time_microseconds(lambda: run(*product.inputs))
+def measure(product: Product, run: Run) -> dict[str, float]:
+    used = tolerance_used(run(), product.expected)
+    microseconds = time_microseconds(run)
     return {
         "microseconds": microseconds,
         "tflops": product.flops / microseconds / 1e6,
