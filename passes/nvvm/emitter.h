@@ -149,6 +149,11 @@ void emitOp(Emitter &e, hlgpu::TakeOp op);
 
 // mma.cpp
 void emitOp(Emitter &e, hlgpu::MmaOp op);
+/// One `mma.sync` of 16 rows and 8 columns, on the words of its operands.
+Values multiplySync(Emitter &e, NVVM::MMATypes type, int64_t depth, const Values &left,
+                    const Values &right, const Values &acc);
+
+// split.cpp
 void emitOp(Emitter &e, hlgpu::SplitOp op);
 void emitOp(Emitter &e, hlgpu::RoundOp op);
 

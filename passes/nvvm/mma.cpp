@@ -1,4 +1,4 @@
-// Matrix products by mma.sync and by FMA, and the rounding of their operands.
+// Matrix products by mma.sync and by FMA.
 #include "passes/nvvm/cta.h"
 #include "passes/nvvm/fragments.h"
 
@@ -18,6 +18,15 @@ static void emitFma(Emitter &e, hlgpu::MmaOp op) {
   e.define(op, acc.registers);
 }
 
+Values multiplySync(Emitter &e, NVVM::MMATypes type, int64_t depth, const Values &left,
+                    const Values &right, const Values &acc) {
+  Type result =
+      LLVM::LLVMStructType::getLiteral(e.b.getContext(), SmallVector<Type>(4, e.b.getF32Type()));
+  return e.members(NVVM::MmaOp::create(
+      e.b, result, left, right, acc, ArrayRef<int64_t>{16, 8, depth}, std::nullopt, std::nullopt,
+      std::array{type, type}, std::array{NVVM::MMALayout::row, NVVM::MMALayout::col}));
+}
+
 /// One instruction: the 16 x 8 part of the product at (row, column), for one step from `k`.
 static Values emitInstruction(Emitter &e, Matrix &lhs, Matrix &rhs, uint32_t row, uint32_t column,
                               uint32_t k, const Values &acc) {
@@ -31,12 +40,7 @@ static Values emitInstruction(Emitter &e, Matrix &lhs, Matrix &rhs, uint32_t row
   if (element.isF16())
     for (Value &word : llvm::concat<Value>(a, b))
       word = e.fold<LLVM::BitcastOp>(VectorType::get(2, element), word);
-  NVVM::MMATypes type = *NVVM::symbolizeMMATypes(operandType(element));
-  Type result =
-      LLVM::LLVMStructType::getLiteral(e.b.getContext(), SmallVector<Type>(4, e.b.getF32Type()));
-  return e.members(NVVM::MmaOp::create(e.b, result, a, b, acc, ArrayRef<int64_t>{16, 8, 2 * half},
-                                       std::nullopt, std::nullopt, std::array{type, type},
-                                       std::array{NVVM::MMALayout::row, NVVM::MMALayout::col}));
+  return multiplySync(e, *NVVM::symbolizeMMATypes(operandType(element)), 2 * half, a, b, acc);
 }
 
 static void emitSync(Emitter &e, hlgpu::MmaOp op) {
@@ -84,54 +88,6 @@ void emitOp(Emitter &e, hlgpu::MmaOp op) {
   case hl::Engine::Tcgen05:
     llvm::reportFatalInternalError("hlgpu-place-accumulators must run first");
   }
-}
-
-static Value roundToTf32(Emitter &e, Value value, bool saturate) {
-  Value bits = e.call(saturate ? "llvm.nvvm.f2tf32.rna.satfinite" : "llvm.nvvm.f2tf32.rna",
-                      e.b.getI32Type(), value);
-  return e.fold<LLVM::BitcastOp>(e.b.getF32Type(), bits);
-}
-
-void emitOp(Emitter &e, hlgpu::RoundOp op) {
-  e.define(op, llvm::map_to_vector(e.registers(op.getSource()),
-                                   [&](Value value) { return roundToTf32(e, value, false); }));
-}
-
-void emitOp(Emitter &e, hlgpu::SplitOp op) {
-  Values source = e.registers(op.getSource()), high = source, low = source;
-  if (op.getHigh().getType().getElementType().isF32()) {
-    for (size_t reg = 0; reg < source.size(); ++reg) {
-      high[reg] = roundToTf32(e, source[reg], true);
-      low[reg] = roundToTf32(e, e.fold<arith::SubFOp>(source[reg], high[reg]), false);
-    }
-  } else {
-    // One instruction rounds two values into a word, so pair them as a fragment does.
-    Layout layout = hlgpu::layoutOf(op.getSource());
-    uint32_t partner = layout.registerAt(layout.threads.front() >> 1);
-    if (!partner || layout.runLength() > 1)
-      partner = source.size() > 1;
-    Type pair = VectorType::get(2, e.b.getBF16Type());
-    for (size_t first = 0; first < source.size(); ++first) {
-      if (first & partner)
-        continue;
-      size_t second = first | partner;
-      auto round = [&](StringRef intrinsic, Value a, Value b, Values &to) {
-        Value word = e.fold<LLVM::BitcastOp>(e.b.getI32Type(), e.call(intrinsic, pair, {b, a}));
-        Values halves = e.unpack(word, e.b.getBF16Type(), 2);
-        std::tie(to[first], to[second]) = std::tie(halves[0], halves[1]);
-        return word;
-      };
-      Value word = round("llvm.nvvm.ff2bf16x2.rn.satfinite", source[first], source[second], high);
-      auto asFloat = [&](Value bits) { return e.fold<LLVM::BitcastOp>(e.b.getF32Type(), bits); };
-      Value a =
-          e.fold<arith::SubFOp>(source[first], asFloat(e.fold<arith::ShLIOp>(word, e.i32(16))));
-      Value b = e.fold<arith::SubFOp>(source[second],
-                                      asFloat(e.fold<arith::AndIOp>(word, e.i32(0xffff0000))));
-      round("llvm.nvvm.ff2bf16x2.rn", a, b, low);
-    }
-  }
-  e.define(op.getHigh(), high);
-  e.define(op.getLow(), low);
 }
 
 } // namespace tilec::nvvm

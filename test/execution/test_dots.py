@@ -43,6 +43,23 @@ def test_accuracy_and_extreme_values(device, precision):
     kernel.check({"a": a, "b": b}, {"c": expected}, rtol=1e-3, atol=64 * ACCURACY[precision])
 
 
+@pytest.mark.parametrize(("warps", "depth"), [(1, 32), (4, 128)])
+@pytest.mark.parametrize("side", ["a", "b"])
+def test_a_split_keeps_16_bits_beside_far_larger_values(target, side, warps, depth):
+    config = {"dot_precision": "bf16x3", "num_warps": warps}
+    kernel = target.load("dots:single", config, M=32, N=32, K=depth)
+    # A lone warp splits fragments, on the tensor cores. Four share the work, and split rows.
+    assert ("m16n8k8.row.col.f32.bf16" in kernel.ptx) == (warps == 1)
+    rng = np.random.default_rng(0)
+    values = rounded(normal(32, depth) * 2.0 ** rng.integers(-50, 50, (32, depth)), "f32")
+    values[5, 7] = np.nan
+    pick = np.eye(depth)[:, :32]
+    expected = values[:, :32].copy()
+    expected[5] = np.nan
+    inputs = {"a": values, "b": pick} if side == "a" else {"a": pick.T, "b": values.T}
+    kernel.check(inputs, {"c": expected if side == "a" else expected.T}, rtol=2**-16)
+
+
 def test_tf32_rounds_and_does_not_truncate(target):
     kernel = target.load("dots:single", {"dot_precision": "tf32"}, M=16, N=16, K=16)
     below, above = np.full((16, 16), 1 + 2**-10 - 2**-13), np.full((16, 16), 1 + 2**-10)

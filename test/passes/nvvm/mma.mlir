@@ -75,3 +75,27 @@ hl.kernel @rounding version 1 {
     %high, %low = hlgpu.split %tile : !acc -> !acc
   }
 }
+
+// A fragment's rest is taken four values at a time on the tensor cores. Any other tile's is not,
+// since a NaN would spread to its neighbours.
+!lhs_f32 = tensor<16x128xf32, #hlgpu.layout<lanes = [2, 4, 128, 256, 512]>>
+// CHECK-LABEL: llvm.func @bf16_terms
+hl.kernel @bf16_terms version 1 {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  %value = hl.scalar "value" : f32
+  %narrow = hl.scalar "narrow" : bf16
+  hlgpu.launch "bf16_terms" grid(%n, %c1, %c1) warps 1 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %tile = hl.splat %value : !lhs_f32
+    %rhs = hl.splat %narrow : !rhs_bf16
+    %acc = hl.splat %value : !acc
+    // CHECK-COUNT-16: nvvm.mma.sync {{.*}}mma_type<bf16>{{.*}}<m = 16, n = 8, k = 8>
+    %high, %low = hlgpu.split %tile : !lhs_f32 -> !lhs_bf16
+    // CHECK: nvvm.mma.sync {{.*}}<m = 16, n = 8, k = 16>
+    %sum = hlgpu.mma sync [%low], [%rhs], %acc depth 16 : [!lhs_bf16], [!rhs_bf16] -> !acc
+    // CHECK-COUNT-64: arith.subf
+    %other, %rest = hlgpu.split %tile : !lhs_f32 -> !lhs_bf16
+    %twice = arith.addf %rest, %rest : !lhs_bf16
+  }
+}
