@@ -199,8 +199,8 @@ def SizeRings : KernelPass<"hlgpu-size-rings"> {
 def PipelineLoops : KernelPass<"hlgpu-pipeline-loops"> {
   let summary = "Makes a loop's `cp.async` copies for later trips, into their ring";
   let description = [{
-    No copy is made for a trip that does not exist. Where a trip has a second barrier, some of the
-    copies come at its end.
+    No copy is made for a trip that does not exist. Where a trip has a second barrier, the copies
+    follow it. The first trips' copies go before the arithmetic that precedes the loop.
   }];
 }
 

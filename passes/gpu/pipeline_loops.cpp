@@ -24,30 +24,55 @@ static void useSlot(Value buffer, Value slot) {
   }
 }
 
-/// A warp stalls once a few of its copies are queued. So where a trip has a second barrier, up to
-/// half of them go after it, if that costs no barrier more.
-static SmallVector<Operation *> takeLateCopies(scf::ForOp loop, SmallVector<Operation *> &copies) {
-  auto writes = llvm::to_vector(loop.getOps<hlgpu::WriteOp>());
-  auto bytesOf = [](Operation *copy) {
-    return hlgpu::allocOf(cast<hlgpu::CopyAsyncOp>(copy).getBuffer()).getSlotBytes();
-  };
-  int64_t room = llvm::sum_of(llvm::map_range(copies, bytesOf)) / 2;
-  auto isEarly = [&](Operation *user) {
+namespace {
+/// A trip's copies, by whether they follow its wait, follow its last write, or end it.
+struct Batches {
+  SmallVector<Operation *> early, middle = {}, late = {};
+};
+} // namespace
+
+/// A warp stalls once a few of its copies are queued, and its reads queue behind them. So where a
+/// trip has a second barrier, the copies that can follow it at the cost of no barrier more do, in
+/// two batches.
+static Batches spread(ArrayRef<Operation *> copies, Operation *lastWrite) {
+  auto bufferOf = [](Operation *copy) { return cast<hlgpu::CopyAsyncOp>(copy).getBuffer(); };
+  auto bytesOf = [&](Operation *copy) { return hlgpu::allocOf(bufferOf(copy)).getSlotBytes(); };
+  auto isDone = [&](Operation *user) {
     return isa<hlgpu::CopyAsyncOp>(user) ||
-           (user->getBlock() == loop.getBody() && user->isBeforeInBlock(writes.back()));
+           (user->getBlock() == lastWrite->getBlock() && user->isBeforeInBlock(lastWrite));
   };
-  SmallVector<Operation *> late, largestFirst = copies;
+  auto largestFirst = llvm::to_vector(copies);
   llvm::stable_sort(largestFirst,
                     [&](Operation *a, Operation *b) { return bytesOf(a) > bytesOf(b); });
+  int64_t room = llvm::sum_of(llvm::map_range(copies, bytesOf)) / 2;
+  Batches batches;
   for (Operation *copy : largestFirst) {
-    if (!writes.empty() && bytesOf(copy) <= room &&
-        llvm::all_of(cast<hlgpu::CopyAsyncOp>(copy).getBuffer().getUsers(), isEarly)) {
+    if (!llvm::all_of(bufferOf(copy).getUsers(), isDone)) {
+      batches.early.push_back(copy);
+    } else if (bytesOf(copy) > room) {
+      batches.middle.push_back(copy);
+    } else {
       room -= bytesOf(copy);
-      late.push_back(copy);
-      llvm::erase(copies, copy);
+      batches.late.push_back(copy);
     }
   }
-  return late;
+  return batches.late.empty() ? Batches{llvm::to_vector(copies)} : batches;
+}
+
+/// Arithmetic just before the loop may wait for a load, and so would hold up the first copies.
+static void sinkArithmeticPast(Operation *prologue) {
+  auto isLater = [&](Operation *user) {
+    return prologue->isBeforeInBlock(prologue->getBlock()->findAncestorOpInBlock(*user));
+  };
+  for (Operation *op = prologue->getPrevNode(), *before = nullptr; op; op = before) {
+    before = op->getPrevNode();
+    if (isa<hlgpu::AllocOp>(op))
+      continue;
+    if (op->getNumRegions() || !isMemoryEffectFree(op))
+      return;
+    if (llvm::all_of(op->getUsers(), isLater))
+      op->moveAfter(prologue);
+  }
 }
 
 static void pipeline(scf::ForOp loop, hlgpu::WaitOp wait, int64_t slots) {
@@ -64,6 +89,7 @@ static void pipeline(scf::ForOp loop, hlgpu::WaitOp wait, int64_t slots) {
               arith::TruncIOp::create(b, b.getI32Type(), trips));
     hlgpu::CommitOp::create(b);
   });
+  sinkArithmeticPast(loop->getPrevNode());
 
   IRRewriter rewriter(b);
   auto advance = [&](OpBuilder &builder, Location loc, ArrayRef<BlockArgument> current) {
@@ -79,16 +105,16 @@ static void pipeline(scf::ForOp loop, hlgpu::WaitOp wait, int64_t slots) {
   Value freeSlot = loop.getRegionIterArgs().back();
 
   wait.setPending(slots - 2);
-  // With two slots, the next trip would wait for a late copy at once.
-  SmallVector<Operation *> early = copies, late;
-  if (slots > 2)
-    late = takeLateCopies(loop, early);
+  // With two slots, the next trip would wait for a later copy at once.
+  auto writes = llvm::to_vector(loop.getOps<hlgpu::WriteOp>());
+  Batches batches = slots > 2 && !writes.empty() ? spread(copies, writes.back()) : Batches{copies};
   b.setInsertionPointAfter(wait);
-  copyAhead(early, loop.getInductionVar(), ahead, freeSlot);
-  if (!late.empty()) {
+  copyAhead(batches.early, loop.getInductionVar(), ahead, freeSlot);
+  if (!batches.late.empty()) {
+    b.setInsertionPointAfter(writes.back());
+    copyAhead(batches.middle, loop.getInductionVar(), ahead, freeSlot);
     b.setInsertionPoint(loop.getBody()->getTerminator());
-
-    copyAhead(late, loop.getInductionVar(), ahead, freeSlot);
+    copyAhead(batches.late, loop.getInductionVar(), ahead, freeSlot);
   }
   hlgpu::CommitOp::create(b);
   for (Value buffer : wait.getBuffers())

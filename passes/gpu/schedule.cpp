@@ -167,7 +167,7 @@ void Scheduler::sinkToUsers() {
 }
 
 /// Nothing crosses a barrier once it is placed. So an operand that is ready a round early is read
-/// and split then, while that round waits for its own results.
+/// and split then, while that round waits for its own results: just before the first is written.
 void Scheduler::anchorEarlyReads() {
   // The latest round, in each window, of the reads that each anchor waits for.
   std::map<std::pair<Slot, int>, int> lastRound;
@@ -190,6 +190,12 @@ void Scheduler::anchorEarlyReads() {
     }
     node.anchored = true;
     node.earliest.kind = Kind::Fetch;
+    auto write = llvm::find_if(nodes, [&](const Node &other) {
+      return isa<hlgpu::WriteOp>(other.op) && other.slot.window == node.earliest.window &&
+             other.slot.round == node.earliest.round;
+    });
+    if (write != nodes.end())
+      node.earliest = write->slot;
   }
 }
 
@@ -208,7 +214,11 @@ void Scheduler::run() {
   anchorEarlyReads();
   sinkToUsers();
 
-  llvm::stable_sort(nodes, [](const Node &a, const Node &b) { return a.slot < b.slot; });
+  // A write ends its own slot. What depends on it is in a later one.
+  auto place = [](const Node &node) {
+    return std::pair(node.slot, isa<hlgpu::WriteOp>(node.op) && node.slot == node.earliest);
+  };
+  llvm::stable_sort(nodes, [&](const Node &a, const Node &b) { return place(a) < place(b); });
   OpBuilder builder = OpBuilder::atBlockEnd(&block);
   int loads = 0;
   for (Node &node : nodes) {

@@ -142,3 +142,47 @@ hl.kernel @spread version 1 {
     } {hl.stages = 3}
   }
 }
+
+// Both rings are read before the change of layout, so one copy follows its write and one ends the
+// trip. The first trips' copies do not wait for the load that the loop starts from.
+// CHECK-LABEL: @two_batches
+hl.kernel @two_batches version 1 {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %x = hl.tensor input "x" [%n] : <f32, 1>
+  %y = hl.tensor output "y" [%n] : <f32, 1>
+  hlgpu.launch "two_batches" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK:     hl.load
+    // CHECK-NOT: math.exp
+    // CHECK:     hlgpu.commit
+    // CHECK:     math.exp
+    %loaded = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> tensor<512xf32>
+    %start = math.exp %loaded : tensor<512xf32>
+    %left = hlgpu.alloc slots 1 : <tensor<512xf32>>
+    %right = hlgpu.alloc slots 1 : <tensor<512xf32>>
+    // CHECK:      hlgpu.wait %[[LEFT:.*]], %[[RIGHT:.*]] pending
+    // CHECK-NOT:  hlgpu.copy_async
+    // CHECK:      hlgpu.write
+    // CHECK:      hlgpu.copy_async {{.*}} to %[[RIGHT]]
+    // CHECK-NEXT: hlgpu.read
+    // CHECK:      hl.store
+    // CHECK:      hlgpu.copy_async {{.*}} to %[[LEFT]]
+    // CHECK-NEXT: hlgpu.commit
+    scf.for %trip = %c0 to %n step %c1 : i64 {
+      hlgpu.copy_async %x[%trip] dims [0] extents [%n] to %left width 1 : <f32, 1> -> <tensor<512xf32>>
+      hlgpu.copy_async %x[%trip] dims [0] extents [%n] to %right width 1 : <f32, 1> -> <tensor<512xf32>>
+      hlgpu.commit
+      hlgpu.wait %left, %right pending 0 : !hlgpu.buffer<tensor<512xf32>>, !hlgpu.buffer<tensor<512xf32>>
+      %a = hlgpu.read %left : <tensor<512xf32>> -> tensor<512xf32>
+      %b = hlgpu.read %right : <tensor<512xf32>> -> tensor<512xf32>
+      %product = arith.mulf %a, %b : tensor<512xf32>
+      %through = hlgpu.alloc slots 1 : <tensor<512xf32>>
+      hlgpu.write %product, %through : tensor<512xf32> -> <tensor<512xf32>>
+      %moved = hlgpu.read %through : <tensor<512xf32>> -> tensor<512xf32>
+      %sum = arith.addf %moved, %start : tensor<512xf32>
+      hl.store %sum, %y[%trip] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
+    } {hl.stages = 3}
+  }
+}

@@ -156,3 +156,33 @@ hl.kernel @occupancy_bounds_the_writes version 1 {
     hl.store %1, %y[%i] dims [0] extents [%n] : !large -> <f32, 1>
   }
 }
+
+// The second ring is needed only after the change of layout. It is read once the arithmetic before
+// that has been started.
+// CHECK-LABEL: @an_early_read_fills_a_wait
+hl.kernel @an_early_read_fills_a_wait version 1 {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  %y = hl.tensor output "y" [%n] : <f32, 1>
+  hlgpu.launch "an_early_read_fills_a_wait" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK:      hlgpu.wait %[[FIRST:.*]], %[[SECOND:.*]] pending
+    // CHECK-NEXT: hlgpu.read %[[FIRST]]
+    // CHECK-NEXT: math.exp
+    // CHECK-NEXT: %[[THROUGH:.*]] = hlgpu.alloc
+    // CHECK-NEXT: hlgpu.read %[[SECOND]]
+    // CHECK-NEXT: hlgpu.write
+    // CHECK-NEXT: hlgpu.read %[[THROUGH]]
+    %first = hlgpu.alloc slots 1 : !buffer
+    %second = hlgpu.alloc slots 1 : !buffer
+    hlgpu.wait %first, %second pending 0 : !buffer, !buffer
+    %a = hlgpu.read %first : !buffer -> !tile
+    %e = math.exp %a : !tile
+    %through = hlgpu.alloc slots 1 : !buffer
+    hlgpu.write %e, %through : !tile -> !buffer
+    %moved = hlgpu.read %through : !buffer -> !tile
+    %b = hlgpu.read %second : !buffer -> !tile
+    %sum = arith.addf %moved, %b : !tile
+    hl.store %sum, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+  }
+}
