@@ -67,10 +67,10 @@ def ExpandTileOps : KernelPass<"hl-expand-tile-ops"> {
 }
 
 def FitTarget : KernelPass<"hl-fit-target"> {
-  let summary = "Makes up for the fp8 and atomic instructions that the target lacks";
+  let summary = "Uses what the target has for fp8, atomics and launches, or makes up for it";
   let description = [{
     On sm_80, conversions of 8-bit floats become integer arithmetic with the same results. Elsewhere,
-    atomic sums of floats may be vectors.
+    atomic sums of floats may be vectors, and launches overlap the kernel before them.
   }];
   let options = [arch];
 }
@@ -185,6 +185,7 @@ def FillWaits : KernelPass<"hlgpu-fill-waits"> {
 
 def SwizzleBuffers : KernelPass<"hlgpu-swizzle-buffers"> {
   let summary = "Orders each buffer's elements for wide accesses without bank conflicts";
+  let options = [arch];
 }
 
 def SizeRings : KernelPass<"hlgpu-size-rings"> {

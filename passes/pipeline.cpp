@@ -28,7 +28,7 @@ void addPlacementPasses(OpPassManager &kernel, const std::string &arch) {
   kernel.addPass(createStageConversions());
   kernel.addPass(createSchedule({arch}));
   kernel.addPass(createFillWaits());
-  kernel.addPass(createSwizzleBuffers());
+  kernel.addPass(createSwizzleBuffers({arch}));
   kernel.addPass(createSizeRings({arch}));
   kernel.addPass(createPipelineLoops());
   kernel.addPass(createPlaceAccumulators());

@@ -7,7 +7,7 @@ export PYTHONPATH=tools
 
 tools/test.sh
 .venv/bin/python -m random_kernels --count 500 --device both
-python3 -m benchmark --peers floor torch_compile --json build/benchmark.json
+python3 -m benchmark --peers no_overlap floor torch_compile --json build/benchmark.json
 python3 -m benchmark.products --json build/products.json
 python3 -m benchmark.serving
 python3 -m benchmark.delta_rule --json build/delta_rule.json

@@ -7,7 +7,8 @@ def HLGPU_LaunchOp : HLGPU_Op<"launch", [NoTerminator, SingleBlock,
     The body takes the CTA's three coordinates. `grid` is arithmetic on sizes and on
     `hlgpu.sm_count`. `occupancy` is how many CTAs are meant to share a multiprocessor.
     `role_warps` come after `warps`, and run the `hlgpu.role`s. `shared_bytes` and `tensor_columns`
-    are set once memory has been allocated.
+    are set once memory has been allocated. A launch that `overlaps` may be started while the kernel
+    before it is finishing, and itself waits for that before it touches a tensor.
 
     ```mlir
     hlgpu.launch "add_0" grid(%tiles, %one, %one) warps 4 {
@@ -19,7 +20,7 @@ def HLGPU_LaunchOp : HLGPU_Op<"launch", [NoTerminator, SingleBlock,
                        OptionalAttr<I64Attr>:$max_registers, OptionalAttr<I64Attr>:$shared_bytes,
                        DefaultValuedOptionalAttr<I64Attr, "1">:$occupancy,
                        DefaultValuedOptionalAttr<I64Attr, "0">:$role_warps,
-                       DefaultValuedOptionalAttr<I64Attr, "0">:$tensor_columns);
+                       DefaultValuedOptionalAttr<I64Attr, "0">:$tensor_columns, UnitAttr:$overlaps);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     $entry `grid` `(` $grid `)` `warps` $warps attr-dict-with-keyword $region

@@ -38,11 +38,14 @@ def HLGPU_AllocOp : HLGPU_Op<"alloc"> {
 def HLGPU_WriteOp : HLGPU_Op<"write"> {
   let summary = "Stores a tile in a buffer's first slot";
   let description = [{
+    With `matrix`, it may use `stmatrix`.
+
     ```mlir
     hlgpu.write %tile, %buffer : tensor<64xf32, #layout> -> <tensor<64xf32>>
     ```
   }];
-  let arguments = (ins HL_Tile:$value, Arg<HLGPU_BufferType, "", [MemWrite]>:$buffer);
+  let arguments = (ins HL_Tile:$value, Arg<HLGPU_BufferType, "", [MemWrite]>:$buffer,
+                       UnitAttr:$matrix);
   let assemblyFormat = "$value `,` $buffer attr-dict `:` type($value) `->` type($buffer)";
   let hasVerifier = 1;
 }

@@ -15,7 +15,9 @@ const Target &Target::named(const std::string &name) {
        .sharedBytes = 163 << 10,
        .smCount = 108,
        .hasTma = false,
-       .hasSetmaxnreg = false}};
+       .hasSetmaxnreg = false,
+       .hasStmatrix = false,
+       .overlapsLaunches = false}};
   for (const Target &target : targets)
     if (target.arch == name || target.arch == name + "a")
       return target;

@@ -23,6 +23,9 @@ struct Target {
   bool hasTma = true;
   /// Whether a warpgroup can hand its registers to the others.
   bool hasSetmaxnreg = true;
+  bool hasStmatrix = true;
+  /// Whether a grid can start while the kernel before it is finishing.
+  bool overlapsLaunches = true;
 };
 
 } // namespace tilec

@@ -158,7 +158,14 @@ LastWrite *GlobalMemory::lastWrite(uint64_t address, bool create) {
   return &writes[recentPage.second + (address % pageBytes >> granuleShift)];
 }
 
+static void checkNotEarly(const Access &access) {
+  if (access.early)
+    fail("race with the kernel before: the launch overlaps it, and this access to global memory "
+         "comes before griddepcontrol.wait");
+}
+
 const std::byte *GlobalMemory::read(const Access &access, uint64_t address, uint32_t size) {
+  checkNotEarly(access);
   const std::byte *data = locate(address, size);
   if (!buffers[recent].written)
     return data;
@@ -171,6 +178,7 @@ const std::byte *GlobalMemory::read(const Access &access, uint64_t address, uint
 }
 
 void GlobalMemory::write(const Access &access, uint64_t address, uint32_t size, const void *value) {
+  checkNotEarly(access);
   std::byte *data = locate(address, size);
   buffers[recent].written = true;
   LastWrite *last = lastWrite(address, true);

@@ -25,6 +25,8 @@ struct LaunchOptions {
   std::span<void *const> parameters;
   /// All the global memory there is. Addresses are the host's own.
   std::span<const std::span<std::byte>> memory;
+  /// Whether the kernel before may still be running until a warp's `griddepcontrol.wait`.
+  bool overlaps = false;
   /// Picks the interleaving of warps and the moment each asynchronous operation completes.
   uint64_t seed = 0;
   /// A CTA that takes more steps than this is taken to be endless. A step is one instruction of a

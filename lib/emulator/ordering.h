@@ -86,6 +86,8 @@ struct Access {
   const Knowledge &known;
   unsigned warp;
   bool asyncProxy = false;
+  /// Whether the kernel before this one may still be running.
+  bool early = false;
   /// Whether it follows the earlier work of its own stream without a wait.
   bool pipelined = false;
 

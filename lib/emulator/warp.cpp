@@ -35,6 +35,7 @@ void Warp::start(LaneMask lanes) {
   timeOf(Threads) = 1;
   closedBatches = {};
   groups = {};
+  early = cta.launch.options.overlaps;
   wgmmaFence = WgmmaFence::Needed;
   lastFailedPoll = {};
 }
@@ -225,7 +226,7 @@ void Warp::pollFailed() {
 Access Warp::access(Stream stream) const {
   Agent agent = agentOf(stream, index);
   uint32_t time = stream == Threads ? known.clock[agent] : closedBatches[stream] + 1;
-  return {{time, pc, agent}, known, index, stream == Mmas || stream == BulkStores};
+  return {{time, pc, agent}, known, index, stream == Mmas || stream == BulkStores, early};
 }
 
 void Warp::waitGroups(Stream stream, uint64_t pending) {

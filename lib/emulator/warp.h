@@ -92,6 +92,8 @@ public:
   Knowledge known;
   /// By stream, the time of each group committed.
   std::array<std::vector<uint32_t>, StreamCount> groups;
+  /// Whether the kernel before this one may still be running.
+  bool early = false;
   WgmmaFence wgmmaFence = WgmmaFence::Needed;
   /// Each lane's local memory, one after another.
   std::vector<std::byte> local;

@@ -2,6 +2,7 @@
 // and runs where there is no driver.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -23,6 +24,22 @@ inline constexpr int promoteToL2By128 = 2;
 inline constexpr int functionMaxDynamicSharedBytes = 8;
 inline constexpr unsigned streamNonBlocking = 1;
 inline constexpr int captureThreadLocal = 1;
+
+struct LaunchAttribute {
+  /// With a value of 1, the grid may start before the kernel before it has ended.
+  static constexpr int programmaticSerialization = 6;
+
+  int id;
+  alignas(8) std::array<int, 16> value;
+};
+
+struct LaunchConfig {
+  std::array<unsigned, 3> grid, block;
+  unsigned sharedBytes;
+  Handle stream;
+  const LaunchAttribute *attributes = nullptr;
+  unsigned attributeCount = 0;
+};
 
 /// Throws Error if there is no driver, or it lacks the function.
 void *findFunction(const char *name);
@@ -67,9 +84,7 @@ struct Driver {
   Function<Handle> moduleUnload{"cuModuleUnload"};
   Function<Handle *, Handle, const char *> moduleGetFunction{"cuModuleGetFunction"};
   Function<Handle, int, int> functionSetAttribute{"cuFuncSetAttribute"};
-  Function<Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle,
-           void **, void **>
-      launchKernel{"cuLaunchKernel"};
+  Function<const LaunchConfig *, Handle, void **, void **> launchKernel{"cuLaunchKernelEx"};
   Function<void *, int, uint32_t, void *, const uint64_t *, const uint64_t *, const uint32_t *,
            const uint32_t *, int, int, int, int>
       encodeTiled{"cuTensorMapEncodeTiled"};

@@ -39,6 +39,7 @@ public:
     options.dynamicSharedBytes = launch.sharedBytes;
     options.parameters = parameters;
     options.memory = tensors;
+    options.overlaps = launch.overlaps;
     options.seed = scheduleSeed();
     try {
       program.launch(launch.entry, options);

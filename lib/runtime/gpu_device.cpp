@@ -73,8 +73,8 @@ struct Capability {
 class GpuModule final : public Module {
 public:
   GpuModule(Handle context, const std::string &image, const std::string &cubin,
-            const Variant &variant)
-      : context(context), launches(variant.launches) {
+            const Variant &variant, int driverVersion)
+      : context(context), launches(variant.launches), mayOverlap(driverVersion >= 12030) {
     if (!isWholeElf(image))
       throw Error("cannot load " + cubin + ": it is truncated or not a cubin");
     const ContextScope scope(context);
@@ -89,10 +89,17 @@ public:
   void launch(size_t index, std::array<uint32_t, 3> grid, std::span<void *> parameters,
               std::span<const std::span<std::byte>>, void *stream) const override {
     const Launch &launch = launches[index];
+    static constexpr cuda::LaunchAttribute overlap{cuda::LaunchAttribute::programmaticSerialization,
+                                                   {1}};
+    const cuda::LaunchConfig config{.grid = grid,
+                                    .block = {static_cast<unsigned>(launch.threads), 1, 1},
+                                    .sharedBytes = static_cast<unsigned>(launch.sharedBytes),
+                                    .stream = stream,
+                                    .attributes = &overlap,
+                                    .attributeCount = launch.overlaps && mayOverlap};
     const ContextScope scope(context);
-    if (const int status = driver.launchKernel.unchecked(
-            functions[index], grid[0], grid[1], grid[2], launch.threads, 1, 1, launch.sharedBytes,
-            stream, parameters.data(), nullptr))
+    if (const int status =
+            driver.launchKernel.unchecked(&config, functions[index], parameters.data(), nullptr))
       cuda::fail("launching " + launch.entry, status);
   }
 
@@ -114,6 +121,8 @@ private:
   const cuda::Driver &driver = cuda::Driver::get();
   Handle context;
   std::vector<Launch> launches;
+  /// Before CUDA 12.3, a graph has no edge that could capture an overlap.
+  bool mayOverlap;
   std::shared_ptr<void> module;
   std::vector<Handle> functions;
 };
@@ -152,7 +161,7 @@ public:
 
   std::unique_ptr<Module> load(const std::string &code, const std::string &file,
                                const Variant &variant) override {
-    return std::make_unique<GpuModule>(context, code, file, variant);
+    return std::make_unique<GpuModule>(context, code, file, variant, driverVersion);
   }
 
   std::optional<size_t> findForeign(std::span<const std::span<std::byte>> tensors,

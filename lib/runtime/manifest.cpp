@@ -75,7 +75,8 @@ Json toJson(const Launch &launch) {
           {"shared_bytes", launch.sharedBytes},
           {"registers", launch.registers},
           {"spill_bytes", launch.spillBytes},
-          {"tensor_maps", toJsonArray(launch.tensorMaps)}};
+          {"tensor_maps", toJsonArray(launch.tensorMaps)},
+          {"overlaps", launch.overlaps}};
 }
 
 Json toJson(const Variant &variant) {
@@ -276,6 +277,7 @@ Launch readLaunch(const Field &field, const Variant &variant, const Names &names
   if (field.version >= 2)
     for (const Field &map : field["tensor_maps"].items())
       launch.tensorMaps.push_back(readTensorMap(map, variant, names));
+  launch.overlaps = field.json.contains("overlaps") && field["overlaps"].boolean();
   return launch;
 }
 

@@ -54,6 +54,8 @@ struct Launch {
   int registers = 0;
   int spillBytes = 0;
   std::vector<TensorMap> tensorMaps = {};
+  /// Whether its code waits for the kernel before it, and so may be started before that has ended.
+  bool overlaps = false;
 };
 
 /// One cubin, and the arguments it is valid for.

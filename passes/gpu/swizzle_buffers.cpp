@@ -1,3 +1,4 @@
+#include "config/target.h"
 #include "layout/shared.h"
 #include "passes/gpu/engines.h"
 #include "passes/passes.h"
@@ -26,7 +27,14 @@ static std::optional<int64_t> chooseSpan(hlgpu::AllocOp alloc) {
 
 namespace {
 struct SwizzleBuffers : impl::SwizzleBuffersBase<SwizzleBuffers> {
+  using Base::Base;
+
   void runOnOperation() override {
+    // A whole warp must take part in stmatrix, which threads that hold copies would not.
+    getOperation().walk([&](hlgpu::WriteOp write) {
+      write.setMatrix(Target::named(arch).hasStmatrix &&
+                      !hlgpu::layoutOf(write.getValue()).copyMask());
+    });
     getOperation().walk([](hlgpu::AllocOp alloc) {
       if (std::optional<int64_t> span = chooseSpan(alloc)) {
         alloc.setSpan(span);
@@ -38,7 +46,8 @@ struct SwizzleBuffers : impl::SwizzleBuffersBase<SwizzleBuffers> {
         if (auto read = dyn_cast<hlgpu::ReadOp>(user))
           uses.push_back({hlgpu::layoutOf(read.getType()), Kind::Read});
         else if (auto write = dyn_cast<hlgpu::WriteOp>(user))
-          uses.push_back({hlgpu::layoutOf(write.getValue()), Kind::Write});
+          uses.push_back({hlgpu::layoutOf(write.getValue()),
+                          write.getMatrix() ? Kind::MatrixWrite : Kind::Write});
         else if (auto copy = dyn_cast<hlgpu::CopyAsyncOp>(user))
           uses.push_back({hlgpu::layoutOf(copy), Kind::Copy});
       }

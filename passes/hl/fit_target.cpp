@@ -61,6 +61,8 @@ struct FitTarget : impl::FitTargetBase<FitTarget> {
   using Base::Base;
 
   void runOnOperation() override {
+    for (auto launch : getOperation().getOps<hlgpu::LaunchOp>())
+      launch.setOverlaps(Target::named(arch).overlapsLaunches);
     if (Target::named(arch).arch != "sm_80") {
       return getOperation().walk([](hl::AtomicOp atomic) {
         atomic.setPacked(atomic.getUpdate() == hl::Update::Add &&

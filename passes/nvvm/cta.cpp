@@ -143,6 +143,16 @@ void Cta::initialize() {
         uniform(LLVM::LoadOp::create(e.b, e.b.getI32Type(), controlWord(control.tensorAddress), 4));
 }
 
+// LLVM is free to move loads of inputs, so the tensors' addresses are made results of the wait.
+void Cta::awaitKernelBefore() {
+  auto tensors = llvm::to_vector_of<Value>(launch->getBlock()->getOps<hl::TensorOp>());
+  Values bases = llvm::map_to_vector(tensors, [&](Value tensor) { return e.scalar(tensor); });
+  Instruction wait(e, ValueRange(bases).getTypes());
+  wait.tie(bases) << "griddepcontrol.wait";
+  for (auto [tensor, base] : llvm::zip(tensors, wait.emit()))
+    e.define(tensor, {base});
+}
+
 LogicalResult Cta::emitRoles() {
   for (int64_t next = launch.getWarps(); auto role : launch.getOps<hlgpu::RoleOp>()) {
     OpBuilder::InsertionGuard guard(e.b);
@@ -182,6 +192,9 @@ LogicalResult Cta::emitBody() {
   };
   if (launch.walk(findAsynchronous).wasInterrupted())
     warp = uniform(e.threadTerm({0, 0, 0, 0, 0, 1, 2, 4, 8, 16}));
+  // The set-up waits too, or it could take tensor memory that the kernel before has yet to ask for.
+  if (launch.getOverlaps())
+    awaitKernelBefore();
   if (control.bytes)
     initialize();
   if (!launch.getRoleWarps())

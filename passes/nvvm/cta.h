@@ -66,6 +66,7 @@ public:
 
 private:
   void initialize();
+  void awaitKernelBefore();
   LogicalResult emitRoles();
   LogicalResult emitRest();
 

@@ -118,11 +118,8 @@ void emitOp(Emitter &e, hlgpu::WriteOp op) {
   Layout layout = hlgpu::layoutOf(op.getValue());
   int bytes = hl::elementBytes(op.getValue().getType().getElementType());
   Value owns = e.ownsElements(layout);
-  // Only a target that has stmatrix reads buffers asynchronously. A whole warp must take part in
-  // it.
-  bool mayUseMatrix = isReadAsynchronously(op.getBuffer()) && !owns;
   SharedAccess access(
-      {layout, mayUseMatrix ? SharedUse::Kind::MatrixWrite : SharedUse::Kind::Write},
+      {layout, op.getMatrix() ? SharedUse::Kind::MatrixWrite : SharedUse::Kind::Write},
       swizzleOf(op.getBuffer()), bytes);
   SlotAddresses slot(e, op.getBuffer(), nullptr, access.addressSteps);
   forEachInstruction(layout, access, [&](uint32_t first, ArrayRef<uint32_t> registers) {

@@ -26,9 +26,9 @@ REPORT = {
 
 def test_the_table_has_the_timed_shapes():
     assert table(REPORT).splitlines()[2:] == [
-        "| op | 2, 8 R | 4.0 | 2.0 |  |  | 16.0† |  |",
-        "|  | 2, 9 | 5.5 |  | timed out |  |  |  |",
-        "| **geometric mean** | **of the ranked** | **4.0** |  |  |  |  |  |",
+        "| op | 2, 8 R | 4.0 |  | 2.0 |  |  | 16.0† |  |",
+        "|  | 2, 9 | 5.5 |  |  | timed out |  |  |  |",
+        "| **geometric mean** | **of the ranked** | **4.0** |  |  |  |  |  |  |",
     ]
 
 

@@ -112,6 +112,40 @@ def test_beside_a_triton_kernel(torch, cuda, tmp_path, monkeypatch):
         assert scale_kernel(N=size)(x, 3).tolist() == [[6] * size]
 
 
+def test_waits_for_a_kernel_that_lets_the_next_start_early(torch, cuda):
+    import triton
+    import triton.language as tl
+
+    if torch.cuda.get_device_capability() < (9, 0):
+        pytest.skip("launches overlap from Hopper on")
+
+    @triton.jit
+    def add_one_late(pointer):
+        tl.extra.cuda.gdc_launch_dependents()
+        start = tl.extra.cuda.globaltimer()
+        now = start
+        while now < start + 2_000_000:
+            now = tl.extra.cuda.globaltimer()
+        addresses = pointer + tl.arange(0, 64)
+        tl.store(addresses, tl.load(addresses) + 1)
+
+    scale = scale_kernel()
+    x, y = torch.zeros(2, 1, 64, device=cuda)
+
+    def step():
+        add_one_late[(1,)](x)
+        scale(x, 3, out=y)
+
+    for steps in (1, 2):
+        step()
+        assert y.tolist() == [[3 * steps] * 64]
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        step()
+    graph.replay()
+    assert y.tolist() == [[9] * 64]
+
+
 @pytest.mark.parametrize("has_table", [True, False], ids=["DLPack table", "attributes"])
 @pytest.mark.parametrize(
     ("ours", "theirs"),

@@ -119,11 +119,24 @@ int cuFuncSetAttribute(Object *function, int attribute, int bytes) {
   return attribute == 8 && bytes <= sharedLimit ? answer<double>(&function->value, bytes)
                                                 : invalidValue;
 }
-int cuLaunchKernel(Object *function, unsigned x, unsigned y, unsigned z, unsigned threads, unsigned,
-                   unsigned, unsigned sharedBytes, void *stream, void **parameters, void **) {
-  if (sharedBytes > function->value)
+struct LaunchConfig {
+  unsigned x, y, z, threads, threadsY, threadsZ, sharedBytes;
+  void *stream;
+  /// Each is an id, four bytes of padding and 64 of value.
+  const int *attributes;
+  unsigned attributeCount;
+};
+int cuLaunchKernelEx(const LaunchConfig *config, Object *function, void **parameters, void **) {
+  if (config->sharedBytes > function->value)
     return invalidValue;
-  fakeCuda.onLaunch({{x, y, z}, threads, sharedBytes, stream, parameters});
+  const bool overlaps =
+      config->attributeCount == 1 && config->attributes[0] == 6 && config->attributes[2] == 1;
+  fakeCuda.onLaunch({{config->x, config->y, config->z},
+                     config->threads,
+                     config->sharedBytes,
+                     config->stream,
+                     parameters,
+                     overlaps});
   return work(fakeCuda.kernelMicroseconds);
 }
 int cuTensorMapEncodeTiled(uint64_t *map, int element, uint32_t rank, void *base,

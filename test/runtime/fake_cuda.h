@@ -15,6 +15,7 @@ struct FakeCuda {
     unsigned sharedBytes;
     void *stream;
     void **parameters;
+    bool overlaps;
   };
 
   struct TensorMap {

@@ -109,6 +109,21 @@ TEST_F(Gpu, PassesPointersScalarsThenDynamicSizes) {
   EXPECT_EQ(launches, 1);
 }
 
+TEST_F(Gpu, OverlapsALaunchThatWaitsIfAGraphCouldCaptureThat) {
+  const auto isOverlapped = [&](bool waits, int driverVersion) {
+    fakeCuda.driverVersion = driverVersion;
+    device = Device::open(TILEC_GPU);
+    variant.launches[0].overlaps = waits;
+    bool overlapped = false;
+    fakeCuda.onLaunch = [&](auto &launch) { overlapped = launch.overlaps; };
+    load().launch(call.arguments, nullptr);
+    return overlapped;
+  };
+  EXPECT_TRUE(isOverlapped(true, 12030));
+  EXPECT_FALSE(isOverlapped(true, 12020));
+  EXPECT_FALSE(isOverlapped(false, 12030));
+}
+
 TEST_F(Gpu, PassesScratchStridesThenEachLaunchsTensorMaps) {
   variant.signature.parameters[0].strided = true;
   variant.scratch = {{"flags", TILEC_U8, {size("M")}}, {"sums", TILEC_F16, {size("N")}}};

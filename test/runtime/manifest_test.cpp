@@ -41,6 +41,7 @@ TEST_F(ManifestFile, RoundTrips) {
   written.scratch = {{"sums", TILEC_E4M3, {size("M")}, true}};
   written.launches[1].tensorMaps = {
       {"x", {size("M"), size("N")}, {size("x.stride0"), constant(1)}, {8, 32}, 128, constant(-8)}};
+  written.launches[1].overlaps = true;
   written.checksums = {{"cubin", "00ff"}};
   written.config = R"({"num_warps":4,"block_sizes":[8]})";
 
@@ -59,6 +60,16 @@ TEST_F(ManifestFile, RoundTrips) {
   EXPECT_EQ(launch.grid, written.launches[1].grid);
   EXPECT_EQ(std::tuple(launch.threads, launch.sharedBytes, launch.registers, launch.spillBytes),
             std::tuple(256, 99, 40, 8));
+  EXPECT_TRUE(launch.overlaps);
+}
+
+TEST_F(ManifestFile, ALaunchOverlapsOnlyIfItSaysSo) {
+  manifest.variants[0].launches[0].overlaps = true;
+  std::string text = manifest.json();
+  text.replace(text.find("overlaps"), 1, "_");
+  EXPECT_FALSE(Manifest::parse(text, "scale.json").variants[0].launches[0].overlaps);
+  EXPECT_EQ(faultAfter("\"overlaps\": true", "\"overlaps\": 1"),
+            "variants[0].launches[0].overlaps must be true or false");
 }
 
 TEST_F(ManifestFile, RefusesEveryTruncation) {

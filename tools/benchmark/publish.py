@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-# Each implementation's title, and its colour in the chart.
+# Each implementation's title, and its colour if it is in the chart.
 COLUMNS = {
     "tilec": ("tilec", "#d55e00"),
+    "no_overlap": ("no overlap", ""),
     "floor": ("floor", ""),
     "submission": ("Helion", "#0072b2"),
     "submission_kernel": ("Helion kernel", "#56b4e9"),
@@ -67,7 +68,7 @@ def chart(report: Json) -> str:
         "middle",
         f"Time over the floor's, {report['card']['name']}",
     )
-    drawn = {name: column for name, column in COLUMNS.items() if name != "floor"}
+    drawn = {name: column for name, column in COLUMNS.items() if column[1]}
     for place, (title, colour) in enumerate(drawn.values()):
         text(left - 110 + 115 * place, 20, "start", f"● {title}", colour)
     for row, case in enumerate(cases):

@@ -1,4 +1,4 @@
-// The host's time for a launch through the C API, beside a bare cuLaunchKernel of the same cubin,
+// The host's time for a launch through the C API, beside a bare cuLaunchKernelEx of the same cubin,
 // and then what many launches leave behind. It takes the folder that seven.cpp is compiled into.
 #include "runtime/cuda_driver.h"
 #include "runtime/device.h"
@@ -67,10 +67,13 @@ void timeLaunches(const std::filesystem::path &folder, const tilec_kernel *kerne
     std::vector<double> microseconds = {};
   };
   std::array<Way, 3> ways{{
-      {"cuLaunchKernel",
+      {"cuLaunchKernelEx",
        [&] {
-         driver.launchKernel(function, 1, 1, 1, launch.threads, 1, 1, launch.sharedBytes,
-                             work.stream, work.parameters.data(), nullptr);
+         const cuda::LaunchConfig config{{1, 1, 1},
+                                         {static_cast<unsigned>(launch.threads), 1, 1},
+                                         static_cast<unsigned>(launch.sharedBytes),
+                                         work.stream};
+         driver.launchKernel(&config, function, work.parameters.data(), nullptr);
        }},
       {"tilec_launch",
        [&] { require(tilec_launch(kernel, work.arguments.data(), tensors, work.stream)); }},

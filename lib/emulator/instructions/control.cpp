@@ -119,10 +119,10 @@ Action decodeSetMaxRegisters(Decoder &decoder) {
   return [](Warp &warp, LaneMask) { warp.warpgroup(); };
 }
 
-// Launches run one after another, so there is never an earlier grid to wait for.
 Action decodeGridDependency(Decoder &decoder) {
-  decoder.expectOneOf({"wait", "launch_dependents"});
-  return doNothing;
+  if (decoder.expectOneOf({"wait", "launch_dependents"}) != "wait")
+    return doNothing;
+  return [](Warp &warp, LaneMask) { warp.early = false; };
 }
 
 Action decodeSleep(Decoder &decoder) {

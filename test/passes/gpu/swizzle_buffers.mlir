@@ -1,5 +1,9 @@
 // The unit tests count the bank conflicts of the swizzles that are chosen.
 // RUN: tile-opt %s --hlgpu-swizzle-buffers | FileCheck %s
+// RUN: tile-opt %s --hlgpu-swizzle-buffers=arch=sm_80 | FileCheck %s --check-prefix=OLD
+
+// OLD: hlgpu.write
+// OLD-NOT: {matrix}
 
 !rows = tensor<32x32xf32, #hlgpu.layout<lanes = [4, 8, 16, 32, 64]>>
 !columns = tensor<32x32xf32, #hlgpu.layout<lanes = [32, 64, 128, 256, 512]>>
@@ -33,6 +37,23 @@ hl.kernel @a_row_for_each_lane version 1 {
     %a = hlgpu.alloc slots 1 : !buffer
     hlgpu.copy_async %x[%i, %j] dims [0, 1] extents [%n, %n] to %a width 4 : <f32, 2> -> !buffer
     %tile = hlgpu.read %a : !buffer -> !columns
+  }
+}
+
+!copies = tensor<32x32xf32, #hlgpu.layout<lanes = [4, 8, 16, 32, 0]>>
+// CHECK-LABEL: @stmatrix_needs_every_lane
+hl.kernel @stmatrix_needs_every_lane version 1 {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  hlgpu.launch "stmatrix_needs_every_lane" grid(%n, %c1, %c1) warps 1 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %a = hlgpu.alloc slots 1 : !buffer
+    %whole = hlgpu.read %a : !buffer -> !rows
+    %repeated = hlgpu.read %a : !buffer -> !copies
+    // CHECK: hlgpu.write %{{[0-9]+}}, %{{[0-9]+}} {matrix} :
+    hlgpu.write %whole, %a : !rows -> !buffer
+    // CHECK: hlgpu.write %{{[0-9]+}}, %{{[0-9]+}} :
+    hlgpu.write %repeated, %a : !copies -> !buffer
   }
 }
 

@@ -19,3 +19,13 @@ hl.kernel @k version 1 {
     %b = hl.atomic max %tile, %x[%i] dims [0] extents [%n] indexed [] : tensor<64xf32> -> <f32, 1>
   }
 }
+
+// CHECK-LABEL: @launched
+hl.kernel @launched version 1 {
+  %n = hl.size "N"
+  // NEW: warps 4 attributes {overlaps} {
+  // OLD: warps 4 {
+  hlgpu.launch "launched" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+  }
+}

@@ -29,6 +29,21 @@ hl.kernel @k version 1 {
   }
 }
 
+// Every address follows from the wait, so no access can be moved before it.
+// CHECK-LABEL: llvm.func @overlapping
+// CHECK-SAME: (%[[X:[a-z0-9]+]]: !llvm.ptr<1>
+hl.kernel @overlapping version 1 {
+  %n = hl.size "N"
+  %x = hl.tensor input "x" [%n] : <f32, 1>
+  hlgpu.launch "overlapping" grid(%n, %n, %n) warps 1 attributes {overlaps} {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK: %[[BASE:.*]] = llvm.inline_asm has_side_effects "griddepcontrol.wait;", "=l,0,~{memory}" %[[X]]
+    // CHECK: llvm.getelementptr {{.*}}%[[BASE]][
+    // CHECK: ld.global
+    %tile = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !tile
+  }
+}
+
 // A loop carries each of a tile's registers.
 // CHECK-LABEL: llvm.func @carried
 hl.kernel @carried version 1 {

@@ -46,5 +46,9 @@ hl.kernel @fragments version 1 {
     %lhs = hlgpu.read %buffer : <tensor<16x16xf16>> -> !lhs
     // CHECK: nvvm.ldmatrix {{.*}}layout = #nvvm.mma_layout<col>, num = 4
     %rhs = hlgpu.read %buffer : <tensor<16x16xf16>> -> !rhs
+    // CHECK-COUNT-4: "st.shared.u32
+    hlgpu.write %lhs, %buffer : !lhs -> <tensor<16x16xf16>>
+    // CHECK: "stmatrix.sync.aligned.m8n8.x4.shared
+    hlgpu.write %lhs, %buffer {matrix} : !lhs -> <tensor<16x16xf16>>
   }
 }
