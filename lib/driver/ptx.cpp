@@ -81,6 +81,23 @@ static void spellOutMinMax(llvm::Module &module) {
   }
 }
 
+/// LLVM freezes a quotient that it divides again, and then only sometimes sees that it is as small
+/// as the CTA's number that it came from. If not, it adds a 64-bit division, whose call also keeps
+/// ptxas from using uniform registers. No quotient here is poison, so none needs freezing.
+static void thawQuotients(llvm::Module &module) {
+  for (llvm::Function &function : module) {
+    for (llvm::Instruction &freeze : llvm::make_early_inc_range(llvm::instructions(function))) {
+      auto *frozen = llvm::isa<llvm::FreezeInst>(freeze)
+                         ? llvm::dyn_cast<llvm::Instruction>(freeze.getOperand(0))
+                         : nullptr;
+      if (frozen && frozen->getOpcode() == llvm::Instruction::UDiv) {
+        freeze.replaceAllUsesWith(frozen);
+        freeze.eraseFromParent();
+      }
+    }
+  }
+}
+
 /// Two of LLVM's passes take time that grows with the square of a function's length. They only
 /// merge neighbouring accesses and lanes, which a function this long can do without.
 static bool isHuge(const llvm::Module &module) {
@@ -114,6 +131,7 @@ void optimize(llvm::Module &module, const std::string &arch) {
   builder.crossRegisterProxies(loops, functions, callGraph, modules);
   builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2).run(module, modules);
   spellOutMinMax(module);
+  thawQuotients(module);
 }
 
 namespace {
