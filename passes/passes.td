@@ -185,6 +185,7 @@ def FillWaits : KernelPass<"hlgpu-fill-waits"> {
 
 def SwizzleBuffers : KernelPass<"hlgpu-swizzle-buffers"> {
   let summary = "Orders each buffer's elements for wide accesses without bank conflicts";
+  let description = "It also marks the writes that may use `stmatrix`.";
   let options = [arch];
 }
 

@@ -25,15 +25,21 @@ static std::optional<int64_t> chooseSpan(hlgpu::AllocOp alloc) {
   return span < 32 || tile.getNumElements() / columns < 8 ? 0 : span;
 }
 
+/// A whole warp must take part, which threads that hold copies would not. Wider elements have not
+/// gained from it where the buffer's order is free to suit plain stores.
+static bool suitsStmatrix(hlgpu::WriteOp write) {
+  RankedTensorType tile = write.getValue().getType();
+  return !hlgpu::layoutOf(tile).copyMask() && (hl::elementBytes(tile.getElementType()) == 2 ||
+                                               chooseSpan(hlgpu::allocOf(write.getBuffer())));
+}
+
 namespace {
 struct SwizzleBuffers : impl::SwizzleBuffersBase<SwizzleBuffers> {
   using Base::Base;
 
   void runOnOperation() override {
-    // A whole warp must take part in stmatrix, which threads that hold copies would not.
     getOperation().walk([&](hlgpu::WriteOp write) {
-      write.setMatrix(Target::named(arch).hasStmatrix &&
-                      !hlgpu::layoutOf(write.getValue()).copyMask());
+      write.setMatrix(Target::named(arch).hasStmatrix && suitsStmatrix(write));
     });
     getOperation().walk([](hlgpu::AllocOp alloc) {
       if (std::optional<int64_t> span = chooseSpan(alloc)) {

@@ -40,20 +40,25 @@ hl.kernel @a_row_for_each_lane version 1 {
   }
 }
 
-!copies = tensor<32x32xf32, #hlgpu.layout<lanes = [4, 8, 16, 32, 0]>>
-// CHECK-LABEL: @stmatrix_needs_every_lane
-hl.kernel @stmatrix_needs_every_lane version 1 {
+!halves = tensor<32x32xf16, #hlgpu.layout<lanes = [4, 8, 16, 32, 64]>>
+!copies = tensor<32x32xf16, #hlgpu.layout<lanes = [4, 8, 16, 32, 0]>>
+!narrow = !hlgpu.buffer<tensor<32x32xf16>>
+// CHECK-LABEL: @stmatrix_needs_16_bits_and_every_lane
+hl.kernel @stmatrix_needs_16_bits_and_every_lane version 1 {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
-  hlgpu.launch "stmatrix_needs_every_lane" grid(%n, %c1, %c1) warps 1 {
+  hlgpu.launch "stmatrix_needs_16_bits_and_every_lane" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %a = hlgpu.alloc slots 1 : !buffer
-    %whole = hlgpu.read %a : !buffer -> !rows
-    %repeated = hlgpu.read %a : !buffer -> !copies
+    %a = hlgpu.alloc slots 1 : !narrow
+    %b = hlgpu.alloc slots 1 : !buffer
+    %whole = hlgpu.read %a : !narrow -> !halves
+    %repeated = hlgpu.read %a : !narrow -> !copies
+    %wide = hlgpu.read %b : !buffer -> !rows
     // CHECK: hlgpu.write %{{[0-9]+}}, %{{[0-9]+}} {matrix} :
-    hlgpu.write %whole, %a : !rows -> !buffer
-    // CHECK: hlgpu.write %{{[0-9]+}}, %{{[0-9]+}} :
-    hlgpu.write %repeated, %a : !copies -> !buffer
+    hlgpu.write %whole, %a : !halves -> !narrow
+    // CHECK-COUNT-2: hlgpu.write %{{[0-9]+}}, %{{[0-9]+}} :
+    hlgpu.write %repeated, %a : !copies -> !narrow
+    hlgpu.write %wide, %b : !rows -> !buffer
   }
 }
 
