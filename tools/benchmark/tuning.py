@@ -32,9 +32,10 @@ UNLISTED = [
 
 def _microseconds(build: Path, command: str, kernels: Path, case: Case) -> list[float]:
     """The times in what the command prints. That of `tune` has the winner's, then the default's."""
-    arguments = [kernels / f"{case.op_name}.cpp", "--set", case.op.settings(case.shape)]
+    tilec, source = build / "bin/tilec", kernels / f"{case.op_name}.cpp"
+    settings = case.op.settings(case.shape)
     start = time.perf_counter()
-    line = subprocess.check_output([build / "bin/tilec", command, *arguments], text=True)
+    line = subprocess.check_output([tilec, command, source, "--set", settings], text=True)
     print(f"{command}, in {time.perf_counter() - start:.0f} s: {line}", end="", flush=True)
     return [float(number) for number in re.findall(r"\d+\.\d\d(?= us|\))", line)]
 
