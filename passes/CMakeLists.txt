@@ -19,8 +19,8 @@ tilec_mlir_library(tilec_pipeline PCH nvvm_pch
     gpu/fit_memory.cpp
     nvvm/atomics.cpp nvvm/box.cpp nvvm/convert_to_nvvm.cpp nvvm/cta.cpp nvvm/emitter.cpp
     nvvm/fragments.cpp nvvm/global_memory.cpp nvvm/instruction.cpp nvvm/mma.cpp nvvm/pointwise.cpp
-    nvvm/print.cpp nvvm/queues.cpp nvvm/shared_memory.cpp nvvm/shuffles.cpp nvvm/split.cpp nvvm/tcgen05.cpp
-    nvvm/tma.cpp nvvm/wgmma.cpp
+    nvvm/print.cpp nvvm/queues.cpp nvvm/shared_memory.cpp nvvm/shuffles.cpp nvvm/split.cpp
+    nvvm/tcgen05.cpp nvvm/tma.cpp nvvm/wgmma.cpp
     pipeline.cpp
   LINKS
     tilec_passes MLIRArithToLLVM MLIRControlFlowToLLVM MLIRLLVMIRTransforms MLIRNVVMDialect

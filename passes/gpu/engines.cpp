@@ -48,6 +48,17 @@ Value transposed(ImplicitLocOpBuilder &b, Value tile) {
   return hl::TransposeOp::create(b, type, tile, ArrayRef<int64_t>{1, 0});
 }
 
+SmallVector<OpOperand *> usesThroughTransposes(Value tile) {
+  SmallVector<OpOperand *> uses;
+  for (OpOperand &use : tile.getUses()) {
+    if (auto transpose = dyn_cast<hl::TransposeOp>(use.getOwner()))
+      uses.append(usesThroughTransposes(transpose));
+    else
+      uses.push_back(&use);
+  }
+  return uses;
+}
+
 /// Why `wgmma` or `tcgen05`, whichever the target has, cannot take it with this accumulator.
 static std::optional<std::string> nativeObstacle(hl::DotOp dot, RankedTensorType acc,
                                                  const Target &target) {

@@ -35,6 +35,9 @@ inline Value beforeTransposes(Value tile) {
   return transpose ? beforeTransposes(transpose.getSource()) : tile;
 }
 
+/// The uses of a tile and of its transposes.
+SmallVector<OpOperand *> usesThroughTransposes(Value tile);
+
 /// The registers without which ptxas could not keep the accumulator of a `wgmma` in place.
 int64_t registersForWgmma(RankedTensorType acc, hlgpu::LaunchOp launch);
 

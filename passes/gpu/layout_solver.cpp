@@ -1,6 +1,7 @@
 #include "passes/gpu/layout_solver.h"
 
 #include "dialects/hl/access.h"
+#include "passes/gpu/engines.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <mlir/Dialect/Utils/IndexingUtils.h>
@@ -99,13 +100,12 @@ LayoutSolver::LayoutSolver(hlgpu::LaunchOp launch) : launch(launch) {
 /// The most warps that need the same elements of a product's operand.
 int LayoutSolver::warpsNeeding(Value operand) {
   int most = 1;
-  for (Operation *user : operand.getUsers()) {
-    if (auto transpose = dyn_cast<hl::TransposeOp>(user))
-      most = std::max(most, warpsNeeding(transpose));
-    if (auto mma = dyn_cast<hlgpu::MmaOp>(user)) {
+  for (OpOperand *use : usesThroughTransposes(operand)) {
+    if (auto mma = dyn_cast<hlgpu::MmaOp>(use->getOwner())) {
       layout::MmaShape shape = mma.getMmaShape();
       Layout acc = accumulator(mma);
-      Layout layout = llvm::is_contained(mma.getLhs(), operand) ? shape.lhs(acc) : shape.rhs(acc);
+      Layout layout =
+          llvm::is_contained(mma.getLhs(), use->get()) ? shape.lhs(acc) : shape.rhs(acc);
       most = std::max(most, 1 << llvm::count(layout.warps(), 0));
     }
   }

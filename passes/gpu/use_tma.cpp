@@ -1,5 +1,6 @@
 #include "dialects/hl/access.h"
 #include "passes/analysis/tma.h"
+#include "passes/gpu/engines.h"
 #include "passes/passes.h"
 #include "passes/reasons.h"
 
@@ -10,11 +11,9 @@ namespace tilec {
 
 /// Whether `wgmma` or `tcgen05` takes the tile as it is.
 static bool feedsNativeProduct(Value tile) {
-  return llvm::any_of(tile.getUsers(), [&](Operation *user) {
-    if (auto transpose = dyn_cast<hl::TransposeOp>(user))
-      return feedsNativeProduct(transpose);
-    auto mma = dyn_cast<hlgpu::MmaOp>(user);
-    return mma && mma.getMmaShape().isNative() && mma.getAcc() != tile;
+  return llvm::any_of(usesThroughTransposes(tile), [](OpOperand *use) {
+    auto mma = dyn_cast<hlgpu::MmaOp>(use->getOwner());
+    return mma && mma.getMmaShape().isNative() && mma.getAcc() != use->get();
   });
 }
 

@@ -1,4 +1,5 @@
 #include "layout/shared.h"
+#include "passes/gpu/engines.h"
 #include "passes/nvvm/cta.h"
 
 namespace tilec::nvvm {
@@ -67,10 +68,9 @@ static Values loadWords(Emitter &e, SharedAccess::Kind kind, Value address, int6
 }
 
 static bool isLeftOperand(Value tile) {
-  return llvm::any_of(tile.getUsers(), [&](Operation *user) {
-    auto mma = dyn_cast<hlgpu::MmaOp>(user);
-    return mma ? llvm::is_contained(mma.getLhs(), tile)
-               : isa<hl::TransposeOp>(user) && isLeftOperand(user->getResult(0));
+  return llvm::any_of(usesThroughTransposes(tile), [](OpOperand *use) {
+    auto mma = dyn_cast<hlgpu::MmaOp>(use->getOwner());
+    return mma && llvm::is_contained(mma.getLhs(), use->get());
   });
 }
 

@@ -1,4 +1,5 @@
 // The rounding and splitting of the f32 operands of matrix products.
+#include "passes/gpu/engines.h"
 #include "passes/nvvm/emitter.h"
 
 namespace tilec::nvvm {
@@ -43,18 +44,6 @@ static Values subtractOnTensorCores(Emitter &e, const Values &values, const Valu
   Value minusOne = e.fold<arith::ShLIOp>(e.i32(0xbf80), e.threadTerm({0, 0, 16}));
   Value minusIdentity = e.fold<arith::SelectOp>(isOnDiagonal, minusOne, e.i32(0));
   return multiplySync(e, NVVM::MMATypes::bf16, /*depth=*/8, words, {minusIdentity}, values);
-}
-
-/// The uses of a tile and of its transposes.
-static SmallVector<OpOperand *> usesThroughTransposes(Value tile) {
-  SmallVector<OpOperand *> uses;
-  for (OpOperand &use : tile.getUses()) {
-    if (auto transpose = dyn_cast<hl::TransposeOp>(use.getOwner()))
-      uses.append(usesThroughTransposes(transpose));
-    else
-      uses.push_back(&use);
-  }
-  return uses;
 }
 
 /// The register bit between the two words to subtract at once on the tensor cores, or 0 not to.
