@@ -27,10 +27,9 @@ static std::optional<int64_t> chooseSpan(hlgpu::AllocOp alloc) {
 
 /// A whole warp must take part, which threads that hold copies would not. Wider elements have not
 /// gained from it where the buffer's order is free to suit plain stores.
-static bool suitsStmatrix(hlgpu::WriteOp write) {
-  RankedTensorType tile = write.getValue().getType();
-  return !hlgpu::layoutOf(tile).copyMask() && (hl::elementBytes(tile.getElementType()) == 2 ||
-                                               chooseSpan(hlgpu::allocOf(write.getBuffer())));
+static bool suitsStmatrix(RankedTensorType tile, bool hasPanels) {
+  return !hlgpu::layoutOf(tile).copyMask() &&
+         (hl::elementBytes(tile.getElementType()) == 2 || hasPanels);
 }
 
 namespace {
@@ -38,11 +37,14 @@ struct SwizzleBuffers : impl::SwizzleBuffersBase<SwizzleBuffers> {
   using Base::Base;
 
   void runOnOperation() override {
-    getOperation().walk([&](hlgpu::WriteOp write) {
-      write.setMatrix(Target::named(arch).hasStmatrix && suitsStmatrix(write));
-    });
-    getOperation().walk([](hlgpu::AllocOp alloc) {
-      if (std::optional<int64_t> span = chooseSpan(alloc)) {
+    bool hasStmatrix = Target::named(arch).hasStmatrix;
+    getOperation().walk([&](hlgpu::AllocOp alloc) {
+      std::optional<int64_t> span = chooseSpan(alloc);
+      for (Operation *user : alloc->getUsers())
+        if (auto write = dyn_cast<hlgpu::WriteOp>(user))
+          write.setMatrix(hasStmatrix &&
+                          suitsStmatrix(write.getValue().getType(), span.has_value()));
+      if (span) {
         alloc.setSpan(span);
         return alloc.setSwizzle(llvm::to_vector_of<int32_t>(alloc.getPanels().swizzle()));
       }
