@@ -75,10 +75,18 @@ ConfigTable::find(const std::string &kernel, const std::string &arch,
   auto holds = [&](const auto &setting) {
     return settings.contains(setting.first) && isSame(settings.at(setting.first), setting.second);
   };
+  auto applies = [&](const Row &row, const std::string &target) {
+    return row.arch == target && (row.kernel.empty() || row.kernel == kernel) &&
+           std::ranges::all_of(row.settings, holds);
+  };
+  const std::vector<std::string> lineage = Target::named(arch).lineage();
+  auto nearest = std::ranges::find_if(lineage, [&](const std::string &target) {
+    return std::ranges::any_of(rows, [&](const Row &row) { return applies(row, target); });
+  });
   const Row *best = nullptr;
   for (const Row &row : rows)
-    if ((row.kernel.empty() || row.kernel == kernel) && (row.arch.empty() || row.arch == arch) &&
-        std::ranges::all_of(row.settings, holds) && (!best || closeness(row) > closeness(*best)))
+    if ((applies(row, "") || (nearest != lineage.end() && applies(row, *nearest))) &&
+        (!best || closeness(row) > closeness(*best)))
       best = &row;
   return best;
 }

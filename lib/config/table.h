@@ -30,7 +30,8 @@ struct ConfigTable {
   static ConfigTable beside(const std::filesystem::path &kernelFile);
 
   /// Of the rows whose every condition holds, the first with the most settings; between those, one
-  /// that names the target.
+  /// that names the target. If none of them names it, the rows of its nearest relative that has
+  /// such a row count as its own.
   const Row *find(const std::string &kernel, const std::string &arch,
                   const std::map<std::string, std::string> &settings) const;
 

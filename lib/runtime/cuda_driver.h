@@ -18,6 +18,7 @@ inline constexpr int attributeSmCount = 16;
 inline constexpr int attributeMajor = 75;
 inline constexpr int attributeMinor = 76;
 inline constexpr int attributePageableAccess = 88;
+inline constexpr int attributeSharedBytesOptIn = 97;
 inline constexpr int pointerMemoryType = 2;
 inline constexpr int pointerDeviceAddress = 3;
 inline constexpr int promoteToL2By128 = 2;

@@ -41,7 +41,7 @@ struct alignas(128) EncodedTensorMap {
 /// Somewhere to run kernels. Every method throws Error on failure.
 class Device {
 public:
-  /// Throws Error saying what is missing: the driver, or a GPU.
+  /// Throws Error saying what is missing: the driver, or a GPU that tilec has a target for.
   static std::unique_ptr<Device> open(tilec_device kind);
 
   virtual ~Device() = default;
@@ -50,6 +50,10 @@ public:
   /// The target to compile for when none is named.
   virtual std::string arch() const = 0;
   virtual bool canRun(const std::string &arch) const = 0;
+  /// Of two targets that it can run, it prefers the code of the one with the greater affinity.
+  virtual int affinity(const std::string &arch) const = 0;
+  /// The most shared memory that a CTA may have.
+  virtual int sharedBytes() const = 0;
   virtual int smCount() const = 0;
   /// The CUDA device's number, or -1 if its memory is the host's.
   virtual int ordinal() const = 0;
@@ -78,7 +82,8 @@ public:
 std::unique_ptr<Device> openGpu(std::optional<int> ordinal = std::nullopt);
 std::unique_ptr<Device> openEmulator();
 
-/// The distinct targets of this machine's GPUs: none if it has no driver. It makes no context.
+/// The distinct targets of those of this machine's GPUs that have one: none if it has no driver. It
+/// makes no context.
 std::vector<std::string> gpuArchs();
 /// Tells the calling thread's CUDA context from every other, past or present. 0 if it has none.
 uint64_t currentContextId();

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <climits>
 #include <cstdlib>
 #include <cstring>
 
@@ -58,6 +59,9 @@ public:
   std::string name() const override { return "emulator"; }
   std::string arch() const override { return "sm_100a"; }
   bool canRun(const std::string &) const override { return true; }
+  int affinity(const std::string &) const override { return 0; }
+  /// It plays the card that each variant's PTX names, and checks that card's limit at launch.
+  int sharedBytes() const override { return INT_MAX; }
   int smCount() const override { return emulatedSmCount; }
   int ordinal() const override { return -1; }
   std::string codeExtension() const override { return "ptx"; }

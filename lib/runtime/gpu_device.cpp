@@ -3,7 +3,7 @@
 #include "runtime/error.h"
 #include "runtime/gpu_timer.h"
 
-#include <charconv>
+#include <algorithm>
 #include <cstring>
 #include <elf.h>
 
@@ -48,23 +48,27 @@ struct Capability {
     return capability;
   }
 
-  std::string arch() const {
-    for (const char *target : {"sm_100a", "sm_100f", "sm_120", "sm_90a", "sm_80"})
-      if (canRun(target))
-        return target;
-    return "sm_" + std::to_string(major * 10 + minor);
-  }
-
-  /// A cubin runs on later minor versions of its major one, unless its suffix is "a".
-  bool canRun(const std::string &arch) const {
-    if (!arch.starts_with("sm_"))
-      return false;
-    int version = 0;
-    const std::string_view suffix =
-        std::from_chars(arch.data() + 3, arch.data() + arch.size(), version).ptr;
-    if (suffix == "a")
-      return version == major * 10 + minor;
-    return (suffix.empty() || suffix == "f") && version / 10 == major && version % 10 <= minor;
+  /// The targets whose cubins it runs, the one to compile for first.
+  std::vector<std::string> archs() const {
+    if (major == 8 && minor == 9)
+      return {"sm_89", "sm_86", "sm_80"};
+    // Jetson Orin has as much shared memory as an A100.
+    if (major == 8 && minor == 7)
+      return {"sm_80", "sm_86"};
+    if (major == 8 && minor >= 6)
+      return {"sm_86", "sm_80"};
+    if (major == 8)
+      return {"sm_80"};
+    if (major == 9 && minor == 0)
+      return {"sm_90a"};
+    if (major == 10 && minor == 0)
+      return {"sm_100a", "sm_100f"};
+    // Drivers before CUDA 13 call Jetson Thor 10.1 rather than 11.0, but it is not of this family.
+    if (major == 10 && minor != 1)
+      return {"sm_100f"};
+    if (major == 12)
+      return {"sm_120"};
+    return {};
   }
 
   int major = 0, minor = 0;
@@ -134,15 +138,20 @@ public:
       cuda::fail("no GPU is available: starting the NVIDIA driver", status);
     if (!ordinal)
       driver.contextGetCurrent(&context);
-    if (context) {
+    if (context)
       driver.contextGetDevice(&device);
-    } else {
-      // Kept until exit, as the CUDA runtime keeps it: the last release would destroy it, and with
-      // it the memory and streams that the application has made there since.
+    else
       driver.deviceGet(&device, ordinal.value_or(0));
+    const Capability capability = Capability::of(device);
+    archs = capability.archs();
+    if (archs.empty())
+      throw Error("tilec has no target for the " + name() + ", whose compute capability is " +
+                  std::to_string(capability.major) + "." + std::to_string(capability.minor) +
+                  "; it has targets for 8.x, 9.0, 10.0, 10.3 and 12.x");
+    // Kept until exit, as the CUDA runtime keeps it: the last release would destroy it, and with it
+    // the memory and streams that the application has made there since.
+    if (!context)
       driver.primaryContextRetain(&context, device);
-    }
-    capability = Capability::of(device);
     reachesHostMemory = attribute(cuda::attributePageableAccess);
     driver.driverVersion(&driverVersion);
   }
@@ -153,8 +162,12 @@ public:
     return text.data();
   }
 
-  std::string arch() const override { return capability.arch(); }
-  bool canRun(const std::string &arch) const override { return capability.canRun(arch); }
+  std::string arch() const override { return archs.front(); }
+  bool canRun(const std::string &arch) const override { return affinity(arch) > 0; }
+  int affinity(const std::string &arch) const override {
+    return static_cast<int>(archs.end() - std::ranges::find(archs, arch));
+  }
+  int sharedBytes() const override { return attribute(cuda::attributeSharedBytesOptIn); }
   int smCount() const override { return attribute(cuda::attributeSmCount); }
   int ordinal() const override { return device; }
   std::string codeExtension() const override { return "cubin"; }
@@ -234,7 +247,7 @@ private:
   const cuda::Driver &driver = cuda::Driver::get();
   Handle context = nullptr;
   int device = 0;
-  Capability capability;
+  std::vector<std::string> archs;
   int driverVersion = 0;
   bool reachesHostMemory = false;
 };
@@ -253,7 +266,8 @@ std::vector<std::string> gpuArchs() try {
   std::set<std::string> archs;
   for (int ordinal = 0, device = 0; ordinal < count; ++ordinal) {
     driver.deviceGet(&device, ordinal);
-    archs.insert(Capability::of(device).arch());
+    if (const std::vector<std::string> runs = Capability::of(device).archs(); !runs.empty())
+      archs.insert(runs.front());
   }
   return {archs.begin(), archs.end()};
 } catch (const Error &) {

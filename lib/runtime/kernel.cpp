@@ -18,10 +18,26 @@ Settings settingsOf(const Variant &variant) {
   return settings;
 }
 
-auto specificity(const Variant &variant) {
+/// The greater is tried first.
+auto preference(const Variant &variant, const Device &device) {
   const auto isFixed = [](const Size &size) { return size.value.has_value(); };
   return std::tuple(std::ranges::count_if(variant.signature.sizes, isFixed), variant.alignment,
-                    variant.assumptions.size());
+                    variant.assumptions.size(), device.affinity(variant.arch));
+}
+
+int sharedBytesOf(const Variant &variant) {
+  int most = 0;
+  for (const Launch &launch : variant.launches)
+    most = std::max(most, launch.sharedBytes);
+  return most;
+}
+
+[[noreturn]] void refuseTooLarge(const LoadedVariant &loaded) {
+  const Device &device = loaded.device;
+  throw Error("the kernel's code for " + loaded.variant.arch + " needs " +
+              std::to_string(sharedBytesOf(loaded.variant)) + " bytes of shared memory, and the " +
+              device.name() + " has " + std::to_string(device.sharedBytes()) +
+              "; compile it with --arch " + device.arch());
 }
 
 bool haveSameOptions(const LoadedVariant &a, const LoadedVariant &b) {
@@ -85,18 +101,24 @@ Kernel::Kernel(Device &device, const std::filesystem::path &folder, const Manife
     archs.insert(variant.arch);
     if (!device.canRun(variant.arch))
       continue;
-    const std::string file = folder / (manifest.fileStem(variant) + "." + device.codeExtension());
-    const std::string code = readCode(file, variant, read);
+    // One that is too large is kept without its code. It still rivals those with other options, or
+    // a smaller card would run another computation than a larger one without a word.
+    std::unique_ptr<Module> module;
+    if (sharedBytesOf(variant) <= device.sharedBytes()) {
+      const std::string file = folder / (manifest.fileStem(variant) + "." + device.codeExtension());
+      module = device.load(readCode(file, variant, read), file, variant);
+    }
     // After its equals, so that the manifest's order breaks ties.
     const auto place = std::ranges::find_if(variants, [&](const auto &loaded) {
-      return specificity(loaded->variant) < specificity(variant);
+      return preference(loaded->variant, device) < preference(variant, device);
     });
-    variants.insert(
-        place, std::make_shared<LoadedVariant>(device, variant, device.load(code, file, variant)));
+    variants.insert(place, std::make_shared<LoadedVariant>(device, variant, std::move(module)));
   }
   if (variants.empty())
     throw Error(manifest.kernel + " is compiled for " + commaSeparated(archs) + ", which the " +
                 device.name() + " cannot run; compile it with --arch " + device.arch());
+  if (std::ranges::none_of(variants, [](const auto &loaded) { return loaded->module != nullptr; }))
+    refuseTooLarge(*variants.front());
   optionsDiffer = !std::ranges::all_of(
       variants, [&](const auto &loaded) { return haveSameOptions(*loaded, *variants.front()); });
 }
@@ -153,6 +175,7 @@ size_t Kernel::workspaceBytes(std::span<const tilec_argument> arguments) const {
 
 void Kernel::launch(std::span<const tilec_argument> arguments, void *stream,
                     std::span<std::byte> workspace) const {
+  const LoadedVariant *tooLarge = nullptr;
   Arena arena;
   for (const auto &loaded : variants) {
     arena.release();
@@ -161,8 +184,12 @@ void Kernel::launch(std::span<const tilec_argument> arguments, void *stream,
       continue;
     if (optionsDiffer)
       requireNoRival(acceptsCall, *loaded, arguments);
-    return call.run(workspace, stream);
+    if (loaded->module)
+      return call.run(workspace, stream);
+    tooLarge = loaded.get();
   }
+  if (tooLarge)
+    refuseTooLarge(*tooLarge);
   complain(acceptsCall, arguments);
 }
 

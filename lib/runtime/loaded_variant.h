@@ -34,6 +34,7 @@ struct LoadedVariant {
   const Device &device;
   const int smCount;
   const Variant variant;
+  /// Null if it needs more shared memory than the device has.
   const std::unique_ptr<Module> module;
   const Binder binder;
   std::vector<Formula> assumptions;

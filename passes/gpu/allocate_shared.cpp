@@ -8,7 +8,6 @@ namespace tilec {
 #include "passes/passes.h.inc"
 
 static void remarkOnOccupancy(hlgpu::LaunchOp launch, const Target &target) {
-  constexpr int64_t maxWarps = 64;
   int64_t wanted = launch.getOccupancy();
   auto remark = [&] {
     return emitRemark(launch.getLoc())
@@ -19,7 +18,7 @@ static void remarkOnOccupancy(hlgpu::LaunchOp launch, const Target &target) {
   else if (int64_t columns = launch.getTensorColumns();
            columns * wanted * hlgpu::tensorColumnBytes > hlgpu::tensorMemoryBytes)
     remark() << columns << " columns of tensor memory";
-  else if (launch.getAllThreads() * wanted > 32 * maxWarps)
+  else if (launch.getAllThreads() * wanted > int64_t{32} * target.warpsPerSm)
     remark() << launch.getAllThreads() << " threads";
 }
 

@@ -61,14 +61,15 @@ struct FitTarget : impl::FitTargetBase<FitTarget> {
   using Base::Base;
 
   void runOnOperation() override {
+    const Target &target = Target::named(arch);
     for (auto launch : getOperation().getOps<hlgpu::LaunchOp>())
-      launch.setOverlaps(Target::named(arch).overlapsLaunches);
-    if (Target::named(arch).arch != "sm_80") {
-      return getOperation().walk([](hl::AtomicOp atomic) {
-        atomic.setPacked(atomic.getUpdate() == hl::Update::Add &&
-                         isa<FloatType>(atomic.getType().getElementType()));
-      });
-    }
+      launch.setOverlaps(target.overlapsLaunches);
+    getOperation().walk([&](hl::AtomicOp atomic) {
+      atomic.setPacked(target.hasPackedAtomics && atomic.getUpdate() == hl::Update::Add &&
+                       isa<FloatType>(atomic.getType().getElementType()));
+    });
+    if (target.hasFp8Casts)
+      return;
     getOperation().walk([](hl::Fp8CastOp op) {
       TileBuilder b(op);
       auto from = cast<FloatType>(getElementTypeOrSelf(op.getSource()));

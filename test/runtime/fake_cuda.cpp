@@ -11,7 +11,6 @@ FakeCuda fakeCuda;
 namespace {
 
 constexpr int invalidValue = 1, invalidContext = 201, notFound = 500, captureUnsupported = 900;
-constexpr int sharedLimit = 227 * 1024;
 
 /// Every handle but memory. `value` is a graph's duration, an event's time or a module's opted-in
 /// shared memory.
@@ -74,6 +73,8 @@ int cuDeviceGetName(char *name, int length, int device) {
 int cuDeviceGetAttribute(int *value, int attribute, int) {
   if (attribute == 75 || attribute == 76)
     return answer(value, attribute == 75 ? fakeCuda.major : fakeCuda.minor);
+  if (attribute == 97)
+    return answer(value, fakeCuda.sharedBytes);
   if (attribute == 88)
     return answer<int>(value, fakeCuda.reachesHostMemory);
   return attribute == 16 ? answer(value, 132) : invalidValue;
@@ -116,8 +117,8 @@ int cuModuleGetFunction(Object **function, Object *module, const char *name) {
   return std::strcmp(name, "scale") == 0 ? answer(function, module) : notFound;
 }
 int cuFuncSetAttribute(Object *function, int attribute, int bytes) {
-  return attribute == 8 && bytes <= sharedLimit ? answer<double>(&function->value, bytes)
-                                                : invalidValue;
+  return attribute == 8 && bytes <= fakeCuda.sharedBytes ? answer<double>(&function->value, bytes)
+                                                         : invalidValue;
 }
 struct LaunchConfig {
   unsigned x, y, z, threads, threadsY, threadsZ, sharedBytes;

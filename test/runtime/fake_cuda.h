@@ -34,6 +34,7 @@ struct FakeCuda {
 
   int major = 9;
   int minor = 0;
+  int sharedBytes = 227 * 1024;
   /// What cuInit, cuModuleLoadData and cuCtxSynchronize return.
   int initStatus = 0;
   int loadStatus = 0;

@@ -62,18 +62,55 @@ TEST_F(Gpu, RunsWhatItsComputeCapabilityAllows) {
     const auto card = Device::open(TILEC_GPU);
     std::string text = card->arch() + ":";
     for (const char *arch :
-         {"sm_80", "sm_86", "sm_90a", "sm_100a", "sm_100f", "sm_120", "sm_", "x"})
+         {"sm_80", "sm_86", "sm_89", "sm_90a", "sm_100a", "sm_100f", "sm_120", "sm_", "x"})
       if (card->canRun(arch))
         text.append(" ").append(arch);
     return text;
   };
-  EXPECT_EQ(runnable(7, 5), "sm_75:");
   EXPECT_EQ(runnable(8, 0), "sm_80: sm_80");
-  EXPECT_EQ(runnable(8, 9), "sm_80: sm_80 sm_86");
+  EXPECT_EQ(runnable(8, 6), "sm_86: sm_80 sm_86");
+  EXPECT_EQ(runnable(8, 7), "sm_80: sm_80 sm_86");
+  EXPECT_EQ(runnable(8, 9), "sm_89: sm_80 sm_86 sm_89");
   EXPECT_EQ(runnable(9, 0), "sm_90a: sm_90a");
   EXPECT_EQ(runnable(10, 0), "sm_100a: sm_100a sm_100f");
   EXPECT_EQ(runnable(10, 3), "sm_100f: sm_100f");
   EXPECT_EQ(runnable(12, 0), "sm_120: sm_120");
+  EXPECT_EQ(runnable(12, 1), "sm_120: sm_120");
+}
+
+TEST_F(Gpu, SaysWhenItHasNoTargetForTheCard) {
+  for (const auto &[major, minor] : {std::pair(7, 5), {10, 1}, {11, 0}, {13, 0}}) {
+    fakeCuda.major = major;
+    fakeCuda.minor = minor;
+    EXPECT_EQ(errorOf([] { Device::open(TILEC_GPU); }),
+              "tilec has no target for the Fake GPU 0, whose compute capability is " +
+                  std::to_string(major) + "." + std::to_string(minor) +
+                  "; it has targets for 8.x, 9.0, 10.0, 10.3 and 12.x");
+    EXPECT_TRUE(gpuArchs().empty());
+  }
+}
+
+TEST_F(Gpu, RunsTheNearestTargetsCodeThatFits) {
+  fakeCuda.major = 8;
+  fakeCuda.minor = 9;
+  fakeCuda.sharedBytes = 99 * 1024;
+  device = Device::open(TILEC_GPU);
+  Manifest manifest{"scale", {}};
+  unsigned launchedBytes = 0;
+  fakeCuda.onLaunch = [&](auto &launch) { launchedBytes = launch.sharedBytes; };
+  const auto launchAfterAdding = [&](const char *arch, int kibibytes) {
+    Variant &added = manifest.variants.emplace_back(scaleVariant(std::to_string(kibibytes), arch));
+    added.launches[0].sharedBytes = kibibytes * 1024;
+    write(manifest.fileStem(added) + ".cubin", smallestCubin());
+    Kernel(*device, folder, manifest, {}).launch(call.arguments, nullptr);
+    return launchedBytes / 1024;
+  };
+  EXPECT_EQ(errorOf([&] { launchAfterAdding("sm_80", 125); }),
+            "the kernel's code for sm_80 needs 128000 bytes of shared memory, and the Fake GPU 0 "
+            "has 101376; compile it with --arch sm_89");
+  EXPECT_EQ(launchAfterAdding("sm_80", 99), 99U);
+  EXPECT_EQ(launchAfterAdding("sm_86", 86), 86U);
+  EXPECT_EQ(launchAfterAdding("sm_89", 89), 89U);
 }
 
 TEST_F(Gpu, ListsTargetsWithoutMakingAContext) {
@@ -235,9 +272,6 @@ TEST_F(Gpu, RefusesACubinWithOneBitChanged) {
 }
 
 TEST_F(Gpu, NamesWhatItCannotLoad) {
-  variant.launches[0].sharedBytes = 300000;
-  EXPECT_EQ(loadFault(),
-            "reserving 300000 bytes of shared memory for scale failed: fake failure (FAKE_1)");
   variant.launches[0].entry = "other";
   EXPECT_EQ(loadFault(), "finding other in " + cubin + " failed: fake failure (FAKE_500)");
   fakeCuda.loadStatus = 200;

@@ -26,6 +26,8 @@ struct LoggingDevice final : Device {
   std::string name() const override { return "test card"; }
   std::string arch() const override { return "sm_90a"; }
   bool canRun(const std::string &arch) const override { return arch != "sm_100a"; }
+  int affinity(const std::string &) const override { return 0; }
+  int sharedBytes() const override { return 1000; }
   int smCount() const override { return 7; }
   std::unique_ptr<Module> load(const std::string &, const std::string &,
                                const Variant &variant) override {
@@ -135,6 +137,29 @@ TEST_F(Choice, SaysWhatTheFolderOffers) {
                                               "compiled for \"arch=sm_100a,mode=exact\"");
   EXPECT_EQ(run({2, 8}), "scale is compiled for sm_100a, which the test card cannot run; compile "
                          "it with --arch sm_90a");
+}
+
+TEST_F(Choice, PassesOverAVariantThatDoesNotFit) {
+  const std::string tooLarge = "the kernel's code for sm_80 needs 1001 bytes of shared memory, and "
+                               "the test card has 1000; compile it with --arch sm_90a";
+  Variant &large = add("large", "sm_80");
+  large.launches.push_back(large.launches[0]);
+  large.launches[1].sharedBytes = 1001;
+  EXPECT_EQ(run({2, 8}), tooLarge);
+  addAligned();
+  manifest.variants.back().launches[0].sharedBytes = 1000;
+  EXPECT_EQ(run({2, 8}), "aligned 0 [2, 1, 1]");
+  EXPECT_EQ(run({2, 7}), tooLarge);
+  add("general");
+  EXPECT_EQ(run({2, 7}), "general 0 [2, 1, 1]");
+}
+
+TEST_F(Choice, RunsNoOtherOptionInPlaceOfOneThatDoesNotFit) {
+  add("fast").signature.options = {{"mode", "fast"}};
+  add("exact").signature.options = {{"mode", "exact"}};
+  manifest.variants.back().launches[0].sharedBytes = 1001;
+  EXPECT_EQ(run({2, 8}), "the variants \"mode=fast\" and \"mode=exact\" both accept these "
+                         "arguments; pick one with `select` when loading");
 }
 
 TEST_F(Choice, ComplainsAboutTheClosestVariant) {

@@ -18,12 +18,12 @@ protected:
 
   /// Each row is given as its conditions, with a comma after each. -1 if none applies.
   int chosen(const std::vector<std::string> &rows,
-             const std::map<std::string, std::string> &settings) {
+             const std::map<std::string, std::string> &settings, const char *arch = "sm_90a") {
     std::string text;
     for (const std::string &row : rows)
       text += (text.empty() ? "{" : ", {") + row + R"("config": {}})";
     ConfigTable table = read(R"({"version": 1, "rows": [)" + text + "]}");
-    const ConfigTable::Row *row = table.find("k", "sm_90a", settings);
+    const ConfigTable::Row *row = table.find("k", arch, settings);
     return row ? row - table.rows.data() : -1;
   }
 
@@ -53,6 +53,19 @@ TEST_F(ConfigTableTest, PrefersMoreSettingsThenATargetThenTheFirst) {
   EXPECT_EQ(chosen({any, arch, size}, {{"N", "4"}}), 2);
   EXPECT_EQ(chosen({size, arch + size}, {{"N", "4"}}), 1);
   EXPECT_EQ(chosen({any, arch, arch, size}, {}), 1);
+}
+
+TEST_F(ConfigTableTest, TakesARelativesRowsUnlessOneOfItsOwnApplies) {
+  auto on = [](const std::string &arch) { return R"("arch": ")" + arch + R"(",)"; };
+  const std::string any, size = R"("set": {"N": 4},)";
+  EXPECT_EQ(chosen({any, on("sm_90a"), on("sm_100a")}, {}, "sm_100f"), 2);
+  EXPECT_EQ(chosen({on("sm_100a") + size, on("sm_100f")}, {{"N", "4"}}, "sm_100f"), 1);
+  EXPECT_EQ(chosen({on("sm_100f") + size, on("sm_100a")}, {{"N", "5"}}, "sm_100f"), 1);
+  EXPECT_EQ(chosen({on("sm_100a"), size}, {{"N", "4"}}, "sm_100f"), 1);
+  EXPECT_EQ(chosen({any, on("sm_80")}, {}, "sm_89"), 1);
+  EXPECT_EQ(chosen({on("sm_80"), on("sm_86")}, {}, "sm_89"), 1);
+  EXPECT_EQ(chosen({on("sm_89"), on("sm_80")}, {}, "sm_86"), 1);
+  EXPECT_EQ(chosen({on("sm_86"), on("sm_120")}, {}, "sm_80"), -1);
 }
 
 TEST_F(ConfigTableTest, ComparesSettingsByValue) {

@@ -2,12 +2,22 @@
 
 import subprocess
 
-_ARCH_OF_CAPABILITY = {"9.0": "sm_90a", "10.0": "sm_100a", "10.3": "sm_100f"}
-_ARCH_OF_MAJOR = {"8": "sm_80", "12": "sm_120"}
+_ARCH_OF_CAPABILITY = {
+    "8.0": "sm_80",
+    "8.6": "sm_86",
+    "8.7": "sm_80",
+    "8.9": "sm_89",
+    "9.0": "sm_90a",
+    "10.0": "sm_100a",
+    "10.3": "sm_100f",
+    "12.0": "sm_120",
+    "12.1": "sm_120",
+}
 
 
 def describe_card() -> dict[str, str]:
     query = ["nvidia-smi", "--query-gpu=name,driver_version,compute_cap", "--format=csv,noheader"]
     name, driver, capability = subprocess.check_output(query, text=True).splitlines()[0].split(", ")
-    arch = _ARCH_OF_CAPABILITY.get(capability) or _ARCH_OF_MAJOR[capability.partition(".")[0]]
-    return {"name": name, "driver": driver, "arch": arch}
+    if capability not in _ARCH_OF_CAPABILITY:
+        raise RuntimeError(f"no target is known for the {name}, of compute capability {capability}")
+    return {"name": name, "driver": driver, "arch": _ARCH_OF_CAPABILITY[capability]}

@@ -1,5 +1,9 @@
-// RUN: tile-opt %s --hl-fit-target=arch=sm_90a | FileCheck %s --check-prefixes=CHECK,NEW
-// RUN: tile-opt %s --hl-fit-target=arch=sm_80 | FileCheck %s --check-prefixes=CHECK,OLD \
+// RUN: tile-opt %s --hl-fit-target=arch=sm_90a | FileCheck %s --check-prefixes=CHECK,FP8,NEW
+// RUN: tile-opt %s --hl-fit-target=arch=sm_89 | FileCheck %s --check-prefixes=CHECK,FP8,OLD \
+// RUN:   --implicit-check-not=packed
+// RUN: tile-opt %s --hl-fit-target=arch=sm_86 | FileCheck %s --check-prefixes=CHECK,BITS,OLD \
+// RUN:   --implicit-check-not=fp8_cast --implicit-check-not=packed
+// RUN: tile-opt %s --hl-fit-target=arch=sm_80 | FileCheck %s --check-prefixes=CHECK,BITS,OLD \
 // RUN:   --implicit-check-not=fp8_cast --implicit-check-not=packed
 
 hl.kernel @k version 1 {
@@ -8,8 +12,8 @@ hl.kernel @k version 1 {
   hl.loop [%n] {
   ^bb0(%i: i64):
     %tile = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> tensor<64xf32>
-    // NEW: hl.fp8_cast
-    // OLD: hl.bitcast %{{.*}} : tensor<64xi8> -> tensor<64xf8E4M3FN>
+    // FP8: hl.fp8_cast
+    // BITS: hl.bitcast %{{.*}} : tensor<64xi8> -> tensor<64xf8E4M3FN>
     %codes = hl.fp8_cast %tile : tensor<64xf32> -> tensor<64xf8E4M3FN>
     // CHECK: hl.atomic add
     // NEW-SAME: {packed}
