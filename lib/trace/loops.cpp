@@ -3,20 +3,19 @@
 
 namespace tilec::trace {
 
-static dsl::Range addRange(Tracer &t, const RangeInfo &info) {
-  t.ranges.push_back(info);
-  t.ranges.back().scope = t.scope;
-  return dsl::Range({static_cast<int>(t.ranges.size() - 1)});
+/// A handle on the range of that number, as it was made.
+static dsl::Range wrapRange(Tracer &t, int number) {
+  return {t.declare({t.ranges[number].begin}), {number}};
 }
 
 static void addAxis(Tracer &t, Scope &loop, const Term &bound, const Term &blockTerm) {
   Value start, length;
   if (bound.kind == Term::Kind::Span) {
-    auto [first, last, scope] = t.spans[bound.integer];
-    if (!t.scopes[scope].open)
-      t.fail("this span belongs to {0}, which has ended", t.scopes[scope].str());
-    start = first;
-    length = t.make<arith::SubIOp>(last, first);
+    auto readEnd = [&](int64_t variable) {
+      return t.readIndex({Term::Kind::Value, variable, t.site}, "an end of a span");
+    };
+    start = readEnd(bound.integer);
+    length = t.make<arith::SubIOp>(readEnd(bound.second), start);
   } else {
     length = t.readIndex(bound, "a loop's length");
   }
@@ -40,7 +39,7 @@ static void addAxis(Tracer &t, Scope &loop, const Term &bound, const Term &block
     Value extent;
     if (!axis.isUnit())
       extent = t.make<arith::MinSIOp>(t.make<arith::SubIOp>(length, done), block);
-    return RangeInfo{axis, begin, extent, id, t.scope};
+    return RangeInfo{{axis, extent, id, t.scope}, begin};
   });
 }
 
@@ -107,23 +106,39 @@ dsl::detail::LoopBase::~LoopBase() {
 }
 
 dsl::Range dsl::detail::LoopBase::range(int axis) const {
-  return Range({Tracer::active->scopes[id].firstRange + axis});
+  return wrapRange(*Tracer::active, Tracer::active->scopes[id].firstRange + axis);
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): making it gives the line.
+dsl::Range &dsl::Range::operator=(Range other) {
+  Tracer &t = Tracer::at({});
+  if (t.isOuter(Term(start).integer)) {
+    const Lanes &old = t.ranges[lanes], &given = t.ranges[other.lanes];
+    if (old.axis != given.axis || old.extent != given.extent || (old.id && old.id != given.id))
+      t.fail("a range that a loop carries keeps its lanes, {0}, and only moves, but is assigned "
+             "those of another range, {1}; carry an index instead, and give it to hl::slice",
+             t.describe(old.axis), t.describe(given.axis));
+  } else {
+    lanes = other.lanes;
+  }
+  start = other.start;
+  return *this;
 }
 
 dsl::Value dsl::Range::begin(Site site) const {
   Tracer &t = Tracer::at(site);
-  return t.wrap({t.range(number).begin});
+  return t.wrap({t.range(detail::Extent(*this)).begin});
 }
 
 dsl::Value dsl::Range::end(Site site) const {
   Tracer &t = Tracer::at(site);
-  const RangeInfo &range = t.range(number);
+  RangeInfo range = t.range(detail::Extent(*this));
   return t.wrap({t.make<arith::AddIOp>(range.begin, t.extentOperand(range.extent, range.axis))});
 }
 
 dsl::Value dsl::Range::index(Site site) const {
   Tracer &t = Tracer::at(site);
-  const RangeInfo &range = t.range(number);
+  RangeInfo range = t.range(detail::Extent(*this));
   return t.wrap({t.make<tilec::hl::IndexOp>(t.tileType(range.axis, t.builder.getI64Type()),
                                             range.begin, t.extentOperand(range.extent, range.axis)),
                  {range.extent}});
@@ -131,29 +146,30 @@ dsl::Value dsl::Range::index(Site site) const {
 
 dsl::Value dsl::Range::id(Site site) const {
   Tracer &t = Tracer::at(site);
-  if (!t.range(number).id)
+  mlir::Value number = t.range(detail::Extent(*this)).id;
+  if (!number)
     t.fail("a slice has no id(): only the ranges of a loop are numbered");
-  return t.wrap({t.range(number).id});
+  return t.wrap({number});
 }
 
-dsl::Range dsl::Range::moved(const Term &by) const {
-  Tracer &t = Tracer::at(by.site);
-  RangeInfo range = t.range(number);
-  range.begin = t.make<arith::AddIOp>(range.begin, t.readIndex(by, "what moves a range"));
-  return addRange(t, range);
+dsl::Range dsl::Range::moved(detail::Op direction, const Term &by) const {
+  Tracer::SameLine line(by.site);
+  Tracer &t = line.t;
+  Value first = begin(), distance = t.wrap({t.readIndex(by, "what moves a range")});
+  return {t.declare(t.read(detail::apply(direction, first, distance))), {lanes}};
 }
 
 dsl::Range dsl::slice(const Term &begin, const Term &length) {
   Tracer &t = Tracer::at(begin.site);
   Axis axis = t.axisOf(t.readIndex(length, "a slice's length"), "a slice's length");
-  return addRange(t, {axis, t.readIndex(begin, "a slice's start"), nullptr, nullptr, t.scope});
+  t.ranges.push_back({{axis, nullptr, nullptr, t.scope}, t.readIndex(begin, "a slice's start")});
+  return wrapRange(t, t.ranges.size() - 1);
 }
 
 dsl::Span dsl::span(const Term &begin, const Term &end) {
   Tracer &t = Tracer::at(begin.site);
-  t.spans.push_back(
-      {t.readIndex(begin, "a span's start"), t.readIndex(end, "a span's end"), t.scope});
-  return {{static_cast<int>(t.spans.size() - 1)}};
+  return {t.wrap({t.readIndex(begin, "a span's start")}),
+          t.wrap({t.readIndex(end, "a span's end")})};
 }
 
 void dsl::detail::enterWhen(const Term &condition) {

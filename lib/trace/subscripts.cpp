@@ -46,7 +46,7 @@ Place Tracer::locate(StringRef subject, size_t rank, ArrayRef<Subscript> subscri
       place.whole.push_back(dim);
       place.offsets.push_back(constant(0));
     } else if (subscript.kind == Term::Kind::Range) {
-      const RangeInfo &info = range(subscript.integer);
+      RangeInfo info = range(subscript);
       addAxis(dim, info.axis, info.extent);
       place.offsets.push_back(info.begin);
     } else if (isIndexTile(subscript)) {

@@ -21,8 +21,8 @@ Tracer::readAxes(ArrayRef<dsl::detail::Extent> shape) {
   for (const Term &entry : shape) {
     bool isRange = entry.kind == Term::Kind::Range;
     const char *what = "a tile's size";
-    axes.push_back(isRange ? range(entry.integer).axis : axisOf(readIndex(entry, what), what));
-    extents.push_back(isRange ? range(entry.integer).extent : nullptr);
+    axes.push_back(isRange ? range(entry).axis : axisOf(readIndex(entry, what), what));
+    extents.push_back(isRange ? range(entry).extent : nullptr);
   }
   return {axes, extents};
 }

@@ -28,18 +28,18 @@ struct Traced {
   SmallVector<Value> extents = {};
 };
 
-/// One axis of a loop or a slice.
-struct RangeInfo {
+/// What a range keeps wherever it is moved to.
+struct Lanes {
   Axis axis;
-  Value begin, extent;
+  Value extent;
   /// Null for a slice.
   Value id;
   int scope;
 };
 
-struct SpanInfo {
-  Value begin, end;
-  int scope;
+/// One axis of a loop or a slice.
+struct RangeInfo : Lanes {
+  Value begin;
 };
 
 /// The lanes of a tensor or tile that a subscript names, and that may yet be assigned to.
@@ -150,6 +150,8 @@ public:
   dsl::detail::Handle declare(Traced value);
   dsl::Value wrap(Traced value) { return dsl::Value(declare(std::move(value))); }
   void assign(int variable, const Term &term);
+  /// Whether the variable got its value outside the innermost scope, so that assigning carries it.
+  bool isOuter(int variable) const;
   void release(int variable);
   /// A literal becomes i64, f32 or bool.
   Traced read(const Term &term);
@@ -158,7 +160,7 @@ public:
   /// Ends the innermost scope. A loop yields the variables that were assigned in it, and a combiner
   /// its `results`.
   void closeScope(ValueRange results = {});
-  const RangeInfo &range(int number);
+  RangeInfo range(const Term &term);
   /// `value` as arithmetic on sizes, if it is that. Pins the variables that it was read from.
   std::optional<Expression> asSize(Value value, bool mayBeTuned = false);
   /// What a stand-in stands for, unless its variable has been assigned. Pins that variable.
@@ -233,13 +235,13 @@ public:
   std::vector<std::string> settable;
 
   std::deque<Variable> variables;
+  /// Those that loops and slices made. One that was moved since shares the lanes of its origin.
   std::deque<RangeInfo> ranges;
   std::deque<Scope> scopes;
   int scope = 0;
   /// Each tensor or view, and the scope that made it.
   std::vector<std::pair<Value, int>> tensors;
   std::deque<Place> places;
-  std::vector<SpanInfo> spans;
   std::vector<SmallVector<Value>> strideLists;
   /// The size of each tuned block.
   SmallVector<Value> blocks;

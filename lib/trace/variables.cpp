@@ -52,9 +52,14 @@ Traced Tracer::read(const Term &term) {
   }
 }
 
+bool Tracer::isOuter(int number) const {
+  const Variable &variable = variables[number];
+  return variable.current.value && variable.home != scope && scopes[variable.home].open;
+}
+
 void Tracer::assign(int number, const Term &term) {
   Variable &variable = variables[number];
-  if (variable.home == scope || !variable.current.value || !scopes[variable.scope].open) {
+  if (!isOuter(number)) {
     variable = {read(term), scope, scope};
     if (term.kind != Term::Kind::Value)
       variable.literal = term;
@@ -97,8 +102,7 @@ void Tracer::assign(int number, const Term &term) {
 }
 
 void Tracer::release(int number) {
-  Variable &variable = variables[number];
-  if (variable.current.value && variable.home != scope && scopes[variable.home].open)
+  if (isOuter(number))
     fail("a variable from outside this loop is destroyed inside it; assign to the elements of a "
          "container instead of replacing or growing it");
 }
@@ -167,10 +171,11 @@ void Tracer::closeScope(ValueRange results) {
     variable->current.value = result;
 }
 
-const RangeInfo &Tracer::range(int number) {
-  const RangeInfo &info = ranges[number];
+RangeInfo Tracer::range(const Term &term) {
+  RangeInfo info = ranges[term.second];
   if (!scopes[info.scope].open)
     fail("this range belongs to {0}, which has ended", scopes[info.scope].str());
+  info.begin = use(term.integer).current.value;
   return info;
 }
 

@@ -5,10 +5,15 @@
 
 namespace hl {
 
-/// Consecutive indices: one tile of a loop, or a slice.
+/// Consecutive indices: one tile of a loop, or a slice. Its start is a variable like any other, so
+/// a loop can carry it.
 class Range {
 public:
-  explicit Range(detail::Handle handle) : number(handle.id) {}
+  Range(detail::Handle start, detail::Handle lanes) : start(start), lanes(lanes.id) {}
+  Range(const Range &other, detail::Site site = detail::Site::current())
+      : start(other.start, site), lanes(other.lanes) {}
+  /// Making the parameter is what tells the tracer the assignment's line.
+  Range &operator=(Range other);
 
   Value begin(detail::Site site = detail::Site::current()) const;
   /// Clipped to the loop's end.
@@ -19,17 +24,22 @@ public:
   Value id(detail::Site site = detail::Site::current()) const;
 
   /// The same valid lanes, moved.
-  friend Range operator+(const Range &range, const detail::Operand &by) { return range.moved(by); }
-  friend Range operator+(const detail::Operand &by, const Range &range) { return range.moved(by); }
-  friend Range operator-(const Range &range, const detail::Operand &by) {
-    return range.moved({detail::apply(detail::Op::Neg, by), by.site});
+  friend Range operator+(const Range &range, const detail::Operand &by) {
+    return range.moved(detail::Op::Add, by);
   }
+  friend Range operator+(const detail::Operand &by, const Range &range) { return range + by; }
+  friend Range operator-(const Range &range, const detail::Operand &by) {
+    return range.moved(detail::Op::Sub, by);
+  }
+  Range &operator+=(const detail::Operand &by) & { return *this = *this + by; }
+  Range &operator-=(const detail::Operand &by) & { return *this = *this - by; }
 
 private:
   friend struct detail::Extent;
-  Range moved(const detail::Operand &by) const;
+  Range moved(detail::Op direction, const detail::Operand &by) const;
 
-  int number;
+  Value start;
+  int lanes;
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `op` is an operator's name.
@@ -52,20 +62,25 @@ HL_NOT_ON_RANGES(>=)
 #undef HL_NOT_ON_RANGES
 // NOLINTEND(bugprone-macro-parentheses)
 
-inline detail::Extent::Extent(const Range &range, Site site)
-    : Term(Kind::Range, range.number, site) {}
+inline detail::Extent::Extent(const Range &range, Site site) : Term(range.start, site) {
+  kind = Kind::Range;
+  second = range.lanes;
+}
 
 /// `length` indices from `begin`. The length must be fixed, or an `hl::blockSize`.
 Range slice(const detail::Operand &begin, const detail::Operand &length);
 
 struct Span {
-  detail::Handle handle;
+  Value begin, end;
 };
 
 /// The indices from `begin` up to `end`, for a loop to run over.
 Span span(const detail::Operand &begin, const detail::Operand &end);
 
-inline detail::Bound::Bound(const Span &span, Site site) : Term(Kind::Span, span.handle.id, site) {}
+inline detail::Bound::Bound(const Span &span, Site site) : Term(span.begin, site) {
+  kind = Kind::Span;
+  second = Term(span.end).integer;
+}
 
 namespace detail {
 

@@ -69,8 +69,10 @@ struct Term {
   }
 
   Kind kind;
-  /// The literal, or the number of the variable or range.
+  /// The literal, or the number of the variable. For a range or span, that variable is its start.
   int64_t integer = 0;
+  /// The number of a range's lanes, or of the variable that is a span's end.
+  int64_t second = 0;
   double real = 0;
   Site site;
 };

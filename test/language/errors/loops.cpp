@@ -1,5 +1,6 @@
 // DEFINE: %{reject} = %rejected tilec compile %s --emit hl >> %t --kernel
 // RUN: rm -f %t
+#include <optional>
 #include <tilec/hl.h>
 
 // RUN: %{reject} run_time_grid
@@ -53,24 +54,40 @@ HL_KERNEL(numbered_slice) {
 HL_KERNEL(ended_range) {
   auto [N] = hl::dims("N");
   auto x = hl::inout("x", hl::f32, {N});
-  auto kept = hl::slice(0, 4);
+  std::optional<hl::Range> kept;
   for (auto t : hl::tile(N))
     kept = t;
   for (auto i : hl::grid(N))
     // CHECK: :[[@LINE+1]]: error: this range belongs to the loop at line [[@LINE-3]], which has ended
-    x[kept] = i;
+    x[*kept] = i;
 }
 
-// RUN: %{reject} ended_span
-HL_KERNEL(ended_span) {
+// RUN: %{reject} range_of_other_lanes
+HL_KERNEL(range_of_other_lanes) {
   auto [N] = hl::dims("N");
-  auto x = hl::inout("x", hl::f32, {N});
+  for (auto i : hl::grid(N)) {
+    auto last = hl::slice(0, 4);
+    for (auto t : hl::tile(N, 4))
+      // CHECK: :[[@LINE+1]]: error: a range that a loop carries keeps its lanes, [4], and only moves, but is assigned those of another range, [4]
+      last = t;
+  }
+}
+
+// RUN: %{reject} range_of_another_length
+HL_KERNEL(range_of_another_length) {
+  for (auto i : hl::grid(4)) {
+    auto narrow = hl::slice(0, 2), wide = hl::slice(0, 4);
+    // CHECK: :[[@LINE+1]]: error: a range that a loop carries keeps its lanes, [2], {{.*}} another range, [4]
+    hl::when(i > 0, [&] { narrow = wide; });
+  }
+}
+
+// RUN: %{reject} span_through_the_grid
+HL_KERNEL(span_through_the_grid) {
   auto kept = hl::span(0, 4);
-  for (auto i : hl::grid(N))
+  for (auto i : hl::grid(4))
+    // CHECK: :[[@LINE+1]]: error: a variable from outside the grid loop cannot be assigned inside it
     kept = hl::span(0, i);
-  // CHECK: :[[@LINE+1]]: error: this span belongs to the loop at line [[@LINE-2]], which has ended
-  for (auto t : hl::tile(kept))
-    x[t] = 0;
 }
 
 // RUN: FileCheck %s < %t

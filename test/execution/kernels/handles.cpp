@@ -1,0 +1,39 @@
+#include <optional>
+#include <tilec/hl.h>
+
+HL_KERNEL(ranges) {
+  auto x = hl::input("x", hl::f32, {8});
+  auto flag = hl::scalar("flag", hl::i32);
+  auto y = hl::output("y", hl::f32, {5, 2});
+  for (auto t : hl::tile(2, 2)) {
+    auto r = hl::slice(0, 2);
+    auto acc = hl::zeros({2});
+    for ([[maybe_unused]] auto step : hl::grid(4)) {
+      acc += x[r];
+      r = r + 2;
+    }
+    y[0, t] = acc;
+
+    auto near = t + 2, far = t + 6;
+    hl::when(flag != 0, [&] { std::swap(near, far); });
+    y[1, t] = x[near] - x[far];
+
+    std::optional<hl::Range> cursor = hl::slice(7, 2);
+    hl::whileLoop([&] { return x[cursor->begin()] > 2; }, [&] { *cursor -= 3; });
+    y[2, t] = x[*cursor];
+
+    std::array pair{hl::slice(0, 2), hl::slice(4, 2)};
+    for (auto step : hl::grid(3))
+      pair = {pair[1], hl::slice(pair[0].end() + step, 2)};
+    y[3, t] = x[pair[0]] * 10 + x[pair[1]];
+
+    auto window = hl::span(0, 1);
+    hl::Value total = 0.0;
+    for ([[maybe_unused]] auto step : hl::grid(3)) {
+      for (auto i : hl::grid(window))
+        total += x[i];
+      window = hl::span(window.end, 2 * window.end + 1);
+    }
+    y[4, t] = total;
+  }
+}

@@ -1,0 +1,10 @@
+"""What a C++ author can assign or swap in a loop or a condition, besides values."""
+
+import numpy as np
+import pytest
+
+
+@pytest.mark.parametrize("flag", [0, 1])
+def test_ranges_and_spans_are_carried_like_values(anywhere, flag):
+    y = [[12, 16], [4, 4] if flag else [-4, -4], [1, 2], [76, 7], [21, 21]]
+    anywhere.load("handles:ranges").check({"x": np.arange(8), "flag": flag}, {"y": y})
