@@ -253,7 +253,7 @@ void dsl::require(const Term &condition, const char *message) {
 
 void dsl::sample(const Tensor &tensor, const Distribution &distribution) {
   Tracer &t = atTopLevel(distribution.site, "hl::sample");
-  tilec::trace::sample(t, t.tensor(tensor.id), distribution);
+  tilec::trace::sample(t, t.tensor(tensor.number()), distribution);
 }
 
 void dsl::sample(const Value &scalar, const Distribution &distribution) {

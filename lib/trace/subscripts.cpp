@@ -174,8 +174,8 @@ void dsl::Value::store(const Term &value) const {
   if (number < 0 || (!t.places[number].tensor && t.places[number].variable < 0))
     t.fail("this is a temporary, so assigning to it would change nothing; assign to a variable, or "
            "to one subscript of a tensor or of a variable that is not const");
-  // Fails if the subscript was made in a loop that has ended.
-  t.read(*this);
+  // This fails if the subscript was made in a loop that has ended, and keeps any from changing it.
+  t.outside(t.read(*this).value);
   const Place &place = t.places[number];
   if (place.tensor)
     t.store(place, value, true);

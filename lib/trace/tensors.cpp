@@ -7,14 +7,11 @@ namespace tilec::trace {
 Value Tracer::tensor(int number) {
   if (number < 0)
     fail("this tensor is absent: no hl::input, hl::output or hl::inout was assigned to it");
-  auto [value, home] = tensors[number];
-  if (!scopes[home].open)
-    fail("this view was made inside {0}, which has ended", scopes[home].str());
-  return value;
+  return tensors[number];
 }
 
 dsl::Tensor Tracer::addTensor(Value tensor) {
-  tensors.emplace_back(tensor, scope);
+  tensors.push_back(tensor);
   return dsl::Tensor({static_cast<int>(tensors.size() - 1)});
 }
 
@@ -48,7 +45,7 @@ static const Place &placeOf(Tracer &t, const Term &variable, StringRef function)
   int number = t.variables[variable.integer].place;
   if (number < 0 || !t.places[number].tensor)
     t.fail("the first argument of {0} must be a tensor's subscript itself, such as x[i]", function);
-  t.read(variable);
+  t.outside(t.read(variable).value);
   return t.places[number];
 }
 
@@ -109,20 +106,73 @@ void Tracer::store(const Place &place, const Term &term, const Term &mask) {
 using namespace tilec::trace;
 namespace ir = tilec::hl;
 
+static constexpr const char *notCarried =
+    "a tensor is not carried through {0}, so it cannot be assigned here and used {1}; carry an "
+    "index for narrow instead, or access each tensor in its own hl::when";
+
+dsl::Tensor::Tensor(detail::Handle handle) : id(handle.id) {}
+
+dsl::Tensor::Tensor(const Tensor &other, Site site) {
+  if (Tracer::active)
+    Tracer::at(site);
+  id = other.number();
+}
+
+bool dsl::Tensor::isOuter() const {
+  return home != detail::currentScope() && Tracer::active && Tracer::active->scopes[home].open;
+}
+
+int dsl::Tensor::number() const {
+  if (Tracer *t = Tracer::active; t && !t->scopes[home].open) {
+    std::string ended = t->scopes[home].str();
+    if (!reassignment.line())
+      t->fail("this tensor got its value inside {0}, which has ended", ended);
+    failAt(reassignment, llvm::formatv(notCarried, ended, "after that"));
+  }
+  lastUse = detail::currentScope();
+  return id;
+}
+
+// A body may reuse an outer tensor as one of its own, as long as nothing could tell the difference.
+// NOLINTNEXTLINE(performance-unnecessary-value-param): making it gives the line.
+dsl::Tensor &dsl::Tensor::operator=(Tensor other) {
+  if (isOuter()) {
+    if (id == other.id)
+      return *this;
+    Tracer &t = *Tracer::active;
+    auto outermostAround = [&](int scope) {
+      while (scope > 0 && t.scopes[scope].parent != home)
+        scope = t.scopes[scope].parent;
+      return scope;
+    };
+    if (int body = outermostAround(t.scope); body == outermostAround(lastUse))
+      t.fail(notCarried, t.scopes[body].str(), "earlier in it");
+  }
+  id = other.id;
+  home = lastUse = detail::currentScope();
+  reassignment = Tracer::active ? Tracer::active->site : Site();
+  return *this;
+}
+
+dsl::Tensor::~Tensor() {
+  if (isOuter())
+    Tracer::active->refuseDestruction();
+}
+
 dsl::DType dsl::Tensor::dtype(Site site) const {
-  return static_cast<DType>(*ir::dtypeOf(elementOf(Tracer::at(site).tensor(id))));
+  return static_cast<DType>(*ir::dtypeOf(elementOf(Tracer::at(site).tensor(number()))));
 }
 
 dsl::Value dsl::Tensor::size(int axis, Site site) const {
   Tracer &t = Tracer::at(site);
-  mlir::Value tensor = t.tensor(id);
+  mlir::Value tensor = t.tensor(number());
   axis = t.axisNumber(axis, ir::sizesOf(tensor).size(), "measure", nameOf(tensor));
   return t.wrap({sizeOf(tensor, axis)});
 }
 
 dsl::Tensor dsl::Tensor::view(std::initializer_list<Term> shape, Site site) const {
   Tracer &t = Tracer::at(site);
-  mlir::Value source = t.tensor(id);
+  mlir::Value source = t.tensor(number());
   if (!source.getDefiningOp<ir::ViewOp>() && !ir::canView(source))
     t.fail(
         "{0} cannot be viewed here: that needs a dense tensor, not narrowed, with a shape that no "
@@ -135,7 +185,7 @@ dsl::Tensor dsl::Tensor::view(std::initializer_list<Term> shape, Site site) cons
 
 dsl::Tensor dsl::Tensor::narrow(int axis, const Term &begin, const Term &length) const {
   Tracer &t = Tracer::at(begin.site);
-  mlir::Value source = t.tensor(id);
+  mlir::Value source = t.tensor(number());
   axis = t.axisNumber(axis, ir::sizesOf(source).size(), "narrow", nameOf(source));
   mlir::Value first = t.readIndex(begin, "the start of narrow");
   return t.addTensor(
@@ -145,7 +195,7 @@ dsl::Tensor dsl::Tensor::narrow(int axis, const Term &begin, const Term &length)
 // Whether the subscript is a load or a store is not known yet. An unused load is dropped later.
 dsl::Value dsl::Tensor::subscript(std::initializer_list<detail::Subscript> subscripts) const {
   Tracer &t = Tracer::at(std::empty(subscripts) ? Site() : subscripts.begin()->site);
-  mlir::Value tensor = t.tensor(id);
+  mlir::Value tensor = t.tensor(number());
   if (t.scope == 0)
     t.fail("tensors can only be read and written inside an hl::tile or hl::grid loop");
   Place place = t.locate(nameOf(tensor), ir::sizesOf(tensor).size(), subscripts, [&](size_t dim) {

@@ -75,7 +75,8 @@ struct Capture {
   int variable;
   Value outside;
   BlockArgument standIn;
-  /// Something relied on the value being a constant or a size, so it may not be carried.
+  /// Something relied on the value being a constant, a size or a subscript, so it may not be
+  /// carried.
   bool pinned = false;
   /// Its place among the kernel's assignments to captures, from 1; 0 if it is only read.
   int assigned = 0;
@@ -152,7 +153,8 @@ public:
   void assign(int variable, const Term &term);
   /// Whether the variable got its value outside the innermost scope, so that assigning carries it.
   bool isOuter(int variable) const;
-  void release(int variable);
+  /// Reports that an outer variable's C++ object is being destroyed, unless by an exception.
+  void refuseDestruction();
   /// A literal becomes i64, f32 or bool.
   Traced read(const Term &term);
   /// Starts tracing into a new block of `op`, which takes `arguments`.
@@ -239,8 +241,8 @@ public:
   std::deque<RangeInfo> ranges;
   std::deque<Scope> scopes;
   int scope = 0;
-  /// Each tensor or view, and the scope that made it.
-  std::vector<std::pair<Value, int>> tensors;
+  /// Each tensor or view.
+  std::vector<Value> tensors;
   std::deque<Place> places;
   std::vector<SmallVector<Value>> strideLists;
   /// The size of each tuned block.

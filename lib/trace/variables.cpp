@@ -79,7 +79,8 @@ void Tracer::assign(int number, const Term &term) {
       if (capture.variable == number && !capture.assigned)
         capture.assigned = ++assignments;
       if (capture.assigned && capture.pinned)
-        fail("this variable was used as a size inside the loop, so the loop cannot change it");
+        fail("this variable was used as a size or stored through inside the loop, so the loop "
+             "cannot change it");
     }
 
   // A literal takes the variable's type only if that can hold it: 0.5 must not become 0.
@@ -101,8 +102,8 @@ void Tracer::assign(int number, const Term &term) {
   variable.current.value = value.value;
 }
 
-void Tracer::release(int number) {
-  if (isOuter(number))
+void Tracer::refuseDestruction() {
+  if (!std::uncaught_exceptions())
     fail("a variable from outside this loop is destroyed inside it; assign to the elements of a "
          "container instead of replacing or growing it");
 }
@@ -202,6 +203,8 @@ std::optional<Expression> Tracer::asSize(Value value, bool mayBeTuned) {
 
 using tilec::trace::Tracer;
 
+int hl::detail::currentScope() { return Tracer::active ? Tracer::active->scope : 0; }
+
 hl::Value::Value() : id(Tracer::at({}).declare()) {}
 
 // A container may copy a variable that has no value yet.
@@ -211,8 +214,8 @@ hl::Value::Value(const Value &other, detail::Site site) : Value() {
 }
 
 hl::Value::~Value() {
-  if (Tracer::active)
-    Tracer::active->release(id);
+  if (Tracer::active && Tracer::active->isOuter(id))
+    Tracer::active->refuseDestruction();
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): making it gives the line.

@@ -6,11 +6,17 @@
 namespace hl {
 
 /// An argument in global memory, or a view of one. A default one is absent, and tests false.
+///
+/// Which tensor an access goes to is settled while tracing, so no loop or condition can carry one.
 class Tensor {
 public:
   Tensor() = default;
-  explicit Tensor(detail::Handle handle) : id(handle.id) {}
-  explicit operator bool() const { return id >= 0; }
+  explicit Tensor(detail::Handle handle);
+  Tensor(const Tensor &other, detail::Site site = detail::Site::current());
+  /// Making the parameter is what tells the tracer the assignment's line.
+  Tensor &operator=(Tensor other);
+  ~Tensor();
+  explicit operator bool() const { return number() >= 0; }
 
   DType dtype(detail::Site site = detail::Site::current()) const;
   Value size(int axis, detail::Site site = detail::Site::current()) const;
@@ -33,8 +39,17 @@ public:
 private:
   friend void sample(const Tensor &, const struct Distribution &);
   Value subscript(std::initializer_list<detail::Subscript> subscripts) const;
+  /// Fails if the tracer would have had to carry the tensor here.
+  int number() const;
+  /// Whether it got its value outside the innermost loop or condition.
+  bool isOuter() const;
 
   int id = -1;
+  /// The scope that it got its value in, and the one that it was last used in.
+  int home = detail::currentScope();
+  mutable int lastUse = home;
+  /// The assignment that changed it inside a loop or condition, if that is how it got its value.
+  detail::Site reassignment;
 };
 
 // Each of these takes a tensor's subscript itself, as in `hl::load(x[i], i.index() < n, 0)`.

@@ -37,3 +37,19 @@ HL_KERNEL(ranges) {
     y[4, t] = total;
   }
 }
+
+// No trip sees what another assigned, so nothing needs carrying.
+HL_KERNEL(reused_tensor) {
+  auto x = hl::input("x", hl::f32, {8});
+  auto y = hl::output("y", hl::f32, {4});
+  hl::Tensor part;
+  for (auto i : hl::grid(4)) {
+    hl::Value total = 0.0;
+    for (auto j : hl::grid(2)) {
+      part = x.narrow(0, 2 * i + j, 1);
+      total += part[0];
+    }
+    part = x;
+    y[i] = total * 10 + part[i];
+  }
+}

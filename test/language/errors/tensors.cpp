@@ -92,9 +92,9 @@ HL_KERNEL(ended_view) {
   auto x = hl::inout("x", hl::f32, {N});
   hl::Tensor column;
   for (auto i : hl::grid(N))
+    // CHECK: :[[@LINE+1]]: error: a tensor is not carried through the loop at line [[@LINE-1]], so it cannot be assigned here and used after that
     column = x.view({N, 1});
   for (auto i : hl::grid(N))
-    // CHECK: :[[@LINE+1]]: error: this view was made inside the loop at line [[@LINE-3]], which has ended
     column[i, 0] = 0;
 }
 

@@ -74,7 +74,7 @@ HL_KERNEL(changed_size) {
     hl::Value length = 4;
     for (auto j : hl::grid(N)) {
       x[hl::slice(j, length)] = 0;
-      // CHECK: :[[@LINE+1]]: error: this variable was used as a size inside the loop, so the loop cannot change it
+      // CHECK: :[[@LINE+1]]: error: this variable was used as a size or stored through inside the loop, so the loop cannot change it
       length *= 2;
     }
   }
