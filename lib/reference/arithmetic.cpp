@@ -2,6 +2,7 @@
 #include "reference/tile.h"
 
 #include <llvm/ADT/TypeSwitch.h>
+#include <mlir/IR/TypeUtilities.h>
 
 #include <cfloat>
 
@@ -86,6 +87,16 @@ static LaneFunction toInteger(DType dtype) {
     int64_t largest = identity(hl::Combiner::Min, dtype).integer;
     double limit = -static_cast<double>(~largest), value = std::isnan(x->real) ? 0 : x->real;
     return integer(value >= limit ? largest : static_cast<int64_t>(std::max(value, -limit)));
+  };
+}
+
+/// Rounds straight to the result's format. By way of f32, it would round twice.
+static LaneFunction toFloat(Type type) {
+  return [format =
+              &cast<FloatType>(getElementTypeOrSelf(type)).getFloatSemantics()](const Number *x) {
+    APFloat value(*format);
+    value.convertFromAPInt(APInt(64, x->integer), /*IsSigned=*/true, APFloat::rmNearestTiesToEven);
+    return real(value.convertToDouble());
   };
 }
 
@@ -181,8 +192,7 @@ LaneFunction laneFunction(Operation *op) {
         return [from = dtypeOf(cast->getOperand(0)), to = dtypeOf(cast->getResult(0))](
                    const Number *x) { return fromBits(to, bitsOf(from, *x)); };
       })
-      .Case<arith::SIToFPOp, arith::UIToFPOp>(
-          [](auto) { return [](const Number *x) { return real(static_cast<float>(x->integer)); }; })
+      .Case<arith::SIToFPOp, arith::UIToFPOp>([](auto cast) { return toFloat(cast.getType()); })
       .Case([](arith::FPToSIOp cast) { return toInteger(dtypeOf(cast)); })
       .Default([](Operation *) { return nullptr; });
 }

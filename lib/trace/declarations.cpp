@@ -189,8 +189,12 @@ int64_t dsl::detail::integerOption(Name name, int64_t fallback, int64_t least, i
                               spellNumber<int64_t>);
 }
 
-double dsl::detail::realOption(Name name, double fallback) {
-  return tilec::trace::option(name, fallback, "a number", parseNumber<double>, spellNumber<double>);
+double dsl::detail::realOption(Name name, double fallback, bool isSingle) {
+  auto parse = [&](StringRef text) {
+    return isSingle && !parseNumber<float>(text) ? std::nullopt : parseNumber<double>(text);
+  };
+  return tilec::trace::option(name, fallback, isSingle ? "a number in a float's range" : "a number",
+                              parse, spellNumber<double>);
 }
 
 dsl::Value dsl::blockSize(int64_t least, int64_t most, Site site) {

@@ -1,4 +1,4 @@
-// Element types, literals and lane-by-lane arithmetic.
+// Lane-by-lane arithmetic.
 #include "dialects/hl/signature.h"
 #include "runtime/error.h"
 #include "trace/tracer.h"
@@ -6,125 +6,6 @@
 namespace tilec::trace {
 
 using dsl::detail::Op;
-
-static bool isFloat(Type type) { return isa<FloatType>(type); }
-static bool isBool(Type type) { return type.isInteger(1); }
-
-static bool isByte(Type type) { return type.getIntOrFloatBitWidth() == 8; }
-
-Type Tracer::promoted(Type element) {
-  if (!isByte(element))
-    return element;
-  return isFloat(element) ? Type(builder.getF32Type()) : builder.getI32Type();
-}
-
-Traced Tracer::readAs(const Term &term, Type element) {
-  if (term.kind == Term::Kind::Value)
-    return convert(read(term), element);
-  bool isReal = term.kind == Term::Kind::Real;
-  if (isByte(element))
-    return convert(isReal ? read(term) : readAs(term, promoted(element)), element);
-  if (isFloat(element))
-    return {
-        make<arith::ConstantOp>(builder.getFloatAttr(element, isReal ? term.real : term.integer))};
-  if (isReal)
-    return convert(read(term), element);
-  int64_t value = isBool(element) ? term.integer != 0 : term.integer;
-  APInt bits = APInt(64, value, true).trunc(element.getIntOrFloatBitWidth());
-  return {make<arith::ConstantOp>(builder.getIntegerAttr(element, bits))};
-}
-
-/// A conversion to or from a dtype that is only stored, by way of the one that it is computed in.
-static Traced convertBytes(Tracer &t, Traced x, Type to) {
-  auto as = [&](Type element) { return hl::withElement(x.value.getType(), element); };
-  Type from = x.element(), i8 = t.builder.getI8Type(), i32 = t.builder.getI32Type();
-  if (isByte(from)) {
-    if (isFloat(from))
-      x.value = t.make<hl::Fp8CastOp>(as(t.builder.getF16Type()), x.value);
-    else if (from == i8)
-      x.value = t.make<arith::ExtSIOp>(as(i32), x.value);
-    else
-      x.value = t.make<arith::ExtUIOp>(as(i32), t.make<hl::BitcastOp>(as(i8), x.value).getResult());
-    return t.convert(x, to);
-  }
-
-  x = t.convert(x, t.promoted(to));
-  if (isFloat(to))
-    return {t.make<hl::Fp8CastOp>(as(to), x.value), x.extents};
-  if (isFloat(from)) {
-    Tracer::SameLine line(t.site);
-    x = t.read(dsl::clamp(t.wrap(x), to == i8 ? -128 : 0, to == i8 ? 127 : 255));
-  }
-  x.value = t.make<arith::TruncIOp>(as(i8), x.value);
-  return {to == i8 ? x.value : t.make<hl::BitcastOp>(as(to), x.value), x.extents};
-}
-
-Traced Tracer::convert(Traced traced, Type to) {
-  Type from = traced.element();
-  if (from == to)
-    return traced;
-  if (isByte(from) || isByte(to))
-    return convertBytes(*this, traced, to);
-  Value &value = traced.value;
-  Type type = hl::withElement(value.getType(), to);
-  bool widens = to.getIntOrFloatBitWidth() > from.getIntOrFloatBitWidth();
-  // Narrow floats meet the other types only in f32.
-  Type f32 = builder.getF32Type();
-  if (from != f32 && to != f32 && (isFloat(from) || isFloat(to)))
-    return convert(convert(traced, f32), to);
-
-  if (isBool(to)) {
-    Traced zero = readAs(Term(0), from);
-    if (hl::isTile(value))
-      zero = broadcast(zero, traced.axes());
-    if (isFloat(from))
-      value = make<arith::CmpFOp>(arith::CmpFPredicate::UNE, value, zero.value);
-    else
-      value = make<arith::CmpIOp>(arith::CmpIPredicate::ne, value, zero.value);
-  } else if (isBool(from)) {
-    value =
-        isFloat(to) ? make<arith::UIToFPOp>(type, value) : Value(make<arith::ExtUIOp>(type, value));
-  } else if (isFloat(from) && isFloat(to)) {
-    value = widens ? make<arith::ExtFOp>(type, value) : Value(make<arith::TruncFOp>(type, value));
-  } else if (isFloat(from) || isFloat(to)) {
-    value = isFloat(to) ? make<arith::SIToFPOp>(type, value)
-                        : Value(make<arith::FPToSIOp>(type, value));
-  } else {
-    value = widens ? make<arith::ExtSIOp>(type, value) : Value(make<arith::TruncIOp>(type, value));
-  }
-  return traced;
-}
-
-Type Tracer::commonType(const Term &a, const Term &b) {
-  auto typeOf = [&](const Term &term, const Term &other) -> Type {
-    Type own = read(term).element();
-    if (term.kind == Term::Kind::Value || other.kind != Term::Kind::Value)
-      return own;
-    // A literal takes the other operand's type, if that can hold it.
-    Type theirs = read(other).element();
-    auto fits = [&](Type type) {
-      int width = type.getIntOrFloatBitWidth();
-      return term.kind != Term::Kind::Real && width > 1 &&
-             (type.isUnsignedInteger() ? llvm::isUIntN(width, term.integer)
-                                       : llvm::isIntN(width, term.integer));
-    };
-    if (isFloat(theirs) || fits(theirs))
-      return theirs;
-    return fits(promoted(theirs)) ? promoted(theirs) : own;
-  };
-  Type left = typeOf(a, b), right = typeOf(b, a);
-  if (left == right)
-    return left;
-  if (isFloat(left) && isFloat(right) && isByte(left) != isByte(right))
-    return isByte(left) ? right : left;
-  if (isFloat(left) && isFloat(right))
-    return builder.getF32Type();
-  if (isFloat(left) || isFloat(right))
-    return isFloat(left) ? left : right;
-  if (isByte(left) && isByte(right))
-    return builder.getI32Type();
-  return left.getIntOrFloatBitWidth() > right.getIntOrFloatBitWidth() ? left : right;
-}
 
 Traced Tracer::readCondition(const Term &term, StringRef what) {
   Traced condition = read(term);
@@ -266,6 +147,30 @@ static Value emitFunction(Tracer &t, Op op, Value x) {
   // clang-format on
 }
 
+/// Compares an integer with a real literal by way of an integer bound, since f32 would round both.
+static dsl::Value compareWithReal(Op op, const Term &x, double real) {
+  using dsl::detail::apply;
+  double bound = op == Op::Lt || op == Op::Ge ? std::ceil(real) : std::floor(real);
+  bool isEquality = op == Op::Eq || op == Op::Ne;
+  if (bound >= -0x1p63 && bound < 0x1p63 && (bound == real || !isEquality))
+    return apply(op, x, static_cast<int64_t>(bound));
+  bool isAlwaysTrue =
+      isEquality ? op == Op::Ne : (op == Op::Lt || op == Op::Le ? real > 0 : real < 0);
+  return apply(isAlwaysTrue ? Op::Le : Op::Gt, x, INT64_MAX);
+}
+
+static dsl::Value integerPower(Tracer &t, const Term &base, const Term &exponent) {
+  if (exponent.kind == Term::Kind::Value || exponent.integer < 0)
+    t.fail("hl::pow of two integers needs a literal exponent that is not negative: convert one "
+           "with .to(hl::f32), or shift for a power of 2");
+  dsl::Value square = t.wrap(t.readAs(base, t.builder.getI64Type()));
+  dsl::Value power = dsl::fullLike(square, 1);
+  for (int64_t bits = exponent.integer; bits; bits >>= 1, square *= square)
+    if (bits & 1)
+      power *= square;
+  return power;
+}
+
 } // namespace tilec::trace
 
 using namespace tilec::trace;
@@ -273,19 +178,46 @@ using namespace tilec::trace;
 dsl::Value dsl::detail::apply(Op op, const Term &left, const Term &right) {
   Tracer &t = Tracer::at(left.site);
   mlir::Type element = t.promoted(t.commonType(left, right));
+  auto isInteger = [&](const Term &term) {
+    return term.kind == Term::Kind::Value && !isFloat(t.read(term).element());
+  };
+  // Each comparison is beside the one that it becomes when its operands change places.
+  static const std::map<Op, Op> mirrored{{Op::Eq, Op::Eq}, {Op::Ne, Op::Ne}, {Op::Lt, Op::Gt},
+                                         {Op::Le, Op::Ge}, {Op::Gt, Op::Lt}, {Op::Ge, Op::Le}};
+  bool compares = mirrored.contains(op);
+  if (compares && right.kind == Term::Kind::Real && isInteger(left))
+    return compareWithReal(op, left, right.real);
+  if (compares && left.kind == Term::Kind::Real && isInteger(right))
+    return compareWithReal(mirrored.at(op), right, left.real);
+
+  bool ignoresSign = llvm::is_contained(
+      {Op::Add, Op::Sub, Op::Mul, Op::And, Op::Or, Op::Xor, Op::Shl, Op::Eq, Op::Ne}, op);
+  if ((left.exceedsI64 || right.exceedsI64) && !isFloat(element) && !ignoresSign)
+    t.fail("no integer dtype holds {0}, and this operation would take its bits for a negative i64",
+           static_cast<uint64_t>((left.exceedsI64 ? left : right).integer));
+  if (op == Op::Pow && !isFloat(element))
+    return integerPower(t, left, right);
+
   // As in C++, arithmetic on bools is done in int.
   if (isBool(element) && !llvm::is_contained({Op::And, Op::Or, Op::Xor, Op::Eq, Op::Ne}, op))
     element = t.builder.getI32Type();
-  mlir::Type computed = op == Op::Pow ? t.builder.getF32Type() : element;
+  auto isWideInteger = [&](const Term &term) {
+    return isInteger(term) && t.read(term).element().getIntOrFloatBitWidth() > 8;
+  };
+  bool needsF32 =
+      op == Op::Pow || (element.isBF16() && (isWideInteger(left) || isWideInteger(right)));
+  mlir::Type computed = needsF32 ? t.builder.getF32Type() : element;
   Traced operands[] = {t.readAs(left, computed), t.readAs(right, computed)};
   auto extents = t.align(operands);
   Traced result{emitBinary(t, op, operands[0].value, operands[1].value), extents};
-  return t.wrap(op == Op::Pow && isFloat(element) ? t.convert(result, element) : result);
+  return t.wrap(compares ? result : t.convert(result, element));
 }
 
 dsl::Value dsl::detail::apply(Op op, const Term &operand) {
   Tracer &t = Tracer::at(operand.site);
   Traced x = t.read(operand);
+  if (!isFloat(x.element()) && llvm::is_contained({Op::Floor, Op::Ceil, Op::Round}, op))
+    return t.wrap(x);
   x = t.convert(x, t.promoted(x.element()));
   bool real = isFloat(x.element());
   if (op == Op::Not && real)
@@ -301,7 +233,7 @@ dsl::Value dsl::detail::apply(Op op, const Term &operand) {
   if (op == Op::Abs)
     return apply(Op::Max, operand, apply(Op::Neg, operand));
 
-  Traced result{emitFunction(t, op, t.convert(x, t.builder.getF32Type()).value), x.extents};
+  Traced result{emitFunction(t, op, t.readAs(operand, t.builder.getF32Type()).value), x.extents};
   return t.wrap(real ? t.convert(result, x.element()) : result);
 }
 

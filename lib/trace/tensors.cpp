@@ -213,7 +213,11 @@ dsl::Value dsl::load(Value &&subscript, const Term &mask, const Term &other) {
   // Nothing can race with a read of an input, and a plain box can be vectorised and prefetched.
   bool isPlain = ir::argumentOf(place.tensor).getRole() == ir::Role::Input && place.indices.empty();
   Value loaded = isPlain ? subscript : t.wrap(t.reshape(access.load(), place.axes));
-  return where(mask, loaded, t.wrap(t.readAs(other, elementOf(place.tensor))));
+  // Unlike an operand, 0 stays a bool and 0.0 an integer.
+  if (mlir::Type element = elementOf(place.tensor);
+      other.kind != Term::Kind::Value && represents(element, other))
+    return where(mask, loaded, t.wrap(t.readAs(other, element)));
+  return where(mask, loaded, other);
 }
 
 void dsl::store(Value &&subscript, const Term &value, const Term &mask) {
@@ -232,6 +236,10 @@ dsl::Value dsl::detail::atomic(Update kind, const Value &subscript, const Term &
            nameOf(place.tensor), t.describe(element));
   if (llvm::is_contained({Update::And, Update::Or, Update::Xor}, kind) && !element.isInteger())
     t.fail("{0} holds {1}, but this atomic needs integers", nameOf(place.tensor),
+           t.describe(element));
+  if ((kind == Update::Max || kind == Update::Min) && term.kind == Term::Kind::Integer &&
+      element.isInteger() && !represents(element, term))
+    t.fail("{0} holds {1}, in which this literal would wrap", nameOf(place.tensor),
            t.describe(element));
 
   AccessBuilder access(t, place, mask);

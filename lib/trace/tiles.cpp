@@ -295,9 +295,13 @@ dsl::Value dsl::detail::join(const Value *tiles, size_t count, int axis, bool ad
   axes[axis] = {length};
   Value lanes = t.wrap(
       {t.coordinates(axes, axis, t.constant(0)), llvm::SmallVector<mlir::Value>(axes.size())});
+  mlir::Type element = parts[0].element();
+  for (const Traced &part : parts)
+    element = t.commonType(element, part.element());
   Value joined;
   int64_t begin = 0;
   for (Traced &part : parts) {
+    part = t.convert(part, element);
     int64_t size = part.axes()[axis].size;
     Value placed = t.wrap(size == 1 ? t.broadcast(part, axes)
                                     : t.slice(part, axis, t.constant(-begin), axes[axis]));

@@ -105,6 +105,12 @@ struct Scope {
   SmallVector<Value> resultExtents;
 };
 
+inline bool isFloat(Type element) { return isa<FloatType>(element); }
+inline bool isBool(Type element) { return element.isInteger(1); }
+
+/// Whether converting `literal` to `element` leaves its value as it is.
+bool represents(Type element, const Term &literal);
+
 /// Hands an error to the driver, and ends the process. A default site means that there is no line.
 [[noreturn]] void failAt(Site site, const std::string &message);
 
@@ -155,8 +161,6 @@ public:
   bool isOuter(int variable) const;
   /// Reports that an outer variable's C++ object is being destroyed, unless by an exception.
   void refuseDestruction();
-  /// A literal becomes i64, f32 or bool.
-  Traced read(const Term &term);
   /// Starts tracing into a new block of `op`, which takes `arguments`.
   Block *openScope(int number, Operation *op, TypeRange arguments);
   /// Ends the innermost scope. A loop yields the variables that were assigned in it, and a combiner
@@ -184,14 +188,19 @@ public:
   /// A variable that holds `value`, and is the subscript `place`.
   dsl::Value wrap(Traced value, Place place);
 
-  // pointwise.cpp
+  // dtypes.cpp
+  /// A literal becomes i64, f32 or bool.
+  Traced read(const Term &term);
   /// `term` with the given element type.
   Traced readAs(const Term &term, Type element);
   Traced convert(Traced value, Type element);
-  /// The type that arithmetic on `a` and `b` gives.
+  /// The dtype that two operands are both converted to, by the tables in docs/language.md.
+  Type commonType(Type a, Type b);
   Type commonType(const Term &a, const Term &b);
   /// The type in which 8-bit values are computed; any other is its own.
   Type promoted(Type element);
+
+  // pointwise.cpp
   /// A bool. `what` names it in errors.
   Traced readCondition(const Term &term, StringRef what);
   /// Broadcasts the operands to one shape, and gives the extents that they share.

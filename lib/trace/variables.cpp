@@ -39,19 +39,6 @@ Variable &Tracer::use(int number) {
   return variable;
 }
 
-Traced Tracer::read(const Term &term) {
-  switch (term.kind) {
-  case Term::Kind::Value:
-    return use(term.integer).current;
-  case Term::Kind::Integer:
-    return readAs(term, builder.getI64Type());
-  case Term::Kind::Real:
-    return readAs(term, builder.getF32Type());
-  default:
-    return readAs(term, builder.getI1Type());
-  }
-}
-
 bool Tracer::isOuter(int number) const {
   const Variable &variable = variables[number];
   return variable.current.value && variable.home != scope && scopes[variable.home].open;

@@ -17,15 +17,27 @@ HL_KERNEL(promotion) {
   // A literal that the other type cannot hold does not.
   assert((of(i32) + 3'000'000'000).dtype() == i64);
   assert((of(i32) * 0.5).dtype() == f32);
+  assert((of(hl::u8) + -1).dtype() == i32);
+  assert((of(f16) * 65504).dtype() == f16 && (of(f16) * 65505.0).dtype() == f32);
+  assert((of(f16) + 2048).dtype() == f16 && (of(f16) + 2049).dtype() == f32);
+  assert((of(f16) * 0x1p-24).dtype() == f16 && (of(f16) * 1e-6).dtype() == f32);
+  assert((of(bf16) * 1e30).dtype() == bf16 && (of(bf16) * 257).dtype() == f32);
+  assert(hl::where(of(boolean), of(hl::e5m2), -hl::inf).dtype() == hl::e5m2);
+  assert(hl::where(of(boolean), of(hl::e4m3), -hl::inf).dtype() == f32);
 
   assert((of(f16) + of(bf16)).dtype() == f32);
-  assert((of(f16) + of(i64)).dtype() == f16);
+  assert((of(f16) + of(i64)).dtype() == f32);
+  assert((of(f16) * of(hl::i8)).dtype() == f16);
+  assert((of(bf16) / of(i64)).dtype() == bf16);
+  assert(hl::where(of(boolean), of(hl::e4m3), of(hl::u8)).dtype() == f32);
   assert((of(boolean) + of(boolean)).dtype() == i32);
   assert((of(boolean) & ~of(boolean)).dtype() == boolean);
   assert((of(f16) < of(i32)).dtype() == boolean);
   assert((of(i32) && 2).dtype() == boolean);
   assert(hl::exp(of(bf16)).dtype() == bf16);
   assert(hl::sqrt(of(i32)).dtype() == f32);
+  assert(hl::floor(of(i32)).dtype() == i32);
+  assert(hl::pow(of(i32), 2).dtype() == i64);
   assert(hl::sum(of(f16), 0).dtype() == f32);
   assert(hl::amax(of(f16), 0).dtype() == f16);
   assert(hl::sum(of(boolean), 0).dtype() == i32);

@@ -24,7 +24,7 @@ T option(detail::Name name, T fallback) {
   if constexpr (std::is_same_v<T, bool>) {
     return detail::boolOption(name, fallback);
   } else if constexpr (std::is_floating_point_v<T>) {
-    return static_cast<T>(detail::realOption(name, fallback));
+    return static_cast<T>(detail::realOption(name, fallback, std::is_same_v<T, float>));
   } else {
     constexpr int bits = 8 * sizeof(T) - std::is_signed_v<T>;
     constexpr int64_t most = bits < 63 ? INT64_MAX >> (63 - bits) : INT64_MAX;

@@ -64,7 +64,8 @@ struct Term {
       real = literal;
     } else {
       kind = std::is_same_v<T, bool> ? Kind::Bool : Kind::Integer;
-      integer = literal;
+      integer = static_cast<int64_t>(literal);
+      exceedsI64 = std::is_unsigned_v<T> && integer < 0;
     }
   }
 
@@ -74,6 +75,8 @@ struct Term {
   /// The number of a range's lanes, or of the variable that is a span's end.
   int64_t second = 0;
   double real = 0;
+  /// The literal is unsigned and 2^63 or more, and `integer` has its bits.
+  bool exceedsI64 = false;
   Site site;
 };
 
@@ -136,7 +139,7 @@ int currentScope();
 Value dim(Name name);
 int64_t integerOption(Name name, int64_t fallback, int64_t least, int64_t most);
 bool boolOption(Name name, bool fallback);
-double realOption(Name name, double fallback);
+double realOption(Name name, double fallback, bool isSingle);
 bool registerKernel(Name name, void (*body)());
 int traceMain(int argc, char **argv);
 
