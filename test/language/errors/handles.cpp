@@ -21,7 +21,7 @@ HL_KERNEL(swapped_tensors) {
   auto a = hl::inout("a", hl::f32, {4}), b = hl::inout("b", hl::f32, {4});
   for (auto i : hl::grid(4))
     for (auto step : hl::grid(3))
-      // CHECK: :[[@LINE+1]]: error: a tensor is not carried through the loop at line [[@LINE-1]], so it cannot be assigned here and used earlier in it
+      // CHECK: :[[@LINE+1]]: error: a tensor is not carried through the loop at line [[@LINE-2]], so it cannot be assigned here and used earlier in it
       b[i] = a[i] + 1, std::swap(a, b);
 }
 
