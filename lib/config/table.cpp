@@ -9,14 +9,33 @@
 namespace tilec {
 
 using nlohmann::json;
+using nlohmann::ordered_json;
 
-static ConfigTable::Row readRow(const json &entry) {
+/// In a row or its config, any other unknown key is more likely a misspelling than a note.
+static bool isNote(const std::string &key) { return key.starts_with('_'); }
+
+static void copyNotes(const ordered_json &from, ordered_json &to) {
+  for (const auto &[key, value] : from.items())
+    if (isNote(key))
+      to[key] = value;
+}
+
+static std::string withoutNotes(const ordered_json &config) {
+  json plain = config;
+  for (const auto &[key, value] : config.items())
+    if (isNote(key))
+      plain.erase(key);
+  return plain.dump();
+}
+
+static ConfigTable::Row readRow(const ordered_json &entry) {
   if (!entry.is_object() || !entry.contains("config"))
     throw Error(R"(a row is an object with a "config")");
   ConfigTable::Row row;
+  row.written = entry.dump();
   for (const auto &[key, value] : entry.items()) {
     if (key == "config") {
-      Config::parse(row.config = value.dump());
+      Config::parse(row.config = withoutNotes(value));
     } else if (key == "kernel" && value.is_string()) {
       row.kernel = value;
     } else if (key == "arch" && value.is_string()) {
@@ -30,9 +49,9 @@ static ConfigTable::Row readRow(const json &entry) {
                       ", which is not a number, string or bool");
         row.settings[name] = setting.is_string() ? setting.get<std::string>() : setting.dump();
       }
-    } else {
+    } else if (!isNote(key)) {
       throw Error("'" + key + R"(' is not one of "kernel" and "arch" (strings), "set" and )" +
-                  R"("config" (objects), and "timed" (a bool))");
+                  R"("config" (objects), and "timed" (a bool); a note's key starts with _)");
     }
   }
   return row;
@@ -45,14 +64,19 @@ ConfigTable ConfigTable::beside(const std::filesystem::path &kernelFile) {
     return table;
   std::string text = readFile(file), where;
   try {
-    nlohmann::json document = parseEditedJson(text);
+    // The first parse checks the text, and the second keeps the order of its keys.
+    parseEditedJson(text);
+    auto document = ordered_json::parse(text, nullptr, true, /*ignore_comments=*/true);
     table.hasComments = !nlohmann::json::accept(text);
     if (!document.is_object() || !document["version"].is_number() || !document["rows"].is_array())
       throw Error(R"(a config table is {"version": 1, "rows": [...]})");
     if (document["version"] != version)
       throw Error("it is in version " + document["version"].dump() +
                   " of the format, but this tilec reads version " + std::to_string(version));
-    for (const nlohmann::json &entry : document["rows"]) {
+    for (const auto &[key, value] : document.items())
+      if (key != "version" && key != "rows")
+        table.notes.emplace_back(key, value.dump());
+    for (const ordered_json &entry : document["rows"]) {
       where = "row " + std::to_string(table.rows.size() + 1) + ": ";
       table.rows.push_back(readRow(entry));
     }
@@ -91,38 +115,54 @@ ConfigTable::find(const std::string &kernel, const std::string &arch,
   return best;
 }
 
+static ordered_json entryOf(const ConfigTable::Row &row) {
+  if (!row.written.empty())
+    return ordered_json::parse(row.written);
+  ordered_json entry = ordered_json::object();
+  if (!row.kernel.empty())
+    entry["kernel"] = row.kernel;
+  if (!row.arch.empty())
+    entry["arch"] = row.arch;
+  entry["set"] = ordered_json::object();
+  for (const auto &[name, value] : row.settings)
+    entry["set"][name] = json::accept(value) && json::parse(value).dump() == value
+                             ? ordered_json::parse(value)
+                             : ordered_json(value);
+  if (!row.timed)
+    entry["timed"] = false;
+  entry["config"] = ordered_json::parse(row.config);
+  return entry;
+}
+
 void ConfigTable::set(Row row) {
   auto old = std::ranges::find_if(rows, [&](const Row &other) {
     return (other.kernel.empty() || other.kernel == row.kernel) && other.arch == row.arch &&
            other.settings == row.settings;
   });
   // A row for any kernel may serve others in the file, so it is only hidden.
-  if (old != rows.end() && old->kernel == row.kernel)
-    *old = std::move(row);
-  else
+  if (old == rows.end() || old->kernel != row.kernel) {
     rows.insert(old, std::move(row));
+    return;
+  }
+  ordered_json before = entryOf(*old), after = entryOf(row);
+  copyNotes(before["config"], after["config"]);
+  copyNotes(before, after);
+  row.written = after.dump();
+  *old = std::move(row);
 }
 
 std::string ConfigTable::json() const {
-  std::string text = "{\n  \"version\": " + std::to_string(version) + ",\n  \"rows\": [";
+  std::string text = "{\n  \"version\": " + std::to_string(version) + ",\n";
+  for (const auto &[name, value] : notes)
+    text += "  " + ordered_json(name).dump() + ": " + value + ",\n";
+  text += "  \"rows\": [";
   for (const Row &row : rows) {
-    nlohmann::ordered_json conditions = nlohmann::ordered_json::object();
-    if (!row.kernel.empty())
-      conditions["kernel"] = row.kernel;
-    if (!row.arch.empty())
-      conditions["arch"] = row.arch;
-    conditions["set"] = nlohmann::ordered_json::object();
-    for (const auto &[name, value] : row.settings)
-      conditions["set"][name] =
-          nlohmann::json::accept(value) && nlohmann::json::parse(value).dump() == value
-              ? nlohmann::ordered_json::parse(value)
-              : nlohmann::ordered_json(value);
-    if (!row.timed)
-      conditions["timed"] = false;
+    ordered_json conditions = entryOf(row), config = conditions["config"];
+    conditions.erase("config");
     std::string head = conditions.dump();
-    head.back() = ',';
+    head.pop_back();
     text += (&row == &rows.front() ? "\n    " : ",\n    ") + head +
-            "\n     \"config\":" + row.config + "}";
+            (conditions.empty() ? "" : ",\n     ") + "\"config\":" + config.dump() + "}";
   }
   return text + "\n  ]\n}\n";
 }

@@ -21,6 +21,8 @@ struct ConfigTable {
     std::string config;
     /// False for a row that was worked out for a card that it has not run on.
     bool timed = true;
+    /// The row as the file has it, with its notes, as JSON. Empty for a row that is in no file.
+    std::string written = {};
   };
 
   static std::filesystem::path fileBeside(std::filesystem::path kernelFile) {
@@ -35,12 +37,14 @@ struct ConfigTable {
   const Row *find(const std::string &kernel, const std::string &arch,
                   const std::map<std::string, std::string> &settings) const;
 
-  /// Adds `row`, in place of one with the same conditions.
+  /// Adds `row`, in place of one with the same conditions, whose notes it keeps.
   void set(Row row);
-  /// The file's text, without any comments that it had.
+  /// The file's text. It lacks any `//` comments that it had, but keeps every key.
   std::string json() const;
 
   std::vector<Row> rows;
+  /// The members of the file's object besides "version" and "rows": each name, and its JSON.
+  std::vector<std::pair<std::string, std::string>> notes;
   bool hasComments = false;
 };
 

@@ -1,6 +1,8 @@
 #include "config/table.h"
 #include "errors.h"
 
+#include <nlohmann/json.hpp>
+
 #include <fstream>
 #include <unistd.h>
 
@@ -86,6 +88,19 @@ TEST_F(ConfigTableTest, ARowThatIsSetSurvivesRewritingAndWins) {
   EXPECT_EQ(table.find("k", "sm_90a", settings)->config, R"({"num_warps":8})");
   EXPECT_EQ(table.find("other", "sm_90a", settings)->config, R"({"num_warps":1})");
   EXPECT_EQ(table.find("k", "sm_80", {{"bias", "true"}})->config, R"({"num_warps":2})");
+}
+
+TEST_F(ConfigTableTest, NotesSurviveRewritingAtEveryDepth) {
+  const std::string text = R"({"_comment": ["mine"], "version": 1, "owner": {"team": "a"}, "rows": [
+      {"_why": "old", "arch": "sm_90", "set": {"N": 64.0}, "config": {"_a": 1, "num_warps": 1}},
+      {"kernel": "k", "_why": {"b": 2}, "set": {}, "config": {"num_warps": 2, "_c": 3}},
+      {"config": {}}]})";
+  ConfigTable table = read(text);
+  EXPECT_EQ(table.rows[0].config, R"({"num_warps":1})");
+  table.set({"k", "", {}, R"({"num_warps":8})"});
+  nlohmann::json expected = nlohmann::json::parse(text);
+  expected["rows"][1]["config"]["num_warps"] = 8;
+  EXPECT_EQ(nlohmann::json::parse(table.json()), expected);
 }
 
 TEST_F(ConfigTableTest, NamesTheFileAndTheRowAtFault) {
