@@ -69,10 +69,14 @@ def test_narrow_floats(ours, theirs):
     assert_array_equal(compiled("copy", dtype=ours)(x), x, strict=True)
 
 
-def test_an_output_gets_its_declared_strides():
-    y = compiled("by_columns")(X)
-    assert y.strides == (4, 16)
-    assert_array_equal(y, X)
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [("f32", "float32"), ("bf16", "bfloat16"), ("e5m2", "float8_e5m2")]
+)
+def test_an_output_gets_its_declared_strides(ours, theirs):
+    x = X.astype(getattr(pytest.importorskip("ml_dtypes"), theirs, theirs))
+    y = compiled("by_columns", dtype=ours)(x)
+    assert y.strides == (x.itemsize, 4 * x.itemsize)
+    assert_array_equal(y, x, strict=True)
 
 
 def test_a_size_that_only_an_output_has():

@@ -44,7 +44,9 @@ class Library(abc.ABC):
 
     def restride(self, flat: Any, shape: Sequence[int], strides: Sequence[int]) -> Any:
         in_bytes = [stride * flat.itemsize for stride in strides]
-        return self.module.lib.stride_tricks.as_strided(flat, shape, in_bytes)
+        # as_strided passes the dtype on by its code, and NumPy cannot read back that of e5m2.
+        bits = flat.view(f"u{flat.itemsize}")
+        return self.module.lib.stride_tricks.as_strided(bits, shape, in_bytes).view(flat.dtype)
 
     def ordinal(self, array: Any) -> int:
         return int(self.describe(array)[4])

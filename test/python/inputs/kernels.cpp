@@ -59,8 +59,19 @@ HL_KERNEL(pairs) {
 
 HL_KERNEL(by_columns) {
   auto [M, N] = hl::dims("M", "N");
-  auto x = hl::input("x", hl::f32, {M, N});
-  auto y = hl::output("y", hl::f32, {M, N}, hl::strides({1, M + 1}));
+  auto dtype = hl::option("dtype", hl::f32);
+  auto x = hl::input("x", dtype, {M, N});
+  auto y = hl::output("y", dtype, {M, N}, hl::strides({1, M + 1}));
   for (auto [m, n] : hl::tile({M, N}))
     y[m, n] = x[m, n];
+}
+
+// Each of `blocks` CTAs adds 1 to y `trips` times.
+HL_KERNEL(spin) {
+  auto blocks = hl::option("blocks", 1);
+  auto trips = hl::scalar("trips", hl::i32);
+  auto y = hl::inout("y", hl::i32, {1});
+  for (auto block : hl::grid(blocks))
+    for (auto trip : hl::grid(trips))
+      hl::atomicAdd(y[0], 1);
 }
