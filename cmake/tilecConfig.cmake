@@ -33,7 +33,9 @@ function(tilec_add_kernel target)
   endif()
   # The first tuning makes a table, which no earlier build can have listed as an input.
   cmake_path(REPLACE_EXTENSION ARG_SOURCE LAST_ONLY .configs.json OUTPUT_VARIABLE table)
-  file(GLOB table CONFIGURE_DEPENDS ${table})
+  # A glob reads [, ], * and ? as a pattern unless each is in brackets of its own.
+  string(REGEX REPLACE "[][*?]" "[\\0]" pattern "${table}")
+  file(GLOB table CONFIGURE_DEPENDS "${pattern}")
 
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/tilec/${target})
   set(stem ${folder}/${name})

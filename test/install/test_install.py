@@ -73,6 +73,10 @@ def check_a_project(prefix, source, language, main, generator):
     assert re.findall(r"Compiling the kernel (\w+)", run("cmake", "--build", build)) == ["shift"]
     assert run(build / "app") == "896 449, 2.00 3.00\n" + OVERLAP
 
+    table = '{"version": 1, "rows": [{"config": {"num_warps": 1}}]}'
+    (source / "shift.configs.json").write_text(table)
+    assert re.findall(r"Compiling the kernel (\w+)", run("cmake", "--build", build)) == ["shift"]
+
 
 def check_compiling_at_run_time(source):
     def jit(file):
@@ -99,7 +103,7 @@ def test_the_archive(prefix, tmp_path):
     check_it_stands_alone(prefix)
     check_the_runtime_is_small(prefix)
     check_the_five_ops(prefix, tmp_path)
-    check_a_project(prefix, tmp_path / "in c", "C", "main.c", "Unix Makefiles")
-    check_a_project(prefix, tmp_path / "in c++", "CXX", "main.cpp", "Ninja")
-    check_compiling_at_run_time(tmp_path / "in c++")
+    check_a_project(prefix, tmp_path / "in c [1]", "C", "main.c", "Unix Makefiles")
+    check_a_project(prefix, tmp_path / "in c++ [1]", "CXX", "main.cpp", "Ninja")
+    check_compiling_at_run_time(tmp_path / "in c++ [1]")
     check_the_documented_project(prefix, tmp_path / "documented")
