@@ -61,6 +61,8 @@ Warp *Cta::pickWarp() {
 void Cta::run(uint64_t block) {
   start(block);
   while (runningWarps > 0) {
+    if (launch.isCancelled.load(std::memory_order_relaxed))
+      fail("the launch was interrupted");
     while (!completions.empty() && completions.begin()->first <= now)
       completeNext();
     Warp *warp = pickWarp();

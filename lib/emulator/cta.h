@@ -6,6 +6,7 @@
 #include "emulator/tensor_memory.h"
 #include "emulator/warp.h"
 
+#include <atomic>
 #include <deque>
 
 namespace tilec::emulator {
@@ -17,6 +18,8 @@ struct Launch {
   std::vector<std::byte> parameters;
   /// The caller's buffers, then the module's variables.
   std::vector<std::span<std::byte>> memory;
+  /// Once it is set, every CTA stops where it is.
+  std::atomic<bool> isCancelled = false;
 };
 
 /// Runs one block of the grid after another, reusing its storage.

@@ -2,10 +2,12 @@
 
 #include "emulator/cta.h"
 #include "emulator/decoder.h"
+#include "emulator/interruption.h"
 
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <future>
 #include <mutex>
 #include <thread>
 
@@ -94,7 +96,7 @@ void checkLaunch(const Kernel &kernel, unsigned architecture, const LaunchOption
 
 /// Blocks are handed out in order and a started one always finishes, so the fault that is thrown is
 /// that of the first faulty block, however many cores there are.
-void runGrid(const Launch &launch) {
+void runGrid(Launch &launch) {
   const auto &grid = launch.options.grid;
   uint64_t blocks = uint64_t(grid[0]) * grid[1] * grid[2];
   std::atomic<uint64_t> next = 0;
@@ -112,12 +114,15 @@ void runGrid(const Launch &launch) {
       faults[block] = std::current_exception();
     }
   };
-  {
-    std::vector<std::jthread> others;
-    while (others.size() + 1 < std::min<uint64_t>(blocks, std::thread::hardware_concurrency()))
-      others.emplace_back(work);
-    work();
-  }
+  std::vector<std::future<void>> workers;
+  while (workers.size() < std::clamp<uint64_t>(std::thread::hardware_concurrency(), 1, blocks))
+    workers.push_back(std::async(std::launch::async, work));
+  // The calling thread only watches, since it alone can ask whether it has been interrupted.
+  for (const std::future<void> &worker : workers)
+    while (worker.wait_for(std::chrono::milliseconds(20)) == std::future_status::timeout)
+      launch.isCancelled = launch.isCancelled || Interruption::isRequested();
+  if (launch.isCancelled)
+    fail("the launch was interrupted");
   if (!faults.empty())
     std::rethrow_exception(faults.begin()->second);
 }

@@ -3,7 +3,6 @@
 #include "runtime/kernel.h"
 
 #include <atomic>
-#include <mutex>
 
 /// A kernel, and the device that it is loaded on.
 struct tilec_kernel {
@@ -42,7 +41,6 @@ private:
   std::map<std::string, std::string> files;
   /// A list that only grows, so that finding takes no lock.
   std::atomic<const Entry *> newest = nullptr;
-  std::mutex loading;
   std::vector<std::unique_ptr<Entry>> entries;
 };
 
