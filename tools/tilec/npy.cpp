@@ -9,6 +9,8 @@
 #include <llvm/Support/MathExtras.h>
 #include <llvm/Support/Regex.h>
 
+#include <fstream>
+
 namespace tilec::cli {
 
 using llvm::StringRef;
@@ -42,12 +44,12 @@ void NpyFile::parseHeader() {
   StringRef header = StringRef(contents).slice(headerStart, dataStart);
   if (!field(header, "descr", "['\"][|]O").empty())
     throw Error("it holds pickled Python objects, not numbers");
-  auto type = field(header, "descr", "['\"]([<>|=])(f[248]|[iu][1248]|b1)['\"]");
+  auto type = field(header, "descr", "['\"]([<>|=])(f[1248]|[iu][1248]|b1|V[12])['\"]");
   auto order = field(header, "fortran_order", "(True|False)");
   auto sizes = field(header, "shape", "\\(([0-9, ]*)\\)");
   if (type.empty() || order.empty() || sizes.empty())
     throw Error("it does not hold an array of floats, integers or bools");
-  bigEndian = type[1] == ">";
+  byteOrder = type[1][0];
   kind = type[2][0];
   elementBytes = type[2][1] - '0';
   fortranOrder = order[1] == "True";
@@ -77,15 +79,26 @@ NpyFile::NpyFile(const std::filesystem::path &file, std::string contents)
   }
 }
 
-long double NpyFile::element(int64_t index) const {
+// ml_dtypes saves bf16 as <V2, e4m3 as <V1 and e5m2 as <f1. NumPy's own plain bytes are |V2 and
+// |V1.
+DType NpyFile::floatType(DType wanted) const {
+  if (kind != 'V')
+    return elementBytes == 1 ? TILEC_E5M2 : elementBytes == 2 ? TILEC_F16 : TILEC_F32;
+  if (elementBytes == 2 ? wanted == TILEC_BF16
+                        : wanted == TILEC_E4M3 || (wanted == TILEC_E5M2 && byteOrder == '|'))
+    return wanted;
+  throw Error(std::string("it holds ") + (elementBytes == 2 ? "bf16" : "e4m3") +
+              " or other untyped values of that width, but the argument is " +
+              std::string(dtypes[wanted].name) + "; save it as float32 to have it converted");
+}
+
+long double NpyFile::element(int64_t index, DType floats) const {
   std::byte bytes[8] = {};
   std::memcpy(bytes, &contents[dataStart + index * elementBytes], elementBytes);
-  if (bigEndian)
+  if (byteOrder == '>')
     std::reverse(bytes, bytes + elementBytes);
-  if (kind == 'f')
-    return elementBytes == 8
-               ? readBytes<double>(bytes)
-               : reference::loadNumber(elementBytes == 4 ? TILEC_F32 : TILEC_F16, bytes).real;
+  if (kind == 'f' || kind == 'V')
+    return elementBytes == 8 ? readBytes<double>(bytes) : reference::loadNumber(floats, bytes).real;
   auto bits = readBytes<uint64_t>(bytes);
   return kind == 'i' ? static_cast<long double>(llvm::SignExtend64(bits, 8 * elementBytes)) : bits;
 }
@@ -93,17 +106,28 @@ long double NpyFile::element(int64_t index) const {
 Array NpyFile::as(DType dtype) const {
   Array array(dtype, shape);
   try {
+    DType floats = floatType(dtype);
     for (int64_t i = 0; i < array.size(); ++i) {
       int64_t stored = fortranOrder ? 0 : i;
       for (int64_t rest = i, axis = std::ssize(shape) - 1; fortranOrder && axis >= 0;
            rest /= shape[axis--])
         stored = stored * shape[axis] + rest % shape[axis];
-      array.set(i, element(stored));
+      array.set(i, element(stored, floats));
     }
   } catch (const Error &error) {
     throw Error("cannot read " + file.string() + ": " + error.what());
   }
   return array;
+}
+
+bool NpyFile::isFromTilec(const std::filesystem::path &file) {
+  // The header starts after ten bytes. NumPy ends a shape with "5), }" where tilec has "5, )}".
+  std::ifstream stream(file, std::ios::binary);
+  std::string start(10, '\0'), header;
+  std::getline(stream.read(start.data(), std::ssize(start)), header);
+  return start.starts_with(magic) &&
+         llvm::Regex("^[{]'descr': '...', 'fortran_order': False, 'shape': [(]([0-9]+, )*[)][}] *$")
+             .match(header);
 }
 
 std::string npyContents(const Array &array) {
