@@ -12,6 +12,7 @@ if(TILEC_COMPILER)
   set_target_properties(tilec_compiler PROPERTIES EXPORT_NAME compiler)
   install(TARGETS tilec_compiler tilec tile-opt tilec-embed EXPORT tilec
           LIBRARY DESTINATION lib RUNTIME DESTINATION bin INCLUDES DESTINATION include)
+  install(TARGETS tilec-worker RUNTIME DESTINATION bin)
   install(DIRECTORY kernels DESTINATION share/tilec PATTERN *.tuning EXCLUDE)
   install(DIRECTORY docs/ DESTINATION share/doc/tilec)
 endif()

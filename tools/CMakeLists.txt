@@ -12,5 +12,8 @@ target_compile_definitions(tilec PRIVATE TILEC_VERSION="${PROJECT_VERSION}")
 add_executable(tile-opt tile-opt.cpp)
 target_link_libraries(tile-opt PRIVATE tilec_compiler)
 
+add_executable(tilec-worker tilec-worker.cpp)
+target_link_libraries(tilec-worker PRIVATE tilec_compiler)
+
 add_executable(tilec-embed tilec-embed.cpp)
 target_link_libraries(tilec-embed PRIVATE tilec_compiler tilec_config tilec_manifest LLVMSupport)

@@ -1,13 +1,15 @@
 // Compiles a kernel into C source that holds its compiled folder, for a build system to link in.
 #include "config/table.h"
 #include "config/target.h"
-#include "driver/process.h"
 #include "driver/program.h"
+#include "driver/stamp.h"
+#include "driver/writing.h"
 #include "runtime/c_header.h"
 #include "runtime/file.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/CommandLine.h>
+#include <llvm/Support/Regex.h>
 #include <llvm/Support/raw_ostream.h>
 
 namespace tilec {
@@ -45,6 +47,22 @@ std::string wordOfRule(const fs::path &path) {
   return word;
 }
 
+void write(const Manifest &manifest, const fs::path &compiled, const std::string &rule) {
+  FolderLock lock(fs::absolute(stem.getValue()).parent_path());
+  FileBatch batch;
+  // The C compiler may have put its own rule for STEM.c there, so any rule is replaced.
+  fs::path ruleFile = stem + ".d";
+  if (fs::is_regular_file(ruleFile) && !llvm::Regex("^([^ \n]|\\\\ )+:").match(readFile(ruleFile)))
+    refuseToOverwrite(ruleFile, "is not a Makefile rule");
+  batch.add(ruleFile, rule + "\n");
+  for (const auto &[code, text] : {std::pair(stem + ".h", cHeader(manifest, /*isEmbedded=*/true)),
+                                   std::pair(stem + ".c", cSource(manifest, compiled))}) {
+    requireGeneratedCode(code, text);
+    batch.add(code, Stamp::added(text, code));
+  }
+  batch.commit();
+}
+
 void embed() {
   std::vector<Build> builds;
   for (const std::string &arch : archs.empty() ? std::vector<std::string>{"sm_100a"}
@@ -65,16 +83,13 @@ void embed() {
     Program program({file.getValue(), kernel, settingsIn(set), {}},
                     [](const std::string &remark) { llvm::errs() << remark << "\n"; });
     manifest = program.compile(scratch / "out", builds);
-    inputs.insert(program.files().begin(), program.files().end());
+    inputs.insert(program.includes().files.begin(), program.includes().files.end());
   }
 
   std::string rule = wordOfRule(stem + ".c") + ":";
   for (const fs::path &input : inputs)
     rule += " " + wordOfRule(input);
-  fs::create_directories(fs::absolute(stem.getValue()).parent_path());
-  replaceFile(stem + ".d", rule + "\n");
-  replaceFile(stem + ".h", cHeader(manifest, /*isEmbedded=*/true));
-  replaceFile(stem + ".c", cSource(manifest, scratch / "out"));
+  write(manifest, scratch / "out", rule);
 }
 
 } // namespace
@@ -90,12 +105,15 @@ int main(int argc, char **argv) {
     return status;
   };
   try {
+    tilec::setUpProcess("tilec-embed: error: ");
     tilec::embed();
     return 0;
   } catch (const tilec::SourceError &error) {
     return report("", error, usersError);
   } catch (const tilec::InternalError &error) {
     return report("tilec-embed: internal error, please report it: ", error, compilerBug);
+  } catch (const std::system_error &error) {
+    return report("tilec-embed: error: ", tilec::EnvironmentError(error), usersError);
   } catch (const std::exception &error) {
     return report("tilec-embed: error: ", error, usersError);
   }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <stdexcept>
 #include <string>
@@ -30,10 +31,13 @@ struct CompileOptions {
   std::string config = {};
   /// If empty, $TILEC_CACHE, or else `tilec` in $XDG_CACHE_HOME or ~/.cache.
   std::filesystem::path cache = {};
+  /// If set, the calling thread asks it many times a second, and gives up once it says true.
+  std::function<bool()> interrupted = {};
 };
 
 struct Compiled {
-  /// A compiled folder in the cache, which holds this kernel alone and does not change.
+  /// A compiled folder in the cache, which holds this kernel alone and does not change. It stays
+  /// at least until this thread compiles again or ends; after that, a full cache may evict it.
   std::filesystem::path folder;
   std::string kernel;
   /// Each is "file:line: remark: ...". The cache keeps them.

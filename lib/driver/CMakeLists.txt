@@ -1,6 +1,7 @@
 tilec_mlir_library(tilec_driver
-  SOURCES cache.cpp diagnostics.cpp explanation.cpp folder.cpp frontend.cpp handwritten_ir.cpp
-          opt_main.cpp process.cpp program.cpp ptx.cpp toolkit.cpp variant.cpp
+  SOURCES cache.cpp cleanup.cpp compiler.cpp diagnostics.cpp explanation.cpp folder.cpp frontend.cpp
+          handwritten_ir.cpp includes.cpp opt_main.cpp process.cpp program.cpp ptx.cpp stamp.cpp
+          toolkit.cpp variant.cpp writing.cpp
   LINKS tilec_pipeline tilec_reference tilec_devices nlohmann_json::nlohmann_json static_llvm MLIROptLib
         MLIRBuiltinToLLVMIRTranslation MLIRLLVMToLLVMIRTranslation MLIRNVVMToLLVMIRTranslation)
 
@@ -14,7 +15,7 @@ set_target_properties(tilec_compiler PROPERTIES OUTPUT_NAME tilec LINK_DEPENDS $
 
 # The library looks for the language's headers beside its own folder.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     ${PROJECT_SOURCE_DIR}/include/*.h)
+     ${PROJECT_SOURCE_DIR}/include/*)
 foreach(header IN LISTS headers)
   configure_file(${PROJECT_SOURCE_DIR}/${header} ${PROJECT_BINARY_DIR}/${header} COPYONLY)
 endforeach()

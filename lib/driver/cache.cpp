@@ -1,21 +1,11 @@
-// Which headers a kernel includes is known only once it has been compiled, so there are two keys:
-//
-//   v1/REQUEST/        all that is known beforehand: the tools, the file, its table, the options
-//     inputs           the other files that the latest compile read
-//     CONTENTS/        what those files held; a compiled folder, with a record of its own
-//     staging/         a compile under way, or one that was killed
-//
-// A compile holds a lock on REQUEST, which dies with it, and publishes by renaming. A reader takes
-// no lock, and trusts an entry only if every file matches the record.
-#include "tilec/compiler.h"
+#include "driver/cache.h"
 
 #include "config/json.h"
 #include "config/table.h"
 #include "config/target.h"
 #include "driver/process.h"
-#include "driver/program.h"
 #include "driver/toolkit.h"
-#include "runtime/device.h"
+#include "driver/writing.h"
 #include "runtime/file.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -24,12 +14,52 @@
 #include <llvm/Support/Process.h>
 #include <llvm/Support/Program.h>
 
-#include <mutex>
+#include <cstring>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 namespace tilec {
 
 namespace fs = std::filesystem;
 using nlohmann::json;
+using Clock = std::chrono::system_clock;
+
+constexpr uint32_t defaultMebibytes = 256;
+
+namespace {
+
+/// The paths, besides those in the request's key, that a compile depended on.
+struct Inputs {
+  /// Those that are told by their contents, or by being absent.
+  std::vector<std::string> own;
+  /// Those that are many and seldom change, and are told by their size and time.
+  std::vector<std::string> library;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inputs, own, library)
+
+/// A lock on a folder, taken only if that needs no wait.
+class TriedLock {
+public:
+  /// `kind` is LOCK_SH or LOCK_EX.
+  TriedLock(const fs::path &folder, int kind)
+      : descriptor(open(folder.c_str(), O_RDONLY | O_CLOEXEC)),
+        isBusy(flock(descriptor, kind | LOCK_NB) != 0 && errno == EWOULDBLOCK) {}
+  TriedLock(const TriedLock &) = delete;
+  /// A forked child may have closed the descriptor, and have opened something else under its
+  /// number.
+  ~TriedLock() {
+    if (getpid() == owner)
+      close(descriptor);
+  }
+
+  const pid_t owner = getpid();
+  const int descriptor;
+  const bool isBusy;
+};
+
+} // namespace
 
 /// Paths and messages are any bytes, which CBOR holds and JSON text does not.
 static std::string encode(const json &value) {
@@ -42,15 +72,27 @@ static std::string keyOf(const json &value) {
   return llvm::toHex(llvm::BLAKE3::hash<16>(llvm::arrayRefFromStringRef(encode(value))), true);
 }
 
-static json contentsOf(const fs::path &file) {
-  return fs::is_regular_file(file) ? json(readFile(file)) : json();
+static bool isKey(const std::string &name) {
+  return name.size() == 32 && llvm::all_of(name, llvm::isHexDigit);
 }
 
-/// Tells one build of a tool from another, without reading its megabytes.
-static json stampOf(const fs::path &tool) {
+static json contentsOf(const fs::path &path) {
+  std::error_code unreadable;
+  fs::file_type type = fs::status(path, unreadable).type();
+  return type == fs::file_type::regular ? json(readFile(path))
+                                        : json(type == fs::file_type::directory);
+}
+
+/// Tells one version of a file from another, without reading it.
+static json sizeAndTimeOf(const fs::path &file) {
+  struct stat status{};
+  stat(file.c_str(), &status);
+  return {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
+static json versionOf(const fs::path &tool) {
   std::error_code missing;
-  return {fs::canonical(tool, missing).string(), fs::file_size(tool, missing),
-          fs::last_write_time(tool, missing).time_since_epoch().count()};
+  return {fs::canonical(tool, missing).string(), sizeAndTimeOf(tool)};
 }
 
 static std::string variable(const char *name, const std::string &otherwise = "") {
@@ -66,46 +108,56 @@ static fs::path defaultCache() {
   return fs::path(folder.c_str()) / "tilec";
 }
 
-static std::vector<Build> buildsOf(const CompileOptions &options) {
-  std::vector<std::string> archs = options.archs.empty() ? gpuArchs() : options.archs;
-  if (archs.empty())
-    archs = {"sm_100a"};
-  std::vector<Build> builds;
-  builds.reserve(archs.size());
-  for (const std::string &arch : archs)
-    builds.push_back({Target::named(arch).arch,
-                      options.config.empty() ? std::nullopt : std::optional(options.config)});
-  return builds;
+static uintmax_t limitInBytes() {
+  std::string text = variable("TILEC_CACHE_MIB");
+  uint32_t mebibytes = defaultMebibytes;
+  if (!text.empty() && !llvm::to_integer(text, mebibytes, 10))
+    throw Error("TILEC_CACHE_MIB must be a whole number of mebibytes, not '" + text + "'");
+  return uintmax_t{mebibytes} << 20;
 }
 
-static std::string requestKey(const Source &source, const std::vector<Build> &builds) {
+/// Entries show a user's kernels, and are code that the user will run.
+static void makePrivate(const fs::path &cache) {
+  struct stat status;
+  if (stat(cache.c_str(), &status) == 0 && (status.st_mode & 077) != 0 &&
+      chmod(cache.c_str(), 0700) != 0 && status.st_uid != geteuid())
+    throw Error(cache.string() + " is another user's; name a cache of your own in TILEC_CACHE");
+}
+
+CacheRequest::CacheRequest(const fs::path &file, const CompileOptions &options)
+    : source{fs::absolute(file), options.kernel, options.settings, {}} {
+  for (const std::string &arch : options.archs)
+    builds.push_back({Target::named(arch).arch,
+                      options.config.empty() ? std::nullopt : std::optional(options.config)});
+  folder = fs::absolute(options.cache.empty() ? defaultCache() : options.cache) / "v1" / key();
+  makePrivate(folder.parent_path());
+}
+
+std::string CacheRequest::key() const {
   llvm::ErrorOr<std::string> compiler = llvm::sys::findProgramByName(variable("TILEC_CXX", "c++"));
-  json request{stampOf(libraryPath()),
-               stampOf(compiler ? *compiler : ""),
-               stampOf(findPtxas()),
-               stampOf(findLibdevice()),
+  json request{versionOf(libraryPath()),
+               versionOf(compiler ? *compiler : ""),
+               versionOf(findPtxas()),
+               versionOf(findLibdevice()),
                source.file.string(),
                readFile(source.file),
                contentsOf(ConfigTable::fileBeside(source.file)),
                source.kernel,
                source.settings};
-  for (const char *name : {"CPATH", "CPLUS_INCLUDE_PATH"})
+  for (const char *name :
+       {"CPATH", "CPLUS_INCLUDE_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX", "CCC_OVERRIDE_OPTIONS"})
     request.push_back(variable(name));
-  // The host compiler does not list these among a kernel's headers, as they are the system's.
-  std::map<std::string, json> headers;
-  for (const auto &header :
-       fs::recursive_directory_iterator(libraryPath().parent_path() / "../include/tilec"))
-    headers[header.path()] = contentsOf(header);
-  request.push_back(headers);
   for (const Build &build : builds)
     request.push_back(json::array({build.arch, build.config.value_or("")}));
   return keyOf(request);
 }
 
-static std::string contentsKey(const std::vector<std::string> &inputs) {
+static std::string contentsKey(const Inputs &inputs) {
   json contents = json::array();
-  for (const std::string &input : inputs)
-    contents.push_back(json::array({input, contentsOf(input)}));
+  for (const std::string &path : inputs.own)
+    contents.push_back(json::array({path, contentsOf(path)}));
+  for (const std::string &path : inputs.library)
+    contents.push_back(json::array({path, sizeAndTimeOf(path)}));
   return keyOf(contents);
 }
 
@@ -119,6 +171,27 @@ static void collectControlsFiles(const json &config, std::vector<std::string> &f
   }
 }
 
+static Inputs inputsOf(const Program &program, const std::vector<Build> &builds) {
+  const Includes &includes = program.includes();
+  std::set<fs::path> own = includes.alternatives();
+  own.insert(includes.files.begin(), includes.files.end());
+  Inputs inputs{{own.begin(), own.end()},
+                {includes.libraryHeaders.begin(), includes.libraryHeaders.end()}};
+  for (const Build &build : builds)
+    collectControlsFiles(parseEditedJson(program.config(build)), inputs.own);
+  return inputs;
+}
+
+/// It goes by the time of the last change of status, which a file that is moved into place has too.
+static bool wasSavedSince(Clock::time_point start, const std::string &file) {
+  struct stat status;
+  if (stat(file.c_str(), &status) != 0 || !S_ISREG(status.st_mode))
+    return false;
+  Clock::time_point time(std::chrono::seconds(status.st_ctim.tv_sec) +
+                         std::chrono::nanoseconds(status.st_ctim.tv_nsec));
+  return time >= start && time <= Clock::now();
+}
+
 static json checksumsIn(const fs::path &folder) {
   json checksums = json::object();
   for (const auto &file : fs::directory_iterator(folder))
@@ -127,79 +200,125 @@ static json checksumsIn(const fs::path &folder) {
   return checksums;
 }
 
-/// Absent if it is not there or not whole, for whatever reason: it is then compiled again.
-static std::optional<Compiled> openEntry(const fs::path &entry) try {
+/// Keeps the entry that this thread opened last from being evicted.
+static thread_local std::optional<TriedLock> inUse;
+
+std::optional<Compiled> openCacheEntry(const fs::path &entry) try {
+  if (inUse.emplace(entry, LOCK_SH).isBusy)
+    return std::nullopt;
   json record = json::from_cbor(readFile(entry / "record"));
   if (record.at("checksums") != checksumsIn(entry))
     return std::nullopt;
+  // Eviction goes by this time.
+  utimensat(AT_FDCWD, entry.c_str(), nullptr, 0);
   return Compiled{entry, record.at("kernel"), record.at("remarks"), true};
 } catch (const std::exception &) {
   return std::nullopt;
 }
 
-static std::optional<Compiled> lookUp(const fs::path &request) try {
-  return openEntry(request / contentsKey(json::from_cbor(readFile(request / "inputs"))));
+std::optional<Compiled> CacheRequest::lookUp() const try {
+  inUse.reset();
+  return openCacheEntry(folder / contentsKey(json::from_cbor(readFile(folder / "inputs"))));
 } catch (const std::exception &) {
   return std::nullopt;
 }
 
-static Compiled compileInto(const fs::path &request, const Source &source,
-                            const std::vector<Build> &builds) {
-  // Recovery from a crash of the compiler is switched on and off for the whole process.
-  static std::mutex oneAtATime;
-  std::lock_guard lock(oneAtATime);
+fs::path CacheRequest::compileEntry() const {
+  Temporary staging(folder / "staging");
+  fs::remove_all(staging.path);
+  Clock::time_point start = Clock::now();
+  std::vector<std::string> remarks;
+  Program program(source, [&](const std::string &remark) { remarks.push_back(remark); });
+  std::string kernel = program.compile(staging.path, builds).kernel;
+  replaceFile(
+      staging.path / "record",
+      encode({{"kernel", kernel}, {"remarks", remarks}, {"checksums", checksumsIn(staging.path)}}));
 
-  fs::path staging = request / "staging";
-  fs::remove_all(staging);
-  auto start = fs::file_time_type::clock::now();
-  Compiled compiled;
-  Program program(source, [&](const std::string &remark) { compiled.remarks.push_back(remark); });
-  compiled.kernel = program.compile(staging, builds).kernel;
-  replaceFile(staging / "record", encode({{"kernel", compiled.kernel},
-                                          {"remarks", compiled.remarks},
-                                          {"checksums", checksumsIn(staging)}}));
-
-  std::vector<std::string> inputs(program.files().begin(), program.files().end());
-  for (const Build &build : builds)
-    collectControlsFiles(parseEditedJson(program.config(build)), inputs);
-  std::string key = contentsKey(inputs);
+  Inputs inputs = inputsOf(program, builds);
+  std::string name = contentsKey(inputs);
   // If a file was saved meanwhile, there is no telling which text was compiled. Such a result goes
   // under a key that no later call will ask for.
-  auto wasSaved = [&, end = fs::file_time_type::clock::now()](const std::string &input) {
-    std::error_code missing;
-    auto time = fs::last_write_time(input, missing);
-    return time >= start && time <= end;
-  };
-  if (llvm::any_of(inputs, wasSaved) || requestKey(source, builds) != request.filename())
-    key = keyOf({key, start.time_since_epoch().count()});
+  auto wasSaved = [&](const std::string &file) { return wasSavedSince(start, file); };
+  if (llvm::any_of(inputs.own, wasSaved) || llvm::any_of(inputs.library, wasSaved) ||
+      key() != folder.filename())
+    name = keyOf({name, start.time_since_epoch().count()});
 
-  compiled.folder = request / key;
+  replaceFile(folder / "inputs", encode(inputs));
   // One that is whole may be in use.
-  if (!openEntry(compiled.folder)) {
-    fs::remove_all(compiled.folder);
-    fs::rename(staging, compiled.folder);
+  if (!openCacheEntry(folder / name)) {
+    fs::remove_all(folder / name);
+    fs::rename(staging.path, folder / name);
+    openCacheEntry(folder / name);
   }
-  fs::remove_all(staging);
-  replaceFile(request / "inputs", encode(inputs));
-  return compiled;
+  return folder / name;
 }
 
-Compiled compile(const fs::path &file, const CompileOptions &options) try {
-  Source source{fs::absolute(file), options.kernel, options.settings, {}};
-  std::vector<Build> builds = buildsOf(options);
-  fs::path request = fs::absolute(options.cache.empty() ? defaultCache() : options.cache) / "v1" /
-                     requestKey(source, builds);
-  if (std::optional<Compiled> found = lookUp(request))
-    return *found;
-  FolderLock lock(request);
-  // Whoever held the lock may have been compiling this very kernel.
-  if (std::optional<Compiled> found = lookUp(request))
-    return *found;
-  return compileInto(request, source, builds);
-} catch (const InternalError &bug) {
-  throw CompileError(std::string("internal error, please report it: ") + bug.what());
-} catch (const std::exception &error) {
-  throw CompileError(error.what());
+/// What a folder holds. Other processes are adding and removing, so one that has gone is empty.
+static std::vector<fs::path> childrenOf(const fs::path &folder) {
+  std::vector<fs::path> children;
+  std::error_code error;
+  for (fs::directory_iterator each(folder, error), end; !error && each != end;
+       each.increment(error))
+    children.push_back(*each);
+  return children;
+}
+
+/// Whole blocks are counted, as `du` does, unless the file system packs a file into less.
+static uintmax_t bytesUnder(const fs::path &path) {
+  struct stat status{};
+  lstat(path.c_str(), &status);
+  uintmax_t bytes = std::max<uintmax_t>(status.st_size, status.st_blocks * S_BLKSIZE);
+  if (S_ISDIR(status.st_mode))
+    for (const fs::path &child : childrenOf(path))
+      bytes += bytesUnder(child);
+  return bytes;
+}
+
+/// Removes the entries that were used longest ago, but none that is being compiled or loaded.
+static void evict(const fs::path &cache, uintmax_t limit) {
+  uintmax_t bytes = bytesUnder(cache);
+  if (bytes <= limit)
+    return;
+  std::error_code ignored;
+  auto isEntry = [&](const fs::path &path) {
+    return fs::is_directory(fs::symlink_status(path, ignored));
+  };
+  // A request's own time stands for what a killed compile has left in it.
+  std::multimap<fs::file_time_type, std::pair<fs::path, fs::path>> oldestFirst;
+  for (const fs::path &request : childrenOf(cache)) {
+    if (!isEntry(request) || !isKey(request.filename().string()))
+      continue;
+    oldestFirst.insert({fs::last_write_time(request, ignored), {request, {}}});
+    for (const fs::path &entry : childrenOf(request))
+      if (isEntry(entry))
+        oldestFirst.insert({fs::last_write_time(entry, ignored), {request, entry}});
+  }
+  for (const auto &[request, entry] : llvm::make_second_range(oldestFirst)) {
+    if (bytes <= limit)
+      return;
+    TriedLock compiling(request, LOCK_EX), loading(entry, LOCK_EX);
+    if (compiling.isBusy || loading.isBusy)
+      continue;
+    uintmax_t before = bytesUnder(request);
+    fs::remove_all(entry, ignored);
+    if (llvm::none_of(childrenOf(request), isEntry))
+      fs::remove_all(request, ignored);
+    bytes = bytes + bytesUnder(request) - std::min(bytes, before);
+  }
+}
+
+fs::path CacheRequest::fill() const {
+  uintmax_t limit = limitInBytes();
+  fs::path entry;
+  {
+    FolderLock lock(folder);
+    // Whoever held the lock may have been compiling this very kernel.
+    if (std::optional<Compiled> found = lookUp())
+      return found->folder;
+    entry = compileEntry();
+  }
+  evict(folder.parent_path(), limit);
+  return entry;
 }
 
 } // namespace tilec

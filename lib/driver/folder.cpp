@@ -2,9 +2,10 @@
 // a crash, therefore sees the folder either as it was or as it will be.
 #include "driver/folder.h"
 
-#include "driver/process.h"
-#include "driver/program.h"
+#include "driver/stamp.h"
+#include "driver/writing.h"
 #include "runtime/c_header.h"
+#include "runtime/error.h"
 #include "runtime/file.h"
 
 namespace tilec {
@@ -21,7 +22,28 @@ static bool takesSameArguments(const Variant &a, const Variant &b) {
                      [](auto &x, auto &y) { return x.name == y.name && x.kind == y.kind; });
 }
 
-Manifest addToFolder(const fs::path &folder, const std::string &kernel,
+/// The header's stamp names the kernel file that the folder's variants came from.
+static void requireSameSource(const fs::path &header, const fs::path &source) {
+  if (std::optional<Stamp> stamp = Stamp::of(header); stamp && stamp->isFromAnother(source))
+    throw Error(header.parent_path().string() + " already holds a kernel named " +
+                header.stem().string() + ", from " + stamp->source.string() +
+                "; choose another folder with -o, or delete " + header.string() + " to replace it");
+}
+
+/// PTX that a user has edited is left where it is.
+static void removeReplaced(const fs::path &folder, const Manifest &before, const Manifest &after) {
+  std::error_code ignored;
+  for (const Variant &old : before.variants) {
+    std::string stem = after.fileStem(old);
+    if (llvm::any_of(after.variants, [&](auto &kept) { return after.fileStem(kept) == stem; }))
+      continue;
+    fs::remove(folder / (stem + ".cubin"), ignored);
+    if (!Stamp::of(folder / (stem + ".ptx")).value_or(Stamp()).isEdited)
+      fs::remove(folder / (stem + ".ptx"), ignored);
+  }
+}
+
+Manifest addToFolder(const fs::path &folder, const fs::path &source, const std::string &kernel,
                      ArrayRef<CompiledVariant> added,
                      function_ref<void(const std::string &)> remark) {
   // Two compiles into one folder would each drop the other's variants from the manifest.
@@ -29,6 +51,9 @@ Manifest addToFolder(const fs::path &folder, const std::string &kernel,
 
   fs::path manifestFile = folder / (kernel + ".json"), header = folder / (kernel + ".h");
   Manifest before = fs::exists(manifestFile) ? Manifest::read(manifestFile) : Manifest{kernel, {}};
+  if (llvm::any_of(before.variants,
+                   [&](auto &old) { return old.source != added.front().variant.source; }))
+    requireSameSource(header, source);
   Manifest after{kernel, {}};
   int stale = 0;
   for (const Variant &old : before.variants) {
@@ -42,31 +67,29 @@ Manifest addToFolder(const fs::path &folder, const std::string &kernel,
       throw Error(folder.string() + " holds variants of " + kernel +
                   " that take other arguments; compile this one into another folder");
   }
-  if (stale)
-    remark("the kernel's source has changed, so " + std::to_string(stale) +
-           " variants compiled from the old one are removed from " + folder.string());
 
   // The PTX has none: the emulator checks all that it does, and editing it is a way to debug.
   for (const CompiledVariant &each : added)
     after.variants.emplace_back(each.variant).checksums = {{"cubin", checksum(each.cubin)}};
   // The default folder is the current one, where a header of this name may well be the user's.
   std::string headerText = cHeader(after);
-  if (fs::exists(header) && !readFile(header).starts_with(StringRef(headerText).split('\n').first))
-    throw Error(header.string() + " was not written by tilec; compile into another folder");
+  requireGeneratedCode(header, headerText);
 
+  FileBatch batch;
   for (const auto &[variant, ptx, cubin] : added) {
-    replaceFile(folder / (after.fileStem(variant) + ".ptx"), ptx);
-    replaceFile(folder / (after.fileStem(variant) + ".cubin"), cubin);
+    fs::path ptxFile = folder / (after.fileStem(variant) + ".ptx");
+    requireUnedited(ptxFile);
+    batch.add(ptxFile, Stamp::added(ptx, ptxFile));
+    batch.add(folder / (after.fileStem(variant) + ".cubin"), cubin);
   }
-  replaceFile(header, headerText);
-  replaceFile(manifestFile, after.json());
+  batch.add(header, Stamp::added(headerText, header, source));
+  batch.add(manifestFile, after.json());
+  batch.commit();
 
-  std::error_code ignored;
-  for (const Variant &old : before.variants)
-    if (llvm::none_of(after.variants,
-                      [&](auto &kept) { return after.fileStem(kept) == after.fileStem(old); }))
-      for (const char *extension : {".ptx", ".cubin"})
-        fs::remove(folder / (after.fileStem(old) + extension), ignored);
+  removeReplaced(folder, before, after);
+  if (stale)
+    remark("the kernel's source has changed, so " + std::to_string(stale) +
+           " variants compiled from the old one are removed from " + folder.string());
   return after;
 }
 

@@ -3,10 +3,12 @@
 #include "dialects/hl/signature.h"
 #include "driver/handwritten_ir.h"
 #include "driver/process.h"
+#include "driver/writing.h"
 #include "runtime/file.h"
 #include "runtime/text.h"
 #include "trace/request.h"
 
+#include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/Program.h>
@@ -25,20 +27,6 @@ std::string hashOf(StringRef text) { return llvm::utohexstr(llvm::xxh3_64bits(te
   throw SourceError(formatDiagnostic(source.file, 0, "error", message));
 }
 
-/// The words of a Makefile rule as a compiler escapes them. Unlike a shell's, it has no quoting.
-static std::vector<std::string> wordsOfRule(StringRef rule) {
-  std::vector<std::string> words(1);
-  for (; !rule.empty(); rule = rule.drop_front()) {
-    if (rule.starts_with("\\ ") || rule.starts_with("\\#") || rule.starts_with("$$"))
-      words.back() += (rule = rule.drop_front()).front();
-    else if (llvm::isSpace(rule.front()))
-      words.emplace_back();
-    else
-      words.back() += rule.front();
-  }
-  return words;
-}
-
 /// Ends what the host compiler said with the cause and the line, where they can be read off it.
 [[noreturn]] static void blameCompiler(const Source &source, const std::string &name,
                                        const std::string &output) {
@@ -50,7 +38,8 @@ static std::vector<std::string> wordsOfRule(StringRef rule) {
   std::string last =
       formatDiagnostic(source.file, 0, "error", name + " could not compile the kernel file");
   // The header's assertions fail in a template, and each compiler then says where it was used.
-  llvm::Regex assertion("error: static.assert.*[ \"](a (traced value|range can)[^\"]*)",
+  llvm::Regex assertion("error: static.assert.*[ \"]"
+                        "(an? (traced value|range can|axis|flag|loop from)[^\"]*)",
                         llvm::Regex::Newline);
   llvm::Regex use("^(.*):([0-9]{1,9}):[0-9]+: +(required from here|note: in instantiation of "
                   "function template specialization 'hl::)",
@@ -61,47 +50,48 @@ static std::vector<std::string> wordsOfRule(StringRef rule) {
   throw SourceError(output + (output.empty() ? "" : "\n") + last);
 }
 
-/// Builds the kernel file into a program, and gives all the user's files that it read.
-static std::vector<std::filesystem::path> build(const Source &source,
-                                                const ScratchFolder &scratch) {
+/// Builds the kernel file into a program, and gives what the host compiler read.
+static Includes build(const Source &source, const ScratchFolder &scratch) {
   const char *chosen = std::getenv("TILEC_CXX");
   std::string name = chosen ? chosen : "c++";
   llvm::ErrorOr<std::string> compiler = llvm::sys::findProgramByName(name);
   if (!compiler || !llvm::sys::fs::can_execute(*compiler))
-    throw Error("cannot find the C++ compiler '" + name +
-                "', which traces kernels; install g++ 12 or later, or name one in TILEC_CXX");
+    throw EnvironmentError(
+        "cannot find the C++ compiler '" + name +
+        "', which traces kernels; install g++ 12 or later, or name one in TILEC_CXX");
 
-  std::filesystem::path library = libraryPath();
+  std::filesystem::path library = libraryPath(), headers = installedPath("include");
   std::string file = source.file;
   if (file.starts_with('-') || file.starts_with('@'))
     file.insert(0, "./");
-  Outcome built =
-      runProgram({*compiler, "-std=c++2b", "-DTILEC_TRACE_MAIN", "-isystem",
-                  library.parent_path().parent_path() / "include", "-MMD", "-MF",
-                  scratch / "includes", file, library, "-Xlinker", "-rpath", "-Xlinker",
-                  library.parent_path(), "-Wl,--allow-shlib-undefined", "-o", scratch / "trace"},
-                 scratch);
-  if (built.status != 0)
+  std::vector<std::string> command{*compiler, "-std=c++2b", "-DTILEC_TRACE_MAIN", file};
+  command.insert(command.end(), {"-isystem", headers, "-isystem", headers / "tilec/hl/std"});
+  // These report where it looks for headers, and which it reads.
+  command.insert(command.end(), {"-Wp,-v", "-MD", "-MT", "rule", "-MF", scratch / "includes"});
+  command.insert(command.end(), {library, "-Xlinker", "-rpath", "-Xlinker", library.parent_path()});
+  command.insert(command.end(), {"-Wl,--allow-shlib-undefined", "-o", scratch / "trace"});
+  Outcome built = runProgram(command, scratch);
+  Includes includes;
+  includes.takeSearchPath(built.output);
+  if (!built.succeeded())
     blameCompiler(source, name, built.output);
-
-  std::vector<std::filesystem::path> files;
-  for (const std::string &word : wordsOfRule(readFile(scratch / "includes")))
-    if (llvm::sys::fs::is_regular_file(word))
-      files.emplace_back(word);
-  return files;
+  includes.addFiles(readFile(scratch / "includes"));
+  return includes;
 }
 
 /// Runs the built program in a process of its own, since it is the user's code, and gives the IR.
-static std::string runTrace(const Source &source, const ScratchFolder &scratch) {
+/// `printed` gets what the kernel prints.
+static std::string runTrace(const Source &source, const ScratchFolder &scratch,
+                            std::string &printed) {
+  std::filesystem::remove(scratch / "error");
+  std::filesystem::remove(scratch / "kernel");
   std::string request;
   nlohmann::json::to_cbor(trace::Request{source.kernel, source.settings, source.shapes}, request);
   replaceFile(scratch / "request", request);
   Outcome traced =
       runProgram({scratch / "trace", scratch / "request", scratch / "kernel", scratch / "error"},
                  scratch, traceSeconds, traceMegabytes);
-  // What a kernel prints while it is traced is for its author, and must not end up in emitted text.
-  if (!traced.output.empty())
-    llvm::errs() << traced.output << "\n";
+  printed = traced.output;
   if (std::filesystem::exists(scratch / "error")) {
     std::string report = readFile(scratch / "error");
     auto [line, rest] = StringRef(report).split('\0');
@@ -109,15 +99,77 @@ static std::string runTrace(const Source &source, const ScratchFolder &scratch) 
     throw SourceError(formatDiagnostic(file.empty() ? source.file.string() : file.str(),
                                        std::stoul(line.str()), "error", message.str()));
   }
-  if (traced.failure.starts_with("Child timed out"))
+  if (traced.timedOut)
     reject(source, "the kernel file was still running after " + std::to_string(traceSeconds) +
                        " s of tracing; does a C++ loop in it never end?");
-  if (traced.status < 0)
-    reject(source, "the kernel file crashed while it was being traced: " + traced.failure);
+  if (traced.signal)
+    reject(source, std::string("the kernel file crashed while it was being traced: ") +
+                       strsignal(traced.signal));
   if (!std::filesystem::exists(scratch / "kernel"))
     reject(source, "the kernel file exited with status " + std::to_string(traced.status) +
                        " before it had been traced");
   return readFile(scratch / "kernel");
+}
+
+/// The first size that a failed trace asks to have fixed, if that is why it failed.
+static std::optional<std::string> wantedSize(const SourceError &error) {
+  SmallVector<StringRef> groups;
+  if (!llvm::Regex("must be fixed.* add --set ([A-Za-z0-9_]+)=", llvm::Regex::Newline)
+           .match(error.what(), &groups))
+    return std::nullopt;
+  return groups[1].str();
+}
+
+/// The kernel's signature, from a trace in which each size that needs a value has `guess`. Those
+/// are dynamic in the result. Absent if the kernel refuses that value.
+static std::optional<Signature> sketchSignature(const Source &source, int64_t guess,
+                                                const ScratchFolder &scratch,
+                                                MLIRContext &context) {
+  Source trial{source.file, source.kernel, source.settings, {}};
+  std::string text, printed;
+  while (text.empty()) {
+    try {
+      text = runTrace(trial, scratch, printed);
+    } catch (const SourceError &error) {
+      std::optional<std::string> size = wantedSize(error);
+      if (!size || !trial.settings.emplace(*size, std::to_string(guess)).second)
+        return std::nullopt;
+    }
+  }
+  OwningOpRef<ModuleOp> module = parseSourceString<ModuleOp>(text, &context);
+  if (!module)
+    return std::nullopt;
+  Signature signature = hl::signatureOf(cast<hl::KernelOp>(module->getBody()->front()));
+  for (Size &size : signature.sizes)
+    if (!source.settings.contains(size.name))
+      size.value.reset();
+  return signature;
+}
+
+/// An argument's shape fixes sizes only once the argument is declared, and a kernel may need one of
+/// them before that. It is then traced on a guess, to learn the shapes, and again on their sizes.
+static std::string traceWithShapes(Source source, const ScratchFolder &scratch,
+                                   MLIRContext &context) {
+  // What a kernel prints while it is traced is for its author, and must not end up in emitted text.
+  std::string printed;
+  llvm::scope_exit show([&] { llvm::errs() << printed << (printed.empty() ? "" : "\n"); });
+  try {
+    return runTrace(source, scratch, printed);
+  } catch (const SourceError &error) {
+    if (!wantedSize(error))
+      throw;
+  }
+  std::set<int64_t> guesses;
+  for (const auto &[name, shape] : source.shapes)
+    guesses.insert(shape.begin(), shape.end());
+  for (int64_t guess : guesses) {
+    if (std::optional<Signature> signature = sketchSignature(source, guess, scratch, context)) {
+      for (const auto &[name, value] : signature->inferSizes(source.shapes))
+        source.settings.emplace(name, std::to_string(value));
+      break;
+    }
+  }
+  return runTrace(source, scratch, printed);
 }
 
 /// Does for IR what tracing does for C++: picks the kernel, and fixes sizes.
@@ -213,11 +265,12 @@ LoadedKernel loadKernel(const Source &source, MLIRContext &context, Diagnostics 
     specialize(*loaded.module, source, diagnostics);
   } else if (llvm::is_contained({".cpp", ".cc", ".cxx"}, source.file.extension().string())) {
     ScratchFolder scratch;
-    loaded.files = build(source, scratch);
-    for (const std::filesystem::path &file : loaded.files)
+    loaded.includes = build(source, scratch);
+    for (const std::filesystem::path &file : loaded.includes.files)
       text += readFile(file);
     loaded.sourceHash = hashOf(text);
-    loaded.module = parseSourceString<ModuleOp>(runTrace(source, scratch), &context);
+    loaded.module =
+        parseSourceString<ModuleOp>(traceWithShapes(source, scratch, context), &context);
     // The verifier repeats the tracer's checks, but for the kernel's name.
     diagnostics.check(success(bool(loaded.module)));
   } else {

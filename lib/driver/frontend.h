@@ -11,8 +11,8 @@ struct LoadedKernel {
   OwningOpRef<ModuleOp> module;
   /// Changes whenever the file does, or one of the user's headers that it includes.
   std::string sourceHash;
-  /// The user's files that the host compiler read. None for IR.
-  std::vector<std::filesystem::path> files = {};
+  /// Nothing for IR.
+  Includes includes = {};
 };
 
 /// Traces a .cpp file or parses a .mlir one, and checks what its fixed sizes allow to be checked.

@@ -1,49 +1,43 @@
 // Running the tools that the compiler needs.
 #pragma once
 
-#include <filesystem>
+#include "driver/cleanup.h"
+
 #include <string>
 #include <vector>
 
 namespace tilec {
 
-/// A folder for one job's files, removed with them at the end of its scope.
-class ScratchFolder {
-public:
-  ScratchFolder();
-  ScratchFolder(const ScratchFolder &) = delete;
-  ~ScratchFolder();
-  std::filesystem::path operator/(const std::string &name) const { return folder / name; }
-
-private:
-  std::filesystem::path folder;
-};
-
-/// Makes a folder, and keeps out other holders, in any process, until its scope or its process
-/// ends.
-class FolderLock {
-public:
-  explicit FolderLock(const std::filesystem::path &folder);
-  FolderLock(const FolderLock &) = delete;
-  ~FolderLock();
-
-private:
-  int descriptor;
-};
-
 struct Outcome {
-  /// Negative if it could not start, crashed or timed out, and then `failure` says which.
-  int status;
-  std::string failure;
+  bool succeeded() const { return status == 0; }
+  /// "exited with status 3", or "was stopped by a signal: Killed".
+  std::string ending() const;
+
+  /// -1 if it did not exit, or if the application took the status by ignoring or handling SIGCHLD.
+  int status = -1;
+  /// The signal that ended it, or 0.
+  int signal = 0;
+  bool timedOut = false;
   /// Standard output and error together.
-  std::string output;
+  std::string output = {};
 };
 
-/// Runs a program directly, with no shell and no input. A limit of 0 is none.
+/// Runs a tool directly, with no shell and no input, and with `scratch` for its temporary files. A
+/// limit of 0 is none. Throws EnvironmentError if it cannot start, is killed, or fills `scratch`.
 Outcome runProgram(const std::vector<std::string> &command, const ScratchFolder &scratch,
                    unsigned seconds = 0, unsigned megabytes = 0);
 
-/// The compiler's own shared library. Its header and tools are found relative to it.
+/// Runs a program in a process group of its own, which the terminal's Ctrl-C does not reach. If
+/// `interrupted` is given and comes true, it stops the group and throws Error.
+Outcome runDetached(const std::vector<std::string> &command,
+                    const std::function<bool()> &interrupted);
+
+/// The compiler's own shared library.
 std::filesystem::path libraryPath();
+
+/// A path in the tree that the library is installed in, such as "include".
+inline std::filesystem::path installedPath(const std::string &relative) {
+  return libraryPath().parent_path().parent_path() / relative;
+}
 
 } // namespace tilec

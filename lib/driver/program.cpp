@@ -9,11 +9,11 @@
 #include "driver/frontend.h"
 #include "driver/ptx.h"
 #include "driver/toolkit.h"
+#include "driver/writing.h"
 #include "passes/pipeline.h"
 #include "reference/evaluator.h"
 
 #include <llvm/Support/CrashRecoveryContext.h>
-#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/SaveAndRestore.h>
 #include <mlir/IR/Verifier.h>
 #include <mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h>
@@ -166,6 +166,10 @@ void Program::Impl::reproducibly(const PipelineOptions &options, function_ref<vo
       done = true;
     } catch (const Error &) {
       usersError = std::current_exception();
+    } catch (const std::system_error &failure) {
+      usersError = std::make_exception_ptr(EnvironmentError(failure));
+    } catch (const std::bad_alloc &) {
+      usersError = std::make_exception_ptr(EnvironmentError("out of memory"));
     } catch (const std::exception &bug) {
       problem = bug.what();
     }
@@ -176,12 +180,14 @@ void Program::Impl::reproducibly(const PipelineOptions &options, function_ref<vo
   if (done)
     return;
 
-  llvm::SmallString<128> folder;
-  if (llvm::sys::fs::createUniqueDirectory("tilec-reproducer", folder))
+  std::filesystem::path kernel, config;
+  try {
+    std::filesystem::path folder = makePrivateFolder("tilec-reproducer");
+    replaceFile(kernel = folder / "kernel.mlir", print(*traced.module, true));
+    replaceFile(config = folder / "config.json", options.config);
+  } catch (const EnvironmentError &) {
     throw InternalError(problem);
-  std::filesystem::path kernel = folder.c_str(), config = kernel / "config.json";
-  replaceFile(kernel /= "kernel.mlir", print(*traced.module, true));
-  replaceFile(config, options.config);
+  }
   throw InternalError(
       llvm::formatv("{0}\nto reproduce it: tilec compile {1} --arch {2} --config {3}", problem,
                     kernel.string(), options.arch, config.string()));
@@ -196,7 +202,7 @@ const std::string &Program::name() const { return impl->name; }
 
 const Signature &Program::signature() const { return impl->signature; }
 
-const std::vector<std::filesystem::path> &Program::files() const { return impl->traced.files; }
+const Includes &Program::includes() const { return impl->traced.includes; }
 
 std::map<std::string, std::string> Program::settings() const { return settingsOf(signature()); }
 
@@ -311,9 +317,9 @@ std::vector<CompiledVariant> Program::Impl::compile(const std::vector<Build> &bu
 }
 
 Manifest Program::compile(const std::filesystem::path &folder, const std::vector<Build> &builds) {
-  return addToFolder(folder, name(), impl->compile(builds), [&](const std::string &text) {
-    emitRemark(kernelIn(*impl->traced.module).getLoc(), text);
-  });
+  return addToFolder(
+      folder, impl->file, name(), impl->compile(builds),
+      [&](const std::string &text) { emitRemark(kernelIn(*impl->traced.module).getLoc(), text); });
 }
 
 std::string Program::explain(const Build &build) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver/errors.h"
+#include "driver/includes.h"
 #include "reference/results.h"
 #include "runtime/manifest.h"
 
@@ -38,8 +39,8 @@ public:
 
   const std::string &name() const;
   const Signature &signature() const;
-  /// The user's files that the host compiler read. None for IR.
-  const std::vector<std::filesystem::path> &files() const;
+  /// What the host compiler read. Nothing for IR.
+  const Includes &includes() const;
 
   /// The fixed sizes and the options, as `--set` spells them.
   std::map<std::string, std::string> settings() const;
@@ -70,10 +71,10 @@ private:
   std::unique_ptr<Impl> impl;
 };
 
-/// Writes a file so that a reader sees either all of `contents` or what was there before.
-void replaceFile(const std::filesystem::path &file, std::string_view contents);
-
 /// The whole of tile-opt.
 int optMain(int argc, char **argv);
+
+/// The whole of tilec-worker, the process in which `tilec::compile` compiles.
+int workerMain(int argc, char **argv);
 
 } // namespace tilec

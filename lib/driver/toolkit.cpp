@@ -1,11 +1,14 @@
 #include "driver/toolkit.h"
 
+#include "driver/errors.h"
 #include "driver/process.h"
-#include "driver/program.h"
+#include "driver/writing.h"
 #include "runtime/file.h"
 
 #include <llvm/Support/Program.h>
 #include <llvm/Support/Regex.h>
+
+#include <elf.h>
 
 namespace tilec {
 
@@ -29,7 +32,7 @@ static fs::path toolkitRoot() {
 static fs::path findInToolkit(const std::string &name, const fs::path &relative) {
   fs::path file = toolkitRoot() / relative;
   if (!fs::is_regular_file(file))
-    throw Error(
+    throw EnvironmentError(
         "cannot find " + name + " at " + file.string() +
         "; set CUDA_HOME to a CUDA Toolkit of version 12.9 or later, or run tools/setup.sh");
   return file;
@@ -44,6 +47,17 @@ static int numberIn(llvm::StringRef text, llvm::StringRef pattern) {
   if (!llvm::Regex(pattern).match(text, &groups))
     throw InternalError("ptxas did not report '" + pattern.str() + "' in:\n" + text.str());
   return std::stoi(groups[1].str());
+}
+
+/// ptxas ignores a failed write. The tables of sections and of segments are the last that it
+/// writes.
+static bool isCutShort(const std::string &cubin) {
+  Elf64_Ehdr header;
+  if (cubin.size() < sizeof header)
+    return true;
+  std::memcpy(&header, cubin.data(), sizeof header);
+  return cubin.size() < std::max(header.e_shoff + size_t{header.e_shnum} * header.e_shentsize,
+                                 header.e_phoff + size_t{header.e_phnum} * header.e_phentsize);
 }
 
 void requirePtxas() { findPtxas(); }
@@ -70,19 +84,20 @@ Assembled assemble(const std::string &ptx, const std::string &arch, const fs::pa
     return plain;
   }
   if (report.contains("Unsupported .version") || report.contains("for option 'gpu-name'"))
-    throw Error(ptxas.string() + " is too old: tilec needs that of CUDA 12.9 or later");
-  if (outcome.status == -1)
-    throw Error("cannot run " + ptxas.string() + ": " + outcome.failure);
+    throw EnvironmentError(ptxas.string() + " is too old: tilec needs that of CUDA 12.9 or later");
   if (report.contains("Register allocation failed") || report.contains("Insufficient registers"))
     throw RegisterShortage(
         "the dots need more registers than each thread has: raise maxnreg, lower "
         "occupancy, use smaller block_sizes or set mma to sync");
-  if (outcome.status != 0 && !controls.empty())
+  if (!outcome.succeeded() && !controls.empty())
     throw Error("ptxas failed with the controls in " + controls.string() + ":\n" + outcome.output);
-  if (outcome.status != 0)
-    throw InternalError("ptxas failed: " + outcome.failure + "\n" + outcome.output);
+  if (!outcome.succeeded())
+    throw InternalError("ptxas " + outcome.ending() + "\n" + outcome.output);
 
   Assembled assembled{readFile(scratch / "kernel.cubin"), {}};
+  if (isCutShort(assembled.cubin))
+    throw EnvironmentError("ptxas could not write all of " + (scratch / "kernel.cubin").string() +
+                           ": is its disk full?");
   llvm::SmallVector<llvm::StringRef> entries;
   report.split(entries, "Compiling entry function '");
   for (llvm::StringRef entry : llvm::drop_begin(entries))

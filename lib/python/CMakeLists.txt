@@ -9,7 +9,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
 nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
                     arrays.cpp callable.cpp module.cpp)
 set_target_properties(_core PROPERTIES EXPORT_COMPILE_COMMANDS ON)
-target_link_libraries(_core PRIVATE tilec_compiler tilec_devices)
+target_link_libraries(_core PRIVATE tilec_compiler tilec_config tilec_devices)
+add_dependencies(_core tilec-worker)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 target_compile_definitions(_core PRIVATE TILEC_VERSION="${PROJECT_VERSION}")
 

@@ -1,5 +1,7 @@
 #include "python/callable.h"
 
+#include "emulator/interruption.h"
+#include "python/signals.h"
 #include "reference/number.h"
 #include "runtime/dlpack.h"
 #include "runtime/error.h"
@@ -166,10 +168,10 @@ nb::object Callable::call(const nb::args &positional, const nb::kwargs &keywords
   }
 
   void *stream = ordinal < 0 ? nullptr : type->stream(ordinal);
-  {
-    const nb::gil_scoped_release released;
+  withoutGil([&] {
+    const emulator::Interruption onSignal(signalRaised);
     kernel.launch(arguments, stream, scratch);
-  }
+  });
 
   if (outputs.size() <= 1)
     return outputs.empty() ? nb::none() : objects[outputs[0]];

@@ -1,5 +1,7 @@
 // tilec._core. Its types and documentation are in tilec/_core.pyi and tilec/__init__.py.
+#include "config/target.h"
 #include "python/callable.h"
+#include "python/signals.h"
 #include "runtime/error.h"
 #include "tilec/compiler.h"
 
@@ -29,16 +31,19 @@ NB_MODULE(_core, module) {
       .def_ro("name", &Callable::name)
       .def_ro("folder", &Callable::folder);
 
-  module.def(
-      "compile",
-      [](const Path &file, const std::string &kernel, const std::vector<std::string> &archs,
-         const Settings &settings, const std::string &config) {
-        tilec::Compiled compiled = tilec::compile(file, {kernel, archs, settings, config});
-        return std::pair(compiled.folder, compiled.remarks);
-      },
-      nb::call_guard<nb::gil_scoped_release>());
+  module.def("compile", [](const Path &file, const std::string &kernel,
+                           const std::vector<std::string> &archs, const Settings &settings,
+                           const std::string &config) {
+    tilec::Compiled compiled = tilec::python::withoutGil([&] {
+      return tilec::compile(file,
+                            {kernel, archs, settings, config, {}, tilec::python::signalRaised});
+    });
+    return std::pair(compiled.folder, compiled.remarks);
+  });
 
   module.def("arch", [](int ordinal) {
     return (ordinal < 0 ? tilec::openEmulator() : tilec::openGpu(ordinal))->arch();
   });
+  module.def("lineage",
+             [](const std::string &arch) { return tilec::Target::named(arch).lineage(); });
 }

@@ -14,6 +14,10 @@ public:
   /// other subjects' trials too.
   Journal(std::filesystem::path file, const std::string &subject);
 
+  /// Throws Error if the file holds anything but trials, which adding to it would spoil.
+  static void requireJournal(const std::filesystem::path &file);
+
+  /// Of an earlier run, only the trials that were timed or dropped are found.
   const Trial *find(const std::string &asked) const;
   void add(const Trial &trial);
 

@@ -9,7 +9,8 @@ using nlohmann::json;
 NLOHMANN_JSON_SERIALIZE_ENUM(Trial::Outcome, {{Trial::Outcome::Dropped, "dropped"},
                                               {Trial::Outcome::Timed, "timed"},
                                               {Trial::Outcome::Crashed, "crashed"},
-                                              {Trial::Outcome::Wrong, "wrong"}})
+                                              {Trial::Outcome::Wrong, "wrong"},
+                                              {Trial::Outcome::Aborted, "aborted"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trial, asked, completed, outcome, microseconds, reason)
 
 std::string toJson(const Trial &trial) {

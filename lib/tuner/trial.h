@@ -14,6 +14,8 @@ struct Trial {
     Crashed,
     /// Its results differ from the reference evaluator's, which is a bug in the compiler.
     Wrong,
+    /// The machine failed, which says nothing about the config.
+    Aborted,
   };
 
   /// The config as it was asked for and as the compiler completed it, as JSON.

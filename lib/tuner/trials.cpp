@@ -1,8 +1,9 @@
 #include "tuner/trials.h"
 
-#include "runtime/error.h"
+#include "driver/errors.h"
 
 #include <deque>
+#include <system_error>
 
 namespace tilec::tuner {
 
@@ -18,13 +19,20 @@ static std::pair<std::string, Trial> unpack(const std::string &message) {
   return {message.substr(0, split), *trialFromJson(message.substr(split + 1))};
 }
 
+static bool isMachinesFault(const std::exception &error) {
+  return dynamic_cast<const EnvironmentError *>(&error) ||
+         dynamic_cast<const std::system_error *>(&error) ||
+         dynamic_cast<const std::bad_alloc *>(&error);
+}
+
 void Trials::run(const std::string &key, Trial &trial) {
   auto answer = [this](const std::string &request) {
     auto [code, running] = unpack(request);
     try {
       steps.run(code, running);
     } catch (const std::exception &error) {
-      running = {running.asked, running.completed, Outcome::Crashed, 0, error.what()};
+      running = {running.asked, running.completed,
+                 isMachinesFault(error) ? Outcome::Aborted : Outcome::Crashed, 0, error.what()};
     }
     return pack(code, running);
   };
@@ -47,10 +55,11 @@ void Trials::tryAll(const std::vector<std::string> &configs, bool again,
     try {
       std::string key = steps.compile(trial);
       return pack(key, trial);
-    } catch (const Error &error) {
-      return pack("", {config, "", Outcome::Dropped, 0, error.what()});
-    } catch (const std::exception &bug) {
-      return pack("", {config, "", Outcome::Crashed, 0, bug.what()});
+    } catch (const std::exception &error) {
+      Outcome outcome = isMachinesFault(error)                ? Outcome::Aborted
+                        : dynamic_cast<const Error *>(&error) ? Outcome::Dropped
+                                                              : Outcome::Crashed;
+      return pack("", {config, "", outcome, 0, error.what()});
     }
   };
   std::deque<Child> compiling;
@@ -67,6 +76,8 @@ void Trials::tryAll(const std::vector<std::string> &configs, bool again,
       trial.reason = "it gives the same code as another";
     if (trial.reason.empty())
       run(key, trial);
+    if (trial.outcome == Outcome::Aborted)
+      throw EnvironmentError(trial.reason);
     if (!report(trial))
       return;
   }

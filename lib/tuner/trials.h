@@ -26,7 +26,7 @@ public:
   Trials(Steps steps, size_t jobs) : steps(std::move(steps)), jobs(jobs) {}
 
   /// Hands each trial to `report`, in order, until that gives false. Code that has run before is
-  /// dropped, unless `again`.
+  /// dropped, unless `again`. An EnvironmentError from either step is thrown on from here.
   void tryAll(const std::vector<std::string> &configs, bool again,
               const std::function<bool(const Trial &)> &report);
 

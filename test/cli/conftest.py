@@ -20,9 +20,14 @@ class Shell:
         self.folder = folder
         shutil.copytree(HERE / "inputs", folder, dirs_exist_ok=True)
 
-    def start(self, command, **environment):
+    def program(self, name="tilec"):
+        return BUILD / "bin" / name
+
+    def start(self, command, program="tilec", prepare=None, **environment):
+        """`prepare` runs in the new process, before the program does."""
         return subprocess.Popen(
-            [BUILD / "bin" / "tilec", *shlex.split(command)],
+            [self.program(program), *shlex.split(command)],
+            preexec_fn=prepare,
             cwd=self.folder,
             env=os.environ | environment,
             stdout=subprocess.PIPE,

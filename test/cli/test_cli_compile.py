@@ -31,7 +31,9 @@ def test_a_text_form_is_printed_or_else_written(tilec, form, file, text):
     assert text in printed
     assert tilec(f"compile scale.mlir --emit {form} -o new/folder").stdout == ""
     assert os.listdir("new/folder") == [file]
-    assert Path("new/folder", file).read_text() == printed
+    *lines, stamp = Path("new/folder", file).read_text().splitlines()
+    assert lines == printed.splitlines()
+    assert stamp.startswith(f"{';' if form == 'llvm' else '//'} Written by tilec from ../../scale.")
 
 
 def test_what_a_kernel_prints_stays_out_of_the_emitted_text(tilec):
@@ -88,6 +90,18 @@ def test_an_edit_drops_the_old_variants_whatever_the_path(tilec, folder, edited)
     assert ": ok" in tilec(f"check --set M=4,N=8 -- {shlex.quote(folder)}/scale.cpp").stdout
 
 
+@pytest.mark.parametrize("compiler", ["g++", "clang++-22"])
+def test_an_edit_is_seen_in_a_header_that_the_compiler_takes_for_the_systems(tilec, compiler):
+    folder = Path("a\tb\nc\\ d\\")
+    folder.mkdir()
+    shutil.move("offset.h", folder)
+    found = {"CPLUS_INCLUDE_PATH": str(folder), "TILEC_CXX": compiler}
+    tilec("compile scale.cpp --set M=2,N=8 -o out", **found)
+    (folder / "offset.h").write_text("constexpr int offset = 2;")
+    assert "source has changed" in tilec("compile scale.cpp --set M=4,N=8 -o out", **found).stderr
+    assert len(tilec.variants()) == 1
+
+
 def test_a_folder_takes_one_list_of_arguments(tilec):
     Path("k.cpp").write_text(
         '#include <tilec/hl.h>\nHL_KERNEL(k) { hl::output("y", hl::f32, {1});\n'
@@ -95,15 +109,6 @@ def test_a_folder_takes_one_list_of_arguments(tilec):
     )
     tilec("compile k.cpp -o out")
     tilec.refuses("compile k.cpp --set bias=true -o out", "that take other arguments")
-
-
-@pytest.mark.parametrize(
-    ("name", "message"),
-    [("scale.h", "scale.h was not written by tilec"), ("scale.json", "not a tilec manifest")],
-)
-def test_a_users_file_is_not_overwritten(tilec, name, message):
-    Path(name).write_text("{}")
-    tilec.refuses("compile scale.mlir --set M=2,N=8", message)
 
 
 def test_the_header_is_c(tilec):

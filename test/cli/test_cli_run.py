@@ -4,9 +4,11 @@ import io
 import os
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 
+KERNELS = Path(__file__).resolve().parents[2] / "kernels"
 X = np.arange(15, dtype=np.float32).reshape(3, 5)
 ARGUMENTS = "--input x=x.npy --input factor=3 --input total=total.npy -o out"
 RUN = f"run compiled --device emulator {ARGUMENTS}"
@@ -89,6 +91,54 @@ def test_reads_later_formats_from_any_path(tilec, version):
         np.lib.format.write_array(file, X + 1, version)
     tilec(RUN.replace("x=x.npy", "'x=a=b, 数据.npy'"))
     assert_results(X + 1)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "theirs"), [("bf16", "bfloat16"), ("e4m3", "float8_e4m3fn"), ("e5m2", "float8_e5m2")]
+)
+def test_reads_the_narrow_floats_of_ml_dtypes(tilec, dtype, theirs):
+    # Every result is exact in each of the three.
+    x = (X % 4 - 1).astype(getattr(ml_dtypes, theirs))
+    for stored in (x, np.asfortranarray(x).view(f"V{x.itemsize}")):
+        save(stored)
+        tilec(f"run scale.cpp --set dtype={dtype} --device reference {ARGUMENTS}")
+        assert_results(x)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "theirs"), [("f32", "bfloat16"), ("f16", "bfloat16"), ("e5m2", "float8_e4m3fn")]
+)
+def test_narrow_floats_are_not_taken_for_another_dtype(tilec, dtype, theirs):
+    save(X.astype(getattr(ml_dtypes, theirs)))
+    command = f"run scale.cpp --set dtype={dtype} --device reference {ARGUMENTS}"
+    tilec.refuses(command, f"untyped values of that width, but the argument is {dtype}")
+
+
+def test_a_file_fixes_the_width_of_the_shipped_convolution(tilec):
+    x, weight = np.arange(36.0).reshape(1, 3, 12), np.arange(12.0).reshape(3, 4)
+    for name, array in {"x": x, "weight": weight, "bias": np.ones(3)}.items():
+        np.save(name, array)
+    inputs = "--input x=x.npy --input weight=weight.npy --input bias=bias.npy"
+    tilec(f"run {KERNELS}/causal_conv1d.cpp --device emulator {inputs} -o out")
+    expected = [np.convolve(x[0, d], weight[d, ::-1])[:12] + 1 for d in range(3)]
+    np.testing.assert_array_equal(np.load("out/y.npy")[0], expected)
+
+
+def test_a_file_fixes_sizes_that_are_needed_before_it_is_declared(tilec):
+    Path("early.cpp").write_text("""
+        #include <cstdio>
+        #include <tilec/hl.h>
+        HL_KERNEL(early) {
+          auto [M, N] = hl::dims("M", "N");
+          std::printf("%ld", hl::specialize(M) * 100 + hl::specialize(N));
+          auto x = hl::input("x", hl::f32, {M + 2, N - 7});
+          auto y = hl::output("y", hl::f32, {1});
+          for (auto i : hl::grid(1))
+            y[i] = x[0, 1];
+        }""")
+    save()
+    assert tilec("run early.cpp --device reference --input x=x.npy -o out").stderr == "112\n"
+    tilec.refuses("run early.cpp --device reference --input z=x.npy -o out", "add --set")
 
 
 def saved(array, writer=np.save):

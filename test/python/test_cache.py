@@ -80,6 +80,90 @@ def test_a_header_saved_during_a_compile_is_not_trusted(project):
     assert [project(), project(), project()] == [(1, True), (5, True), (5, False)]
 
 
+@pytest.mark.parametrize(
+    ("variable", "folder"), [("CPLUS_INCLUDE_PATH", "include"), ("CPATH", "a\tb\nc")]
+)
+def test_a_header_on_the_search_path_is_edited_or_hidden(project, monkeypatch, variable, folder):
+    def define(folder, amount):
+        Path(folder).mkdir(exist_ok=True)
+        Path(folder, "amount.h").write_text(f"constexpr int amount = {amount};")
+
+    os.remove("amount.h")
+    monkeypatch.setenv(variable, f"missing:{folder}")
+    define(folder, 1)
+    assert [project(), project()] == [(1, True), (1, False)]
+    for amount, place in enumerate([folder, "missing", "."], start=2):
+        define(place, amount)
+        assert [project(), project()] == [(amount, True), (amount, False)]
+
+
+def test_a_header_appears_or_a_folder_on_the_search_path_is_swapped(project, monkeypatch):
+    Path("amount.h").write_text(
+        "#if __has_include(<sub/own.h>)\n#include <sub/own.h>\n"
+        "#else\nconstexpr int amount = 1;\n#endif\n"
+    )
+    monkeypatch.setenv("CPLUS_INCLUDE_PATH", os.path.abspath("current"))
+    assert project() == (1, True)
+    for amount in (2, 3):
+        Path(f"v{amount}/sub").mkdir(parents=True)
+        Path(f"v{amount}/sub/own.h").write_text(f"constexpr int amount = {amount};")
+        Path("current").unlink(missing_ok=True)
+        Path("current").symlink_to(f"v{amount}")
+        assert project() == (amount, True)
+    Path("current/utility").write_text("#error This hides the library's.")
+    with pytest.raises(tilec.CompileError, match="This hides the library's"):
+        project()
+
+
+def test_the_cache_is_private(project):
+    project()
+    for path in (Path("the cache"), *Path("the cache").rglob("*")):
+        assert path.stat().st_mode & 0o077 == 0, path
+    Path("the cache/v1").chmod(0o755)
+    assert project() == (1, False)
+    assert Path("the cache/v1").stat().st_mode & 0o077 == 0
+
+
+def test_the_entries_that_were_used_longest_ago_are_evicted(project, monkeypatch):
+    def size():
+        return sum(path.stat().st_size for path in Path("the cache").rglob("*"))
+
+    project(N=4)
+    oldest = project.kernel.folder
+    project()
+    unused = project.kernel.folder
+    assert project(N=4) == (1, False)
+    # This stands for what a killed compile has left, and takes no room on disk.
+    (unused.parent / "staging").mkdir()
+    for folder, mebibytes in ((unused.parent / "staging", 200), (unused, 300)):
+        with (folder / "padding").open("w") as file:
+            file.truncate(mebibytes << 20)
+    os.utime(unused.parent / "staging", (1, 1))
+    os.utime(unused, (2, 2))
+    project(arch="sm_90a")
+    assert size() < 256 << 20
+    assert oldest.exists()
+    assert not unused.parent.exists()
+
+    # The entry in use stays, however small the limit.
+    monkeypatch.setenv("TILEC_CACHE_MIB", "0")
+    assert [project(), project()] == [(1, True), (1, False)]
+    assert os.listdir("the cache/v1") == [project.kernel.folder.parent.name]
+    monkeypatch.setenv("TILEC_CACHE_MIB", "1G")
+    with pytest.raises(tilec.CompileError, match="TILEC_CACHE_MIB must be a whole number"):
+        project(N=4)
+
+
+def test_a_failed_compile_leaves_nothing(project):
+    Path("hook").write_text("kill -KILL $$")
+    with pytest.raises(tilec.CompileError, match="cxx was stopped by a signal: Killed"):
+        project()
+    assert not Path("the cache").exists()
+    Path("hook").write_text("kill -KILL $PPID")
+    with pytest.raises(tilec.CompileError, match="the compiler was stopped by a signal: Killed"):
+        project()
+
+
 def test_a_damaged_entry_is_replaced(project):
     project()
     for pattern in ("*.ptx", "*.cubin", "record", "../inputs"):
@@ -90,7 +174,7 @@ def test_a_damaged_entry_is_replaced(project):
 
 
 def test_eight_processes_of_which_some_are_killed(project):
-    """Each victim dies holding the lock. The last is made to leave a half-written folder."""
+    """Each victim dies while its compile holds the lock, and takes that compile with it."""
 
     def start():
         return subprocess.Popen([sys.executable, "-c", CALLER], stdout=subprocess.PIPE, text=True)
@@ -105,8 +189,8 @@ def test_eight_processes_of_which_some_are_killed(project):
         pid = Path("parked").read_text() if Path("parked").exists() else ""
         return pid.endswith("\n") and int(pid)
 
-    # The hook stops the process that is compiling, and names it.
-    Path("hook").write_text("kill -STOP $PPID; echo $PPID > parked")
+    # The hook names the caller, which is the worker's parent, and waits to be killed with it.
+    Path("hook").write_text("awk '/^PPid/ {print $2}' /proc/$PPID/status > parked; exec sleep 120")
     callers = {process.pid: process for process in (start() for _ in range(8))}
     try:
         for process in callers.values():
@@ -117,8 +201,6 @@ def test_eight_processes_of_which_some_are_killed(project):
             Path("parked").unlink()
             if is_last:
                 (request,) = Path("the cache/v1").iterdir()
-                (request / "staging").mkdir()
-                (request / "staging/shift.json").write_text("{ half")
                 Path("hook").write_text("")
             victim.kill()
         results = sorted((each.communicate()[0], each.returncode) for each in callers.values())
@@ -129,3 +211,13 @@ def test_eight_processes_of_which_some_are_killed(project):
     assert project.compiles() == 4
     assert project() == (1, False)
     assert {entry.name for entry in request.iterdir()} == {"inputs", project.kernel.folder.name}
+    assert not list(Path().glob("tilec-*"))
+
+
+def test_a_half_written_entry_is_replaced(project):
+    project()
+    entry = project.kernel.folder
+    entry.rename(entry.parent / "staging")
+    (entry.parent / "staging/shift.json").write_text("{ half")
+    assert project() == (1, True)
+    assert {each.name for each in entry.parent.iterdir()} == {"inputs", entry.name}

@@ -1,5 +1,5 @@
 #include "config/config.h"
-#include "runtime/error.h"
+#include "driver/errors.h"
 #include "tuner/search.h"
 #include "tuner/space.h"
 
@@ -154,6 +154,22 @@ TEST_F(TunerTest, ResumesFromAJournalThatWasCutShort) {
   EXPECT_EQ(heard.size(), count);
   EXPECT_LE(std::ranges::count_if(heard, [](auto &trial) { return trial.microseconds > 100; }), 1);
   EXPECT_EQ(Journal(file, "other").find("{}"), nullptr);
+}
+
+TEST_F(TunerTest, TriesAFailureAgainInTheNextRun) {
+  auto failing = [](const std::string &, Trial &) { throw Error("the driver is restarting"); };
+  EXPECT_FALSE(search({compile, failing}, /*budget=*/0));
+  EXPECT_NO_THROW(Journal::requireJournal(file));
+  EXPECT_EQ(search({compile, run}, /*budget=*/0)->microseconds, 15);
+  EXPECT_EQ(reasons(Outcome::Crashed), "");
+}
+
+TEST_F(TunerTest, StopsWhenTheMachineFails) {
+  auto fullDisk = [](Trial &) -> std::string { throw EnvironmentError("no space left"); };
+  auto noGpu = [](const std::string &, Trial &) { throw EnvironmentError("no GPU"); };
+  EXPECT_THROW(search({fullDisk, run}), EnvironmentError);
+  EXPECT_THROW(search({compile, noGpu}), EnvironmentError);
+  EXPECT_EQ(search({compile, run}, /*budget=*/0)->microseconds, 15);
 }
 
 TEST(SpaceTest, NeighboursAreLegalAndKeepThePrecision) {

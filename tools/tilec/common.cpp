@@ -7,22 +7,12 @@
 
 namespace tilec::cli {
 
-namespace fs = std::filesystem;
-
 Program trace(const Options &options, const Inputs &inputs, bool remarks) {
   Source source = options.source;
   source.shapes = inputs.shapes();
   return {source, [=](const std::string &remark) {
             (remarks ? llvm::errs() : llvm::nulls()) << remark << "\n";
           }};
-}
-
-void writeInto(const fs::path &folder, const std::string &name, std::string_view contents) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error)
-    throw Error("cannot make the folder " + folder.string() + ": " + error.message());
-  replaceFile(folder / name, contents);
 }
 
 std::string namedArch(const Options &options) {

@@ -12,9 +12,6 @@ inline constexpr const char *defaultArch = "sm_100a";
 /// Remarks go to standard error.
 Program trace(const Options &options, const Inputs &inputs, bool remarks = true);
 
-void writeInto(const std::filesystem::path &folder, const std::string &name,
-               std::string_view contents);
-
 /// The target that was named, if one was.
 std::string namedArch(const Options &options);
 Build buildFor(const Options &options, const Device &device);

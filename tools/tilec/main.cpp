@@ -1,3 +1,4 @@
+#include "driver/cleanup.h"
 #include "options.h"
 #include "runtime/file.h"
 
@@ -32,7 +33,7 @@ cl::opt<std::string> file(cl::Positional, cl::Required, cl::desc("FILE"), cl::su
 cl::opt<std::string> kernel("kernel", cl::value_desc("name"), cl::sub(every),
                             cl::desc("The kernel, in a file that has several"));
 cl::list<std::string> archs("arch", cl::CommaSeparated, cl::value_desc("target"), cl::sub(every),
-                            cl::desc("sm_100a, sm_100f, sm_120, sm_90a or sm_80"));
+                            cl::desc("sm_100a, sm_100f, sm_120, sm_90a, sm_89, sm_86 or sm_80"));
 cl::list<std::string> settings("set", cl::CommaSeparated, cl::value_desc("name=value"),
                                cl::sub(every), cl::desc("Fix a size, or choose an option"));
 cl::opt<std::string> config("config", cl::value_desc("file or JSON"), cl::sub(every),
@@ -137,6 +138,14 @@ int dispatch() {
   throw UsageError("give a command: compile, run, check, explain, bench or tune; see tilec --help");
 }
 
+void finishOutput() {
+  llvm::outs().flush();
+  if (std::error_code error = llvm::outs().error()) {
+    llvm::outs().clear_error();
+    throw Error("cannot write to standard output: " + error.message());
+  }
+}
+
 } // namespace
 } // namespace tilec::cli
 
@@ -154,15 +163,18 @@ int main(int argc, char **argv) {
     return status;
   };
   try {
-    return tilec::cli::dispatch();
+    tilec::setUpProcess("tilec: error: ");
+    int status = tilec::cli::dispatch();
+    tilec::cli::finishOutput();
+    return status;
   } catch (const tilec::cli::UsageError &error) {
     return report("tilec: error: ", error, badUsage);
   } catch (const tilec::SourceError &error) {
     return report("", error, usersError);
   } catch (const tilec::Error &error) {
     return report("tilec: error: ", error, usersError);
-  } catch (const std::filesystem::filesystem_error &error) {
-    return report("tilec: error: ", error, usersError);
+  } catch (const std::system_error &error) {
+    return report("tilec: error: ", tilec::EnvironmentError(error), usersError);
   } catch (const std::exception &error) {
     return report("tilec: internal error, please report it: ", error, compilerBug);
   }

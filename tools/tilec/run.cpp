@@ -1,5 +1,6 @@
 #include "common.h"
-#include "driver/process.h"
+#include "driver/stamp.h"
+#include "driver/writing.h"
 #include "runner.h"
 #include "runtime/text.h"
 
@@ -12,14 +13,39 @@ using llvm::formatv;
 using llvm::outs;
 using Missing = Inputs::Missing;
 
+static fs::path outputFile(const Options &options, const Parameter &parameter) {
+  return options.output / (parameter.name + ".npy");
+}
+
+/// Of the files that the outputs would replace, refuses all but the results of an earlier run.
+static void requireReplaceable(const Options &options, const Signature &signature) {
+  for (const Parameter &parameter : signature.parameters) {
+    fs::path file = outputFile(options, parameter);
+    if (!parameter.isWritten() || !fs::is_regular_file(file))
+      continue;
+    for (const auto &[name, input] : options.inputs)
+      if (std::error_code isScalar; fs::equivalent(file, input, isScalar))
+        refuseToOverwrite(file, "is the input '" + name + "', which a result would replace");
+    if (!NpyFile::isFromTilec(file))
+      refuseToOverwrite(file, "was not written by tilec");
+  }
+}
+
 static void writeOutputs(const Options &options, const Signature &signature,
                          const std::vector<Array> &arrays, const std::string &kernel,
                          const std::string &device) {
+  FolderLock lock(options.output);
+  // A file may have been saved there during a long run.
+  requireReplaceable(options, signature);
+  FileBatch batch;
   std::vector<std::string> names;
-  for (size_t i = 0; i < arrays.size(); ++i)
-    if (signature.parameters[i].isWritten())
-      writeInto(options.output, names.emplace_back(signature.parameters[i].name + ".npy"),
-                npyContents(arrays[i]));
+  for (auto [parameter, array] : llvm::zip(signature.parameters, arrays)) {
+    if (parameter.isWritten()) {
+      batch.add(outputFile(options, parameter), npyContents(array));
+      names.push_back(outputFile(options, parameter).filename());
+    }
+  }
+  batch.commit();
   outs() << formatv("ran {0} on {1}; wrote {2} in {3}\n", kernel, device, commaSeparated(names),
                     options.output.string());
 }
@@ -68,6 +94,7 @@ static int runFolder(const Options &options, const Inputs &inputs) {
       continue;
     }
     std::vector<Array> arrays = inputs.arguments(variant.signature, sizes, {});
+    requireReplaceable(options, variant.signature);
     Runner(*device, options.source.file, manifest, select, variant.signature, arrays).run();
     writeOutputs(options, variant.signature, arrays, manifest.kernel, device->name());
     return 0;
@@ -86,6 +113,7 @@ int run(const Options &options) {
   const Signature &signature = program.signature();
   std::vector<Array> arrays =
       inputs.arguments(signature, inputs.sizes(signature, {}, Missing::Refuse), {});
+  requireReplaceable(options, signature);
   bool evaluates = options.device == DeviceChoice::Reference;
   if (evaluates) {
     program.evaluate(onHost(arrays), build, reference::Mode::Compute);

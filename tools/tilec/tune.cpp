@@ -1,7 +1,7 @@
 #include "common.h"
 #include "config/config.h"
 #include "config/table.h"
-#include "driver/process.h"
+#include "driver/writing.h"
 #include "expectation.h"
 #include "runner.h"
 #include "runtime/file.h"
@@ -78,6 +78,23 @@ static Card findCard() {
   return {name.str(), arch.str()};
 }
 
+static ConfigTable rewritableTable(const fs::path &kernelFile) {
+  ConfigTable table = ConfigTable::beside(kernelFile);
+  if (table.hasComments)
+    throw Error(ConfigTable::fileBeside(kernelFile).string() +
+                R"( has comments, which rewriting it would lose; move them into "_comment" keys)");
+  return table;
+}
+
+static void saveRow(const fs::path &kernelFile, const ConfigTable::Row &row) {
+  // Another tuning, or the user, may have changed the table during the search.
+  fs::path file = ConfigTable::fileBeside(kernelFile);
+  FolderLock lock(fs::weakly_canonical(fs::absolute(file)).parent_path());
+  ConfigTable table = rewritableTable(kernelFile);
+  table.set(row);
+  replaceFile(file, table.json());
+}
+
 // Most candidates would draw a remark, so none is shown.
 Tuning::Tuning(const Options &options, const Card &card)
     : options(options), card(card), inputs(options),
@@ -105,7 +122,7 @@ std::string Tuning::compile(Trial &trial) {
   return shortHash(code);
 }
 
-void Tuning::checkAndTime(const std::string &key, Trial &trial) {
+void Tuning::checkAndTime(const std::string &key, Trial &trial) try {
   if (!device)
     device = Device::open(TILEC_GPU);
   // Each candidate starts from the caller's data and from poisoned outputs.
@@ -122,6 +139,11 @@ void Tuning::checkAndTime(const std::string &key, Trial &trial) {
   }
   trial.outcome = Trial::Outcome::Timed;
   trial.microseconds = runner.microseconds();
+} catch (const Error &error) {
+  // No config is to blame if the GPU cannot be opened, or another process has taken its memory.
+  if (!device || llvm::StringRef(error.what()).contains("CUDA_ERROR_OUT_OF_MEMORY"))
+    throw EnvironmentError(error.what());
+  throw;
 }
 
 void Tuning::show(const Trial &trial, const Trial *best) {
@@ -165,9 +187,7 @@ void Tuning::run(const fs::path &journalFile) {
                         tried, journal.find(plain.json())->reason));
 
   row.config = winner->completed;
-  ConfigTable table = ConfigTable::beside(options.source.file);
-  table.set(row);
-  replaceFile(ConfigTable::fileBeside(options.source.file), table.json());
+  saveRow(options.source.file, row);
   llvm::outs() << formatv("{0}: {1:F2} us{2}, best of {3} configs: {4}\n", subject,
                           winner->microseconds,
                           defaultTime ? formatv(" (default {0:F2})", *defaultTime).str() : "",
@@ -176,14 +196,14 @@ void Tuning::run(const fs::path &journalFile) {
 }
 
 int tune(const Options &options) {
-  if (ConfigTable::beside(options.source.file).hasComments)
-    throw Error(ConfigTable::fileBeside(options.source.file).string() +
-                " has comments, which rewriting it would lose; move them elsewhere first");
+  // These are refused before any time is spent.
+  rewritableTable(options.source.file);
+  auto journalFile = fs::path(options.source.file).replace_extension(".tuning");
+  tuner::Journal::requireJournal(journalFile);
   Card card = findCard();
   if (!namedArch(options).empty() && namedArch(options) != card.arch)
     throw Error("the GPU is " + card.arch + ", so it cannot tune for " + namedArch(options));
 
-  auto journalFile = fs::path(options.source.file).replace_extension(".tuning");
   int bugs = 0;
   for (const std::map<std::string, std::string> &shape : options.shapes) {
     Options sized = options;

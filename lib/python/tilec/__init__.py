@@ -54,7 +54,7 @@ def compile(
     elif isinstance(config, str) and config.lstrip().startswith("{"):
         text = config
     else:
-        text = Path(config).read_text()
+        text = Path(config).read_text(encoding="utf-8")
     archs = arch.split(",") if isinstance(arch, str) else list(arch)
     folder, remarks = _core.compile(
         path, kernel, archs, _spelled({**(set or {}), **settings}), text
