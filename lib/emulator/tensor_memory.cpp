@@ -17,10 +17,12 @@ std::string nameOfCell(uint32_t offset) {
 
 } // namespace
 
-TensorMemory::TensorMemory(const Kernel &kernel) : cells(kernel, sizeof(Run), nameOfCell) {}
+TensorMemory::TensorMemory(const Kernel &kernel)
+    : kernel(kernel), cells(kernel, sizeof(Run), nameOfCell) {}
 
 void TensorMemory::reset() {
   allocations.clear();
+  started.clear();
   mayAllocate = columnCount;
 }
 
@@ -70,6 +72,26 @@ uint32_t TensorMemory::locate(uint32_t firstLane, uint32_t column) const {
   if (firstLane % runLanes != 0)
     fail("misaligned access to tensor memory: lane ", firstLane, " is not a multiple of 16");
   return column * columnBytes + firstLane * sizeof(uint32_t);
+}
+
+void TensorMemory::start(const Access &access, const Product &product) {
+  // A race with another warp's product is found in the cells, as any other race is.
+  std::erase_if(started, [&](const auto &each) {
+    return each.second.agent == access.stamp.agent &&
+           (each.first == product || access.knows(each.second));
+  });
+  for (const auto &[earlier, stamp] : started) {
+    bool sharesLanes =
+        earlier.firstLane == product.firstLane || std::max(earlier.m, product.m) == laneCount;
+    if (stamp.agent == access.stamp.agent && sharesLanes &&
+        earlier.firstColumn < product.firstColumn + product.n &&
+        product.firstColumn < earlier.firstColumn + earlier.n)
+      fail("race on an accumulator in tensor memory: this m", product.m, "n", product.n, "k",
+           product.k, " product is not ordered after the m", earlier.m, "n", earlier.n, "k",
+           earlier.k, " one by ", describe(stamp, kernel),
+           ", since their shapes, kinds or addresses differ; it needs ", remedy(stamp));
+  }
+  started.emplace_back(product, access.stamp);
 }
 
 TensorMemory::Run TensorMemory::read(const Access &access, uint32_t firstLane, uint32_t column) {

@@ -42,8 +42,14 @@ static bool mustWaitFor(Operation *op, Operation *product) {
   if (product->getNumResults() && llvm::is_contained(op->getOperands(), product->getResult(0)))
     return continuation(product) != op;
   auto mma = dyn_cast<hlgpu::TensorMmaOp>(product);
+  if (!mma)
+    return false;
+  // Two tcgen05 products on one accumulator run in order only if their kind and shape are the same.
+  // The accumulator fixes M and N, and the width of the operands fixes K and the kind.
+  if (auto next = dyn_cast<hlgpu::TensorMmaOp>(op))
+    return next.getAcc() == mma.getAcc() && next.getMmaShape().step() != mma.getMmaShape().step();
   auto read = dyn_cast<hlgpu::ReadOp>(op);
-  return mma && read && read.getBuffer() == mma.getAcc();
+  return read && read.getBuffer() == mma.getAcc();
 }
 
 /// ptxas forgets that the last trip waited for such a sum. Unless this trip has had a wait, if only

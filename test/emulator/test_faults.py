@@ -117,6 +117,44 @@ TENSOR_LOAD = (
 )
 
 
+def multiply_twice(second, waits):
+    """An m128n32k32 product of zeros, and then one of the given kind, M, N and first column."""
+
+    def product(kind, m, n, column):
+        shape = 1 << 4 | n // 8 << 17 | m // 16 << 24
+        return f"@%p1 tcgen05.mma.cta_group::1.kind::{kind} [%r3+{column}], %rd1, %rd1, {shape}, 0;"
+
+    def wait(parity):
+        return f"""@%p1 tcgen05.commit.cta_group::1.mbarrier::arrive::one.b64 [%s+512];
+            W{parity}: mbarrier.try_wait.parity.shared.b64 %p2, [%s+512], {parity};
+            @!%p2 bra W{parity};"""
+
+    # With both of its strides zero, an operand is the first 128 bytes over and over.
+    body = f"""setp.eq.u32 %p1, %t, 0; mad.lo.u32 %r0, %t, 4, %s; st.shared.b32 [%r0], 0;
+        tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [%s+520], 64;
+        @%p1 mbarrier.init.shared.b64 [%s+512], 1; fence.proxy.async; bar.sync 0;
+        ld.shared.b32 %r3, [%s+520]; shr.u32 %r1, %s, 4; mov.b64 %rd1, {{%r1, {1 << 14}}};
+        {product("f8f6f4", 128, 32, 0)} {wait(0) * waits} {product(*second)} {wait(int(waits))}
+        tcgen05.dealloc.cta_group::1.sync.aligned.b32 %r3, 64;"""
+    launch(kernel(body, (), "sm_100a"), shared=1024)
+
+
+@pytest.mark.parametrize(
+    "second",
+    [("f16", 128, 32, 0), ("f8f6f4", 64, 32, 0), ("f8f6f4", 128, 16, 0), ("f8f6f4", 128, 32, 16)],
+    ids=str,
+)
+def test_products_that_differ_need_a_wait_between_them(second):
+    with pytest.raises(Fault, match=r"race on an accumulator.* after the m128n32k32 .*\.commit"):
+        multiply_twice(second, waits=False)
+    multiply_twice(second, waits=True)
+
+
+@pytest.mark.parametrize("second", [("f8f6f4", 128, 32, 0), ("f16", 128, 32, 32)], ids=str)
+def test_products_that_are_alike_or_apart_need_no_wait(second):
+    multiply_twice(second, waits=False)
+
+
 @pytest.mark.parametrize(
     ("body", "message"),
     [

@@ -71,12 +71,11 @@ public:
             *reinterpret_cast<const TensorMemory::Run *>(&values[column * rows + row]));
   }
 
-  const uint32_t firstLane;
+  const uint32_t firstLane, firstColumn;
 
 private:
   uint32_t laneOf(unsigned row) const { return firstLane + row * (tallestMma / rows); }
 
-  uint32_t firstColumn;
   unsigned rows;
 };
 
@@ -128,6 +127,8 @@ private:
       negate(std::span(left).first(shape.n * k));
 
     Access chained = warp.access(Mmas);
+    warp.cta.tensorMemory.start(chained,
+                                {result.firstLane, result.firstColumn, shape.m, shape.n, k});
     chained.pipelined = true;
     std::vector<float> sums(size_t(shape.n) * shape.m);
     if (warp.test(accumulates) >> lane & 1)
