@@ -30,6 +30,34 @@ static void assume(Variant &variant, const std::string &comparison, const Expres
     variant.assumptions.push_back(assumption);
 }
 
+/// Turns the map of a whole tensor into the one that TensorBox describes.
+static void addWindow(TensorMap &map, const TensorBox::Window &window, int64_t elementBytes,
+                      Variant &variant) {
+  auto number = Expression::constant;
+  auto apply = [](const char *name, const Expression &left, const Expression &right) {
+    return Expression::operation(name, {left, right});
+  };
+  Expression stride = map.strides[window.dim], endStride = stride;
+  Expression lastEnd = std::exchange(map.extents[window.dim], number(windowRows));
+  if (!window.folded.empty()) {
+    lastEnd = apply("*", lastEnd, stride);
+    for (int64_t dim : llvm::reverse(window.folded)) {
+      lastEnd = apply("+", lastEnd, apply("*", map.extents[dim], map.strides[dim]));
+      map.extents.erase(map.extents.begin() + dim);
+      map.strides.erase(map.strides.begin() + dim);
+      map.box.erase(map.box.begin() + dim);
+    }
+    endStride = number(vectorBytes / elementBytes);
+    lastEnd = apply("/", lastEnd, endStride);
+    assume(variant, "<", lastEnd, INT32_MAX);
+  }
+  Expression wrapping = number(wrappingStride / elementBytes);
+  map.extents.insert(map.extents.begin(), {number(windowRows + 1), apply("+", lastEnd, number(1))});
+  map.strides.insert(map.strides.begin(),
+                     {apply("-", wrapping, apply("%", stride, wrapping)), endStride});
+  map.box.insert(map.box.begin(), {1, 1});
+}
+
 static TensorMap describeMap(const TensorBox &box, Variant &variant) {
   TensorMap map{hl::argumentOf(box.tensor).getName().str(),
                 {},
@@ -52,16 +80,10 @@ static TensorMap describeMap(const TensorBox &box, Variant &variant) {
       assume(variant, "<=", dense, maxTmaStride);
     }
   }
-  if (box.window) {
-    auto [axis, dim, length] = *box.window;
-    Expression ends = std::exchange(map.extents[dim], Expression::constant(length));
-    Expression step = map.strides[dim];
-    map.start = Expression::operation("*", {Expression::constant(-length), step});
-    map.extents.insert(map.extents.begin(),
-                       Expression::operation("+", {ends, Expression::constant(1)}));
-    map.strides.insert(map.strides.begin(), step);
-    map.box.insert(map.box.begin(), 1);
-  }
+  if (box.window)
+    addWindow(map, *box.window,
+              hl::elementBytes(cast<hl::TensorType>(box.tensor.getType()).getElementType()),
+              variant);
   return map;
 }
 

@@ -143,6 +143,12 @@ std::byte *GlobalMemory::locate(uint64_t address, uint64_t size) {
   return buffers[recent].bytes.data() + (address - buffers[recent].begin());
 }
 
+bool GlobalMemory::holdsBoth(uint64_t first, uint64_t second) const {
+  return std::ranges::any_of(buffers, [&](const Buffer &buffer) {
+    return buffer.holds(first, 1) && buffer.holds(second, 1);
+  });
+}
+
 LastWrite *GlobalMemory::lastWrite(uint64_t address, bool create) {
   uint64_t page = address / pageBytes;
   if (page != recentPage.first) {

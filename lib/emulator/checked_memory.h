@@ -66,6 +66,8 @@ public:
   void reset();
   /// Checks bounds alone.
   std::byte *locate(uint64_t address, uint64_t size);
+  /// Whether one buffer holds both bytes.
+  bool holdsBoth(uint64_t first, uint64_t second) const;
   const std::byte *read(const Access &access, uint64_t address, uint32_t size);
   void write(const Access &access, uint64_t address, uint32_t size, const void *value);
   /// For an atomic update, which the caller makes: other CTAs run at the same time.

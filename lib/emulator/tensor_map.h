@@ -38,6 +38,8 @@ struct TensorMap {
   /// In bytes, of dimensions 1 and up.
   std::array<uint64_t, 4> strides{};
   std::array<uint32_t, 5> box{};
+  /// Whether a copy faults unless the base lies in the buffer that it accesses.
+  bool checksBase = true;
 };
 
 /// What a kernel receives, as a parameter or in global memory.

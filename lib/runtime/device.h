@@ -27,6 +27,10 @@ struct TiledTensor {
   /// In bytes, of axes 1 and up.
   std::array<uint64_t, TensorMap::maxRank - 1> strides;
   std::array<uint32_t, TensorMap::maxRank> box;
+  /// From the tensor's first byte to its last, whatever the extents reach.
+  size_t tensorBytes;
+  /// As `Variant::mapsInside` says.
+  bool claimsBaseInside;
 
   /// As CUtensorMapDataType numbers the unsigned integers: TMA only moves the bits.
   int elementCode() const { return elementBytes == 8 ? 4 : elementBytes / 2; }

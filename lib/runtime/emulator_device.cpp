@@ -88,7 +88,8 @@ public:
                                      .base = tensor.base,
                                      .extents = tensor.extents,
                                      .strides = tensor.strides,
-                                     .box = tensor.box});
+                                     .box = tensor.box,
+                                     .checksBase = tensor.claimsBaseInside});
       std::memcpy(map.words.data(), bytes.data(), bytes.size());
     } catch (const emulator::Fault &fault) {
       throw Error(fault.what());

@@ -130,7 +130,15 @@ void Call::encode(const TensorMap &map, const LoadedVariant::Map &formulas, void
                           : variant.scratch[formulas.tensor - arguments.size()].dtype;
   const auto rank = static_cast<uint32_t>(map.extents.size());
   void *start = static_cast<std::byte *>(base) + formulas.start(values) * dtypes[dtype].bytes;
-  TiledTensor tensor{start, dtypes[dtype].bytes, map.swizzleBytes, rank, {}, {}, {}};
+  TiledTensor tensor{start,
+                     dtypes[dtype].bytes,
+                     map.swizzleBytes,
+                     rank,
+                     {},
+                     {},
+                     {},
+                     memory[formulas.tensor].size(),
+                     variant.mapsInside};
   for (uint32_t axis = 0, outer = rank - 1; axis < rank; ++axis, --outer) {
     tensor.extents[axis] = formulas.extents[outer](values);
     tensor.box[axis] = map.box[outer];

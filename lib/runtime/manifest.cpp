@@ -91,6 +91,7 @@ Json toJson(const Variant &variant) {
           {"alignment", variant.alignment},
           {"assumptions", toJsonArray(variant.assumptions)},
           {"launches", toJsonArray(variant.launches)},
+          {"maps_inside", variant.mapsInside},
           {"config", variant.config.empty() ? Json() : Json::parse(variant.config)},
           {"source", variant.source},
           {"checksums", variant.checksums}};
@@ -115,14 +116,14 @@ struct Field {
     const std::string inner = path.empty() ? key : path + "." + key;
     if (!json.contains(key))
       throw Error(inner + " is missing");
-    return {json[key], inner, version};
+    return {json[key], inner};
   }
 
   std::vector<Field> items() const {
     expect(json.is_array(), "a list");
     std::vector<Field> fields;
     for (const Json &item : json)
-      fields.push_back({item, path + "[" + std::to_string(fields.size()) + "]", version});
+      fields.push_back({item, path + "[" + std::to_string(fields.size()) + "]"});
     return fields;
   }
 
@@ -135,6 +136,9 @@ struct Field {
     expect(json.is_boolean(), "true or false");
     return json.get<bool>();
   }
+
+  /// A boolean that is false if it is absent.
+  bool flag(const std::string &key) const { return json.contains(key) && (*this)[key].boolean(); }
 
   std::map<std::string, std::string> texts() const {
     expect(json.is_object(), "an object");
@@ -154,8 +158,6 @@ struct Field {
 
   const Json &json;
   std::string path;
-  /// The manifest's.
-  int64_t version = 0;
 };
 
 /// Names are joined into file names, which must stay in the folder.
@@ -208,8 +210,6 @@ Parameter readParameter(const Field &field, const Names &names) {
                       readDType(field["dtype"]), readExpressions(field["shape"], names)};
   field["shape"].expect(parameter.kind != Parameter::Kind::Scalar || parameter.shape.empty(),
                         "empty for a scalar");
-  if (field.version < 2)
-    return parameter;
   parameter.zeroed = field["zeroed"].boolean();
   field["zeroed"].expect(!parameter.zeroed || parameter.kind == Parameter::Kind::Output,
                          "false for anything but an output");
@@ -260,8 +260,7 @@ TensorMap readTensorMap(const Field &field, const Variant &variant, const Names 
   field["box"].expect(map.box.size() == rank, "as long as the extents");
   field["swizzle_bytes"].expect(map.swizzleBytes % 32 == 0 && map.swizzleBytes != 96,
                                 "0, 32, 64 or 128");
-  if (field.version >= 3)
-    map.start = readExpression(field["start"], names);
+  map.start = readExpression(field["start"], names);
   return map;
 }
 
@@ -274,10 +273,9 @@ Launch readLaunch(const Field &field, const Variant &variant, const Names &names
                 static_cast<int>(field["shared_bytes"].integer(0, INT_MAX)),
                 static_cast<int>(field["registers"].integer(0, INT_MAX)),
                 static_cast<int>(field["spill_bytes"].integer(0, INT_MAX))};
-  if (field.version >= 2)
-    for (const Field &map : field["tensor_maps"].items())
-      launch.tensorMaps.push_back(readTensorMap(map, variant, names));
-  launch.overlaps = field.json.contains("overlaps") && field["overlaps"].boolean();
+  for (const Field &map : field["tensor_maps"].items())
+    launch.tensorMaps.push_back(readTensorMap(map, variant, names));
+  launch.overlaps = field.flag("overlaps");
   return launch;
 }
 
@@ -287,13 +285,12 @@ Variant readVariant(const Field &field) {
   variant.arch = readFileNamePart(field["arch"]);
   variant.signature = readSignature(field);
   const Names names = variant.signature.valueNames();
-  if (field.version >= 2) {
-    for (const Field &scratch : field["scratch"].items())
-      variant.scratch.push_back({scratch["name"].text(), readDType(scratch["dtype"]),
-                                 readExpressions(scratch["shape"], names),
-                                 scratch["zeroed"].boolean()});
-    variant.checksums = field["checksums"].texts();
-  }
+  for (const Field &scratch : field["scratch"].items())
+    variant.scratch.push_back({scratch["name"].text(), readDType(scratch["dtype"]),
+                               readExpressions(scratch["shape"], names),
+                               scratch["zeroed"].boolean()});
+  variant.checksums = field["checksums"].texts();
+  variant.mapsInside = field.flag("maps_inside");
   variant.alignment = static_cast<int>(field["alignment"].integer(1, INT_MAX));
   field["alignment"].expect(std::has_single_bit<unsigned>(variant.alignment), "a power of two");
   variant.assumptions = readExpressions(field["assumptions"], names);
@@ -333,12 +330,12 @@ Manifest Manifest::read(const std::filesystem::path &file) { return parse(readFi
 Manifest Manifest::parse(const std::string &text, const std::string &file) {
   try {
     const Json json = parseJson(text);
-    Field root{json, ""};
+    const Field root{json, ""};
     if (!json.contains("format") || json["format"] != formatName)
       throw Error("it is not a tilec manifest");
-    root.version = root["version"].integer(1, INT_MAX);
-    if (root.version > version)
-      throw Error("it is from a newer tilec: its version is " + std::to_string(root.version) +
+    if (const int64_t found = root["version"].integer(1, INT_MAX); found != version)
+      throw Error(std::string("it is from ") + (found > version ? "a newer" : "an older") +
+                  " tilec: its version is " + std::to_string(found) +
                   ", and this one reads version " + std::to_string(version));
     Manifest manifest{readFileNamePart(root["kernel"]), {}};
     for (const Field &variant : root["variants"].items())

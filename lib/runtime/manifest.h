@@ -18,7 +18,7 @@ struct TensorMap {
   std::vector<int> box;
   /// 0, 32, 64 or 128.
   int swizzleBytes = 0;
-  /// From the tensor's base to the map's, in elements. It may be negative.
+  /// From the tensor's base to the map's, in elements. See `Variant::mapsInside`.
   Expression start = Expression::constant(0);
   bool operator==(const TensorMap &) const = default;
 };
@@ -77,13 +77,16 @@ struct Variant {
   std::vector<Scratch> scratch = {};
   /// The `checksum` of those of its files that have one, by extension.
   std::map<std::string, std::string> checksums = {};
+  /// Whether the base of each tensor map is meant to lie inside its tensor, as the emulator then
+  /// checks. It is false only in folders from tilec 0.1.0, whose maps may have a negative `start`.
+  bool mapsInside = true;
 };
 
 /// `NAME.json` in a compiled folder.
 struct Manifest {
   static constexpr int version = 3;
 
-  /// Throws Error, naming the file, if it is missing, damaged or from a newer version.
+  /// Throws Error, naming the file, if it is missing, damaged or of another version.
   static Manifest read(const std::filesystem::path &file);
   /// Likewise, from the text of `file`.
   static Manifest parse(const std::string &text, const std::string &file);

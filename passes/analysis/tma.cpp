@@ -90,12 +90,25 @@ SmallVector<size_t> raggedAxes(hl::Access access, Facts &facts) {
   return axes;
 }
 
+/// What `TensorBox::Window::folded` holds, for a window along `axis`.
+static SmallVector<int64_t> foldedDims(hl::Access access, size_t axis) {
+  size_t rank = access.getOffsets().size();
+  if (rank + 2 <= maxTmaRank)
+    return {};
+  SmallVector<int64_t> dims = llvm::to_vector(llvm::seq<int64_t>(rank - 1));
+  for (auto [each, dim, block] : llvm::enumerate(access.getDims(), access.getTileType().getShape()))
+    if (each == axis || block > 1)
+      llvm::erase(dims, dim);
+  return dims;
+}
+
 bool canStopInTime(hl::Access access, Facts &facts) {
   SmallVector<size_t> axes = raggedAxes(access, facts);
-  // A window takes a dimension, and no longer knows where the tensor begins.
-  return axes.empty() || (axes.size() == 1 && axes[0] + 1 < access.getDims().size() &&
-                          access.getOffsets().size() < maxTmaRank &&
-                          facts.min(access.getOffsets()[access.getDims()[axes[0]]]) >= 0);
+  // A window takes two dimensions, and does not know where the tensor begins.
+  return axes.empty() ||
+         (axes.size() == 1 && axes[0] + 1 < access.getDims().size() &&
+          access.getOffsets().size() - foldedDims(access, axes[0]).size() + 2 <= maxTmaRank &&
+          facts.min(access.getOffsets()[access.getDims()[axes[0]]]) >= 0);
 }
 
 bool isApartInEachTrip(hl::Access access, scf::ForOp loop) {
@@ -188,7 +201,8 @@ TensorBox::TensorBox(hl::Access access)
   }
   for (auto [axis, extent] : llvm::enumerate(access.getExtents().drop_back()))
     if (getConstantIntValue(extent) != shape[axis])
-      window = {static_cast<int64_t>(axis), access.getDims()[axis], shape[axis]};
+      window = {static_cast<int64_t>(axis), access.getDims()[axis], shape[axis],
+                foldedDims(access, axis)};
 }
 
 SmallVector<TensorBox> tensorBoxesOf(hlgpu::LaunchOp launch) {

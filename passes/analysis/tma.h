@@ -12,6 +12,8 @@ inline constexpr int64_t maxTmaSize = int64_t{1} << 30;
 /// In elements. TMA takes strides below 2^40 bytes.
 inline constexpr int64_t maxTmaStride = int64_t{1} << 36;
 inline constexpr size_t maxTmaRank = 5;
+/// The rows of a TensorBox's window, and the stride in bytes at which that many rows span 2^64.
+inline constexpr int64_t windowRows = int64_t{1} << 30, wrappingStride = int64_t{1} << 34;
 
 /// Why TMA cannot make a padded load or store in a launch, or would make it wrongly.
 std::optional<std::string> tmaObstacle(hl::Access access, const Target &target, Facts &facts);
@@ -27,9 +29,18 @@ bool isApartInEachTrip(hl::Access access, scf::ForOp loop);
 
 /// How TMA sees a tensor. A tile that is larger than the box takes several copies.
 ///
-/// TMA stops only at the edge of a dimension. So for a tile that may end anywhere, the map splits
-/// that dimension in two with one stride: a window as long as the block, and outermost, where the
-/// window ends. A tile of n rows starts n before the window's edge.
+/// TMA stops only at the edge of a dimension. So for a tile that may end anywhere, the map replaces
+/// that dimension with a window of 2^30 rows, and a tile of n rows starts n before the window's
+/// edge. Two more dimensions, outermost, bring the address back to the tile. With a stride of s
+/// bytes from row to row, and a tile that ends at row `end`:
+///
+///   dimension   stride     coordinate
+///   rewind      2^34 - s   2^30
+///   end         s          end
+///   window      s          2^30 - n
+///
+/// That makes 2^64 + (end - n) s, and addresses wrap at 2^64. Moving the map's base back would save
+/// a dimension, but TMA can fault on a base that is not mapped, even if it reads nothing there.
 struct TensorBox {
   /// Of an `hlgpu.push` or `hlgpu.store_async`, once its buffer has a span.
   explicit TensorBox(hl::Access access);
@@ -43,6 +54,10 @@ struct TensorBox {
   struct Window {
     bool operator==(const Window &) const = default;
     int64_t axis, dim, length;
+    /// Where the map has no room for two more dimensions, it leaves out these, along which the tile
+    /// does not run. The dimension `end` then has a stride of 16 bytes, and takes their offsets
+    /// too.
+    SmallVector<int64_t> folded;
   };
   std::optional<Window> window;
 };

@@ -17,15 +17,41 @@ static Value firstCoordinate(Emitter &e, hl::Access access, int64_t dim) {
   return e.fold<arith::TruncIOp>(e.b.getI32Type(), clamped);
 }
 
+/// In units of 16 bytes, as an i32. `dim` is not the last.
+static Value strideInVectors(Emitter &e, hl::Access access, int64_t dim) {
+  Value elements = e.i64(1);
+  if (OperandRange strides = hl::stridesOf(access.getTensor()); !strides.empty())
+    elements = e.scalar(strides[dim]);
+  else
+    for (Value size : hl::sizesOf(access.getTensor()).drop_front(dim + 1))
+      elements = e.fold<arith::MulIOp>(elements, e.scalar(size));
+  int64_t perVector = vectorBytes / hl::elementBytes(access.getTileType().getElementType());
+  return e.fold<arith::TruncIOp>(e.b.getI32Type(),
+                                 e.fold<arith::DivUIOp>(elements, e.i64(perVector)));
+}
+
 /// Makes the first coordinate of its dimension one in the window, and gives where that ends.
 static Value placeWindow(Emitter &e, hl::Access access, const TensorBox::Window &window,
                          Values &first) {
-  Value left = e.fold<arith::SubIOp>(e.scalar(hl::sizesOf(access.getTensor())[window.dim]),
-                                     e.scalar(access.getOffsets()[window.dim]));
+  OperandRange sizes = hl::sizesOf(access.getTensor()), offsets = access.getOffsets();
+  Value left = e.fold<arith::SubIOp>(e.scalar(sizes[window.dim]), e.scalar(offsets[window.dim]));
   Value rows = e.clampToAxis(
       e.fold<arith::MinSIOp>(e.scalar(access.getExtents()[window.axis]), left), window.length);
   Value end = e.fold<arith::AddIOp>(first[window.dim], rows);
-  first[window.dim] = e.fold<arith::SubIOp>(e.i32(window.length), rows);
+  if (!window.folded.empty()) {
+    // TMA cannot check an index that the map leaves out, so a tile outside the tensor gets no rows.
+    Value exists = e.fold<arith::CmpIOp>(arith::CmpIPredicate::ne, rows, e.i32(0));
+    end = e.fold<arith::MulIOp>(end, strideInVectors(e, access, window.dim));
+    for (int64_t dim : window.folded) {
+      exists = e.both(exists, e.fold<arith::CmpIOp>(arith::CmpIPredicate::ult,
+                                                    e.scalar(offsets[dim]), e.scalar(sizes[dim])));
+      end = e.fold<arith::AddIOp>(
+          end, e.fold<arith::MulIOp>(first[dim], strideInVectors(e, access, dim)));
+    }
+    rows = e.fold<arith::SelectOp>(exists, rows, e.i32(0));
+    end = e.fold<arith::SelectOp>(exists, end, e.i32(0));
+  }
+  first[window.dim] = e.fold<arith::SubIOp>(e.i32(windowRows), rows);
   return end;
 }
 
@@ -49,9 +75,12 @@ static void forEachBox(Emitter &e, hl::Access access, hlgpu::AllocOp alloc, Valu
     for (auto [axis, dim] : llvm::enumerate(access.getDims()))
       coordinates[dim] = e.fold<arith::AddIOp>(
           first[dim], e.i32(layout::extract(position, layout::axisMask(shape, axis))));
+    if (box.window) {
+      for (int64_t dim : llvm::reverse(box.window->folded))
+        coordinates.erase(coordinates.begin() + dim);
+      coordinates.insert(coordinates.begin(), {e.i32(windowRows), windowEnd});
+    }
     std::ranges::reverse(coordinates);
-    if (windowEnd)
-      coordinates.push_back(windowEnd);
     copy(e.advance(start,
                    e.i32(panels.offsetOf(position / panels.columns, position % panels.columns))),
          coordinates);

@@ -27,28 +27,31 @@ PTX = """
   ret;
 }
 """
-LAUNCH = {"entry": "add", "grid": ["N", 1, 1], "threads": 1}
+LAUNCH = {"entry": "add", "grid": ["N", 1, 1], "threads": 1, "tensor_maps": []}
+DENSE = {"strides": "dense", "zeroed": False}
 VARIANT = {
     "name": "any",
     "arch": "sm_80",
     "options": {},
     "sizes": [{"name": "N", "value": None}],
     "parameters": [
-        {"name": "x", "kind": "inout", "dtype": "i32", "shape": ["N"]},
-        {"name": "step", "kind": "scalar", "dtype": "i32", "shape": []},
+        {"name": "x", "kind": "inout", "dtype": "i32", "shape": ["N"], **DENSE},
+        {"name": "step", "kind": "scalar", "dtype": "i32", "shape": [], **DENSE},
     ],
     "requirements": [],
+    "scratch": [],
     "alignment": 1,
     "assumptions": [],
     "launches": [{**LAUNCH, "shared_bytes": 0, "registers": 0, "spill_bytes": 0}],
     "config": None,
     "source": "",
+    "checksums": {},
 }
 
 
 @pytest.fixture
 def kernel(tmp_path):
-    manifest = {"format": "tilec-manifest", "version": 1, "kernel": "add", "variants": [VARIANT]}
+    manifest = {"format": "tilec-manifest", "version": 3, "kernel": "add", "variants": [VARIANT]}
     (tmp_path / "add.json").write_text(json.dumps(manifest))
     (tmp_path / "add.sm_80.any.ptx").write_text(PTX)
     with Kernel(LIBRARY, tmp_path, Device.EMULATOR) as kernel:

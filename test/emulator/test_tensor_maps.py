@@ -33,14 +33,14 @@ def load_box(tensor_map, start, shape, offset=0):
     return out
 
 
-def store_ones(tensor_map, start):
+def store_ones(tensor_map, start, *others):
     body = f"""mov.b32 %r0, %s; add.u32 %r1, %s, 1024;
         FILL: st.shared.f32 [%r0], 1.0; add.u32 %r0, %r0, 4; setp.lt.u32 %p0, %r0, %r1;
         @%p0 bra FILL;
         fence.proxy.async;
         cp.async.bulk.tensor.2d.global.shared::cta.bulk_group {tensor_operand(start)}, [%s];
         cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"""
-    run(body, tensor_map)
+    run(body, tensor_map, *others)
 
 
 def counting(*shape):
@@ -91,6 +91,27 @@ def test_a_store_clips_rows_exactly_and_columns_in_pieces_of_16_bytes():
 def test_bad_load(start, offset, message):
     with pytest.raises(Fault, match=message):
         load_box(TensorMap(counting(8, 8), (8, 8)), start, 64, offset)
+
+
+@pytest.mark.parametrize("row", [4, 100])
+def test_the_base_must_lie_inside_the_tensor(row):
+    """Every element that is moved lies inside, and from row 100 none is moved."""
+    allocation = counting(12, 8)
+    tensor_map = TensorMap(allocation, (8, 8))
+    tensor_map.memory = allocation[4:]
+    message = r"the base of the tensor map, 0x\w+, lies outside its tensor"
+    with pytest.raises(Fault, match=message):
+        load_box(tensor_map, (row, 0), 64)
+    with pytest.raises(Fault, match=message):
+        store_ones(tensor_map, (row, 0))
+
+
+def test_a_base_inside_a_neighbour_is_still_outside_the_tensor():
+    allocation = counting(12, 8)
+    tensor_map = TensorMap(allocation, (8, 8))
+    tensor_map.memory = allocation[4:]
+    with pytest.raises(Fault, match="lies outside its tensor"):
+        store_ones(tensor_map, (4, 0), allocation[:4])
 
 
 def test_a_store_may_not_start_before_the_tensor():

@@ -59,11 +59,15 @@ def source_flags(source, config, settings):
     return flags if config is None else [*flags, "--config", json.dumps(config)]
 
 
+def variants_in(folder):
+    (manifest,) = folder.glob("*.json")
+    return json.loads(manifest.read_text())["variants"]
+
+
 def compile_folder(folder, flags, arch):
     """Gives the manifest's variants."""
     tilec("compile", *flags, "--arch", arch, "-o", folder)
-    (manifest,) = folder.glob("*.json")
-    return json.loads(manifest.read_text())["variants"]
+    return variants_in(folder)
 
 
 class Kernel:
@@ -84,10 +88,10 @@ class Kernel:
 
 
 class Compiled(Kernel):
-    def __init__(self, device, flags, folder):
+    def __init__(self, device_name, folder):
         self.folder = folder
-        self.variants = compile_folder(folder, flags, device.arch)
-        on_gpu = device.name == "gpu"
+        self.variants = variants_in(folder)
+        on_gpu = device_name == "gpu"
         self._allocate = GpuBuffer if on_gpu else HostBuffer
         where = runtime.Device.GPU if on_gpu else runtime.Device.EMULATOR
         self._kernel = runtime.Kernel(BUILD / "lib/libtilec_runtime.so", folder, where)
@@ -181,4 +185,5 @@ class Device:
         flags, folder = source_flags(source, config, settings), tempfile.mkdtemp(dir=self.scratch)
         if self.name == "reference":
             return Evaluated(flags, Path(folder))
-        return Compiled(self, flags, Path(folder))
+        compile_folder(Path(folder), flags, self.arch)
+        return Compiled(self.name, Path(folder))

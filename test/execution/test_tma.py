@@ -1,7 +1,11 @@
 """Loads and stores by tensor descriptor, and the accesses that must keep their pointers."""
 
+import json
+
 import numpy as np
 import pytest
+from benchmark.runtime import TilecError
+from execution.devices import Compiled, Device
 from execution.formats import whole
 
 TMA = {"indexing": "tensor_descriptor"}
@@ -70,6 +74,42 @@ def test_a_tile_stops_where_its_part_of_a_strided_tensor_does(native, rows):
         expected = {"y": np.where(inside, x, np.nan), "total": (x * inside).sum(0)}
         for pitch in (12, -8):
             kernel.check(inputs, expected, strides={"x": (pitch, 1), "y": (16, 1)})
+
+
+def test_a_packed_tensor_of_rank_4_keeps_its_maps(native):
+    kernel = native.load("boxes:tokens", TMA)
+    assert LOAD in kernel.ptx
+    assert STORE in kernel.ptx
+    x = whole(2, 20, 3, 16)
+    batches, tokens, heads, _ = np.indices(x.shape)
+    places = [(0, 0, 0, 3), (1, 2, 15, 9), (1, 1, 6, 7), (0, 1, 4, 0), (1, 0, 2**31 - 1, 4)]
+    places += [
+        (batch, head, 2, 5) for batch, head in [(2, 0), (-1, 0), (0, 3), (1, -1), (2**32, 0)]
+    ]
+    for batch, head, begin, length in places:
+        inside = (
+            (batches == batch) & (heads == head) & (tokens >= begin) & (tokens < begin + length)
+        )
+        inputs = {"x": np.where(inside, x, np.nan), "batch": batch, "head": head}
+        inputs |= {"begin": begin, "length": length}
+        expected = {"y": inputs["x"], "total": (x * inside).sum((0, 1, 2))}
+        for strides in [(960, 48, 16, 1), (24, 200, 56, 1)]:
+            kernel.check(inputs, expected, strides={"x": strides})
+
+
+def test_the_emulator_reports_a_map_that_starts_before_its_tensor(tmp_path):
+    kernel = Device("emulator", "sm_90a", tmp_path).load("boxes:inner", TMA)
+    x = whole(40, 32)
+    manifest = json.loads((kernel.folder / "inner.json").read_text())
+    for variant in manifest["variants"]:
+        for each in variant["launches"][0]["tensor_maps"]:
+            assert each["start"] == 0
+            # The rewind's coordinate is 2^30, so 16 more bytes of stride make up for this start.
+            each["start"] = -(2**32)
+            each["strides"][0] = ["+", each["strides"][0], 4]
+    (kernel.folder / "inner.json").write_text(json.dumps(manifest))
+    with pytest.raises(TilecError, match=r"the base of the tensor map, .* lies outside its tensor"):
+        Compiled("emulator", kernel.folder).run({"x": x}, {"y": x.shape})
 
 
 @pytest.mark.parametrize("specialized", [False, True])

@@ -15,7 +15,6 @@ set_source_files_properties(
 add_executable(c_api_test c_api_test.cpp)
 target_link_libraries(c_api_test PRIVATE tilec_runtime tilec_manifest GTest::gtest_main
                                          ${CMAKE_DL_LIBS})
-target_compile_definitions(c_api_test PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}")
 
 add_executable(c_api_gpu_test c_api_gpu_test.cpp)
 target_link_libraries(c_api_gpu_test PRIVATE tilec_runtime tilec_manifest dlpack::dlpack fake_cuda

@@ -77,21 +77,6 @@ TEST_F(CApi, RunsPtxOnTheEmulator) {
   EXPECT_EQ(launch(empty), "ok");
 }
 
-class EarlierFolder : public CApi, public testing::WithParamInterface<const char *> {};
-INSTANTIATE_TEST_SUITE_P(Versions, EarlierFolder,
-                         testing::Values(FIXTURES "/version1", FIXTURES "/version2"));
-
-TEST_P(EarlierFolder, StillRuns) {
-  ASSERT_EQ(outcome(tilec_load(GetParam(), nullptr, nullptr, TILEC_EMULATOR, &kernel)), "ok");
-  for (const int64_t columns : {7, 8}) {
-    ScaleCall call(3, columns);
-    std::iota(call.x.begin(), call.x.end(), 1.0F);
-    ASSERT_EQ(launch(call), "ok");
-    for (int64_t i = 0; i < std::ssize(call.y); ++i)
-      EXPECT_EQ(call.y[i], i < 3 * columns ? 2 * call.x[i] : 0) << i;
-  }
-}
-
 TEST_F(CApi, GivesScratchTheCallersWorkspace) {
   // With y as scratch, the entry takes the same parameters.
   Variant variant = scaleVariant();

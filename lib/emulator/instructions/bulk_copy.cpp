@@ -25,6 +25,18 @@ struct Plan {
   TensorMap map;
 };
 
+/// TMA can fault on a base that is not mapped, even if every element that it moves is.
+void checkBase(const Plan &plan, GlobalMemory &memory) {
+  auto base = reinterpret_cast<uintptr_t>(plan.map.base);
+  auto moved =
+      std::ranges::find_if(plan.pieces, [](const Piece &piece) { return piece.inside > 0; });
+  uint64_t inTensor = base;
+  if (moved != plan.pieces.end())
+    inTensor = reinterpret_cast<uintptr_t>(memory.locate(moved->global, moved->inside));
+  if (!memory.holdsBoth(base, inTensor))
+    fail("the base of the tensor map, ", hex(base), ", lies outside its tensor");
+}
+
 /// The global side of a copy, a box of a tensor or a plain range, and how it maps to shared memory.
 class Geometry {
 public:
@@ -107,6 +119,8 @@ private:
             {swizzled(first + row * pitch + offset, map.swizzle), address + byte, inside});
       }
     }
+    if (map.checksBase)
+      checkBase(plan, warp.cta.global);
     return plan;
   }
 

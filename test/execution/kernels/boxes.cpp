@@ -93,3 +93,19 @@ HL_KERNEL(part) {
     total[all] = sum;
   }
 }
+
+// Copies some tokens of one batch and head, either of which may not exist.
+HL_KERNEL(tokens) {
+  auto [B, T, H] = hl::dims("B", "T", "H");
+  auto x = hl::input("x", hl::f16, {B, T, H, 16}, hl::strided);
+  auto batch = hl::scalar("batch", hl::i64), head = hl::scalar("head", hl::i64);
+  auto begin = hl::maximum(hl::scalar("begin", hl::i32).to(hl::i64), 0);
+  auto length = hl::scalar("length", hl::i32);
+  auto y = hl::output("y", hl::f16, {B, T, H, 16});
+  auto total = hl::output("total", hl::f32, {16});
+  for ([[maybe_unused]] auto once : hl::grid(1)) {
+    auto tile = x.narrow(1, begin, length)[batch, hl::slice(0, 8), head, all];
+    y.narrow(1, begin, length)[batch, hl::slice(0, 8), head, all] = tile;
+    total[all] = hl::sum(tile.to(hl::f32), 0);
+  }
+}
