@@ -2,6 +2,7 @@
 
 #include "runtime/error.h"
 
+#include <atomic>
 #include <dlfcn.h>
 
 namespace tilec::cuda {
@@ -17,19 +18,39 @@ void *findFunction(const char *name) {
   return function;
 }
 
-void fail(std::string_view action, int status) {
+void fail(std::string_view action, int status, std::string_view advice) {
   const auto describe = [&](const char *function) -> std::string {
     const char *text = nullptr;
     Function<int, const char **>(function).unchecked(status, &text);
     return text ? text : "error " + std::to_string(status);
   };
   throw Error(std::string(action) + " failed: " + describe("cuGetErrorString") + " (" +
-              describe("cuGetErrorName") + ")");
+              describe("cuGetErrorName") + ")" + std::string(advice));
+}
+
+std::string spellVersion(int version) {
+  return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
+}
+
+int supportedVersion() {
+  int version = 0;
+  Function<int *>{"cuDriverGetVersion"}(&version);
+  if (version < 12000)
+    throw Error("the NVIDIA driver is too old: it is for CUDA " + spellVersion(version) +
+                ", and tilec needs driver 580 or later, or 525 for cubins from CUDA 12's ptxas");
+  return version;
 }
 
 const Driver &Driver::get() {
-  static const Driver driver;
-  return driver;
+  // The guard of a plain static would stay locked in a child that is forked while it is held.
+  static std::atomic<const Driver *> shared = nullptr;
+  if (const Driver *found = shared)
+    return *found;
+  // An old driver lacks some of the functions, and its version says more than their names.
+  supportedVersion();
+  auto opened = std::make_unique<const Driver>();
+  const Driver *first = nullptr;
+  return shared.compare_exchange_strong(first, opened.get()) ? *opened.release() : *first;
 }
 
 std::shared_ptr<void> own(Handle handle, const Function<Handle> &destroy) {

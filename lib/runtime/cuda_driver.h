@@ -44,8 +44,11 @@ struct LaunchConfig {
 
 /// Throws Error if there is no driver, or it lacks the function.
 void *findFunction(const char *name);
-/// Throws Error: "ACTION failed: the driver's description (CUDA_ERROR_NAME)".
-[[noreturn]] void fail(std::string_view action, int status);
+/// Throws Error: "ACTION failed: the driver's description (CUDA_ERROR_NAME)", and then `advice`.
+[[noreturn]] void fail(std::string_view action, int status, std::string_view advice = {});
+/// The CUDA version of the driver: 12030 for 12.3. Throws Error if there is none, or it is too old.
+int supportedVersion();
+std::string spellVersion(int version);
 
 template <typename... Arguments>
 class Function {
@@ -64,11 +67,10 @@ public:
 };
 
 struct Driver {
-  /// Throws Error if there is no driver.
+  /// Throws Error if there is no driver, or it is too old.
   static const Driver &get();
 
   Function<unsigned> init{"cuInit"};
-  Function<int *> driverVersion{"cuDriverGetVersion"};
   Function<int *> deviceCount{"cuDeviceGetCount"};
   Function<int *, int> deviceGet{"cuDeviceGet"};
   Function<char *, int, int> deviceGetName{"cuDeviceGetName"};

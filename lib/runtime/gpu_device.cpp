@@ -30,14 +30,28 @@ bool isWholeElf(const std::string &image) {
          holds(header.e_phoff, header.e_phnum, header.e_phentsize);
 }
 
-/// Drivers up to CUDA 13.1 set a bit in the map of a tensor under 128 KiB that makes TMA fault now
-/// and then on Blackwell.
-void mendSmallTensorMap(const TiledTensor &tensor, EncodedTensorMap &map, int driverVersion) {
-  uint64_t bytes = tensor.extents[0] * tensor.elementBytes;
+bool isDense(const TiledTensor &tensor) {
+  uint64_t bytes = tensor.elementBytes;
   for (uint32_t axis = 1; axis < tensor.rank; ++axis)
-    bytes += (tensor.extents[axis] - 1) * tensor.strides[axis - 1];
-  if (driverVersion <= 13010 && bytes < 128 * 1024)
+    if (tensor.strides[axis - 1] != (bytes *= tensor.extents[axis - 1]))
+      return false;
+  return true;
+}
+
+/// On Blackwell, bit 85 makes TMA fault now and then if the map has gaps or overlaps itself, and
+/// its allocation is under 128 KiB. NVIDIA's release notes still list this for driver 610, and say
+/// to clear the bit. The tensor stands for its allocation here, since it may be all that a pool has
+/// left.
+void mendBlackwellTensorMap(const TiledTensor &tensor, EncodedTensorMap &map) {
+  if (tensor.tensorBytes < size_t{128} * 1024 && !isDense(tensor))
     map.words[1] &= ~(uint64_t{1} << 21);
+}
+
+/// If the stream is not valid, the work that is put on it next will say so.
+bool isCapturing(void *stream) {
+  int status = 0;
+  cuda::Driver::get().isCapturing.unchecked(stream, &status);
+  return status != 0;
 }
 
 struct Capability {
@@ -78,13 +92,18 @@ class GpuModule final : public Module {
 public:
   GpuModule(Handle context, const std::string &image, const std::string &cubin,
             const Variant &variant, int driverVersion)
-      : context(context), launches(variant.launches), mayOverlap(driverVersion >= 12030) {
+      : context(context), launches(variant.launches) {
     if (!isWholeElf(image))
       throw Error("cannot load " + cubin + ": it is truncated or not a cubin");
     const ContextScope scope(context);
     Handle handle = nullptr;
+    // The driver's own error for a cubin that is too new calls it invalid.
     if (const int status = driver.moduleLoadData.unchecked(&handle, image.data()))
-      cuda::fail("loading " + cubin, status);
+      cuda::fail("loading " + cubin, status,
+                 driverVersion >= 13000 ? ""
+                                        : "; a cubin from CUDA 13's ptxas needs driver 580 or "
+                                          "later, and this driver is for CUDA " +
+                                              cuda::spellVersion(driverVersion));
     module = cuda::own(handle, driver.moduleUnload);
     for (const Launch &launch : launches)
       functions.push_back(prepare(launch, cubin));
@@ -93,6 +112,9 @@ public:
   void launch(size_t index, std::array<uint32_t, 3> grid, std::span<void *> parameters,
               std::span<const std::span<std::byte>>, void *stream) const override {
     const Launch &launch = launches[index];
+    const ContextScope scope(context);
+    // In a graph, plain edges are already tight, and a programmatic one delays a launch that
+    // follows another library's kernel.
     static constexpr cuda::LaunchAttribute overlap{cuda::LaunchAttribute::programmaticSerialization,
                                                    {1}};
     const cuda::LaunchConfig config{.grid = grid,
@@ -100,8 +122,7 @@ public:
                                     .sharedBytes = static_cast<unsigned>(launch.sharedBytes),
                                     .stream = stream,
                                     .attributes = &overlap,
-                                    .attributeCount = launch.overlaps && mayOverlap};
-    const ContextScope scope(context);
+                                    .attributeCount = launch.overlaps && !isCapturing(stream)};
     if (const int status =
             driver.launchKernel.unchecked(&config, functions[index], parameters.data(), nullptr))
       cuda::fail("launching " + launch.entry, status);
@@ -125,8 +146,6 @@ private:
   const cuda::Driver &driver = cuda::Driver::get();
   Handle context;
   std::vector<Launch> launches;
-  /// Before CUDA 12.3, a graph has no edge that could capture an overlap.
-  bool mayOverlap;
   std::shared_ptr<void> module;
   std::vector<Handle> functions;
 };
@@ -152,8 +171,8 @@ public:
     // the memory and streams that the application has made there since.
     if (!context)
       driver.primaryContextRetain(&context, device);
+    isBlackwell = capability.major >= 10;
     reachesHostMemory = attribute(cuda::attributePageableAccess);
-    driver.driverVersion(&driverVersion);
   }
 
   std::string name() const override {
@@ -186,12 +205,10 @@ public:
                                     &address, cuda::pointerDeviceAddress, tensors[i].data()) == 0)
         continue;
       // Memory that a graph allocates is not mapped until the graph runs.
-      int capturing = 0;
-      driver.isCapturing.unchecked(stream, &capturing);
       unsigned type = 0;
       const bool isPlainHostMemory =
           driver.pointerGetAttribute.unchecked(&type, cuda::pointerMemoryType, tensors[i].data());
-      if (!(isPlainHostMemory && (capturing || reachesHostMemory)))
+      if (!(isPlainHostMemory && (isCapturing(stream) || reachesHostMemory)))
         return i;
     }
     return std::nullopt;
@@ -204,7 +221,8 @@ public:
                        tensor.strides.data(), tensor.box.data(), everyElement.data(),
                        /*interleave=*/0, tensor.swizzleCode(), cuda::promoteToL2By128,
                        /*fillWithNan=*/0);
-    mendSmallTensorMap(tensor, map, driverVersion);
+    if (isBlackwell)
+      mendBlackwellTensorMap(tensor, map);
   }
 
   void zero(const Rows &rows, void *stream) const override {
@@ -248,7 +266,8 @@ private:
   Handle context = nullptr;
   int device = 0;
   std::vector<std::string> archs;
-  int driverVersion = 0;
+  int driverVersion = cuda::supportedVersion();
+  bool isBlackwell = false;
   bool reachesHostMemory = false;
 };
 

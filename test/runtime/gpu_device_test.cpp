@@ -146,19 +146,18 @@ TEST_F(Gpu, PassesPointersScalarsThenDynamicSizes) {
   EXPECT_EQ(launches, 1);
 }
 
-TEST_F(Gpu, OverlapsALaunchThatWaitsIfAGraphCouldCaptureThat) {
-  const auto isOverlapped = [&](bool waits, int driverVersion) {
-    fakeCuda.driverVersion = driverVersion;
-    device = Device::open(TILEC_GPU);
+TEST_F(Gpu, OverlapsALaunchThatWaitsUnlessAGraphCapturesIt) {
+  const auto isOverlapped = [&](bool waits, bool captures) {
+    fakeCuda.isCapturing = captures;
     variant.launches[0].overlaps = waits;
     bool overlapped = false;
     fakeCuda.onLaunch = [&](auto &launch) { overlapped = launch.overlaps; };
     load().launch(call.arguments, nullptr);
     return overlapped;
   };
-  EXPECT_TRUE(isOverlapped(true, 12030));
-  EXPECT_FALSE(isOverlapped(true, 12020));
-  EXPECT_FALSE(isOverlapped(false, 12030));
+  EXPECT_FALSE(isOverlapped(true, true));
+  EXPECT_TRUE(isOverlapped(true, false));
+  EXPECT_FALSE(isOverlapped(false, false));
 }
 
 TEST_F(Gpu, PassesScratchStridesThenEachLaunchsTensorMaps) {
@@ -198,21 +197,58 @@ TEST_F(Gpu, PassesScratchStridesThenEachLaunchsTensorMaps) {
             fields({1, 0, 2, &workspace[256], {8}, Numbers(), {8}}));
 }
 
-TEST_F(Gpu, MendsTheMapsOfSmallTensorsOnOldDrivers) {
-  const auto keepsTheBit = [&](int driverVersion, int64_t elements) {
-    fakeCuda.driverVersion = driverVersion;
+TEST_F(Gpu, ClearsBit85ForASmallTensorOnBlackwellUnlessItsMapIsDense) {
+  variant.signature.parameters[0].strided = true;
+  std::vector<float> x(32768);
+  const auto keepsTheBit = [&](int major, int64_t rowStride, const TensorMap &map) {
+    fakeCuda.major = major;
     device = Device::open(TILEC_GPU);
-    variant.launches[0].tensorMaps = {{"x", {constant(elements)}, {constant(1)}, {4}, 0}};
+    variant.arch = device->arch();
+    write("scale." + variant.arch + ".general.cubin", smallestCubin());
+    variant.launches[0].tensorMaps = {map};
+    ScaleCall twoRows(2, 8);
+    const std::array<int64_t, 2> strides{rowStride, 1};
+    twoRows.arguments[0].data = x.data();
+    twoRows.arguments[0].strides = strides.data();
     bool kept = false;
     fakeCuda.onLaunch = [&](auto &launch) {
-      kept = static_cast<uint64_t *>(launch.parameters[5])[1] >> 21 & 1;
+      kept = static_cast<uint64_t *>(launch.parameters[7])[1] >> 21 & 1;
     };
-    load().launch(call.arguments, nullptr);
+    load().launch(twoRows.arguments, nullptr);
     return kept;
   };
-  EXPECT_FALSE(keepsTheBit(13010, 32767));
-  EXPECT_TRUE(keepsTheBit(13010, 32768));
-  EXPECT_TRUE(keepsTheBit(13020, 32767));
+  const TensorMap plain{"x", {size("M"), size("N")}, {size("x.stride0"), constant(1)}, {1, 4}, 0};
+  // This one reaches far past its tensor, as a packed sequence's does.
+  const TensorMap overlapping{"x",
+                              {constant(3), constant(1 << 30), size("N")},
+                              {size("x.stride0"), size("x.stride0"), constant(1)},
+                              {1, 1, 4},
+                              0};
+  for (const int driverVersion : {12080, 13010, 13020, 13030}) {
+    fakeCuda.driverVersion = driverVersion;
+    EXPECT_TRUE(keepsTheBit(10, 8, plain));
+    EXPECT_FALSE(keepsTheBit(10, 8, overlapping));
+    EXPECT_FALSE(keepsTheBit(12, 8, overlapping));
+    EXPECT_TRUE(keepsTheBit(9, 8, overlapping));
+    // With the second row, these span 16 bytes less than 128 KiB, and then all of it.
+    EXPECT_FALSE(keepsTheBit(10, 32756, plain));
+    EXPECT_TRUE(keepsTheBit(10, 32760, plain));
+    EXPECT_TRUE(keepsTheBit(10, 32760, overlapping));
+  }
+}
+
+TEST_F(Gpu, SaysWhichDriverItNeeds) {
+  fakeCuda.driverVersion = 11080;
+  EXPECT_EQ(errorOf([] { Device::open(TILEC_GPU); }),
+            "the NVIDIA driver is too old: it is for CUDA 11.8, and tilec needs driver 580 or "
+            "later, or 525 for cubins from CUDA 12's ptxas");
+  fakeCuda.driverVersion = 12000;
+  device = Device::open(TILEC_GPU);
+  EXPECT_EQ(loadFault(), "no error");
+  fakeCuda.loadStatus = 200;
+  EXPECT_EQ(loadFault(), "loading " + cubin +
+                             " failed: fake failure (FAKE_200); a cubin from CUDA 13's ptxas needs "
+                             "driver 580 or later, and this driver is for CUDA 12.0");
 }
 
 TEST_F(Gpu, ZeroesBeforeTheFirstLaunchUnlessItRefusesTheCall) {
