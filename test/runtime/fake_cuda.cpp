@@ -114,7 +114,9 @@ int cuModuleLoadData(Object **module, const void *) {
 }
 int cuModuleUnload(Object *module) { return destroy(module); }
 int cuModuleGetFunction(Object **function, Object *module, const char *name) {
-  return std::strcmp(name, "scale") == 0 ? answer(function, module) : notFound;
+  // The second is what the compiler calls the launch of a kernel `scale`.
+  const bool exists = std::strcmp(name, "scale") == 0 || std::strcmp(name, "scale_0") == 0;
+  return exists ? answer(function, module) : notFound;
 }
 int cuFuncSetAttribute(Object *function, int attribute, int bytes) {
   return attribute == 8 && bytes <= fakeCuda.sharedBytes ? answer<double>(&function->value, bytes)
