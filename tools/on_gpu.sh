@@ -3,11 +3,11 @@
 # and the last of them fla-core.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-export PYTHONPATH=tools
+export PYTHONPATH=tools:build/python
 
 tools/test.sh
 .venv/bin/python -m random_kernels --count 500 --device both
-python3 -m benchmark --peers no_overlap floor torch_compile --json build/benchmark.json
+python3 -m benchmark --peers floor torch_compile --json build/benchmark.json
 python3 -m benchmark.products --json build/products.json
 python3 -m benchmark.serving
 python3 -m benchmark.delta_rule --json build/delta_rule.json

@@ -9,7 +9,7 @@ from benchmark.ops import OPS, Op, Shape, Tensors
 
 OURS = "tilec"
 # Each is a module of `implementations`.
-PEERS = ("no_overlap", "floor", "submission", "submission_kernel", "fla", "torch_compile")
+PEERS = ("floor", "submission", "submission_kernel", "fla", "torch_compile")
 
 
 @dataclass(frozen=True)

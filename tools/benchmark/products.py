@@ -5,6 +5,7 @@ It exits with 1 if one of ours is out of tolerance.
 
 import argparse
 import json
+import shutil
 import sys
 import tempfile
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import numpy as np
+import tilec
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
@@ -20,7 +21,6 @@ from torch.nn.functional import scaled_dot_product_attention
 from benchmark import triton_products
 from benchmark.card import describe_card
 from benchmark.compiler import KERNELS
-from benchmark.launching import bind_kernel, compile_kernel
 from benchmark.timing import time_microseconds
 
 # Relative to an element's own size plus its row's root mean square. Rounding attention's weights to
@@ -34,9 +34,10 @@ Run = Callable[[], torch.Tensor]
 class Product:
     example: str
     sizes: dict[str, int]
+    # The sizes that the kernel cannot leave dynamic.
+    required: list[str]
     flops: float
-    inputs: list[torch.Tensor]
-    scalars: list[np.generic]
+    arguments: list[object]
     expected: torch.Tensor
     peers: dict[str, Run]
 
@@ -52,7 +53,7 @@ def matmul(size: int = 4096) -> Product:
         "Triton": partial(triton_products.matmul, a, b),
     }
     sizes = dict.fromkeys("MNK", size)
-    return Product("matmul", sizes, 2 * size**3, [a, b], [], a.double() @ b.double(), peers)
+    return Product("matmul", sizes, [], 2 * size**3, [a, b], a.double() @ b.double(), peers)
 
 
 def _attend(backend: SDPBackend, *inputs: torch.Tensor) -> torch.Tensor:
@@ -67,10 +68,10 @@ def attention(heads: int = 4 * 32, length: int = 4096, width: int = 128) -> Prod
     return Product(
         "attention",
         {"H": heads, "S": length, "D": width},
+        ["D"],
         # Two products, each of which needs half of its square.
         2 * heads * length**2 * width,
-        inputs,
-        [np.float32(width**-0.5)],
+        [*inputs, width**-0.5],
         torch.cat([_attend(SDPBackend.MATH, *group) for group in groups]),
         {
             "cuDNN": partial(_attend, SDPBackend.CUDNN_ATTENTION, *inputs),
@@ -79,15 +80,15 @@ def attention(heads: int = 4 * 32, length: int = 4096, width: int = 128) -> Prod
     )
 
 
-def launcher(build: Path, folder: Path, product: Product) -> Run:
-    output = torch.full_like(product.expected, torch.nan, dtype=torch.bfloat16)
-    launch = bind_kernel(build, folder, [*product.inputs, *product.scalars, output])
-
-    def run() -> torch.Tensor:
-        launch()
-        return output
-
-    return run
+def our_runs(product: Product, folder: Path) -> dict[str, Run]:
+    """Called from Python: as a new kernel is, with no sizes fixed and no table, and as tuned."""
+    source = KERNELS / "examples" / f"{product.example}.cpp"
+    required = {name: product.sizes[name] for name in product.required}
+    kernels = {
+        "tilec, untuned": tilec.compile(shutil.copy(source, folder), set=required),
+        "tilec, tuned": tilec.compile(source, set=product.sizes),
+    }
+    return {name: partial(kernel, *product.arguments) for name, kernel in kernels.items()}
 
 
 def tolerance_used(actual: torch.Tensor, expected: torch.Tensor) -> float:
@@ -107,7 +108,6 @@ def measure(product: Product, run: Run) -> dict[str, float]:
 
 def main() -> int:
     parser = argparse.ArgumentParser("python3 -m benchmark.products", description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path("build"), metavar="DIR")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
     arguments = parser.parse_args()
 
@@ -118,9 +118,7 @@ def main() -> int:
     for product in (matmul(), attention()):
         settings = ",".join(f"{name}={size}" for name, size in product.sizes.items())
         with tempfile.TemporaryDirectory(prefix="tilec-benchmark-") as folder:
-            source = KERNELS / "examples" / f"{product.example}.cpp"
-            compile_kernel(arguments.build, source, settings, card["arch"], Path(folder))
-            runs = {"tilec": launcher(arguments.build, Path(folder), product), **product.peers}
+            runs = our_runs(product, Path(folder)) | product.peers
         results[product.example] = {name: measure(product, run) for name, run in runs.items()}
         for name, each in results[product.example].items():
             print(
@@ -130,7 +128,8 @@ def main() -> int:
     if arguments.json:
         document = {"format": "tilec-product-benchmark", "version": 1, "card": card, **results}
         arguments.json.write_text(json.dumps(document, indent=2) + "\n")
-    return int(any(each["tilec"]["tolerance_used"] > 1 for each in results.values()))
+    ours = [x for each in results.values() for name, x in each.items() if name.startswith("tilec")]
+    return int(any(each["tolerance_used"] > 1 for each in ours))
 
 
 if __name__ == "__main__":

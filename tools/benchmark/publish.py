@@ -11,7 +11,6 @@ DOCS = Path(__file__).resolve().parents[2] / "docs"
 # Each implementation's title, and its colour if it is in the chart.
 COLUMNS = {
     "tilec": ("tilec", "#d55e00"),
-    "no_overlap": ("no overlap", ""),
     "floor": ("floor", ""),
     "submission": ("Helion", "#0072b2"),
     "submission_kernel": ("Helion kernel", "#56b4e9"),

@@ -142,7 +142,6 @@ class Runner:
         submissions = self.folders.submissions
         is_submitted = bool(submissions and (submissions / f"{case.op_name}.py").exists())
         has_op = {
-            "no_overlap": case in self.report.resources,
             "floor": not self.check_only,
             "submission": is_submitted,
             # Past one chunk, the solution to this op is PyTorch alone.
@@ -160,7 +159,7 @@ class Runner:
                 for case in self.report.cases
                 if case.op_name == op_name and self._applies(name, case)
             ]
-            if name in (OURS, "no_overlap", "floor"):
+            if name in (OURS, "floor"):
                 count = min(1, len(cases))
             elif (name, op_name) in SLOW_TO_COMPILE:
                 count = len(cases)

@@ -1,4 +1,4 @@
-"""Times GPU work with a cold L2 cache."""
+"""Times GPU work with a cold L2 cache, by the method of GPU MODE's Helion Kernel Challenge."""
 
 import statistics
 from collections.abc import Callable
@@ -6,39 +6,45 @@ from collections.abc import Callable
 import torch
 
 FLUSH_BYTES = 256 << 20
-PAIRS_PER_GRAPH = 50
-REPLAYS = 9
+GRAPH_MICROSECONDS = 25_000
+REPLAYS = 10
 
 
 def time_microseconds(work: Callable[[], object]) -> float:
     """A CUDA graph of (zero 256 MB, work) pairs, less a graph of the zeroing alone.
 
-    `work` must queue itself on PyTorch's current stream, which differs from call to call.
+    `work` must queue itself on PyTorch's current stream, which differs from call to call. As in the
+    contest, all of it runs on a side stream, and the mean includes the replay that uploads a graph.
     """
-    # Anything that compiles or loads on its first call must not do so inside a capture.
-    work()
-    buffer = torch.empty(FLUSH_BYTES // 4, dtype=torch.int32, device="cuda")
+    buffer = torch.empty(FLUSH_BYTES // 8, dtype=torch.int64, device="cuda")
 
-    def capture(after_flush: Callable[[], object]) -> torch.cuda.CUDAGraph:
+    def repeat(count: int, after_flush: Callable[[], object]) -> None:
+        for _ in range(count):
+            buffer.zero_()
+            after_flush()
+
+    def capture(count: int, after_flush: Callable[[], object]) -> torch.cuda.CUDAGraph:
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
-            for _ in range(PAIRS_PER_GRAPH):
-                buffer.zero_()
-                after_flush()
-        # A graph's first replay also uploads it.
-        graph.replay()
+            repeat(count, after_flush)
         return graph
 
-    flushes, pairs = capture(lambda: None), capture(work)
-    # The two graphs alternate, so that a drifting clock affects both alike.
-    differences = [_replay(pairs) - _replay(flushes) for _ in range(REPLAYS)]
-    return statistics.median(differences) / PAIRS_PER_GRAPH
+    # The side stream waits for no other, and the caller's inputs may still be in the making.
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        # Anything that compiles or loads on its first call must not do so inside a capture.
+        repeat(1, work)
+        count = max(10, int(5 * GRAPH_MICROSECONDS / _elapsed(lambda: repeat(5, work))))
+        pairs, flushes = capture(count, work), capture(count, lambda: None)
+        # The two graphs alternate, so that a drifting clock affects both alike.
+        replays = [(_elapsed(flushes.replay), _elapsed(pairs.replay)) for _ in range(REPLAYS)]
+    return statistics.mean(both - alone for alone, both in replays) / count
 
 
-def _replay(graph: torch.cuda.CUDAGraph) -> float:
+def _elapsed(enqueue: Callable[[], object]) -> float:
     start, stop = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
     start.record()
-    graph.replay()
+    enqueue()
     stop.record()
     stop.synchronize()
     return 1000 * float(start.elapsed_time(stop))
