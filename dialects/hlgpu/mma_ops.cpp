@@ -71,9 +71,12 @@ LogicalResult MmaOp::verify() {
   RankedTensorType lhs = getLeft().type(), rhs = getRight().type();
   if (getEngine() == hl::Engine::Fma && !lhs.getElementType().isF32())
     return emitOpError("needs f32 operands for fma");
+  layout::MmaShape shape = getMmaShape();
+  if (getStart() &&
+      (getEngine() != hl::Engine::Wgmma || getStart() % shape.step() || getStart() >= getDepth()))
+    return emitOpError("can start only a wgmma late, and only at a whole step below its depth");
   if (!hasLayout(getType()))
     return success();
-  layout::MmaShape shape = getMmaShape();
   Layout acc = layoutOf(getType());
   if (!shape.acceptsAccumulator(acc) ||
       (!getLeft().isBuffer() && lhs != withLayout(lhs, shape.lhs(acc))) ||

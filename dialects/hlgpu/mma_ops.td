@@ -29,7 +29,8 @@ def HLGPU_MmaOp : HLGPU_ProductOp<"mma", [AlwaysSpeculatableImplTrait,
     accumulator's layout decide the operands' layouts.
 
     `wgmma` and `tcgen05` take the right operand, and may take the left, from a slot of a buffer that
-    holds it or its transpose. They only start the product: see `hlgpu.mma_wait`.
+    holds it or its transpose. They only start the product: see `hlgpu.mma_wait`. A `wgmma` may also
+    leave out what comes before `start` along the contracted axis, so that several share one product.
 
     ```mlir
     %sum = hlgpu.mma sync [%a], [%b], %acc depth 100
@@ -40,10 +41,11 @@ def HLGPU_MmaOp : HLGPU_ProductOp<"mma", [AlwaysSpeculatableImplTrait,
   }];
   let arguments = !con((ins HL_Engine:$engine, Variadic<HLGPU_Factor>:$lhs,
                             Variadic<HLGPU_Factor>:$rhs, 2DTensorOf<[F32]>:$acc, I64Attr:$depth),
-                       factorOptions);
+                       factorOptions, (ins DefaultValuedAttr<I64Attr, "0">:$start));
   let results = (outs 2DTensorOf<[F32]>:$result);
   let assemblyFormat = "$engine" # factorFormat # [{
-    $acc `depth` $depth attr-dict `:` `[` type($lhs) `]` `,` `[` type($rhs) `]` `->` type($result)
+    $acc (`start` $start^)? `depth` $depth attr-dict
+    `:` `[` type($lhs) `]` `,` `[` type($rhs) `]` `->` type($result)
   }];
 }
 

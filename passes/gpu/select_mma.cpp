@@ -11,6 +11,9 @@ namespace tilec {
 using hl::Engine;
 using hl::Precision;
 
+/// `wgmma` keeps 14 bits of a sum of fp8 products, so no such sum has more terms than this.
+constexpr int64_t mostFp8Products = 128;
+
 /// A transposed operand is split as it lies in memory, where threads can take whole vectors of it.
 static std::pair<Value, Value> split(ImplicitLocOpBuilder &b, Value tile, Type term) {
   RankedTensorType type = hl::tileTypeOf(tile).clone(term);
@@ -59,7 +62,7 @@ static void report(hl::DotOp dot, const EngineChoice &choice, const Target &targ
 
 static Value lowerDot(hl::DotOp dot, int64_t depth, Engine engine) {
   ImplicitLocOpBuilder b(dot.getLoc(), dot);
-  auto mma = [&](ValueRange lhs, ValueRange rhs, Value acc) -> Value {
+  auto mma = [&](ValueRange lhs, ValueRange rhs, Value acc) {
     return hlgpu::MmaOp::create(b, acc.getType(), engine, lhs, rhs, acc, depth, nullptr, nullptr);
   };
   Value lhs = dot.getLhs(), rhs = dot.getRhs();
@@ -74,13 +77,21 @@ static Value lowerDot(hl::DotOp dot, int64_t depth, Engine engine) {
   // Tensor cores truncate as they accumulate. Over a long loop that would cost more than a split
   // gains, and wgmma keeps fewer bits still of fp8 products. So these start from zero, and are
   // added with rounding.
-  auto addRounding = [&](ValueRange lefts, ValueRange rights) -> Value {
+  auto fromZero = [&](ValueRange lefts, ValueRange rights) {
     Value zero =
         hl::SplatOp::create(b, dot.getType(), arith::ConstantOp::create(b, b.getF32FloatAttr(0)));
-    return arith::AddFOp::create(b, dot.getAcc(), mma(lefts, rights, zero));
+    return mma(lefts, rights, zero);
   };
-  if (engine == Engine::Wgmma && hl::isFp8(termType(dot)))
-    return addRounding(lhs, rhs);
+  if (engine == Engine::Wgmma && hl::isFp8(termType(dot))) {
+    Value total = dot.getAcc();
+    for (int64_t start = 0; start < depth; start += mostFp8Products) {
+      hlgpu::MmaOp part = fromZero(lhs, rhs);
+      part.setStart(start);
+      part.setDepth(std::min(depth, start + mostFp8Products));
+      total = arith::AddFOp::create(b, total, part);
+    }
+    return total;
+  }
   if (!isF32)
     return mma(lhs, rhs, dot.getAcc());
   if (dot.getPrecision() == Precision::Tf32) {
@@ -93,7 +104,7 @@ static Value lowerDot(hl::DotOp dot, int64_t depth, Engine engine) {
   SmallVector<Value> lefts{leftLow, leftHigh, leftHigh}, rights{rightHigh, rightLow, rightHigh};
   if (dot.getPrecision() == Precision::Bf16x3)
     return mma(lefts, rights, dot.getAcc());
-  return addRounding(lefts, rights);
+  return arith::AddFOp::create(b, dot.getAcc(), fromZero(lefts, rights));
 }
 
 namespace {

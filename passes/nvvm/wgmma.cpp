@@ -34,7 +34,7 @@ void emitWgmma(Emitter &e, hlgpu::MmaOp op) {
   block << "{\n\t.reg .b32 low;\n\t.reg .b64 left, right;\n\twgmma.fence.sync.aligned;\n\t";
   uint32_t width = columnsAtOnce(op);
   StringRef type = operandType(left.type().getElementType());
-  for (uint32_t k = 0; k < op.getDepth(); k += shape.step()) {
+  for (uint32_t k = op.getStart(); k < op.getDepth(); k += shape.step()) {
     for (size_t term = 0; term < rhs.size(); ++term) {
       for (auto [row, column] : acc.parts(64, width)) {
         if (left.isBuffer())
@@ -49,7 +49,7 @@ void emitWgmma(Emitter &e, hlgpu::MmaOp op) {
           block << "left";
         else
           block << lhs[term].leftWords(e, row, k);
-        block << ", right, " << (fromZero && !k && !term ? "0" : "1") << ", 1, 1";
+        block << ", right, " << (fromZero && k == op.getStart() && !term ? "0" : "1") << ", 1, 1";
         for (const hlgpu::Factor &factor : {left, right})
           if (shape.elementBytes == 2 && factor.isBuffer())
             block << (factor.isKMajor() ? ", 0" : ", 1");

@@ -5,7 +5,7 @@ import random
 
 import numpy as np
 import pytest
-from execution.devices import ENGINES, PLAIN, SHIPPED, Device, source_flags, tilec
+from execution.devices import ENGINES, KERNELS, PLAIN, SHIPPED, Device, source_flags, tilec
 from execution.formats import normal, whole
 from execution.test_dots import ACCURACY
 
@@ -131,6 +131,26 @@ def test_fp8(native, dtype, indexing):
     assert ("kind::f8f6f4" if native.arch == "sm_100a" else f".{dtype}.{dtype}") in kernel.ptx
     a, b = whole(100, 96), whole(96, 48)
     kernel.check({"a": a, "b": b}, {"c": a @ b})
+
+
+@pytest.mark.parametrize("indexing", ["pointer", "tensor_descriptor"])
+def test_a_deep_fp8_dot_is_as_precise_as_a_shallow_one(native, indexing):
+    # After a product of 2^16, a sum of 14 bits drops every product of 1.
+    kernel = load(native, "dots:single", {"indexing": indexing}, dtype="e4m3", M=64, N=32, K=1000)
+    a, b = np.zeros((64, 1000)), np.ones((1000, 32))
+    a[:, 0], b[0], a[:, 128:] = 256, 256, whole(64, 1000 - 128, bound=1)
+    kernel.check({"a": a, "b": b}, {"c": a @ b})
+
+
+@pytest.mark.parametrize("dtype", ["e4m3", "e5m2"])
+def test_the_emulator_has_an_h100s_fp8_sums(tmp_path, dtype):
+    # The file holds operands of every size, subnormal ones included, and what an H100 made of them.
+    measured = np.load(KERNELS / "fp8_sums_on_h100.npz")
+    emulator = Device("emulator", "sm_90a", tmp_path)
+    kernel = load(emulator, "dots:single", {}, dtype=dtype, M=64, N=32, K=128)
+    a, b, c = (measured[f"{dtype}_{name}"] for name in "abc")
+    assert (c != (a.astype(float) @ b).astype("f")).mean() > 0.5
+    kernel.check({"a": a, "b": b}, {"c": c})
 
 
 @pytest.mark.parametrize("warps", [4, 8])

@@ -41,4 +41,10 @@ inline float matrixElement(uint32_t word, FloatFormat format, unsigned index = 0
 void multiplyAccumulate(float *d, const float *a, const float *b, unsigned m, unsigned n,
                         unsigned k);
 
+/// The same for fp8 operands, bit for bit as an H100's `wgmma` has it. The products and d are cut
+/// to 13 bits below the largest exponent among them and added, and the sum is cut to 14 bits. A
+/// product's exponent is the sum of its factors' stored ones, and every cut is towards zero.
+void multiplyAccumulateInShortSums(float *d, const float *a, FloatFormat aFormat, const float *b,
+                                   FloatFormat bFormat, unsigned m, unsigned n);
+
 } // namespace tilec::emulator

@@ -65,7 +65,11 @@ public:
       gatherAccumulator(warp, d, sums.data());
     else
       std::fill_n(sums.begin(), rowsPerWarp * n, 0);
-    multiplyAccumulate(sums.data(), left.data(), right.data(), rowsPerWarp, n, k);
+    if (aFormat.bits() == 8)
+      multiplyAccumulateInShortSums(sums.data(), left.data(), aFormat, right.data(), bFormat,
+                                    rowsPerWarp, n);
+    else
+      multiplyAccumulate(sums.data(), left.data(), right.data(), rowsPerWarp, n, k);
     scatterAccumulator(warp, d, sums.data());
     warp.deferResults(Mmas);
   }

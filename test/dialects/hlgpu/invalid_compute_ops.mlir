@@ -94,6 +94,12 @@
 
 // -----
 
+%a, %c = builtin.unrealized_conversion_cast to tensor<32x32xf16>, tensor<32x32xf32>
+// expected-error @+1 {{can start only a wgmma late, and only at a whole step below its depth}}
+%r = hlgpu.mma sync [%a], [%a], %c start 16 depth 32 : [tensor<32x32xf16>], [tensor<32x32xf16>] -> tensor<32x32xf32>
+
+// -----
+
 %a = builtin.unrealized_conversion_cast to tensor<8x8xf16>
 %b = builtin.unrealized_conversion_cast to tensor<8x8xf16>
 %c = builtin.unrealized_conversion_cast to tensor<8x8xf32>

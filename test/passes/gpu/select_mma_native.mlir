@@ -25,6 +25,15 @@ hl.kernel @engines version 1 {
     // CHECK: %[[PRODUCT:.*]] = hlgpu.mma wgmma{{.*}}xf8E4M3FN>
     // CHECK: arith.addf %{{.*}}, %[[PRODUCT]]
     %bytes = hl.dot %e, %e, %s extent %n : !bytes, !bytes -> !single
+    %deep, %wideBytes = builtin.unrealized_conversion_cast to tensor<64x512xf8E4M3FN>, tensor<512x64xf8E4M3FN>
+    %depth = arith.constant 300 : i64
+    // CHECK: hlgpu.mma wgmma{{.*}}], %{{[0-9]+}} depth 128
+    // CHECK: arith.addf
+    // CHECK: hlgpu.mma wgmma{{.*}} start 128 depth 256
+    // CHECK: arith.addf
+    // CHECK: hlgpu.mma wgmma{{.*}} start 256 depth 300
+    // CHECK: arith.addf
+    %parts = hl.dot %deep, %wideBytes, %s extent %depth : tensor<64x512xf8E4M3FN>, tensor<512x64xf8E4M3FN> -> !single
     // CHECK: hlgpu.mma sync{{.*}}xf16>
     %widened = hl.dot %e, %e, %s extent %n {hl.engine = "sync"} : !bytes, !bytes -> !single
     // CHECK: hlgpu.mma sync
