@@ -12,7 +12,16 @@ build = Path(os.environ.get("TILEC_BUILD", tests.parent / "build")).resolve()
 config.name = "tilec"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".cpp", ".test"]
-config.excludes = ["inputs", "benchmark", "cli", "emulator", "execution", "runtime", "unit"]
+config.excludes = [
+    "inputs",
+    "benchmark",
+    "check",
+    "cli",
+    "emulator",
+    "execution",
+    "runtime",
+    "unit",
+]
 config.test_source_root = str(tests)
 config.test_exec_root = str(build / "test" / "lit")
 

@@ -2,11 +2,14 @@ add_library(tilec_arrays STATIC tilec/array.cpp tilec/npy.cpp)
 target_include_directories(tilec_arrays INTERFACE .)
 target_link_libraries(tilec_arrays PUBLIC tilec_manifest LLVMSupport)
 
-add_executable(tilec
+add_library(tilec_commands STATIC
   tilec/arguments.cpp tilec/bench.cpp tilec/check.cpp tilec/common.cpp
-  tilec/compile.cpp tilec/expectation.cpp tilec/explain.cpp tilec/main.cpp tilec/run.cpp
-  tilec/runner.cpp tilec/tune.cpp)
-target_link_libraries(tilec PRIVATE tilec_arrays tilec_compiler tilec_devices tilec_tuner LLVMSupport)
+  tilec/compile.cpp tilec/expectation.cpp tilec/explain.cpp tilec/run.cpp
+  tilec/runner.cpp tilec/tolerance.cpp tilec/tune.cpp)
+target_link_libraries(tilec_commands PUBLIC tilec_arrays tilec_compiler tilec_devices tilec_tuner)
+
+add_executable(tilec tilec/main.cpp)
+target_link_libraries(tilec PRIVATE tilec_commands)
 target_compile_definitions(tilec PRIVATE TILEC_VERSION="${PROJECT_VERSION}")
 
 add_executable(tile-opt tile-opt.cpp)

@@ -30,26 +30,30 @@ Box Evaluator::boxOf(hl::Access access) const {
 
 void Evaluator::access(hl::Access op) {
   Box box = boxOf(op);
-  Memory &memory = memories.at(hl::argumentOf(op.getTensor()));
+  hl::TensorOp tensor = hl::argumentOf(op.getTensor());
+  Memory &memory = memories.at(tensor);
   Tile loaded = zeros(op->getNumResults() ? box.extents : Shape());
   if (!hl::writes(op)) {
     if (!loaded.data.empty())
       box.forEachElement([&](int64_t element, int64_t lane) {
         loaded.data[lane] = memory.load(element, instance);
       });
-  } else if (mode == Mode::Compute) {
+  } else if (computes) {
     Tile value = crop(hl::tileOf(op), box.extents);
     auto atomic = dyn_cast<hl::AtomicOp>(*op);
     Tile expected =
         atomic && atomic.getExpected() ? crop(atomic.getExpected(), box.extents) : Tile();
-    bool mayCollide = isa<hl::ScatterOp>(*op);
+    bool mayCollide = isa<hl::ScatterOp>(*op) && !variation;
     DenseMap<int64_t, uint64_t> stored;
     box.forEachElement([&](int64_t element, int64_t lane) {
       Number number = value.data[lane];
       if (atomic) {
         auto next = [&](Number old) {
-          return updated(atomic.getUpdate(), memory.dtype, old, number,
-                         expected.data.empty() ? Number() : expected.data[lane]);
+          Number result = updated(atomic.getUpdate(), memory.dtype, old, number,
+                                  expected.data.empty() ? Number() : expected.data[lane]);
+          if (perturbation() && dtypes[memory.dtype].isFloat)
+            result.real = perturbation()->round(memory.dtype, result.real);
+          return result;
         };
         loaded.data[lane] = memory.update(element, next, instance);
         return;
@@ -62,6 +66,8 @@ void Evaluator::access(hl::Access op) {
       memory.store(element, number, instance);
     });
   }
+  if (memory.wasReadUnwritten)
+    unwrittenReads.try_emplace(tensor, op);
   if (op->getNumResults())
     tiles[op->getResult(0)] = std::move(loaded);
 }

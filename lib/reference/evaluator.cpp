@@ -1,5 +1,6 @@
 #include "dialects/hl/access.h"
 #include "reference/interpreter.h"
+#include "reference/reruns.h"
 #include "runtime/text.h"
 
 #include <llvm/ADT/TypeSwitch.h>
@@ -25,7 +26,7 @@ Shape Evaluator::clipped(ValueRange extents, ArrayRef<int64_t> limits) const {
 
 Tile Evaluator::zeros(const Shape &shape) const {
   Tile result{shape, {}};
-  if (mode == Mode::Compute || shape.empty())
+  if (computes || shape.empty())
     result.data.resize(ShapedType::getNumElements(shape));
   return result;
 }
@@ -66,10 +67,15 @@ Tile Evaluator::pointwise(Operation *op) {
   Tile computed = zeros(shape);
   DType dtype = dtypeOf(result);
   Number lanes[3];
+  bool perturbs = perturbation() && perturbation()->affects(result);
   for (auto [lane, number] : llvm::enumerate(computed.data)) {
     for (size_t i = 0; i < operands.size(); ++i)
       lanes[i] = operands[i].data[lane];
-    number = narrowed(dtype, function(lanes));
+    number = function(lanes);
+    if (perturbs)
+      number.real = perturbation()->round(dtype, number.real);
+    else
+      number = narrowed(dtype, number);
   }
   return computed;
 }
@@ -79,14 +85,17 @@ void Evaluator::inlinePtx(hl::InlinePtxOp op) {
   auto inputs = llvm::map_to_vector<0>(op.getInputs(), [&](Value v) { return crop(v, shape); });
   SmallVector<Tile, 0> results(op.getNumResults(), zeros(shape));
   programs.try_emplace(op, op).first->second.run(inputs, results);
-  for (auto [result, computed] : llvm::zip(op.getResults(), results))
+  for (auto [result, computed] : llvm::zip(op.getResults(), results)) {
+    if (perturbation())
+      perturbation()->perturbResult(op, dtypeOf(result), computed);
     tiles[result] = std::move(computed);
+  }
 }
 
 void Evaluator::print(hl::PrintOp op) {
   Shape shape = clipped(op.getExtents(), hl::tileTypeOf(op.getValues()[0]).getShape());
   auto values = llvm::map_to_vector<0>(op.getValues(), [&](Value v) { return crop(v, shape); });
-  for (size_t lane = 0; mode == Mode::Compute && lane < values[0].data.size(); ++lane) {
+  for (size_t lane = 0; computes && !variation && lane < values[0].data.size(); ++lane) {
     llvm::outs() << op.getLabel();
     if (!shape.empty())
       llvm::outs() << bracketed(delinearize(lane, computeSuffixProduct(shape)));
@@ -153,7 +162,7 @@ void Evaluator::loop(hl::LoopOp op) {
   for (bool more = *llvm::min_element(counts) > 0; more;) {
     if (!conditions.empty()) {
       // A condition may depend on tiles, which counting does not compute.
-      if (!integer((*conditions.begin()).getCondition()) || (mode == Mode::CountOnly && ids[0]))
+      if (!integer((*conditions.begin()).getCondition()) || (!computes && ids[0]))
         break;
       current = op;
       if (ids[0] == maxWhileTrips)
@@ -177,16 +186,31 @@ void Evaluator::loop(hl::LoopOp op) {
   assign(op.getResults(), op.getCarried());
 }
 
+void Evaluator::declare(hl::TensorOp tensor) {
+  const tilec_argument *argument = nullptr;
+  if (tensor.getRole() != hl::Role::Scratch)
+    argument = std::exchange(arguments, arguments.subspan(1)).data();
+  Memory &memory =
+      memories.try_emplace(tensor, tensor, integers(tensor.getSizes()), argument).first->second;
+  if (!computes || tensor.getRole() == hl::Role::Input)
+    return;
+  if (tensor.getZeroed())
+    memory.fill({});
+  if (!variation)
+    memory.keepHistory();
+  else if (variation->refilled == tensor)
+    memory.fill(variation->filling);
+}
+
+void Evaluator::runKernel(hl::KernelOp kernel) {
+  for (Operation &op : *kernel.getBody())
+    run(&op);
+}
+
 void Evaluator::run(Operation *op) {
   current = op;
   llvm::TypeSwitch<Operation *>(op)
-      .Case([&](hl::TensorOp tensor) {
-        const tilec_argument *argument = nullptr;
-        if (tensor.getRole() != hl::Role::Scratch)
-          argument = std::exchange(arguments, arguments.subspan(1)).data();
-        memories.try_emplace(op, tensor, integers(tensor.getSizes()), argument,
-                             mode == Mode::Compute);
-      })
+      .Case([&](hl::TensorOp typed) { declare(typed); })
       .Case([&](hl::Access typed) { access(typed); })
       .Case([&](hl::LoopOp typed) { loop(typed); })
       .Case([&](hl::InlinePtxOp typed) { inlinePtx(typed); })
@@ -224,16 +248,14 @@ LogicalResult Evaluator::guarded(function_ref<void()> action) {
 FailureOr<Evaluation> evaluate(hl::KernelOp kernel, std::span<const tilec_argument> arguments,
                                const Sizes &sizes, Mode mode) {
   Evaluator evaluator(arguments, sizes, mode);
-  if (failed(evaluator.guarded([&] {
-        for (Operation &op : *kernel.getBody())
-          evaluator.run(&op);
-      })))
+  if (failed(mode == Mode::Check ? runWithReruns(kernel, evaluator, arguments, sizes)
+                                 : evaluator.guarded([&] { evaluator.runKernel(kernel); })))
     return failure();
   for (auto tensor : kernel.getOps<hl::TensorOp>())
     if (tensor.getRole() == hl::Role::Output)
       evaluator.evaluation.unwritten[tensor.getName().str()] =
           evaluator.memories.at(tensor).unwritten();
-  return evaluator.evaluation;
+  return std::move(evaluator.evaluation);
 }
 
 FailureOr<std::map<std::string, Sample>> samplesOf(hl::KernelOp kernel, const Sizes &sizes) {

@@ -3,25 +3,46 @@
 #include "reference/evaluator.h"
 #include "reference/inline_ptx.h"
 #include "reference/memory.h"
+#include "reference/perturbation.h"
+
+#include <llvm/ADT/MapVector.h>
 
 namespace tilec::reference {
+
+/// How a rerun departs from the exact evaluation. It prints nothing, and looks for no race.
+struct Variation {
+  std::optional<Perturbation> perturbation = {};
+  /// A tensor that starts with `filling` in every element.
+  Operation *refilled = nullptr;
+  Number filling = {};
+};
 
 /// Runs ops one at a time, keeping each value as a tile.
 class Evaluator {
 public:
-  Evaluator(std::span<const tilec_argument> arguments, const Sizes &sizes, Mode mode)
-      : arguments(arguments), sizes(sizes), mode(mode) {}
+  Evaluator(std::span<const tilec_argument> arguments, const Sizes &sizes, Mode mode,
+            std::optional<Variation> variation = {})
+      : arguments(arguments), sizes(sizes), computes(mode != Mode::CountOnly),
+        variation(std::move(variation)) {}
 
   /// Runs `action`, and turns a fault into an error at the op that was being evaluated.
   LogicalResult guarded(function_ref<void()> action);
-  void run(Operation *op);
+  void runKernel(hl::KernelOp kernel);
   /// Evaluates just what a scalar needs.
   Number demand(Value value);
 
   Evaluation evaluation;
   std::map<Operation *, Memory> memories;
+  /// For each tensor that was read before it was written, the first op to do so.
+  llvm::MapVector<Operation *, Operation *> unwrittenReads;
 
 private:
+  void run(Operation *op);
+  Perturbation *perturbation() {
+    return variation && variation->perturbation ? &*variation->perturbation : nullptr;
+  }
+  /// Rounds a tile of sums to the dtype.
+  void roundSums(DType dtype, Tile &sums);
   const Tile &tile(Value value) const { return tiles.find(value)->second; }
   int64_t integer(Value value) const { return tile(value).data[0].integer; }
   Shape integers(ValueRange values) const;
@@ -35,6 +56,7 @@ private:
   Shape sharedShape(Value like, ValueRange values) const;
 
   // evaluator.cpp
+  void declare(hl::TensorOp tensor);
   Tile compute(Operation *op);
   Tile pointwise(Operation *op);
   void inlinePtx(hl::InlinePtxOp op);
@@ -58,7 +80,8 @@ private:
 
   std::span<const tilec_argument> arguments;
   const Sizes &sizes;
-  Mode mode;
+  bool computes;
+  std::optional<Variation> variation;
   DenseMap<Value, Tile> tiles;
   std::map<Operation *, InlinePtx> programs;
   Operation *current = nullptr;

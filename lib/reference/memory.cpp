@@ -40,9 +40,9 @@ void Box::forEachElement(function_ref<void(int64_t, int64_t)> visit) const {
   forEachPoint(inside, strides, laneStrides, visitIfKept, firstElement, firstLane);
 }
 
-Memory::Memory(hl::TensorOp tensor, const Shape &sizes, const tilec_argument *argument, bool tracks)
+Memory::Memory(hl::TensorOp tensor, const Shape &sizes, const tilec_argument *argument)
     : name(tensor.getName()), dtype(*hl::dtypeOf(tensor.getType().getElementType())), sizes(sizes),
-      zeroed(tensor.getZeroed()) {
+      beginsWritten(tensor.getZeroed() || tensor.getRole() == hl::Role::Inout) {
   // Far more than could be evaluated in any useful time.
   constexpr double mostScratch = 0x1p32;
   double count = 1;
@@ -50,22 +50,22 @@ Memory::Memory(hl::TensorOp tensor, const Shape &sizes, const tilec_argument *ar
     count *= size < 0 ? INFINITY : size;
   if (!argument && !(count <= mostScratch))
     throw Fault{"this scratch has a negative size, or is too large for the reference evaluator"};
-  int64_t elements = count, bytes = dtypes[dtype].bytes;
+  elements = count;
 
   // Unwritten scratch is a NaN, so that a result which depends on it shows that.
   if (!argument)
-    scratch.resize(elements * bytes, std::byte{0xff});
+    scratch.resize(elements * dtypes[dtype].bytes, std::byte{0xff});
   data = argument ? static_cast<std::byte *>(argument->data) : scratch.data();
   if (!tensor.getStrides().empty() && argument->strides)
     strides.assign(argument->strides, argument->strides + argument->rank);
-  if (!tracks || tensor.getRole() == hl::Role::Input)
-    return;
-  history.resize(elements);
-  for (int64_t element = 0; zeroed && element < elements; ++element)
-    std::memset(addressOf(element), 0, bytes);
 }
 
-std::byte *Memory::addressOf(int64_t element) {
+void Memory::fill(Number value) {
+  for (int64_t element = 0; element < elements; ++element)
+    storeNumber(dtype, addressOf(element), value);
+}
+
+std::byte *Memory::addressOf(int64_t element) const {
   int64_t offset = strides.empty() ? element : 0;
   for (size_t dim = strides.size(); dim-- > 0; element /= sizes[dim])
     offset += element % sizes[dim] * strides[dim];
@@ -85,25 +85,30 @@ Number Memory::load(int64_t element, int64_t instance) {
     checkRace(element, history[element].writer, instance);
     if (history[element].reader < firstInstance)
       history[element].reader = instance;
+    wasReadUnwritten |= !isWritten(element);
   }
-  return loadNumber(dtype, addressOf(element));
+  return peek(element);
 }
 
 void Memory::store(int64_t element, Number value, int64_t instance) {
-  checkRace(element, history[element].reader, instance);
-  checkRace(element, std::exchange(history[element].writer, instance), instance);
+  if (!history.empty()) {
+    checkRace(element, history[element].reader, instance);
+    checkRace(element, std::exchange(history[element].writer, instance), instance);
+  }
   storeNumber(dtype, addressOf(element), value);
 }
 
 Number Memory::update(int64_t element, function_ref<Number(Number)> next, int64_t instance) {
   Number old = load(element, instance);
   storeNumber(dtype, addressOf(element), next(old));
+  if (!history.empty() && !isWritten(element))
+    history[element].writer = History::atomics;
   return old;
 }
 
 int64_t Memory::unwritten() const {
   auto isUnwritten = [](History entry) { return entry.writer == History::nobody; };
-  return zeroed ? 0 : llvm::count_if(history, isUnwritten);
+  return beginsWritten ? 0 : llvm::count_if(history, isUnwritten);
 }
 
 } // namespace tilec::reference

@@ -26,12 +26,18 @@ struct Box {
   Tile mask = {};
 };
 
-/// The elements of one tensor, numbered in row-major order. It reports races between the program
-/// instances of a launch.
+/// The elements of one tensor, numbered in row-major order.
 class Memory {
 public:
-  /// Scratch has no `argument`. Without `tracks`, only loads may follow.
-  Memory(hl::TensorOp tensor, const Shape &sizes, const tilec_argument *argument, bool tracks);
+  /// Scratch has no `argument`.
+  Memory(hl::TensorOp tensor, const Shape &sizes, const tilec_argument *argument);
+
+  /// From now on it knows what has been written, and reports races between program instances.
+  void keepHistory() { history.resize(elements); }
+  /// Neither counts as an access.
+  void fill(Number value);
+  Number peek(int64_t element) const { return loadNumber(dtype, addressOf(element)); }
+  int64_t size() const { return elements; }
 
   Number load(int64_t element, int64_t instance);
   void store(int64_t element, Number value, int64_t instance);
@@ -39,21 +45,25 @@ public:
   Number update(int64_t element, function_ref<Number(Number)> next, int64_t instance);
   /// Instances of earlier launches have finished, so they race with nothing.
   void startLaunch(int64_t instance) { firstInstance = instance; }
-  /// How many elements have neither been zeroed nor stored to.
+  /// Whether the element began with a value, or has been given one.
+  bool isWritten(int64_t element) const {
+    return beginsWritten || history[element].writer != History::nobody;
+  }
   int64_t unwritten() const;
 
   std::string name;
   DType dtype;
+  bool wasReadUnwritten = false;
 
 private:
   struct History {
-    static constexpr int64_t nobody = -1;
+    static constexpr int64_t nobody = -2, atomics = -1;
     /// The first in this launch to read or update the element, so that another's store can be told
-    /// apart, and the last to store to it.
+    /// apart, and the last to store to it. Atomics, which race with no other, are one writer.
     int64_t reader = nobody, writer = nobody;
   };
 
-  std::byte *addressOf(int64_t element);
+  std::byte *addressOf(int64_t element) const;
   void checkRace(int64_t element, int64_t other, int64_t instance) const;
 
   Shape sizes;
@@ -61,8 +71,8 @@ private:
   Shape strides;
   std::vector<std::byte> scratch;
   std::byte *data;
-  bool zeroed;
-  /// Empty for an input.
+  int64_t elements;
+  bool beginsWritten;
   std::vector<History> history;
   int64_t firstInstance = 0;
 };

@@ -5,11 +5,15 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace tilec::reference {
 
 enum class Mode {
   Compute,
+  /// Computes, and runs the kernel again to find the `deviations`. A result that depends on
+  /// unwritten memory is an error.
+  Check,
   /// Follows the loops and sizes the tiles, but computes and stores none of them.
   CountOnly,
 };
@@ -17,6 +21,9 @@ enum class Mode {
 struct Evaluation {
   /// For each output, how many elements no store reached.
   std::map<std::string, int64_t> unwritten;
+  /// For each output and inout, how far each element moved under the rounding errors that the
+  /// kernel's dtypes and dots allow. Empty if the kernel could not finish under them.
+  std::map<std::string, std::vector<float>> deviations;
   /// Two for each multiply-add of a dot, on valid lanes.
   double dotFlops = 0;
 };

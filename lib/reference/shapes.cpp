@@ -80,6 +80,15 @@ Tile Evaluator::mask(hl::MaskOp op) {
   return result;
 }
 
+void Evaluator::roundSums(DType dtype, Tile &sums) {
+  for (Number &number : sums.data) {
+    if (perturbation() && dtypes[dtype].isFloat)
+      number.real = perturbation()->round(dtype, number.real);
+    else
+      number = narrowed(dtype, number);
+  }
+}
+
 Tile Evaluator::reduce(hl::ReduceOp op) {
   size_t axis = op.getAxis();
   Shape shape = tile(op.getSource()).shape;
@@ -93,13 +102,14 @@ Tile Evaluator::reduce(hl::ReduceOp op) {
   DType dtype = dtypeOf(op);
   hl::Combiner combiner = op.getCombiner();
   llvm::fill(result.data, identity(combiner, dtype));
+  if (perturbation() && combiner == hl::Combiner::Sum && dtypes[dtype].isFloat)
+    perturbation()->perturbTerms(source);
   if (!source.data.empty())
     forEachPoint(source.shape, strides, source.strides(), [&](int64_t to, int64_t from) {
       result.data[to] =
           combine(combiner, dtypes[dtype].isFloat, result.data[to], source.data[from]);
     });
-  for (Number &number : result.data)
-    number = narrowed(dtype, number);
+  roundSums(dtype, result);
   return result;
 }
 
@@ -145,13 +155,16 @@ Tile Evaluator::dot(hl::DotOp op) {
   Tile lhs = crop(op.getLhs(), {rows, depth}), rhs = crop(op.getRhs(), {depth, columns});
   Tile result = crop(op.getAcc(), {rows, columns});
   evaluation.dotFlops += 2.0 * rows * columns * depth;
+  if (perturbation())
+    perturbation()->perturbLhs(op, lhs);
   for (int64_t i = 0; i < rows && !result.data.empty(); ++i)
     for (int64_t k = 0; k < depth; ++k)
       for (int64_t j = 0; j < columns; ++j)
         result.data[i * columns + j].real +=
             lhs.data[i * depth + k].real * rhs.data[k * columns + j].real;
-  for (Number &number : result.data)
-    number = narrowed(TILEC_F32, number);
+  if (perturbation())
+    perturbation()->perturbSums(depth, result);
+  roundSums(TILEC_F32, result);
   return result;
 }
 

@@ -58,6 +58,53 @@ def test_tolerances_and_seeds(tilec):
     assert first == again != other
 
 
+def check_tolerance(tilec, kernel, settings, status=0, config="{}"):
+    command = f"check tolerances.cpp --kernel {kernel} --arch sm_90a --config '{config}'"
+    return tilec(command + "".join(f" --set {each}" for each in settings.split()), status)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "settings", "fault"),
+    [
+        ("softmax", "", "factor=0"),
+        ("softmax", "", "factor=1.02"),
+        ("rows_of_many_scales", "", "factor=2"),
+        ("causal_mask", "", "least=-1e38"),
+        ("deep_matmul", "dtype=f32", "factor=1.02"),
+        ("deep_matmul", "dtype=bf16", "factor=1.001"),
+        ("deep_matmul", "dtype=e4m3", "factor=1.02"),
+        ("deep_matmul", "dtype=e4m3 positive=true", "factor=1.01"),
+        ("quantised", "", "bias=0.1"),
+    ],
+)
+def test_the_default_tolerance_tells_right_from_wrong(tilec, kernel, settings, fault):
+    config = '{"dot_precision": "tf32"}'
+    right = check_tolerance(tilec, kernel, settings, 0, config)
+    assert ": ok" in right.stdout
+    assert "zeros would have passed" not in right.stderr
+    wrong = check_tolerance(tilec, kernel, f"{settings} {fault}", 1, config)
+    assert "elements are wrong" in wrong.stderr
+
+
+def test_says_when_it_can_tell_nothing(tilec):
+    remark = "'y' is smaller than its tolerance on these inputs, so zeros would have passed"
+    assert remark in check_tolerance(tilec, "only_rounding_error", "").stderr
+
+
+@pytest.mark.parametrize(
+    ("kernel", "faulty", "sound", "tensor"),
+    [
+        ("unwritten_scratch", "update=0", "zeroed=true", "sums"),
+        ("unwritten_scratch", "update=1", "update=2", "sums"),
+        ("unwritten_output", "kept=1", "kept=0", "y"),
+    ],
+)
+def test_a_result_may_not_depend_on_unwritten_memory(tilec, kernel, faulty, sound, tensor):
+    message = rf"tolerances.cpp:\d+: error: this reads '{tensor}' before it is written, and 'y' dep"
+    assert re.search(message, check_tolerance(tilec, kernel, faulty, 1).stderr)
+    assert ": ok" in check_tolerance(tilec, kernel, sound).stdout
+
+
 def test_bench_reports_the_bandwidth_of_its_arguments(tilec):
     process = tilec.start("bench scale.mlir --set M=1024,N=1024")
     report, error = process.communicate()

@@ -20,7 +20,7 @@ int check(const Options &options) {
   std::string subject = describe(program, sizes) + " on ";
   if (options.device == DeviceChoice::Reference) {
     llvm::outs() << subject
-                 << "the reference evaluator alone: ok, with no race and every output finite\n";
+                 << "the reference evaluator alone: ok, with no race and every output a number\n";
     return 0;
   }
 
@@ -33,6 +33,9 @@ int check(const Options &options) {
   } catch (const Error &error) {
     throw Error(subject + ": " + error.what());
   }
+  for (const std::string &name : expectation.unverifiable())
+    llvm::errs() << "tilec: remark: '" << name
+                 << "' is smaller than its tolerance on these inputs, so zeros would have passed\n";
   return 0;
 }
 

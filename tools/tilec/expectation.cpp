@@ -10,50 +10,70 @@ using llvm::formatv;
 
 Expectation::Expectation(const Options &options, Program &program, const Inputs &inputs,
                          const Sizes &sizes, const Build &build)
-    : before(inputs.arguments(program.signature(), sizes, program.samples(sizes))),
-      options(options), signature(program.signature()), expected(before) {
-  reference::Evaluation evaluation =
-      program.evaluate(onHost(expected), build, reference::Mode::Compute);
-  for (auto [parameter, array] : llvm::zip(signature.parameters, expected)) {
+    : before(inputs.arguments(program.signature(), sizes, program.samples(sizes))) {
+  std::vector<Array> after = before;
+  reference::Evaluation evaluation = program.evaluate(onHost(after), build, reference::Mode::Check);
+  for (auto [index, parameter, array] : llvm::enumerate(program.signature().parameters, after)) {
+    if (!parameter.isWritten())
+      continue;
     std::string subject = describe(program, sizes) + ": in '" + parameter.name + "', ";
     if (int64_t count = evaluation.unwritten[parameter.name])
       throw Error(
           formatv("{0}{1} of {2} elements are never written", subject, count, array.size()));
-    for (int64_t i = 0, size = parameter.isWritten() ? array.size() : 0; i < size; ++i)
-      if (!std::isfinite(array.at(i)))
+    for (int64_t i = 0; i < array.size(); ++i)
+      if (std::isnan(array.at(i)))
         throw Error(formatv(
-            "{0}the reference is {1} at element {2}; say what valid inputs are with hl::sample",
-            subject, static_cast<double>(array.at(i)), i));
+            "{0}the reference is NaN at element {1}; say what valid inputs are with hl::sample",
+            subject, i));
+    Tolerance tolerance(array, std::move(evaluation.deviations[parameter.name]), options.atol,
+                        options.rtol);
+    results.push_back({parameter.name, index, std::move(array), std::move(tolerance)});
   }
+}
+
+/// How much of its tolerance an element uses. Only the same infinity matches an infinity.
+static double shareUsed(long double actual, long double expected, double allowed) {
+  if (actual == expected)
+    return 0;
+  return std::isfinite(actual - expected) ? std::abs(actual - expected) / allowed : INFINITY;
 }
 
 double Expectation::compare(const std::vector<Array> &after) const {
   double used = 0;
-  for (auto [parameter, actual, wanted] : llvm::zip(signature.parameters, after, expected)) {
-    if (!parameter.isWritten() || actual.bytes == wanted.bytes)
+  for (const auto &[name, argument, expected, tolerance] : results) {
+    const Array &actual = after[argument];
+    if (actual.bytes == expected.bytes)
       continue;
-    // One unit in the last place of bf16 is 1/128.
-    double usual = !dtypes[actual.dtype].isFloat ? 0 : actual.dtype == TILEC_F32 ? 1e-3 : 1e-2;
-    // That of an 8-bit float is up to 1/8 or 1/4, and a value near a tie may go either way.
-    if (actual.dtype == TILEC_E4M3 || actual.dtype == TILEC_E5M2)
-      usual = actual.dtype == TILEC_E4M3 ? 0.125 : 0.25;
-    double atol = options.atol.value_or(usual), rtol = options.rtol.value_or(usual);
-    int64_t size = actual.size(), wrong = 0, first = 0;
-    for (int64_t i = 0; i < size; ++i) {
-      double error = std::abs(actual.at(i) - wanted.at(i)),
-             allowed = atol + rtol * std::abs(wanted.at(i));
-      if (error <= allowed)
-        used = std::max(used, error > 0 ? error / allowed : 0);
+    int64_t wrong = 0, first = 0;
+    for (int64_t i = 0; i < expected.size(); ++i) {
+      long double wanted = expected.at(i);
+      if (double share = shareUsed(actual.at(i), wanted, tolerance.at(i, wanted)); share <= 1)
+        used = std::max(used, share);
       else if (wrong++ == 0)
         first = i;
     }
-    if (wrong)
-      throw Error(
-          formatv("in '{0}', {1} of {2} elements are wrong; element {3} is {4:E6}, not {5:E6}",
-                  parameter.name, wrong, size, first, static_cast<double>(actual.at(first)),
-                  static_cast<double>(wanted.at(first))));
+    if (double wanted = expected.at(first); wrong)
+      throw Error(formatv("in '{0}', {1} of {2} elements are wrong; element {3} is {4:E6}, not "
+                          "{5:E6} give or take {6:E1}",
+                          name, wrong, expected.size(), first,
+                          static_cast<double>(actual.at(first)), wanted,
+                          std::isinf(wanted) ? 0 : tolerance.at(first, wanted)));
   }
   return used;
+}
+
+std::vector<std::string> Expectation::unverifiable() const {
+  std::vector<std::string> names;
+  for (const Result &result : results) {
+    double used = 0;
+    for (int64_t i = 0; i < result.expected.size() && used <= 1; ++i) {
+      long double wanted = result.expected.at(i);
+      used = std::max(used, shareUsed(0, wanted, result.tolerance.at(i, wanted)));
+    }
+    if (used > 0 && used <= 1)
+      names.push_back(result.name);
+  }
+  return names;
 }
 
 } // namespace tilec::cli
