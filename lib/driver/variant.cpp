@@ -42,7 +42,8 @@ static void addWindow(TensorMap &map, const TensorBox::Window &window, int64_t e
   if (!window.folded.empty()) {
     lastEnd = apply("*", lastEnd, stride);
     for (int64_t dim : llvm::reverse(window.folded)) {
-      lastEnd = apply("+", lastEnd, apply("*", map.extents[dim], map.strides[dim]));
+      Expression lastIndex = apply("-", map.extents[dim], number(1));
+      lastEnd = apply("+", lastEnd, apply("*", lastIndex, map.strides[dim]));
       map.extents.erase(map.extents.begin() + dim);
       map.strides.erase(map.strides.begin() + dim);
       map.box.erase(map.box.begin() + dim);

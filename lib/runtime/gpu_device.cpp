@@ -32,9 +32,11 @@ bool isWholeElf(const std::string &image) {
 
 bool isDense(const TiledTensor &tensor) {
   uint64_t bytes = tensor.elementBytes;
-  for (uint32_t axis = 1; axis < tensor.rank; ++axis)
-    if (tensor.strides[axis - 1] != (bytes *= tensor.extents[axis - 1]))
+  for (uint32_t axis = 1; axis < tensor.rank; ++axis) {
+    bytes *= tensor.extents[axis - 1];
+    if (tensor.strides[axis - 1] != bytes)
       return false;
+  }
   return true;
 }
 

@@ -4,9 +4,10 @@ import json
 
 import numpy as np
 import pytest
-from benchmark.runtime import TilecError
+from benchmark.runtime import Pointer, TilecError
 from execution.devices import Compiled, Device
 from execution.formats import whole
+from execution.memory import HostBuffer
 
 TMA = {"indexing": "tensor_descriptor"}
 LOAD, STORE = ".shared::cta.global.mbarrier", ".global.shared::cta.bulk_group"
@@ -95,6 +96,25 @@ def test_a_packed_tensor_of_rank_4_keeps_its_maps(native):
         expected = {"y": inputs["x"], "total": (x * inside).sum((0, 1, 2))}
         for strides in [(960, 48, 16, 1), (24, 200, 56, 1)]:
             kernel.check(inputs, expected, strides={"x": strides})
+
+
+def test_batches_too_far_apart_for_one_coordinate_use_pointers(tmp_path):
+    kernel = Device("emulator", "sm_90a", tmp_path).load("boxes:tokens", TMA)
+    # The file is sparse. The first stride just suits a map, whose coordinates end at 2^31 vectors.
+    x = np.memmap(tmp_path / "x", np.float16, "w+", shape=2**34 + 64)
+    for stride in (2**34 - 128, 2**34):
+        x[stride : stride + 64] = tokens = whole(64, seed=stride)
+        y, total = HostBuffer(256, 0), HostBuffer(64, 0)
+        kernel.launch(
+            Pointer(x.ctypes.data, (2, 2, 2, 16), "f16", (stride, 32, 16, 1)),
+            *(np.int64(1), np.int64(0), np.int32(0), np.int32(2)),
+            Pointer(y.address, (2, 2, 2, 16), "f16"),
+            Pointer(total.address, (16,), "f32"),
+        )
+        np.testing.assert_array_equal(
+            total.read(0, 64).view(np.float32), tokens[:16] + tokens[32:48]
+        )
+    (tmp_path / "x").unlink()
 
 
 def test_the_emulator_reports_a_map_that_starts_before_its_tensor(tmp_path):
