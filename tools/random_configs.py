@@ -26,7 +26,6 @@ class Subject:
     # The options, and the sizes that a compile must fix.
     fixed: Settings = field(default_factory=dict)
     blocks: Sequence[int] = (8, 16, 24, 32, 64, 128)
-    flags: Sequence[str] = ()
 
 
 EITHER, HALVES = ("false", "true"), ("bf16", "f16")
@@ -62,8 +61,6 @@ SUBJECTS = {
     "gated_delta_rule": Subject(
         {"T": (70, 200, 333), "N": FEW, "HV": (1, 2)},
         DELTA_RULE,
-        # The final state is f32, but is made of products in 16 bits.
-        flags=("--atol=1e-2", "--rtol=1e-2"),
     ),
     "gated_delta_rule_step": Subject({"B": FEW, "N": (3, 5), "HV": (1, 2)}, DELTA_RULE),
     "examples/attention": Subject({"H": (1, 2), "S": RAGGED}, {"D": (32, 64, 128)}),
@@ -111,7 +108,7 @@ def draw_command(seed: int, names: Sequence[str], archs: Sequence[str]) -> list[
     for setting, values in {**subject.sizes, **subject.fixed}.items():
         flag = "--set" if setting in subject.fixed or rng.random() < 0.5 else "--sample"
         command += [flag, f"{setting}={rng.choice(values)}"]
-    return [*command, *subject.flags, "--config", json.dumps(draw_config(rng, subject))]
+    return [*command, "--config", json.dumps(draw_config(rng, subject))]
 
 
 def main() -> int:
