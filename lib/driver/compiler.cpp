@@ -5,6 +5,7 @@
 
 #include "driver/cache.h"
 #include "driver/process.h"
+#include "emulator/fork.h"
 #include "runtime/device.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -22,7 +23,7 @@ using llvm::StringRef;
 using nlohmann::json;
 
 /// The worker prints this and its reply last, after whatever the kernel has printed.
-constexpr StringRef replyLabel = "tilec-worker replies ";
+constexpr const char *replyLabel = "tilec-worker replies ";
 
 /// Paths and messages are any bytes, so they travel as CBOR in hexadecimal digits.
 static std::string pack(const json &message) { return llvm::toHex(json::to_cbor(message)); }
@@ -54,7 +55,7 @@ int workerMain(int argc, char **argv) {
     std::fputs("tilec-worker is run by tilec::compile; use the command tilec instead\n", stderr);
     return 2;
   }
-  std::printf("%s%s\n", replyLabel.data(), pack(serve(unpack(argv[1]))).c_str());
+  std::printf("%s%s\n", replyLabel, pack(serve(unpack(argv[1]))).c_str());
   return 0;
 }
 
@@ -79,12 +80,20 @@ static fs::path fillInWorker(const fs::path &file, const CompileOptions &options
   return reply.at("entry").get<std::string>();
 }
 
+/// A fork in the middle of the search for the CUDA driver makes the child's next `dlopen` crash.
+static std::mutex findingDriver;
+[[maybe_unused]] static const bool isForkSafe = holdAcrossFork<findingDriver>();
+
+static std::vector<std::string> defaultArchs() {
+  std::lock_guard lock(findingDriver);
+  std::vector<std::string> archs = gpuArchs();
+  return archs.empty() ? std::vector<std::string>{"sm_100a"} : archs;
+}
+
 Compiled compile(const fs::path &file, const CompileOptions &given) try {
   CompileOptions options = given;
   if (options.archs.empty())
-    options.archs = gpuArchs();
-  if (options.archs.empty())
-    options.archs = {"sm_100a"};
+    options.archs = defaultArchs();
   if (std::optional<Compiled> found = CacheRequest(file, options).lookUp())
     return *found;
   // In a very small cache, another process may evict the entry before this one has opened it.

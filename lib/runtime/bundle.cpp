@@ -1,17 +1,13 @@
 #include "runtime/bundle.h"
 
+#include "emulator/fork.h"
 #include "runtime/error.h"
-
-#include <mutex>
-#include <pthread.h>
 
 namespace tilec {
 
-/// All bundles share one lock, so that a fork can wait for it: a child that was forked in the
-/// middle of a load could never load anything itself.
+/// All bundles share one lock, so that a fork can wait for it.
 static std::mutex loading;
-[[maybe_unused]] static const int forkHandlers =
-    pthread_atfork([] { loading.lock(); }, [] { loading.unlock(); }, [] { loading.unlock(); });
+[[maybe_unused]] static const bool isForkSafe = holdAcrossFork<loading>();
 
 Bundle::Bundle(Manifest manifest, std::filesystem::path folder,
                std::map<std::string, std::string> files)

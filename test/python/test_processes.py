@@ -139,6 +139,24 @@ def test_a_child_compiles_while_its_parents_thread_does(start, slow_compiler):
     assert process.communicate()[0] == "2\n3\n"
 
 
+def test_a_child_looks_in_the_cache_while_its_parents_thread_does(start):
+    process = start("""
+        def find():
+            return tilec.compile(KERNELS, kernel="count", N=3)
+
+        def keep_finding():
+            while not done.is_set():
+                find()
+
+        find()
+        done = threading.Event()
+        threading.Thread(target=keep_finding).start()
+        print(all(in_child(lambda: find().name == "count") == 1 for _ in range(100)))
+        done.set()
+    """)
+    assert process.communicate()[0] == "True\n"
+
+
 def test_a_child_launches_while_its_parents_thread_does(start):
     process = start("""
         spin = tilec.compile(KERNELS, kernel="spin", arch="sm_80", blocks=1)

@@ -1,19 +1,17 @@
 // atom and red.
+#include "emulator/fork.h"
 #include "emulator/instructions/addressing.h"
 #include "emulator/instructions/lanewise.h"
 
 #include <cstring>
 #include <mutex>
-#include <pthread.h>
 
 namespace tilec::emulator {
 namespace {
 
 /// One lock for all CTAs: atomics are rare, and it serves every width and operation alike.
 std::mutex globalAtomics;
-/// A child that was forked while another thread held the lock could never take it.
-[[maybe_unused]] const int forkHandlers = pthread_atfork(
-    [] { globalAtomics.lock(); }, [] { globalAtomics.unlock(); }, [] { globalAtomics.unlock(); });
+[[maybe_unused]] const bool isForkSafe = holdAcrossFork<globalAtomics>();
 
 struct Update {
   std::string_view operation;
