@@ -16,13 +16,34 @@ using Path = std::filesystem::path;
 using Settings = std::map<std::string, std::string>;
 using tilec::python::Callable;
 
+/// A message may quote a path or a line of source, which can be any bytes.
+static nb::object decoded(const std::string &text) {
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+}
+
+template <typename Exception>
+static nb::object addException(nb::module_ &module, const char *name, nb::handle base) {
+  nb::exception<Exception> type(module, name, base);
+  // The translator that is registered last is tried first.
+  nb::register_exception_translator(
+      [](const std::exception_ptr &thrown, void *type) {
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const Exception &error) {
+          PyErr_SetObject(static_cast<PyObject *>(type), decoded(error.what()).ptr());
+        }
+      },
+      type.ptr());
+  return type;
+}
+
 NB_MODULE(_core, module) {
   // Kernels are kept in caches that last until exit.
   nb::set_leak_warnings(false);
   module.attr("version") = TILEC_VERSION;
 
-  const nb::exception<tilec::Error> error(module, "Error");
-  const nb::exception<tilec::CompileError> compileError(module, "CompileError", error);
+  const nb::object error = addException<tilec::Error>(module, "Error", PyExc_Exception);
+  addException<tilec::CompileError>(module, "CompileError", error);
 
   nb::class_<Callable>(module, "Kernel", nb::is_weak_referenceable())
       .def(nb::init<const Path &, const std::string &, const Settings &>())
@@ -38,7 +59,10 @@ NB_MODULE(_core, module) {
       return tilec::compile(file,
                             {kernel, archs, settings, config, {}, tilec::python::signalRaised});
     });
-    return std::pair(compiled.folder, compiled.remarks);
+    nb::list remarks;
+    for (const std::string &remark : compiled.remarks)
+      remarks.append(decoded(remark));
+    return std::pair(compiled.folder, remarks);
   });
 
   module.def("arch", [](int ordinal) {

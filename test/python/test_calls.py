@@ -1,6 +1,7 @@
 """`tilec.compile` and `tilec.load`, on NumPy's arrays."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -139,6 +140,15 @@ def test_compile_errors_and_remarks(caplog):
         caplog.clear()
         compiled("count", config={"block_sizes": [32, 32]})
         assert "remark: " in caplog.text
+
+
+def test_messages_about_a_path_that_is_not_utf8(tmp_path, caplog):
+    file = tmp_path / os.fsdecode(b"\xff.cpp")
+    with pytest.raises(tilec.CompileError, match=re.escape(r"\xff.cpp: No such file")):
+        tilec.compile(file)
+    shutil.copy(KERNELS, file)
+    tilec.compile(file, kernel="count", N=2, config={"block_sizes": [32, 32]})
+    assert r"\xff.cpp:" in caplog.text
 
 
 def test_a_folder_from_the_command(tmp_path):
