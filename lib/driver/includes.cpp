@@ -67,9 +67,8 @@ static std::optional<std::string> withBackslashes(std::string name, size_t from 
 /// The compiler's own notion of a system header would not do: it covers all that is found through
 /// CPLUS_INCLUDE_PATH or in /usr/local/include.
 static bool isInLibrary(const fs::path &path) {
-  std::string text = (path / "").lexically_normal();
-  return llvm::any_of(std::array{"/usr/include/", "/include/c++/", "/lib/gcc/", "/lib/clang/"},
-                      [&](StringRef part) { return StringRef(text).contains(part); });
+  llvm::Regex library("(^|/sysroot)/usr/include/|/include/c[+][+]/v?[0-9]|/lib(64)?/(gcc|clang)/");
+  return library.match((path / "").lexically_normal().string());
 }
 
 void Includes::addFiles(std::string_view rule) {
