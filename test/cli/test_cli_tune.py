@@ -1,7 +1,10 @@
 """`tilec tune`. The search itself is tested without a GPU, in test/unit."""
 
 import json
+import os
 import re
+import stat
+from pathlib import Path
 
 import pytest
 from execution.memory import gpu_arch
@@ -12,6 +15,47 @@ needs_gpu = pytest.mark.skipif(not gpu_arch(), reason="there is no GPU")
 def test_a_table_with_comments_is_not_rewritten(tilec):
     (tilec.folder / "scale.configs.json").write_text('// Mine.\n{"version": 1, "rows": []}')
     tilec.refuses("tune scale.cpp", "scale.configs.json has comments")
+
+
+def test_a_users_file_is_not_taken_for_the_log(tilec):
+    Path("scale.tuning").write_text("1 warp was slow.\n")
+    tilec.refuses("tune scale.cpp", "scale.tuning is not a log of tilec's")
+
+
+@pytest.fixture
+def fake_gpu(tilec, monkeypatch):
+    """A driver whose kernels do nothing, and a kernel for which that is right."""
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tilec.program().parents[1] / "test/runtime"))
+    Path("idle.cpp").write_text("""
+        #include <tilec/hl.h>
+        HL_KERNEL(scale) {
+          auto x = hl::inout("x", hl::i32, {64});
+          for (auto i : hl::tile(64))
+            x[i] = x[i] | x[i];
+        }""")
+
+
+def test_a_table_keeps_its_notes_its_link_and_its_mode(tilec, fake_gpu):
+    other = {"_why": "measured", "arch": "sm_80", "config": {"_note": [1], "num_warps": 2}}
+    table = {"_comment": "Mine.", "version": 1, "owner": {"team": "a"}, "rows": [other]}
+    Path("shared.json").write_text(json.dumps(table))
+    os.chmod("shared.json", 0o600)
+    os.symlink("shared.json", "idle.configs.json")
+    tilec("tune idle.cpp --budget 0")
+    written = json.loads(Path("shared.json").read_text())
+    assert written["rows"].pop()["arch"] == "sm_90a"
+    assert written == table
+    assert os.readlink("idle.configs.json") == "shared.json"
+    assert stat.S_IMODE(os.stat("shared.json").st_mode) == 0o600
+
+
+def test_a_failure_of_the_machine_is_no_verdict_on_a_config(tilec, fake_gpu):
+    ptxas = Path("toolkit/bin/ptxas")
+    ptxas.parent.mkdir(parents=True)
+    ptxas.write_text("#!/bin/sh\nkill -KILL $$\n")
+    ptxas.chmod(0o755)
+    tilec.refuses("tune idle.cpp --budget 0", "ptxas was stopped by a signal", CUDA_HOME="toolkit")
+    assert "best of 1 configs" in tilec("tune idle.cpp --budget 0").stdout
 
 
 @pytest.mark.parametrize(
