@@ -21,8 +21,8 @@ for source in kernels/*.cpp; do
       2>/dev/null && break
   done
 done
-cp $corpus/compiled/*.ptx test/runtime/version1/*.ptx $corpus/ptx
-cp $corpus/compiled/*.json test/runtime/version1/*.json $corpus/manifest
+cp $corpus/compiled/*.ptx test/execution/stored/packed/*.ptx $corpus/ptx
+cp $corpus/compiled/*.json test/execution/stored/packed/*.json $corpus/manifest
 .venv/bin/python - $corpus <<'PYTHON'
 import json, pathlib, sys
 import numpy as np

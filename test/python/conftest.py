@@ -1,5 +1,6 @@
-"""The package as the build lays it out. Tests of PyTorch, CuPy or a GPU run where there is one."""
+"""The package as the build lays it out. Tests of CuPy or a GPU run where there is one."""
 
+import importlib
 import os
 import sys
 from pathlib import Path
@@ -22,7 +23,7 @@ def environment(tmp_path_factory, monkeypatch):
 
 @pytest.fixture
 def torch():
-    return pytest.importorskip("torch")
+    return importlib.import_module("torch")
 
 
 @pytest.fixture(params=["cpu", "cuda"])
@@ -42,7 +43,7 @@ def cuda(torch):
 @pytest.fixture(params=["numpy", "torch-cpu", "torch-cuda", "cupy"])
 def library(request):
     name, _, device = request.param.partition("-")
-    module = pytest.importorskip(name)
+    module = pytest.importorskip(name) if name == "cupy" else importlib.import_module(name)
     if name == "cupy" or device == "cuda":
         request.getfixturevalue("cuda")
     return {"numpy": NumPy, "cupy": CuPy, "torch": Torch}[name](module, device)

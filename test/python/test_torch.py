@@ -255,8 +255,9 @@ def test_refusals_leave_the_device_usable(torch, device, tmp_path):
     for cubin in folder.glob("*.cubin"):
         cubin.write_bytes(foreign)
     refuses("it is damaged", lambda: tilec.load(folder))
-    # Version 1 has no checksums, so the driver sees the cubin.
-    (folder / "scale.json").write_text(json.dumps(manifest | {"version": 1}))
+    # Without checksums, the driver sees the cubin.
+    unchecked = [each | {"checksums": {}} for each in manifest["variants"]]
+    (folder / "scale.json").write_text(json.dumps(manifest | {"variants": unchecked}))
     refuses("CUDA_ERROR_NO_BINARY_FOR_GPU", lambda: tilec.load(folder)(x, 2))
     (folder / "scale.json").write_text(json.dumps(manifest | {"version": 99}))
     refuses("it is from a newer tilec", lambda: tilec.load(folder))
