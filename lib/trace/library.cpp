@@ -6,7 +6,7 @@
 using namespace tilec::trace;
 using dsl::Value;
 using SameLine = Tracer::SameLine;
-using Reduction = Value (*)(const Term &, int axis, bool keepsAxis);
+using Reduction = Value (*)(const Term &, dsl::detail::AxisNumber, dsl::detail::Flag<dsl::KeepDim>);
 
 /// Computes in f32, and keeps a float operand's type, as the built-in functions do.
 static Value inF32(const Term &operand, llvm::function_ref<Value(const Value &)> function) {
@@ -29,12 +29,12 @@ Value dsl::softplus(const Term &operand) {
   return inF32(operand, [](const Value &x) { return relu(x) + log1p(exp(-abs(x))); });
 }
 
-Value dsl::mean(const Term &operand, int axis, bool keepsAxis) {
+Value dsl::mean(const Term &operand, detail::AxisNumber axis, detail::Flag<KeepDim> keepsAxis) {
   SameLine line(operand.site);
   Tracer &t = line.t;
   Value total = sum(operand, axis, keepsAxis).to(f32);
   Traced x = t.read(operand);
-  axis += axis < 0 ? x.extents.size() : 0;
+  axis = (axis + x.extents.size()) % x.extents.size();
   return total / t.wrap({t.extentOperand(x.extents[axis], x.axes()[axis])});
 }
 
@@ -62,11 +62,11 @@ static Value firstLaneOf(Reduction extreme, const Term &operand, int axis, bool 
   return dsl::amin(candidates, axis, keepsAxis).to(dsl::i64);
 }
 
-Value dsl::argmax(const Term &x, int axis, bool keepsAxis) {
+Value dsl::argmax(const Term &x, detail::AxisNumber axis, detail::Flag<KeepDim> keepsAxis) {
   return firstLaneOf(amax, x, axis, keepsAxis);
 }
 
-Value dsl::argmin(const Term &x, int axis, bool keepsAxis) {
+Value dsl::argmin(const Term &x, detail::AxisNumber axis, detail::Flag<KeepDim> keepsAxis) {
   return firstLaneOf(amin, x, axis, keepsAxis);
 }
 
@@ -77,11 +77,11 @@ static Value accumulate(dsl::detail::Op op, const Term &operand, int axis, bool 
   return dsl::scan(combine, x.dtype() == dsl::boolean ? x.to(dsl::i32) : x, axis, reversed);
 }
 
-Value dsl::cumsum(const Term &x, int axis, bool reversed) {
+Value dsl::cumsum(const Term &x, detail::AxisNumber axis, detail::Flag<Reverse> reversed) {
   return accumulate(detail::Op::Add, x, axis, reversed);
 }
 
-Value dsl::cumprod(const Term &x, int axis, bool reversed) {
+Value dsl::cumprod(const Term &x, detail::AxisNumber axis, detail::Flag<Reverse> reversed) {
   return accumulate(detail::Op::Mul, x, axis, reversed);
 }
 

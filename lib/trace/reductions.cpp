@@ -74,13 +74,13 @@ static dsl::Value dot(const Term &left, const Term &right, const Term &accumulat
 using namespace tilec::trace;
 namespace ir = tilec::hl;
 
-dsl::Value dsl::sum(const Term &x, int axis, bool keepsAxis) {
+dsl::Value dsl::sum(const Term &x, detail::AxisNumber axis, detail::Flag<KeepDim> keepsAxis) {
   return tilec::trace::reduce(ir::Combiner::Sum, x, axis, keepsAxis);
 }
-dsl::Value dsl::amax(const Term &x, int axis, bool keepsAxis) {
+dsl::Value dsl::amax(const Term &x, detail::AxisNumber axis, detail::Flag<KeepDim> keepsAxis) {
   return tilec::trace::reduce(ir::Combiner::Max, x, axis, keepsAxis);
 }
-dsl::Value dsl::amin(const Term &x, int axis, bool keepsAxis) {
+dsl::Value dsl::amin(const Term &x, detail::AxisNumber axis, detail::Flag<KeepDim> keepsAxis) {
   return tilec::trace::reduce(ir::Combiner::Min, x, axis, keepsAxis);
 }
 

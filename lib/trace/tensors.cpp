@@ -163,7 +163,7 @@ dsl::DType dsl::Tensor::dtype(Site site) const {
   return static_cast<DType>(*ir::dtypeOf(elementOf(Tracer::at(site).tensor(number()))));
 }
 
-dsl::Value dsl::Tensor::size(int axis, Site site) const {
+dsl::Value dsl::Tensor::size(detail::AxisNumber axis, Site site) const {
   Tracer &t = Tracer::at(site);
   mlir::Value tensor = t.tensor(number());
   axis = t.axisNumber(axis, ir::sizesOf(tensor).size(), "measure", nameOf(tensor));
@@ -183,7 +183,8 @@ dsl::Tensor dsl::Tensor::view(std::initializer_list<Term> shape, Site site) cons
       t.make<ir::ViewOp>(type, source, t.readShape(shape, "a tensor's size"), false));
 }
 
-dsl::Tensor dsl::Tensor::narrow(int axis, const Term &begin, const Term &length) const {
+dsl::Tensor dsl::Tensor::narrow(detail::AxisNumber axis, const Term &begin,
+                                const Term &length) const {
   Tracer &t = Tracer::at(begin.site);
   mlir::Value source = t.tensor(number());
   axis = t.axisNumber(axis, ir::sizesOf(source).size(), "narrow", nameOf(source));

@@ -70,7 +70,7 @@ struct Distribution {
   enum class Kind { Normal, Uniform, Offsets, Distinct };
 
   /// Running sums of the draws along `axis`, starting afresh every `period` elements if given.
-  Distribution cumsum(int axis, int64_t period = 0) const {
+  Distribution cumsum(detail::AxisNumber axis, int64_t period = 0) const {
     return {kind, first, second, site, true, axis, period};
   }
 

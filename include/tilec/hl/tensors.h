@@ -19,13 +19,14 @@ public:
   explicit operator bool() const { return number() >= 0; }
 
   DType dtype(detail::Site site = detail::Site::current()) const;
-  Value size(int axis, detail::Site site = detail::Site::current()) const;
+  Value size(detail::AxisNumber axis, detail::Site site = detail::Site::current()) const;
   /// The same elements under another shape.
   Tensor view(std::initializer_list<detail::Operand> shape,
               detail::Site site = detail::Site::current()) const;
   /// `length` indices of one axis from `begin`, as a tensor of its own: an index outside them loads
   /// zero and stores nothing. Both may be run-time values.
-  Tensor narrow(int axis, const detail::Operand &begin, const detail::Operand &length) const;
+  Tensor narrow(detail::AxisNumber axis, const detail::Operand &begin,
+                const detail::Operand &length) const;
 
 #ifdef __cpp_multidimensional_subscript
   /// The one element of a tensor of rank 0.

@@ -31,10 +31,23 @@ inline constexpr struct NewAxis {
 inline constexpr struct Tuned {
 } tuned;
 
+namespace detail {
+/// What `keepdim` and `reverse` are: true as a bool, but no number, so that neither is an axis.
+struct Set {
+  template <typename T>
+    requires std::is_same_v<T, bool>
+  constexpr operator T() const {
+    return true;
+  }
+};
+} // namespace detail
+
 /// For a reduction: its axis stays, with size 1.
-inline constexpr bool keepdim = true;
+inline constexpr struct KeepDim : detail::Set {
+} keepdim;
 /// For a scan: it runs from the last lane to the first.
-inline constexpr bool reverse = true;
+inline constexpr struct Reverse : detail::Set {
+} reverse;
 
 inline constexpr float inf = __builtin_huge_valf();
 
@@ -110,6 +123,36 @@ struct Name {
   Name(const char *text, Site site = Site::current()) : text(text), site(site) {}
   const char *text;
   Site site;
+};
+
+/// A parameter that counts an axis.
+struct AxisNumber {
+  template <typename T>
+  AxisNumber(T given) {
+    constexpr bool isInteger =
+        std::is_convertible_v<T, int> && !std::is_floating_point_v<T> && !std::is_same_v<T, bool>;
+    static_assert(isInteger, "an axis is a C++ integer, and comes before hl::keepdim or "
+                             "hl::reverse, as in hl::sum(x, -1, hl::keepdim)");
+    if constexpr (isInteger)
+      number = given;
+  }
+  operator int() const { return number; }
+
+  int number = 0;
+};
+
+/// A parameter that takes the constant of type `Meaning`, or a bool.
+template <typename Meaning>
+struct Flag {
+  template <typename T>
+  Flag(T given) : isSet(given) {
+    static_assert(std::is_same_v<T, Meaning> || std::is_same_v<T, bool>,
+                  "a flag is hl::keepdim for a reduction, hl::reverse for a scan, or a bool; each "
+                  "call takes one axis");
+  }
+  operator bool() const { return isSet; }
+
+  bool isSet;
 };
 
 /// An array, vector or the like of variables.

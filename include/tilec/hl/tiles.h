@@ -30,29 +30,39 @@ Value join(const Value *tiles, std::size_t count, int axis, bool addsAxis, Site 
 
 /// Joins tiles along an axis that they have.
 template <detail::Values List = std::initializer_list<Value>>
-Value concat(const List &tiles, int axis, detail::Site site = detail::Site::current()) {
+Value concat(const List &tiles, detail::AxisNumber axis,
+             detail::Site site = detail::Site::current()) {
   return detail::join(std::data(tiles), std::size(tiles), axis, false, site);
 }
 /// Joins tiles along a new axis.
 template <detail::Values List = std::initializer_list<Value>>
-Value stack(const List &tiles, int axis, detail::Site site = detail::Site::current()) {
+Value stack(const List &tiles, detail::AxisNumber axis,
+            detail::Site site = detail::Site::current()) {
   return detail::join(std::data(tiles), std::size(tiles), axis, true, site);
 }
 
-Value sum(const detail::Operand &x, int axis, bool keepsAxis = false);
-Value amax(const detail::Operand &x, int axis, bool keepsAxis = false);
-Value amin(const detail::Operand &x, int axis, bool keepsAxis = false);
-Value mean(const detail::Operand &x, int axis, bool keepsAxis = false);
+Value sum(const detail::Operand &x, detail::AxisNumber axis,
+          detail::Flag<KeepDim> keepsAxis = false);
+Value amax(const detail::Operand &x, detail::AxisNumber axis,
+           detail::Flag<KeepDim> keepsAxis = false);
+Value amin(const detail::Operand &x, detail::AxisNumber axis,
+           detail::Flag<KeepDim> keepsAxis = false);
+Value mean(const detail::Operand &x, detail::AxisNumber axis,
+           detail::Flag<KeepDim> keepsAxis = false);
 /// These reduce every axis, and give a scalar.
 Value sum(const detail::Operand &x);
 Value amax(const detail::Operand &x);
 Value amin(const detail::Operand &x);
 Value mean(const detail::Operand &x);
 /// The first lane that holds the maximum, or a NaN, counting from the tile's own first.
-Value argmax(const detail::Operand &x, int axis, bool keepsAxis = false);
-Value argmin(const detail::Operand &x, int axis, bool keepsAxis = false);
-Value cumsum(const detail::Operand &x, int axis, bool reversed = false);
-Value cumprod(const detail::Operand &x, int axis, bool reversed = false);
+Value argmax(const detail::Operand &x, detail::AxisNumber axis,
+             detail::Flag<KeepDim> keepsAxis = false);
+Value argmin(const detail::Operand &x, detail::AxisNumber axis,
+             detail::Flag<KeepDim> keepsAxis = false);
+Value cumsum(const detail::Operand &x, detail::AxisNumber axis,
+             detail::Flag<Reverse> reversed = false);
+Value cumprod(const detail::Operand &x, detail::AxisNumber axis,
+              detail::Flag<Reverse> reversed = false);
 
 namespace detail {
 
@@ -83,29 +93,31 @@ Value combineOne(Combining kind, Combine &&function, const Value &x, int axis, S
 
 /// Reduces with `function(earlier, later)`, which takes scalars and must be associative.
 template <typename Combine>
-Value reduce(Combine &&function, const Value &x, int axis, bool keepsAxis = false,
-             detail::Site site = detail::Site::current()) {
+Value reduce(Combine &&function, const Value &x, detail::AxisNumber axis,
+             detail::Flag<KeepDim> keepsAxis = false, detail::Site site = detail::Site::current()) {
   using enum detail::Combining;
   return detail::combineOne(keepsAxis ? ReduceKeepingAxis : Reduce, function, x, axis, site);
 }
 /// Reduces several tiles together. `function` takes and gives arrays, with a scalar for each.
 template <std::size_t N, typename Combine>
-std::array<Value, N> reduce(Combine &&function, const Value (&tiles)[N], int axis,
-                            bool keepsAxis = false, detail::Site site = detail::Site::current()) {
+std::array<Value, N> reduce(Combine &&function, const Value (&tiles)[N], detail::AxisNumber axis,
+                            detail::Flag<KeepDim> keepsAxis = false,
+                            detail::Site site = detail::Site::current()) {
   using enum detail::Combining;
   return detail::combine<N>(keepsAxis ? ReduceKeepingAxis : Reduce, function, tiles, axis, site);
 }
 
 /// Each lane becomes the reduction of itself and those before it.
 template <typename Combine>
-Value scan(Combine &&function, const Value &x, int axis, bool reversed = false,
-           detail::Site site = detail::Site::current()) {
+Value scan(Combine &&function, const Value &x, detail::AxisNumber axis,
+           detail::Flag<Reverse> reversed = false, detail::Site site = detail::Site::current()) {
   using enum detail::Combining;
   return detail::combineOne(reversed ? ReverseScan : Scan, function, x, axis, site);
 }
 template <std::size_t N, typename Combine>
-std::array<Value, N> scan(Combine &&function, const Value (&tiles)[N], int axis,
-                          bool reversed = false, detail::Site site = detail::Site::current()) {
+std::array<Value, N> scan(Combine &&function, const Value (&tiles)[N], detail::AxisNumber axis,
+                          detail::Flag<Reverse> reversed = false,
+                          detail::Site site = detail::Site::current()) {
   using enum detail::Combining;
   return detail::combine<N>(reversed ? ReverseScan : Scan, function, tiles, axis, site);
 }
