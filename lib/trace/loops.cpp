@@ -1,4 +1,5 @@
 // Ranges, the loops that give them, and run-time conditions.
+#include "dialects/hl/signature.h"
 #include "trace/tracer.h"
 
 namespace tilec::trace {
@@ -6,6 +7,18 @@ namespace tilec::trace {
 /// A handle on the range of that number, as it was made.
 static dsl::Range wrapRange(Tracer &t, int number) {
   return {t.declare({t.ranges[number].begin}), {number}};
+}
+
+/// Helion's `hl.tile(begin, end)` has its end where this has its block.
+static Axis readBlock(Tracer &t, const Term &bound, const Term &term) {
+  constexpr const char *advice =
+      "; to loop from a start to an end, use hl::tile(hl::span(begin, end))";
+  Value block = t.readIndex(term, "a block size");
+  std::optional<Expression> size = t.asSize(block);
+  if (bound.kind == Term::Kind::Integer && size && !hl::missingSizes(*size, {}).empty() &&
+      (bound.integer <= 1 || bound.integer < t.fixedValue(block, "a block size", advice)))
+    t.fail("this is a loop of length {0} in blocks of {1}{2}", bound.integer, size->str(), advice);
+  return t.axisOf(block, "a block size", advice);
 }
 
 static void addAxis(Tracer &t, Scope &loop, const Term &bound, const Term &blockTerm) {
@@ -28,7 +41,7 @@ static void addAxis(Tracer &t, Scope &loop, const Term &bound, const Term &block
   if (blockTerm.kind == Term::Kind::Tuned) {
     block = t.blocks.emplace_back(t.make<hl::BlockOp>(axis.block, length, nullptr));
   } else {
-    axis = t.axisOf(t.readIndex(blockTerm, "a block size"), "a block size");
+    axis = readBlock(t, bound, blockTerm);
     block = t.extentOperand(nullptr, axis);
   }
 

@@ -22,18 +22,18 @@ Value Tracer::readIndex(const Term &term, StringRef what) {
   return convert(index, builder.getI64Type()).value;
 }
 
-int64_t Tracer::fixedValue(Value size, StringRef what) {
+int64_t Tracer::fixedValue(Value size, StringRef what, StringRef advice) {
   std::optional<Expression> expression = asSize(size);
   if (!expression && asSize(size, /*mayBeTuned=*/true))
     fail("{0} must be known while tracing, but the config chooses this one: use an hl::blockSize "
          "itself, with any factor as an axis of its own, or an hl::option",
          what);
   if (!expression)
-    fail("{0} must be known while tracing, but this one is computed at run time", what);
+    fail("{0} must be known while tracing, but this one is computed at run time{1}", what, advice);
   Sizes fixed = hl::fixedSizes(kernel);
   if (auto missing = hl::missingSizes(*expression, fixed); !missing.empty())
-    fail("{0} must be fixed, but {1} is not: add --set {2}=...", what, expression->str(),
-         llvm::join(missing, "=...,"));
+    fail("{0} must be fixed, but {1} is not: add --set {2}=...{3}", what, expression->str(),
+         llvm::join(missing, "=...,"), advice);
   try {
     return expression->evaluate(fixed);
   } catch (const Error &error) {

@@ -5,10 +5,10 @@
 
 namespace tilec::trace {
 
-Axis Tracer::axisOf(Value size, StringRef what) {
+Axis Tracer::axisOf(Value size, StringRef what, StringRef advice) {
   if (auto block = outside(size).getDefiningOp<hl::BlockOp>())
     return Axis::tuned(block.getIndex());
-  int64_t value = fixedValue(size, what);
+  int64_t value = fixedValue(size, what, advice);
   if (value < 1 || value > hl::maxTileElements)
     fail("{0} must be between 1 and {1}, not {2}", what, hl::maxTileElements, value);
   return {value};

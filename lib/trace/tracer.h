@@ -207,12 +207,12 @@ public:
   SmallVector<Value> align(MutableArrayRef<Traced> operands);
   /// An i64 scalar. `what` names it in errors.
   Value readIndex(const Term &term, StringRef what);
-  /// The value of a size that must be fixed.
-  int64_t fixedValue(Value size, StringRef what);
+  /// The value of a size that must be fixed. `advice` ends the error if it is not.
+  int64_t fixedValue(Value size, StringRef what, StringRef advice = "");
 
   // tiles.cpp
   /// An axis whose size is fixed, or an `hl::blockSize`.
-  Axis axisOf(Value size, StringRef what);
+  Axis axisOf(Value size, StringRef what, StringRef advice = "");
   /// A tile's shape, and the extents of the ranges in it.
   std::pair<SmallVector<Axis>, SmallVector<Value>> readAxes(ArrayRef<dsl::detail::Extent> shape);
   RankedTensorType tileType(ArrayRef<Axis> axes, Type element);

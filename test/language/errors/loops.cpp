@@ -22,6 +22,35 @@ HL_KERNEL(dynamic_block) {
     x[t] = 0;
 }
 
+// RUN: %{reject} end_for_a_block --set N=100
+HL_KERNEL(end_for_a_block) {
+  auto [N] = hl::dims("N");
+  // CHECK: :[[@LINE+1]]: error: this is a loop of length 1 in blocks of N; to loop from a start to an end, use hl::tile(hl::span(begin, end))
+  hl::tile(1, N);
+}
+
+// RUN: %{reject} ends_for_blocks --set N=100
+HL_KERNEL(ends_for_blocks) {
+  auto [N] = hl::dims("N");
+  // CHECK: :[[@LINE+1]]: error: this is a loop of length 8 in blocks of {{.*}}N - 1{{.*}}hl::span
+  hl::tile({8, 8}, {N - 1, N - 1});
+}
+
+// RUN: %{reject} dynamic_end_for_a_block
+HL_KERNEL(dynamic_end_for_a_block) {
+  auto [N] = hl::dims("N");
+  // CHECK: :[[@LINE+1]]: error: this is a loop of length 0 in blocks of N; {{.*}}hl::span
+  hl::tile(0, N);
+}
+
+// RUN: %{reject} loaded_end_for_a_block
+HL_KERNEL(loaded_end_for_a_block) {
+  auto offsets = hl::input("offsets", hl::i32, {5});
+  for (auto i : hl::grid(4))
+    // CHECK: :[[@LINE+1]]: error: a block size must be known while tracing, {{.*}}hl::span
+    hl::tile(offsets[i], offsets[i + 1]);
+}
+
 // RUN: %{reject} left_early
 HL_KERNEL(left_early) {
   auto [N] = hl::dims("N");
