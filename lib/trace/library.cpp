@@ -29,10 +29,21 @@ Value dsl::softplus(const Term &operand) {
   return inF32(operand, [](const Value &x) { return relu(x) + log1p(exp(-abs(x))); });
 }
 
+/// A sum as an f32, which for integers has not wrapped.
+static Value wholeSum(const Value &x, int axis, bool keepsAxis) {
+  if (x.dtype() != dsl::i32 && x.dtype() != dsl::i64)
+    return sum(x, axis, keepsAxis).to(dsl::f32);
+  Value exact = sum(x.to(dsl::i64), axis, keepsAxis).to(dsl::f32);
+  if (x.dtype() == dsl::i32)
+    return exact;
+  Value estimate = sum(x.to(dsl::f32), axis, keepsAxis);
+  return where(abs(estimate) < 0x1p62, exact, estimate);
+}
+
 Value dsl::mean(const Term &operand, detail::AxisNumber axis, detail::Flag<KeepDim> keepsAxis) {
   SameLine line(operand.site);
   Tracer &t = line.t;
-  Value total = sum(operand, axis, keepsAxis).to(f32);
+  Value total = wholeSum(t.wrap(t.read(operand)), axis, keepsAxis);
   Traced x = t.read(operand);
   axis = (axis + x.extents.size()) % x.extents.size();
   return total / t.wrap({t.extentOperand(x.extents[axis], x.axes()[axis])});
@@ -49,7 +60,7 @@ static Value overAllAxes(Reduction reduce, const Term &operand) {
 Value dsl::sum(const Term &x) { return overAllAxes(sum, x); }
 Value dsl::amax(const Term &x) { return overAllAxes(amax, x); }
 Value dsl::amin(const Term &x) { return overAllAxes(amin, x); }
-Value dsl::mean(const Term &x) { return overAllAxes(mean, x); }
+Value dsl::mean(const Term &x) { return overAllAxes(mean, x).to(f32); }
 
 static Value firstLaneOf(Reduction extreme, const Term &operand, int axis, bool keepsAxis) {
   SameLine line(operand.site);

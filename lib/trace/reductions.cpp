@@ -17,6 +17,16 @@ static SmallVector<Axis> reducedAxes(SmallVector<Axis> axes, int axis, bool keep
   return axes;
 }
 
+/// `x`, which `element` holds exactly, in that dtype. A conversion alone would saturate infinities.
+static dsl::Value narrowedBack(Tracer &t, const Traced &x, Type element) {
+  Tracer::SameLine line(t.site);
+  dsl::Value narrow = t.wrap(t.convert(x, element));
+  if (isa<Float8E5M2Type>(element))
+    for (float infinity : {-dsl::inf, dsl::inf})
+      narrow = where(t.wrap(x) == infinity, infinity, narrow);
+  return narrow;
+}
+
 static dsl::Value reduce(hl::Combiner combiner, const Term &operand, int axis, bool keepsAxis) {
   Tracer &t = Tracer::at(operand.site);
   Traced x = t.read(operand);
@@ -31,7 +41,7 @@ static dsl::Value reduce(hl::Combiner combiner, const Term &operand, int axis, b
   x.extents.erase(x.extents.begin() + axis);
   x.value = t.make<hl::ReduceOp>(t.tileType(reducedAxes(axes, axis, false), x.element()), combiner,
                                  x.value, axis, extent);
-  return t.wrap(t.convert(t.reshape(x, reducedAxes(axes, axis, keepsAxis)), element));
+  return narrowedBack(t, t.reshape(x, reducedAxes(axes, axis, keepsAxis)), element);
 }
 
 static dsl::Value dot(const Term &left, const Term &right, const Term &accumulator,
