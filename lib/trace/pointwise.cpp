@@ -3,6 +3,8 @@
 #include "runtime/error.h"
 #include "trace/tracer.h"
 
+#include <llvm/Support/Regex.h>
+
 namespace tilec::trace {
 
 using dsl::detail::Op;
@@ -171,6 +173,49 @@ static dsl::Value integerPower(Tracer &t, const Term &base, const Term &exponent
   return power;
 }
 
+/// The opcode of the first instruction that does more than write registers or the thread's stack.
+static std::optional<StringRef> firstEffect(StringRef ptx) {
+  static const llvm::Regex instruction("(^|[;{}:/\n]|@[!%$_[:alnum:]]+[[:space:]])[[:space:]]*"
+                                       "([a-z][a-z0-9]*)(\\.[._[:alnum:]]+|[;[:space:]]|$)");
+  static const StringRef effects[] = {"applypriority",
+                                      "atom",
+                                      "bar",
+                                      "barrier",
+                                      "brkpt",
+                                      "call",
+                                      "clusterlaunchcontrol",
+                                      "cp",
+                                      "discard",
+                                      "exit",
+                                      "fence",
+                                      "griddepcontrol",
+                                      "mbarrier",
+                                      "membar",
+                                      "multimem",
+                                      "nanosleep",
+                                      "pmevent",
+                                      "prefetch",
+                                      "prefetchu",
+                                      "red",
+                                      "ret",
+                                      "setmaxnreg",
+                                      "st",
+                                      "stmatrix",
+                                      "sured",
+                                      "sust",
+                                      "tcgen05",
+                                      "tensormap",
+                                      "trap",
+                                      "wgmma"};
+  for (SmallVector<StringRef> parts; instruction.match(ptx, &parts);
+       ptx = ptx.drop_front(parts[2].end() - ptx.begin()).drop_until([](char c) {
+         return c == ';' || c == '\n';
+       }))
+    if (llvm::is_contained(effects, parts[2]) && !parts[3].contains(".local"))
+      return parts[2];
+  return std::nullopt;
+}
+
 } // namespace tilec::trace
 
 using namespace tilec::trace;
@@ -271,6 +316,10 @@ void dsl::detail::inlinePtx(Name text, const DType *dtypes, Value *results, int 
                                    : tilec::hl::withElement(values[0].getType(), t.typeOf(dtype)));
   if (auto fault = tilec::hl::InlinePtxOp::fault(text.text, types, mlir::ValueRange(values)))
     t.fail("this PTX {0}", *fault);
+  if (std::optional<llvm::StringRef> opcode = firstEffect(text.text))
+    t.fail("this PTX has '{0}', but hl::inlinePtx can only compute its results: it may be moved or "
+           "repeated, and is dropped if they are unused",
+           *opcode);
   auto op = t.make<tilec::hl::InlinePtxOp>(types, text.text, values);
   for (int i = 0; i < count; ++i)
     results[i] = t.wrap({op.getResult(i), extents});

@@ -102,4 +102,16 @@ HL_KERNEL(full_like_of_a_tile) {
   hl::fullLike(hl::zeros({4}), hl::zeros({4}));
 }
 
+// RUN: %{reject} unused_fence
+HL_KERNEL(unused_fence) {
+  // CHECK: :[[@LINE+1]]: error: this PTX has 'fence', but hl::inlinePtx can only compute its results
+  hl::inlinePtx("fence.acq_rel.gpu; mov.b32 $0, 0;", hl::i32, {});
+}
+
+// RUN: %{reject} guarded_store
+HL_KERNEL(guarded_store) {
+  // CHECK: :[[@LINE+1]]: error: this PTX has 'st',
+  hl::inlinePtx(".reg .b32 red; mov.b32 red, 0; @!$1 st.global.b32 [$2], red;", hl::i32, {true, 0});
+}
+
 // RUN: FileCheck %s < %t
