@@ -17,6 +17,7 @@
 
 #include "hl/loops.h"
 #include "hl/signature.h"
+#include "hl/swap.h"
 #include "hl/tiles.h"
 
 #define HL_KERNEL(name)                                                                            \

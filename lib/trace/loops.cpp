@@ -125,7 +125,7 @@ dsl::Range dsl::detail::LoopBase::range(int axis) const {
 // NOLINTNEXTLINE(performance-unnecessary-value-param): making it gives the line.
 dsl::Range &dsl::Range::operator=(Range other) {
   Tracer &t = Tracer::at({});
-  if (t.isOuter(Term(start).integer)) {
+  if (detail::isOuter(start)) {
     const Lanes &old = t.ranges[lanes], &given = t.ranges[other.lanes];
     if (old.axis != given.axis || old.extent != given.extent || (old.id && old.id != given.id))
       t.fail("a range that a loop carries keeps its lanes, {0}, and only moves, but is assigned "

@@ -113,13 +113,13 @@ static constexpr const char *notCarried =
 dsl::Tensor::Tensor(detail::Handle handle) : id(handle.id) {}
 
 dsl::Tensor::Tensor(const Tensor &other, Site site) {
-  if (Tracer::active)
-    Tracer::at(site);
+  detail::setLine(site);
   id = other.number();
 }
 
-bool dsl::Tensor::isOuter() const {
-  return home != detail::currentScope() && Tracer::active && Tracer::active->scopes[home].open;
+bool dsl::detail::isOuter(const Tensor &tensor) {
+  return Tracer::active && tensor.home != currentScope() &&
+         Tracer::active->scopes[tensor.home].open;
 }
 
 int dsl::Tensor::number() const {
@@ -136,7 +136,7 @@ int dsl::Tensor::number() const {
 // A body may reuse an outer tensor as one of its own, as long as nothing could tell the difference.
 // NOLINTNEXTLINE(performance-unnecessary-value-param): making it gives the line.
 dsl::Tensor &dsl::Tensor::operator=(Tensor other) {
-  if (isOuter()) {
+  if (detail::isOuter(*this)) {
     if (id == other.id)
       return *this;
     Tracer &t = *Tracer::active;
@@ -155,8 +155,8 @@ dsl::Tensor &dsl::Tensor::operator=(Tensor other) {
 }
 
 dsl::Tensor::~Tensor() {
-  if (isOuter())
-    Tracer::active->refuseDestruction();
+  if (detail::isOuter(*this))
+    detail::refuseDestruction();
 }
 
 dsl::DType dsl::Tensor::dtype(Site site) const {

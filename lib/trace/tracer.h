@@ -159,8 +159,6 @@ public:
   void assign(int variable, const Term &term);
   /// Whether the variable got its value outside the innermost scope, so that assigning carries it.
   bool isOuter(int variable) const;
-  /// Reports that an outer variable's C++ object is being destroyed, unless by an exception.
-  void refuseDestruction();
   /// Starts tracing into a new block of `op`, which takes `arguments`.
   Block *openScope(int number, Operation *op, TypeRange arguments);
   /// Ends the innermost scope. A loop yields the variables that were assigned in it, and a combiner

@@ -89,12 +89,6 @@ void Tracer::assign(int number, const Term &term) {
   variable.current.value = value.value;
 }
 
-void Tracer::refuseDestruction() {
-  if (!std::uncaught_exceptions())
-    fail("a variable from outside this loop is destroyed inside it; assign to the elements of a "
-         "container instead of replacing or growing it");
-}
-
 /// Far deeper than any real kernel, and shallow enough for passes that visit a body twice.
 constexpr int maxDepth = 16;
 
@@ -192,6 +186,21 @@ using tilec::trace::Tracer;
 
 int hl::detail::currentScope() { return Tracer::active ? Tracer::active->scope : 0; }
 
+bool hl::detail::isOuter(const Value &value) {
+  return Tracer::active && Tracer::active->isOuter(Term(value).integer);
+}
+
+void hl::detail::setLine(Site site) {
+  if (Tracer::active)
+    Tracer::at(site);
+}
+
+void hl::detail::refuseDestruction() {
+  if (!std::uncaught_exceptions())
+    Tracer::at({}).fail("a variable from outside this loop is destroyed inside it; assign to the "
+                        "elements of a container instead of replacing or growing it");
+}
+
 hl::Value::Value() : id(Tracer::at({}).declare()) {}
 
 // A container may copy a variable that has no value yet.
@@ -201,8 +210,8 @@ hl::Value::Value(const Value &other, detail::Site site) : Value() {
 }
 
 hl::Value::~Value() {
-  if (Tracer::active && Tracer::active->isOuter(id))
-    Tracer::active->refuseDestruction();
+  if (detail::isOuter(*this))
+    detail::refuseDestruction();
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): making it gives the line.

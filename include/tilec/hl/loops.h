@@ -36,6 +36,7 @@ public:
 
 private:
   friend struct detail::Extent;
+  friend bool detail::isOuter(const Range &);
   Range moved(detail::Op direction, const detail::Operand &by) const;
 
   Value start;

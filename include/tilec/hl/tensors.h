@@ -39,11 +39,10 @@ public:
 
 private:
   friend void sample(const Tensor &, const struct Distribution &);
+  friend bool detail::isOuter(const Tensor &);
   Value subscript(std::initializer_list<detail::Subscript> subscripts) const;
   /// Fails if the tracer would have had to carry the tensor here.
   int number() const;
-  /// Whether it got its value outside the innermost loop or condition.
-  bool isOuter() const;
 
   int id = -1;
   /// The scope that it got its value in, and the one that it was last used in.

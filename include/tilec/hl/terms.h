@@ -179,6 +179,10 @@ Value apply(Op op, const Operand &operand);
 Value apply(Op op, const Operand &left, const Operand &right);
 /// The number of the innermost loop or condition that is being traced, or 0.
 int currentScope();
+/// Whether a variable got its value outside that one.
+bool isOuter(const Value &value);
+bool isOuter(const Range &range);
+bool isOuter(const Tensor &tensor);
 Value dim(Name name);
 int64_t integerOption(Name name, int64_t fallback, int64_t least, int64_t most);
 bool boolOption(Name name, bool fallback);

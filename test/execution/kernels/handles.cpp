@@ -1,5 +1,6 @@
 #include <optional>
 #include <tilec/hl.h>
+#include <vector>
 
 HL_KERNEL(ranges) {
   auto x = hl::input("x", hl::f32, {8});
@@ -51,5 +52,21 @@ HL_KERNEL(reused_tensor) {
     }
     part = x;
     y[i] = total * 10 + part[i];
+  }
+}
+
+HL_KERNEL(vectors) {
+  auto y = hl::output("y", hl::i64, {4, 3});
+  for (auto i : hl::grid(4)) {
+    std::vector<hl::Value> current{1, 10}, next{2, 20}, unset(5);
+    for ([[maybe_unused]] auto step : hl::grid(i)) {
+      next[0] += current[0];
+      std::swap(current, next);
+    }
+    std::vector near{hl::slice(0, 1)}, far{hl::slice(7, 1)};
+    hl::when(i == 2, [&] { near.swap(far); });
+    // Where nothing is carried, the lengths may differ.
+    unset.swap(current);
+    y[i, hl::all] = hl::stack({unset[0], unset[1], near[0].begin()}, 0);
   }
 }

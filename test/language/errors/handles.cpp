@@ -3,6 +3,7 @@
 // RUN: rm -f %t
 #include <optional>
 #include <tilec/hl.h>
+#include <vector>
 
 // RUN: %{reject} chosen_tensor
 HL_KERNEL(chosen_tensor) {
@@ -20,9 +21,28 @@ HL_KERNEL(chosen_tensor) {
 HL_KERNEL(swapped_tensors) {
   auto a = hl::inout("a", hl::f32, {4}), b = hl::inout("b", hl::f32, {4});
   for (auto i : hl::grid(4))
-    for (auto step : hl::grid(3))
-      // CHECK: :[[@LINE+1]]: error: a tensor is not carried through the loop at line [[@LINE-2]], so it cannot be assigned here and used earlier in it
-      b[i] = a[i] + 1, std::swap(a, b);
+    for (auto step : hl::grid(3)) {
+      b[i] = a[i] + 1;
+      // CHECK: :[[@LINE+1]]: error: a tensor is not carried through the loop at line [[@LINE-3]], so it cannot be assigned here and used earlier in it
+      std::swap(a, b);
+    }
+}
+
+// RUN: %{reject} swapped_vectors_of_tensors
+HL_KERNEL(swapped_vectors_of_tensors) {
+  std::vector a{hl::inout("a", hl::f32, {4})}, b{hl::inout("b", hl::f32, {4})};
+  for (auto i : hl::grid(4))
+    // CHECK: :[[@LINE+1]]: error: a tensor is not carried {{.*}} and used earlier in it
+    hl::when(i > 0, [&] { a.swap(b); });
+}
+
+// RUN: %{reject} swapped_unequal_vectors
+HL_KERNEL(swapped_unequal_vectors) {
+  for (auto i : hl::grid(4)) {
+    std::vector<hl::Value> one{i}, two{i, i};
+    // CHECK: :[[@LINE+1]]: error: a variable from outside this loop is destroyed inside it
+    hl::when(i > 0, [&] { std::swap(one, two); });
+  }
 }
 
 // RUN: %{reject} advanced_view
