@@ -67,10 +67,11 @@ def ExpandTileOps : KernelPass<"hl-expand-tile-ops"> {
 }
 
 def FitTarget : KernelPass<"hl-fit-target"> {
-  let summary = "Uses what the target has for fp8, atomics and launches, or makes up for it";
+  let summary = "Uses what the target has for conversions, atomics and launches, or makes up for it";
   let description = [{
-    On sm_80, conversions of 8-bit floats become integer arithmetic with the same results. Elsewhere,
-    atomic sums of floats may be vectors, and launches overlap the kernel before them.
+    Where the target has no conversions of 8-bit floats, or of integers to bf16, they become integer
+    arithmetic with the same results. From sm_90a on, atomic sums of floats may be vectors, and
+    launches overlap the kernel before them.
   }];
   let options = [arch];
 }

@@ -43,7 +43,11 @@ void addPasses(OpPassManager &module, Level level, const PipelineOptions &option
     module.addNestedPass<hl::KernelOp>(std::move(pass));
   };
   auto simplify = [&] {
-    add(createCanonicalizerPass());
+    // This pattern would merge two conversions that a kernel asked for, and so change the rounding.
+    add(createCanonicalizerPass(
+        GreedyRewriteConfig().setUseTopDownTraversal().setRegionSimplificationLevel(
+            GreedySimplifyRegionLevel::Normal),
+        {"(anonymous namespace)::TruncFSIToFPToSIToFP"}));
     add(createCSEPass());
   };
   switch (level) {

@@ -34,6 +34,8 @@ struct Target {
   bool hasStmatrix = true;
   /// Whether `cvt` converts to and from the 8-bit floats.
   bool hasFp8Casts = true;
+  /// Whether `cvt` takes an integer straight to bf16.
+  bool hasIntegerToBf16 = true;
   /// Whether one atomic can add a vector of floats.
   bool hasPackedAtomics = true;
   /// Whether a grid can start while the kernel before it is finishing.

@@ -56,6 +56,23 @@ static Value decodeFp8(TileBuilder &b, Value x, FloatType format) {
   return b.as<arith::TruncFOp>(b.getF16Type(), b.as<hl::BitcastOp>(b.getF32Type(), bits));
 }
 
+/// The way through f32 would round twice. So a large integer first has its low bits gathered into
+/// one, far enough below bf16's last place to break only ties, and then f32 holds it exactly.
+static Value toBf16(TileBuilder &b, Value x) {
+  constexpr int f32Bits = 24, keptBits = 9;
+  int width = getElementTypeOrSelf(x).getIntOrFloatBitWidth();
+  for (int exponent = f32Bits; exponent < width - 1; exponent += f32Bits - keptBits) {
+    double limit = std::ldexp(1, exponent), low = std::ldexp(1, exponent - keptBits) - 1;
+    Value carry = b.with<arith::AddIOp>(b.with<arith::AndIOp>(x, low), low);
+    Value gathered = b.with<arith::AndIOp>(arith::OrIOp::create(b, x, carry), -low - 1);
+    // LLVM drops all of this for a value that it can see is small, such as a widened byte.
+    Value isSmall =
+        b.is(CmpIPredicate::ult, b.with<arith::AddIOp>(x, limit), b.filled(x.getType(), 2 * limit));
+    x = b.where(isSmall, x, gathered);
+  }
+  return b.as<arith::TruncFOp>(b.getBF16Type(), b.as<arith::SIToFPOp>(b.getF32Type(), x));
+}
+
 namespace {
 struct FitTarget : impl::FitTargetBase<FitTarget> {
   using Base::Base;
@@ -67,6 +84,13 @@ struct FitTarget : impl::FitTargetBase<FitTarget> {
     getOperation().walk([&](hl::AtomicOp atomic) {
       atomic.setPacked(target.hasPackedAtomics && atomic.getUpdate() == hl::Update::Add &&
                        isa<FloatType>(atomic.getType().getElementType()));
+    });
+    getOperation().walk([&](arith::SIToFPOp op) {
+      if (target.hasIntegerToBf16 || !getElementTypeOrSelf(op).isBF16())
+        return;
+      TileBuilder b(op);
+      op.replaceAllUsesWith(toBf16(b, op.getIn()));
+      op.erase();
     });
     if (target.hasFp8Casts)
       return;

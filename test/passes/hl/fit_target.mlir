@@ -15,6 +15,11 @@ hl.kernel @k version 1 {
     // FP8: hl.fp8_cast
     // BITS: hl.bitcast %{{.*}} : tensor<64xi8> -> tensor<64xf8E4M3FN>
     %codes = hl.fp8_cast %tile : tensor<64xf32> -> tensor<64xf8E4M3FN>
+    // NEW: arith.sitofp %{{.*}} : i64 to bf16
+    // OLD-COUNT-3: arith.select {{.*}} : i64
+    // OLD-NEXT: arith.sitofp %{{.*}} : i64 to f32
+    // OLD-NEXT: arith.truncf
+    %narrow = arith.sitofp %i : i64 to bf16
     // CHECK: hl.atomic add
     // NEW-SAME: {packed}
     %a = hl.atomic add %tile, %x[%i] dims [0] extents [%n] indexed [] : tensor<64xf32> -> <f32, 1>
