@@ -19,6 +19,8 @@ inline constexpr StringLiteral warps = "hl.warps", maxRegisters = "hl.max_regist
                                pidType = "hl.pid_type", smMultiplier = "hl.sm_multiplier",
                                order = "hl.order", l2Grouping = "hl.l2_grouping",
                                occupancy = "hl.occupancy";
+/// On a grid's `hl.loop`: each length that it rolls, followed by the size of a piece.
+inline constexpr StringLiteral rolled = "hl.rolled";
 /// On an `hl.loop`, an array with an entry for each `scf.for` that it becomes; on those, a number.
 inline constexpr StringLiteral stages = "hl.stages", unroll = "hl.unroll";
 /// Likewise, with 1 for true, -1 for false and 0 where the compiler is to choose.

@@ -9,7 +9,8 @@ def BindConfig : KernelPass<"hl-bind-config"> {
   let description = [{
     Fixed sizes and tuned blocks become constants, so every tile gets a static shape. The other keys
     become attributes of the loops, loads and dots that they are about, and the completed config is
-    kept on the kernel. A request that cannot be met gets a remark.
+    kept on the kernel. No op is rewritten, so the reference evaluator runs the kernel as it was traced.
+    A request that cannot be met gets a remark.
   }];
   let options = [arch, Option<"config", "config", "std::string", "\"{}\"", "The config, as JSON.">];
 }
@@ -29,6 +30,17 @@ def FuseFma : KernelPass<"hl-fuse-fma"> {
     This alters rounding, and nothing later does: LLVM and ptxas fuse nothing. A product with other
     uses is left, since they would see a different value. In `exp(s - amax(s))` with a large
     `s = a * b`, the difference would then be far from zero at the maximum.
+  }];
+}
+
+def RollReductions : KernelPass<"hl-roll-reductions"> {
+  let summary = "Turns the work along a long reduced axis into loops over pieces of it";
+  let description = [{
+    `hl-bind-config` says which lengths each launch rolls, and into what pieces. Each reduction of such
+    an axis, and each store along it, becomes a loop that computes its operand afresh from the loads.
+    An axis that is needed whole, or whose tensor may be written in between, stays as it is, with a
+    remark. This runs after `hl-fuse-fma`: a recomputed product has one use where the kernel's had
+    several, and fusing it would give each loop a different value.
   }];
 }
 

@@ -58,6 +58,7 @@ void addPasses(OpPassManager &module, Level level, const PipelineOptions &option
   case Level::Hlgpu:
     simplify();
     add(createFuseFma());
+    add(createRollReductions());
     if (options.aligned)
       add(createAssumeAligned());
     add(createLowerLoops());

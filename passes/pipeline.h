@@ -8,7 +8,8 @@ namespace tilec {
 
 /// How far to take a kernel.
 enum class Level {
-  /// `hl` with the config applied, which is what the reference evaluator runs.
+  /// `hl` with the config bound and nothing transformed, which is what the reference evaluator
+  /// runs.
   Bound,
   Hlgpu,
   Llvm,

@@ -2,6 +2,7 @@
 
 #include <mlir/Dialect/Utils/IndexingUtils.h>
 #include <mlir/Dialect/Utils/StaticValueUtils.h>
+#include <mlir/IR/TypeUtilities.h>
 
 namespace tilec::hl {
 
@@ -66,7 +67,10 @@ static LogicalResult verifyCombiner(Operation *op, ValueRange sources, uint64_t 
   SmallVector<Type> elements, results;
   for (Value source : sources)
     results.push_back(tileType(axes, elements.emplace_back(tileTypeOf(source).getElementType())));
-  if (!llvm::equal(op->getResultTypes(), results))
+  auto isSame = [](Type a, Type b) {
+    return axesOf(a) == axesOf(b) && getElementTypeOrSelf(a) == getElementTypeOrSelf(b);
+  };
+  if (!llvm::all_of_zip(op->getResultTypes(), results, isSame))
     return op->emitOpError("results must be ") << results;
 
   Block &body = op->getRegion(0).front();

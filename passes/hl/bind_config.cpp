@@ -25,7 +25,30 @@ static T entry(const std::vector<T> &list, size_t index, const T &fallback) {
   return index < list.size() && list[index] != T() ? list[index] : fallback;
 }
 
-static LogicalResult bindBlocks(hl::KernelOp kernel, Config &config) {
+static RankedTensorType boundType(RankedTensorType tile, const Config &config) {
+  SmallVector<hl::Axis> axes = hl::axesOf(tile);
+  for (hl::Axis &axis : axes)
+    if (axis.isTuned())
+      axis = {config.blockSizes[axis.block]};
+  return hl::tileType(axes, tile.getElementType());
+}
+
+static LogicalResult checkTileSizes(hl::KernelOp kernel, const Config &config) {
+  WalkResult result = kernel.walk<WalkOrder::PreOrder>([&](Operation *op) -> WalkResult {
+    for (Value tile : llvm::make_filter_range(op->getResults(), hl::isTile)) {
+      uint64_t elements = 1;
+      for (int64_t size : boundType(hl::tileTypeOf(tile), config).getShape())
+        elements = llvm::SaturatingMultiply<uint64_t>(elements, size);
+      if (elements > hl::maxTileElements)
+        return emitError(tile.getLoc()) << "with these block_sizes, this tile has " << elements
+                                        << " elements, and the limit is " << hl::maxTileElements;
+    }
+    return success();
+  });
+  return failure(result.wasInterrupted());
+}
+
+static void bindBlocks(hl::KernelOp kernel, Config &config) {
   size_t count = 0;
   kernel.walk([&](Operation *op) {
     OpBuilder builder(op);
@@ -40,29 +63,19 @@ static LogicalResult bindBlocks(hl::KernelOp kernel, Config &config) {
   });
   trim(config.blockSizes, count, "block_sizes", kernel.getLoc());
 
+  DenseMap<Type, Type> types;
   auto bind = [&](Value value) {
-    SmallVector<hl::Axis> axes = hl::axesOf(value.getType());
-    uint64_t elements = 1;
-    for (hl::Axis &axis : axes) {
-      if (axis.isTuned())
-        axis = {config.blockSizes[axis.block]};
-      elements = llvm::SaturatingMultiply<uint64_t>(elements, axis.size);
-    }
-    if (hl::isTile(value))
-      value.setType(hl::tileType(axes, hl::tileTypeOf(value).getElementType()));
-    if (elements <= hl::maxTileElements)
-      return true;
-    emitError(value.getLoc()) << "with these block_sizes, this tile has " << elements
-                              << " elements, and the limit is " << hl::maxTileElements;
-    return false;
+    auto tile = dyn_cast<RankedTensorType>(value.getType());
+    if (tile && !types.contains(tile))
+      types[tile] = markBlocks(kernel, tile, boundType(tile, config));
+    if (tile)
+      value.setType(types[tile]);
   };
-  WalkResult result = kernel.walk<WalkOrder::PreOrder>([&](Operation *op) {
-    auto loop = dyn_cast<hl::LoopOp>(op);
-    bool bound =
-        llvm::all_of(op->getResults(), bind) && (!loop || llvm::all_of(loop.getCarried(), bind));
-    return bound ? WalkResult::advance() : WalkResult::interrupt();
+  kernel.walk([&](Operation *op) {
+    llvm::for_each(op->getResults(), bind);
+    if (auto loop = dyn_cast<hl::LoopOp>(op))
+      llvm::for_each(loop.getCarried(), bind);
   });
-  return failure(result.wasInterrupted());
 }
 
 static void bindGrid(hl::LoopOp loop, const Config &config) {
@@ -203,12 +216,14 @@ struct BindConfig : impl::BindConfigBase<BindConfig> {
   void runOnOperation() override {
     hl::KernelOp kernel = getOperation();
     Config bound;
+    OwningOpRef<hl::KernelOp> rolled;
     try {
       bound = Config::parse(config);
       size_t given = bound.blockSizes.size();
       bindTunables(kernel, bound);
-      rollReductions(kernel, bound);
-      completeConfig(bound, kernel, Target::named(arch));
+      planRolling(kernel, bound);
+      rolled = rolledCopy(kernel);
+      completeConfig(bound, *rolled, Target::named(arch));
       settleBlocks(kernel, bound, given);
     } catch (const Error &error) {
       emitError(kernel.getLoc(), error.what());
@@ -216,8 +231,10 @@ struct BindConfig : impl::BindConfigBase<BindConfig> {
     }
     for (const std::string &key : bound.ignored)
       emitRemark(kernel.getLoc()) << "config key '" << key << "' is accepted, but has no effect";
-    if (failed(bindBlocks(kernel, bound)) || failed(bindLoops(kernel, bound)) ||
-        failed(bindAccesses(kernel, bound)))
+    if (failed(checkTileSizes(*rolled, bound)))
+      return signalPassFailure();
+    bindBlocks(kernel, bound);
+    if (failed(bindLoops(kernel, bound)) || failed(bindAccesses(kernel, bound)))
       return signalPassFailure();
     kernel.walk([&](hl::DotOp dot) {
       if (!dot.getPrecision())

@@ -11,8 +11,21 @@
 
 namespace tilec {
 
+#define GEN_PASS_DEF_ROLLREDUCTIONS
+#include "passes/passes.h.inc"
+
 /// With 16 warps, a longer f32 row takes more than 64 registers of each thread.
 constexpr int64_t longestHeld = 32768, usualPiece = 8192;
+
+/// A tile's axes, in which none that is a block equals a fixed one.
+static SmallVector<hl::Axis> axesOf(Value value) {
+  SmallVector<hl::Axis> axes = hl::axesOf(value.getType());
+  if (hl::isTile(value))
+    if (auto marks = dyn_cast_or_null<DenseBoolArrayAttr>(hl::tileTypeOf(value).getEncoding()))
+      for (auto [axis, isBlock] : llvm::zip(axes, marks.asArrayRef()))
+        axis.block = isBlock ? 0 : -1;
+  return axes;
+}
 
 namespace {
 
@@ -25,11 +38,9 @@ public:
   void run();
 
 private:
-  int64_t longAxes(Value value) const {
-    return llvm::count(hl::axesOf(value.getType()), hl::Axis{length});
-  }
+  int64_t longAxes(Value value) const { return llvm::count(axesOf(value), hl::Axis{length}); }
   size_t longAxis(Value tile) const {
-    SmallVector<hl::Axis> axes = hl::axesOf(tile.getType());
+    SmallVector<hl::Axis> axes = axesOf(tile);
     return llvm::find(axes, hl::Axis{length}) - axes.begin();
   }
   bool isLong(Value value) const { return longAxes(value) > 0; }
@@ -69,7 +80,7 @@ bool Roller::canSplit(Operation *op) const {
   if (auto reshape = dyn_cast<hl::ReshapeOp>(op))
     return !reshape.regroups();
   if (auto dot = dyn_cast<hl::DotOp>(op))
-    return dot.getLhs().getType().getDimSize(1) != length;
+    return axesOf(dot.getLhs())[1] != hl::Axis{length};
   if (isa<hl::AtomicOp>(op))
     return op->use_empty();
   return hl::isPointwise(op) || isa<hl::Access, hl::SplatOp, hl::IndexOp, hl::BroadcastOp,
@@ -125,9 +136,11 @@ Operation *Roller::clonePiece(TileBuilder &b, Operation *op, IRMapping &pieces, 
   }
 
   for (Value result : copy->getResults()) {
-    SmallVector<hl::Axis> axes = hl::axesOf(result.getType());
-    llvm::replace(axes, hl::Axis{length}, hl::Axis{piece});
-    result.setType(hl::tileType(axes, getElementTypeOrSelf(result)));
+    if (!isLong(result))
+      continue;
+    SmallVector<int64_t> shape(hl::tileTypeOf(result).getShape());
+    shape[longAxis(result)] = piece;
+    result.setType(hl::tileTypeOf(result).clone(shape));
   }
   return copy;
 }
@@ -189,7 +202,7 @@ static std::optional<int64_t> reducedLength(hl::ReduceOp reduce) {
   return size > 1 ? std::optional(size) : std::nullopt;
 }
 
-void rollReductions(hl::KernelOp kernel, Config &config) {
+void planRolling(hl::KernelOp kernel, Config &config) {
   // The length that each entry is for, and the launches that reduce it.
   llvm::MapVector<int64_t, llvm::SetVector<Operation *>> lengths;
   for (auto grid : kernel.getOps<hl::LoopOp>())
@@ -205,24 +218,78 @@ void rollReductions(hl::KernelOp kernel, Config &config) {
                                 << "; the rest are ignored";
   pieces.resize(lengths.size());
 
+  DenseMap<Operation *, SmallVector<int64_t>> plans;
   for (auto [entry, piece] : llvm::zip(lengths, pieces)) {
     int64_t length = entry.first;
     if (piece == 0 && length > longestHeld)
       piece = usualPiece;
-    for (Operation *grid : entry.second) {
-      if (piece == 0 || piece >= length)
-        continue;
-      Roller roller(cast<hl::LoopOp>(grid), length, piece);
-      if (auto [op, reason] = roller.obstacle(); op)
-        emitRemark(op->getLoc()) << "the axis of " << length
-                                 << " is not rolled into a loop: " << reason
-                                 << "; loop over it with hl::tile instead";
-      else
-        roller.run();
-    }
+    for (Operation *grid : entry.second)
+      if (piece != 0 && piece < length)
+        llvm::append_values(plans[grid], length, piece);
   }
+  for (const auto &[grid, plan] : plans)
+    grid->setAttr(attr::rolled, DenseI64ArrayAttr::get(kernel.getContext(), plan));
   while (!pieces.empty() && pieces.back() == 0)
     pieces.pop_back();
 }
+
+/// Each length that a launch is to roll, with its piece.
+static SmallVector<std::pair<int64_t, int64_t>> planOf(hl::LoopOp grid) {
+  SmallVector<std::pair<int64_t, int64_t>> plan;
+  if (auto numbers = grid->getAttrOfType<DenseI64ArrayAttr>(attr::rolled))
+    for (int64_t i = 0; i + 1 < numbers.size(); i += 2)
+      plan.emplace_back(numbers[i], numbers[i + 1]);
+  return plan;
+}
+
+static void rollAll(hl::KernelOp kernel, bool makesRemarks) {
+  for (auto grid : kernel.getOps<hl::LoopOp>()) {
+    for (auto [length, piece] : planOf(grid)) {
+      Roller roller(grid, length, piece);
+      auto [op, reason] = roller.obstacle();
+      if (!op)
+        roller.run();
+      else if (makesRemarks)
+        emitRemark(op->getLoc()) << "the axis of " << length
+                                 << " is not rolled into a loop: " << reason
+                                 << "; loop over it with hl::tile instead";
+    }
+    grid->removeAttr(attr::rolled);
+  }
+}
+
+OwningOpRef<hl::KernelOp> rolledCopy(hl::KernelOp kernel) {
+  OwningOpRef<hl::KernelOp> copy = kernel.clone();
+  rollAll(*copy, /*makesRemarks=*/false);
+  return copy;
+}
+
+RankedTensorType markBlocks(hl::KernelOp kernel, RankedTensorType tuned, RankedTensorType bound) {
+  SmallVector<bool> marks;
+  for (auto [axis, size] : llvm::zip(hl::axesOf(tuned), bound.getShape()))
+    marks.push_back(axis.isTuned() && llvm::any_of(kernel.getOps<hl::LoopOp>(), [&](auto grid) {
+                      return llvm::is_contained(llvm::make_first_range(planOf(grid)), size);
+                    }));
+  return llvm::is_contained(marks, true)
+             ? bound.cloneWithEncoding(DenseBoolArrayAttr::get(kernel.getContext(), marks))
+             : bound;
+}
+
+namespace {
+struct RollReductions : impl::RollReductionsBase<RollReductions> {
+  void runOnOperation() override {
+    rollAll(getOperation(), /*makesRemarks=*/true);
+    auto unmark = [](Value value) {
+      if (hl::isTile(value))
+        value.setType(hl::tileTypeOf(value).dropEncoding());
+    };
+    getOperation().walk([&](Operation *op) {
+      llvm::for_each(op->getResults(), unmark);
+      if (auto loop = dyn_cast<hl::LoopOp>(op))
+        llvm::for_each(loop.getCarried(), unmark);
+    });
+  }
+};
+} // namespace
 
 } // namespace tilec

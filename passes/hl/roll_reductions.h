@@ -5,8 +5,15 @@
 
 namespace tilec {
 
-/// Applies `reduction_loops`, and completes it. It runs before blocks are chosen, so that they suit
-/// the rolled tiles.
-void rollReductions(hl::KernelOp kernel, Config &config);
+/// Completes `reduction_loops`, and leaves on each launch what it asks of that one.
+void planRolling(hl::KernelOp kernel, Config &config);
+
+/// A copy of a planned kernel with its axes rolled, so that blocks can be chosen to suit the
+/// pieces.
+OwningOpRef<hl::KernelOp> rolledCopy(hl::KernelOp kernel);
+
+/// The type `bound` of a tile that was `tuned` before its blocks had sizes. If a block happens to
+/// be as long as a rolled axis, the type says which axes are blocks, until they have been rolled.
+RankedTensorType markBlocks(hl::KernelOp kernel, RankedTensorType tuned, RankedTensorType bound);
 
 } // namespace tilec

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from benchmark.runtime import TilecError
-from execution.devices import SHIPPED
+from execution.devices import SHIPPED, source_flags, tilec
 from execution.formats import normal, whole
 
 SPLIT_K = SHIPPED / "examples/split_k_matmul.cpp"
@@ -25,6 +25,20 @@ def test_a_row_that_is_overwritten_is_not_loaded_again(device):
     x = whole(300)
     kernel = device.load("rolling:overwritten", {"reduction_loops": [64]}, N=300)
     kernel.check({"x": x}, {"x": x + 1, "y": [x.sum()]})
+
+
+def test_rolling_fuses_no_product_that_the_whole_row_would_not(device):
+    n = 32776
+    kernel = device.load("rolling:scaled_softmax", N=n)
+    assert config_of(kernel.variants[0])["reduction_loops"] == [8192]
+    kernel.check({"x": np.full((2, n), -1e10)}, {"y": np.full((2, n), 1 / n)}, rtol=2**-23)
+
+
+def test_a_block_as_long_as_the_rolled_axis_does_not_keep_it_whole(anywhere):
+    x, config = whole(50, 64), {"block_sizes": [64], "reduction_loops": [16]}
+    anywhere.load("rolling:square", config).check({"x": x}, {"y": x.sum(1).cumsum()})
+    lowered = tilec("compile", *source_flags("rolling:square", config, {}), "--emit", "hlgpu")
+    assert "tensor<64x16xf32" in lowered and "tensor<64x64xf32" not in lowered
 
 
 def test_a_vocabulary_is_rolled_by_default(target):

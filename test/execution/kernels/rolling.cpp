@@ -32,3 +32,25 @@ HL_KERNEL(overwritten) {
     y[one] = hl::sum(row, 0);
   }
 }
+
+// The product has two uses, even if it is written twice, so it is not fused into the difference.
+HL_KERNEL(scaled_softmax) {
+  auto [N] = hl::dims("N");
+  auto x = hl::input("x", hl::f32, {2, N});
+  auto y = hl::output("y", hl::f32, {2, N});
+  for (auto m : hl::tile(1)) {
+    auto s = x[m, all] * 0.3F;
+    auto w = hl::exp(s - hl::amax(s, -1, keepdim));
+    y[m, all] = w / hl::sum(w, -1, keepdim);
+    w = hl::exp(x[m + 1, all] * 0.3F - hl::amax(x[m + 1, all] * 0.3F, -1, keepdim));
+    y[m + 1, all] = w / hl::sum(w, -1, keepdim);
+  }
+}
+
+HL_KERNEL(square) {
+  auto [M] = hl::dims("M");
+  auto x = hl::input("x", hl::f32, {M, 64});
+  auto y = hl::output("y", hl::f32, {M});
+  for (auto m : hl::tile(M))
+    y[m] = hl::cumsum(hl::sum(x[m, all], -1), 0);
+}
