@@ -73,7 +73,8 @@ static auto objectOf(const Read &read) {
       throw Illegal{value, "an object"};
     std::map<std::string, decltype(read(value))> entries;
     for (const auto &[name, entry] : value.items())
-      entries[name] = read(entry);
+      if (!entry.is_null())
+        entries[name] = read(entry);
     return entries;
   };
 }
@@ -148,6 +149,17 @@ static Key key(const std::string &name, Field Config::*field, const Read &read) 
           [=](const Config &config) { return written(config.*field); }};
 }
 
+/// A list in which 0 is not legal, and so stands for null only in its field.
+static Key positiveList(const std::string &name, std::vector<int64_t> Config::*field) {
+  Key list = key(name, field, listOf(orDefault(integer(1, 1 << 20))));
+  list.write = [=](const Config &config) {
+    json entries = config.*field;
+    std::replace(entries.begin(), entries.end(), json(0), json());
+    return entries;
+  };
+  return list;
+}
+
 static std::string launchConfig(const json &value) {
   static const std::vector<std::string> own{"block_sizes",       "num_warps", "num_stages",
                                             "maxnreg",           "occupancy", "pid_type",
@@ -192,12 +204,12 @@ static Key withoutEffect(
 
 static const std::vector<Key> &keys() {
   static const std::vector<Key> all{
-      key("block_sizes", &Config::blockSizes, listOf(integer(1, 1 << 20))),
+      positiveList("block_sizes", &Config::blockSizes),
       key("num_warps", &Config::numWarps, integer(1, 32, true)),
       key("num_stages", &Config::numStages, integer(1, 32)),
       key("maxnreg", &Config::maxnreg, integer(24, 256)),
       key("loop_orders", &Config::loopOrders, listOf(orDefault(&permutation))),
-      key("l2_groupings", &Config::l2Groupings, listOf(integer(1, 1 << 20))),
+      positiveList("l2_groupings", &Config::l2Groupings),
       key("pid_type", &Config::pidType,
           oneOf({"flat", "xyz", "persistent_blocked", "persistent_interleaved"})),
       key("num_sm_multiplier", &Config::numSmMultiplier, integer(1, 1024)),

@@ -20,7 +20,7 @@ struct PerAccess {
   std::map<std::string, std::string> byTensor = {};
 };
 
-/// What is absent or empty is left to the default.
+/// What is absent, empty or 0 is left to the default.
 struct Config {
   /// Throws Error, naming the key and what is legal, for an unknown key or impossible value.
   static Config parse(const std::string &json);

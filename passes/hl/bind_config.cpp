@@ -219,7 +219,7 @@ struct BindConfig : impl::BindConfigBase<BindConfig> {
     OwningOpRef<hl::KernelOp> rolled;
     try {
       bound = Config::parse(config);
-      size_t given = bound.blockSizes.size();
+      std::vector<int64_t> given = bound.blockSizes;
       bindTunables(kernel, bound);
       planRolling(kernel, bound);
       rolled = rolledCopy(kernel);

@@ -58,8 +58,8 @@ BlockChooser::BlockChooser(hl::KernelOp kernel, ArrayRef<int64_t> chosen, const 
   kernel.walk(
       [&](hl::BlockOp op) { blocks.resize(std::max<size_t>(blocks.size(), op.getIndex() + 1)); });
   for (auto [block, size] : llvm::zip(blocks, chosen)) {
-    block.size = size;
-    block.chosen = true;
+    block.chosen = size != 0;
+    block.size = block.chosen ? size : 1;
   }
   kernel.walk([&](hl::BlockOp op) {
     blocks[op.getIndex()].length = evaluate(op.getLength());
@@ -219,8 +219,9 @@ std::vector<int64_t> BlockChooser::choose() {
 void completeConfig(Config &config, hl::KernelOp kernel, const Target &target) {
   BlockChooser chooser(kernel, config.blockSizes, target);
   std::vector<int64_t> sizes = chooser.choose();
-  if (config.blockSizes.size() < sizes.size())
-    config.blockSizes = sizes;
+  config.blockSizes.resize(std::max(config.blockSizes.size(), sizes.size()));
+  llvm::copy(sizes, config.blockSizes.begin());
+  llvm::replace(config.l2Groupings, 0, 1);
 
   config.numWarps = config.numWarps.value_or(chooser.warps());
   config.numStages = config.numStages.value_or(chooser.stages());

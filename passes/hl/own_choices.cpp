@@ -35,7 +35,7 @@ void bindTunables(hl::KernelOp kernel, Config &config) {
   requireKnown(config.launches, launches, "launches");
 }
 
-void settleBlocks(hl::KernelOp kernel, Config &config, size_t given) {
+void settleBlocks(hl::KernelOp kernel, Config &config, ArrayRef<int64_t> given) {
   // A loop's own blocks are made just before it, or inside it.
   SmallVector<size_t> own;
   kernel.walk([&](Operation *op) {
@@ -44,7 +44,7 @@ void settleBlocks(hl::KernelOp kernel, Config &config, size_t given) {
       if (!block.getLeast())
         return own.push_back(block.getIndex());
       size = std::clamp<int64_t>(size, *block.getLeast(), *getConstantIntValue(block.getLength()));
-      if (size != asked && block.getIndex() < given)
+      if (size != asked && block.getIndex() < given.size() && given[block.getIndex()])
         emitRemark(op->getLoc()) << "this block size is " << size << ", not " << asked
                                  << ", which is outside its bounds";
     }
@@ -59,7 +59,8 @@ void settleBlocks(hl::KernelOp kernel, Config &config, size_t given) {
                                  << " block_sizes, but has a use for " << own.size()
                                  << "; the rest are ignored";
       for (auto [index, size] : llvm::zip(own, std::exchange(launch.blockSizes, {})))
-        config.blockSizes[index] = size;
+        if (size)
+          config.blockSizes[index] = size;
       found->second = launch.json();
     }
     own.clear();

@@ -11,8 +11,8 @@ namespace tilec {
 void bindTunables(hl::KernelOp kernel, Config &config);
 
 /// Takes in the `block_sizes` of `launches`, and keeps each `hl::blockSize` within its bounds. The
-/// config is complete, and its first `given` blocks are the user's.
-void settleBlocks(hl::KernelOp kernel, Config &config, size_t given);
+/// config is complete, and `given` are the blocks that the user chose.
+void settleBlocks(hl::KernelOp kernel, Config &config, ArrayRef<int64_t> given);
 
 /// The config of the launch that `loop` is or is in.
 Config configFor(hl::LoopOp loop, const Config &config);

@@ -43,6 +43,19 @@ TEST(Config, NullAndEmptyMeanTheDefault) {
   EXPECT_EQ(Config::parse(R"({"range_num_stages": [null, 2]})").rangeNumStages, (Integers{0, 2}));
 }
 
+TEST(Config, EveryListTakesNullEntries) {
+  for (const char *key : {"block_sizes", "loop_orders", "l2_groupings", "indexing",
+                          "load_eviction_policies", "range_unroll_factors", "range_num_stages",
+                          "range_warp_specializes", "range_multi_buffers", "reduction_loops"}) {
+    std::string written =
+        Config::parse(nlohmann::json{{key, nlohmann::json::array({nullptr})}}.dump()).json();
+    EXPECT_EQ(nlohmann::json::parse(written).at(key).size(), 1) << key;
+    EXPECT_EQ(Config::parse(written).json(), written) << key;
+  }
+  EXPECT_EQ(Config::parse(R"({"block_sizes": [null, 64]})").json(), R"({"block_sizes":[null,64]})");
+  EXPECT_EQ(Config::parse(R"({"tunables": {"a": null}, "launches": {"b": null}})").json(), "{}");
+}
+
 TEST(Config, ReadsFilesAsEditorsSaveThem) {
   EXPECT_EQ(Config::parse("\xef\xbb\xbf{ // tuned\r\n\"num_warps\": 2.0 }\r\n").numWarps, 2);
 }

@@ -28,6 +28,12 @@
 // SOME: ] : <f32, 2> -> tensor<[[BLOCK]]x16xf32>
 // SOME: hl.dot {{.*}} precision tf32x3 :
 
+// So does an entry that is null.
+// REDEFINE: %{config} = {"block_sizes": [null, 64], "l2_groupings": [null], "loop_orders": [null]}
+// RUN: %{bind} 2>&1 | FileCheck %s --check-prefix=NULL --implicit-check-not=remark
+// NULL: \22block_sizes\22:[{{16|32|64|128}},64]
+// NULL: hl.l2_grouping = 1 : i64, hl.order = array<i64: 1, 0>
+
 // REDEFINE: %{config} = {"block_sizes": [16, 16, 16], "num_warps": 32, "maxnreg": 128, "num_ctas": 2, \
 // REDEFINE:   "loop_orders": [[0, 1], [1, 0], [0, 1]], "l2_groupings": [1, 1, 1], \
 // REDEFINE:   "range_num_stages": [0, 0, 0, 0], "range_unroll_factors": [0, 0, 0, 0, 0], \
