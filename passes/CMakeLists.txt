@@ -2,8 +2,8 @@ tilec_mlir_library(tilec_passes
   SOURCES
     analysis/buffer_plan.cpp analysis/facts.cpp analysis/tma.cpp
     hl/assume_aligned.cpp hl/bind_config.cpp hl/default_config.cpp hl/expand_tile_ops.cpp
-    hl/fit_target.cpp hl/fold_bounds.cpp hl/fuse_fma.cpp hl/lower_narrow.cpp hl/own_choices.cpp
-    hl/pad_tiles.cpp hl/roll_reductions.cpp
+    hl/fit_target.cpp hl/fold_bounds.cpp hl/fuse_fma.cpp hl/loop_entries.cpp hl/lower_narrow.cpp
+    hl/own_choices.cpp hl/pad_tiles.cpp hl/roll_reductions.cpp
     gpu/ahead.cpp gpu/allocate_shared.cpp gpu/alternate_warpgroups.cpp gpu/assign_layouts.cpp
     gpu/engines.cpp gpu/fill_waits.cpp gpu/insert_barriers.cpp gpu/layout_solver.cpp
     gpu/lower_loops.cpp gpu/overlap_products.cpp gpu/pipeline_loops.cpp gpu/place_accumulators.cpp

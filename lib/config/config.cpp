@@ -226,6 +226,7 @@ static const std::vector<Key> &keys() {
       key("mma", &Config::mma, oneOf({"auto", "sync", "wgmma", "tcgen05"})),
       key("range_warp_specializes", &Config::rangeWarpSpecializes, listOf(&flag)),
       key("range_multi_buffers", &Config::rangeMultiBuffers, listOf(&flag)),
+      key("entries_per_loop", &Config::entriesPerLoop, &flag),
       key("advanced_controls_file", &Config::advancedControlsFile, &fileName),
       withoutEffect("num_ctas", {1}, integer(1, 16, true)),
       withoutEffect("range_flattens", {false}),

@@ -33,6 +33,9 @@ struct Config {
   std::vector<std::vector<int64_t>> loopOrders;
   std::vector<int64_t> l2Groupings, rangeUnrollFactors, rangeNumStages;
   std::vector<std::optional<bool>> rangeWarpSpecializes, rangeMultiBuffers;
+  /// Whether the lists above have an entry for every loop, rather than being counted as Helion
+  /// does.
+  std::optional<bool> entriesPerLoop;
   std::optional<std::string> pidType, dotPrecision, mma, advancedControlsFile;
   PerAccess eviction, indexing;
   std::vector<int64_t> reductionLoops;

@@ -1,5 +1,6 @@
 #include "dialects/hl/access.h"
 #include "passes/hl/default_config.h"
+#include "passes/hl/loop_entries.h"
 #include "passes/hl/own_choices.h"
 #include "passes/hl/roll_reductions.h"
 #include "passes/passes.h"
@@ -9,16 +10,6 @@ namespace tilec {
 
 #define GEN_PASS_DEF_BINDCONFIG
 #include "passes/passes.h.inc"
-
-/// Drops the entries of a list that the kernel has nothing for.
-template <typename T>
-static void trim(std::vector<T> &list, size_t count, StringRef key, Location loc) {
-  if (list.size() <= count)
-    return;
-  emitRemark(loc) << key << " has " << list.size() << " entries, but the kernel has a use for "
-                  << count << "; the rest are ignored";
-  list.resize(count);
-}
 
 template <typename T>
 static T entry(const std::vector<T> &list, size_t index, const T &fallback) {
@@ -221,6 +212,7 @@ struct BindConfig : impl::BindConfigBase<BindConfig> {
       bound = Config::parse(config);
       std::vector<int64_t> given = bound.blockSizes;
       bindTunables(kernel, bound);
+      giveEachLoopItsEntries(kernel, bound);
       planRolling(kernel, bound);
       rolled = rolledCopy(kernel);
       completeConfig(bound, *rolled, Target::named(arch));
