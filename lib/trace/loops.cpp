@@ -189,6 +189,7 @@ void dsl::detail::enterWhen(const Term &condition) {
   Tracer &t = Tracer::at(condition.site);
   mlir::Value holds = readScalarCondition(t, condition, "hl::when");
   openUntunedLoop(t, "hl::when", t.make<arith::ExtUIOp>(t.builder.getI64Type(), holds));
+  t.scopes[t.scope].repeats = false;
 }
 
 void dsl::detail::enterWhile(const Term &condition) {

@@ -140,13 +140,10 @@ dsl::Tensor &dsl::Tensor::operator=(Tensor other) {
     if (id == other.id)
       return *this;
     Tracer &t = *Tracer::active;
-    auto outermostAround = [&](int scope) {
-      while (scope > 0 && t.scopes[scope].parent != home)
-        scope = t.scopes[scope].parent;
-      return scope;
-    };
-    if (int body = outermostAround(t.scope); body == outermostAround(lastUse))
-      t.fail(notCarried, t.scopes[body].str(), "earlier in it");
+    for (int body = t.scope; body != home; body = t.scopes[body].parent)
+      for (int used = lastUse; used > 0; used = t.scopes[used].parent)
+        if (used == body && t.scopes[body].repeats)
+          t.fail(notCarried, t.scopes[body].str(), "earlier in it");
   }
   id = other.id;
   home = lastUse = detail::currentScope();

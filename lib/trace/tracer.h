@@ -88,7 +88,7 @@ struct Scope {
   std::string str() const { return llvm::formatv("the {0} at line {1}", what, site.line()); }
 
   int parent = -1, depth = 0;
-  bool open = false;
+  bool open = false, repeats = true;
   const char *what = "loop";
   Site site;
   SmallVector<Value> counts;

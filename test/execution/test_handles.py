@@ -11,7 +11,7 @@ def test_ranges_and_spans_are_carried_like_values(anywhere, flag):
 
 
 def test_a_body_may_reuse_an_outer_tensor_variable_that_nothing_else_sees(anywhere):
-    anywhere.load("handles:reused_tensor").check({"x": np.arange(8)}, {"y": [10, 51, 92, 133]})
+    anywhere.load("handles:reused_tensor").check({"x": np.arange(8)}, {"y": [10, 51, 92, 135]})
 
 
 def test_swapping_vectors_is_carried(anywhere):

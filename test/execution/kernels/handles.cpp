@@ -51,7 +51,12 @@ HL_KERNEL(reused_tensor) {
       total += part[0];
     }
     part = x;
-    y[i] = total * 10 + part[i];
+    total = total * 10 + part[i];
+    hl::when(i == 3, [&] {
+      part = part.narrow(0, 2, 5);
+      total += part[0];
+    });
+    y[i] = total;
   }
 }
 

@@ -23,7 +23,7 @@ HL_KERNEL(swapped_tensors) {
   for (auto i : hl::grid(4))
     for (auto step : hl::grid(3)) {
       b[i] = a[i] + 1;
-      // CHECK: :[[@LINE+1]]: error: a tensor is not carried through the loop at line [[@LINE-3]], so it cannot be assigned here and used earlier in it
+      // CHECK: :[[@LINE+1]]: error: a tensor is not carried through the loop at line [[@LINE-2]], so it cannot be assigned here and used earlier in it
       std::swap(a, b);
     }
 }
