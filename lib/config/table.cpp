@@ -28,7 +28,17 @@ static std::string withoutNotes(const ordered_json &config) {
   return plain.dump();
 }
 
-static ConfigTable::Row readRow(const ordered_json &entry) {
+/// What a config from a table of version 1 has to say to keep its meaning.
+static std::string withEntriesPerLoop(const std::string &config) {
+  json object = json::parse(config);
+  for (const char *list : {"loop_orders", "l2_groupings", "range_unroll_factors",
+                           "range_num_stages", "range_warp_specializes", "range_multi_buffers"})
+    if (object.contains(list))
+      object.emplace("entries_per_loop", true);
+  return object.dump();
+}
+
+static ConfigTable::Row readRow(const ordered_json &entry, int version) {
   if (!entry.is_object() || !entry.contains("config"))
     throw Error(R"(a row is an object with a "config")");
   ConfigTable::Row row;
@@ -36,6 +46,8 @@ static ConfigTable::Row readRow(const ordered_json &entry) {
   for (const auto &[key, value] : entry.items()) {
     if (key == "config") {
       Config::parse(row.config = withoutNotes(value));
+      if (version == 1)
+        row.config = withEntriesPerLoop(row.config);
     } else if (key == "kernel" && value.is_string()) {
       row.kernel = value;
     } else if (key == "arch" && value.is_string()) {
@@ -69,16 +81,18 @@ ConfigTable ConfigTable::beside(const std::filesystem::path &kernelFile) {
     auto document = ordered_json::parse(text, nullptr, true, /*ignore_comments=*/true);
     table.hasComments = !nlohmann::json::accept(text);
     if (!document.is_object() || !document["version"].is_number() || !document["rows"].is_array())
-      throw Error(R"(a config table is {"version": 1, "rows": [...]})");
-    if (document["version"] != version)
+      throw Error(R"(a config table is {"version": 2, "rows": [...]})");
+    if (document["version"] != 1 && document["version"] != currentVersion)
       throw Error("it is in version " + document["version"].dump() +
-                  " of the format, but this tilec reads version " + std::to_string(version));
+                  " of the format, but this tilec reads versions up to " +
+                  std::to_string(currentVersion));
+    table.version = document["version"];
     for (const auto &[key, value] : document.items())
       if (key != "version" && key != "rows")
         table.notes.emplace_back(key, value.dump());
     for (const ordered_json &entry : document["rows"]) {
       where = "row " + std::to_string(table.rows.size() + 1) + ": ";
-      table.rows.push_back(readRow(entry));
+      table.rows.push_back(readRow(entry, table.version));
     }
   } catch (const Error &error) {
     throw Error(file.string() + ": " + where + error.what());

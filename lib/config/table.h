@@ -10,7 +10,8 @@
 namespace tilec {
 
 struct ConfigTable {
-  static constexpr int version = 1;
+  /// In version 1, a row's lists have an entry for every loop, as under `entries_per_loop`.
+  static constexpr int currentVersion = 2;
 
   struct Row {
     /// Empty for any.
@@ -42,6 +43,9 @@ struct ConfigTable {
   /// The file's text. It lacks any `//` comments that it had, but keeps every key.
   std::string json() const;
 
+  /// A file keeps its version when it is rewritten, since a completed config means the same in
+  /// both.
+  int version = currentVersion;
   std::vector<Row> rows;
   /// The members of the file's object besides "version" and "rows": each name, and its JSON.
   std::vector<std::pair<std::string, std::string>> notes;

@@ -115,8 +115,16 @@ TEST_F(ConfigTableTest, NamesTheFileAndTheRowAtFault) {
   for (const auto &[row, message] : rows)
     expectError([&] { read(R"({"version": 1, "rows": [{"config": {}}, )" + row + "]}"); },
                 ".configs.json: row 2: " + message);
-  expectError([&] { read("[]"); }, R"(a config table is {"version": 1, "rows": [...]})");
-  expectError([&] { read(R"({"version": 2, "rows": []})"); }, "it is in version 2 of the format");
+  expectError([&] { read("[]"); }, R"(a config table is {"version": 2, "rows": [...]})");
+  expectError([&] { read(R"({"version": 3, "rows": []})"); }, "it is in version 3 of the format");
+}
+
+TEST_F(ConfigTableTest, KeepsAnEntryForEveryLoopInVersion1) {
+  const std::string rows = R"(, "rows": [{"config": {"range_num_stages": [0, 2]}}]})";
+  ConfigTable first = read(R"({"version": 1)" + rows);
+  EXPECT_EQ(first.rows[0].config, R"({"entries_per_loop":true,"range_num_stages":[0,2]})");
+  EXPECT_EQ(read(first.json()).rows[0].config, first.rows[0].config);
+  EXPECT_EQ(read(R"({"version": 2)" + rows).rows[0].config, R"({"range_num_stages":[0,2]})");
 }
 
 } // namespace
