@@ -108,7 +108,7 @@ def test_only_literals_adapt_to_the_other_operand(anywhere):
         rounded(3 - b, "bf16"),
         h * b,
         n * 0.5,
-        rounded(n + h, "f16"),
+        rounded(n + h, "f32"),
         n * 2**40,
         (n > 0).astype(int) + (h > 0),
         np.clip(h, -0.5, 1),
