@@ -241,7 +241,8 @@ def OverlapProducts : KernelPass<"hlgpu-overlap-products"> {
   let description = [{
     The wait goes before the first op that needs the result. In a loop that
     does nothing else with its accumulators, each trip waits only for the products of the one before.
-    A popped slot is released after its last use.
+    A `tcgen05` product also waits for one of another kind on the same accumulator. A popped slot is
+    released after its last use.
   }];
 }
 

@@ -36,8 +36,9 @@ void swapVectors(Vector &a, Vector &b) {
 
 } // namespace hl::detail
 
-// These do what the general one does, but tell the tracer the caller's line.
-// NOLINTBEGIN(bugprone-macro-parentheses): `Type` is a type's name.
+// These do what the general one does, but tell the tracer the caller's line. Only an overload in
+// `std` itself can, since authors write the name qualified.
+// NOLINTBEGIN(bugprone-macro-parentheses, bugprone-std-namespace-modification)
 #define HL_SWAP(Type)                                                                              \
   inline void swap(Type &a, Type &b, hl::detail::Site site = hl::detail::Site::current()) {        \
     hl::detail::setLine(site);                                                                     \
@@ -50,4 +51,4 @@ HL_SWAP(hl::Span)
 HL_SWAP(hl::Tensor)
 } // namespace std
 #undef HL_SWAP
-// NOLINTEND(bugprone-macro-parentheses)
+// NOLINTEND(bugprone-macro-parentheses, bugprone-std-namespace-modification)
