@@ -1,5 +1,6 @@
 """Times GPU work with a cold L2 cache, by the method of GPU MODE's Helion Kernel Challenge."""
 
+import functools
 import statistics
 from collections.abc import Callable
 
@@ -16,6 +17,18 @@ def time_microseconds(work: Callable[[], object]) -> float:
     `work` must queue itself on PyTorch's current stream, which differs from call to call. As in the
     contest, all of it runs on a side stream, and the mean includes the replay that uploads a graph.
     """
+    _warm_up()
+    return _measure(work)
+
+
+@functools.cache
+def _warm_up() -> None:
+    """The contest discards a process's first measurement, which can be 0.4 us below all others."""
+    counter = torch.zeros(1, device="cuda")
+    _measure(lambda: counter.add_(1))
+
+
+def _measure(work: Callable[[], object]) -> float:
     buffer = torch.empty(FLUSH_BYTES // 8, dtype=torch.int64, device="cuda")
 
     def repeat(count: int, after_flush: Callable[[], object]) -> None:
