@@ -1,13 +1,14 @@
-"""Checks random kernels against the reference evaluator, and shrinks those that fail."""
+"""Checks random kernels against their meaning in NumPy, and shrinks those that fail."""
 
 import argparse
 import os
 import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,8 +54,24 @@ class Campaign:
         trial = Trial(BUILD.absolute() / "bin/tilec", case, folder)
         again = trial.judge(self.device)
         message = again.message if again.failed else f"{verdict.message}\n(It did not repeat.)"
-        lines = [f"Seed {seed}: {verdict.outcome}", message, case.source, f"cd {folder}"]
+        lines = [
+            f"Seed {seed}: {verdict.outcome}",
+            message,
+            case.source,
+            case.meaning,
+            f"cd {folder}",
+        ]
         print("\n".join([*lines, *trial.commands, ""]), flush=True)
+
+
+def precompile_header(folder: Path) -> None:
+    """Saves about a sixth of each case. g++ finds it through CPATH, ahead of the header itself."""
+    (folder / "tilec").mkdir()
+    compiler = os.environ.get("TILEC_CXX", "c++")
+    flags = ("-std=c++2b", "-DTILEC_TRACE_MAIN", "-w", "-x", "c++-header")
+    header = BUILD / "include/tilec/hl.h"
+    subprocess.run([compiler, *flags, header, "-o", folder / "tilec/hl.h.gch"], check=True)
+    os.environ["CPATH"] = str(folder)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -63,7 +80,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--seed", type=int, default=0, help="the first case's; each later case takes the next")
     add("--count", type=int, default=100)
     add("--seconds", type=float, default=float("inf"), help="start no case after this long")
-    add("--jobs", type=int, default=os.cpu_count())
+    add("--jobs", type=int, default=os.cpu_count(), help="how many cases run at once")
     add(
         "--device",
         choices=("emulator", "gpu", "both"),
@@ -88,15 +105,20 @@ def main() -> int:
         options.device, archs, start + options.seconds, options.shrink_seconds, options.keep
     )
     seeds = range(options.seed, options.seed + options.count)
-    with ThreadPoolExecutor(options.jobs) as pool:
+    with tempfile.TemporaryDirectory() as headers, ProcessPoolExecutor(options.jobs) as pool:
+        precompile_header(Path(headers))
         attempts = zip(seeds, pool.map(campaign.attempt, seeds), strict=True)
         verdicts = {seed: verdict for seed, verdict in attempts if verdict}
 
     print(f"{len(verdicts)} cases in {time.monotonic() - start:.0f} s: {tally(verdicts.values())}")
+    mistakes = sum(v.was_mistake for v in verdicts.values())
+    print(f"{mistakes} of those that passed had a mistake, which was reported at its line")
+    if failures := [str(seed) for seed, v in verdicts.items() if v.failed]:
+        print(f"The seeds that failed: {' '.join(failures)}")
     differences = {seed: v.difference for seed, v in verdicts.items() if v.difference is not None}
     if differences:
         worst = max(differences, key=lambda seed: differences[seed])
-        passed = sum(v.outcome == "passed" for v in verdicts.values())
+        passed = sum(v.outcome == "passed" for v in verdicts.values()) - mistakes
         print(
             f"{passed - len(differences)} gave the same bits on both devices. The other "
             f"{len(differences)} have dots or approximate functions, and differ by a median of "

@@ -1,17 +1,19 @@
-"""A kernel that is being written: its text, its signature, its config and what is in scope."""
+"""A kernel that is being written: its text, meaning, signature and config, and what is in scope."""
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from random_kernels.case import Argument, Case, Size
 from random_kernels.choices import Choices
+from random_kernels.meaning import HEAD, in_python
 
 EXTENTS = (16, 1, 2, 3, 4, 5, 8, 17, 24, 32, 33, 48, 64, 65, 100, 128)
 PRECISIONS = ("tf32x3", "ieee", "bf16x3", "tf32")
 PID_TYPES = ("flat", "xyz", "persistent_blocked", "persistent_interleaved")
+PREFIXES = {"input": "x", "output": "y", "inout": "z", "scalar": "s"}
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,13 @@ class Draft:
         # Those that atomics add to, past any bound.
         self.updated: set[str] = set()
         self.approximate = False
+        # Which line of the body is an error.
+        self.mistake: int | None = None
         self._lines: list[str] = []
+        self._meaning: list[str] = []
         self._depth = 1
+        # The depth at which each variable that may be assigned was declared.
+        self._declared: dict[str, int] = {}
         self._names = 0
         self._sizes: dict[str, int] = {}
         self._dynamic: set[str] = set()
@@ -128,25 +135,91 @@ class Draft:
         self._names += 1
         return f"{prefix}{self._names}"
 
-    def emit(self, line: str) -> None:
+    def emit(self, line: str, meaning: str) -> None:
         self._lines.append("  " * self._depth + line)
+        self._meaning.append("    " * self._depth + meaning)
+
+    def mark_mistake(self) -> None:
+        """The last line is one that the language makes an error."""
+        self.mistake = len(self._lines)
+        self._lines[-1] += " // An error."
+        self._meaning[-1] += "  # An error."
+
+    def statement(self, text: str) -> None:
+        self.emit(f"{text};", in_python(text))
+
+    def variable(self, prefix: str, initial: object, cpp_type: str = "hl::Value") -> str:
+        name, meaning = self.name(prefix), in_python(str(initial))
+        self._declared[name] = self._depth
+        meaning = f"hl.Value({meaning})" if cpp_type == "hl::Value" else meaning
+        self.emit(f"{cpp_type} {name} = {initial};", f"{name} = {meaning}")
+        return name
+
+    def pair(self, prefix: str, first: str, second: str) -> list[str]:
+        """Two variables that are the elements of an array."""
+        name, elements = self.name(prefix), f"{{{first}, {second}}}"
+        self.emit(f"std::array {name}{elements};", f"{name} = {in_python(elements)}")
+        variables = [f"{name}[0]", f"{name}[1]"]
+        self._declared |= dict.fromkeys(variables, self._depth)
+        return variables
+
+    def is_outer(self, variable: str) -> bool:
+        """Whether a loop or condition has begun since the variable was declared."""
+        return self._declared[variable] < self._depth
+
+    def _assigned(self, variable: str, meaning: str) -> str:
+        """What the variable holds after it is assigned that, in Python."""
+        return f"hl.carry({variable}, {meaning})" if self.is_outer(variable) else meaning
+
+    def assign(self, variable: str, expression: object, operator: str = "") -> None:
+        meaning = in_python(f"{variable} {operator} {expression}" if operator else str(expression))
+        self.emit(
+            f"{variable} {operator}= {expression};",
+            f"{variable} = {self._assigned(variable, meaning)}",
+        )
+
+    def swap(self, a: str, b: str) -> None:
+        swapped = f"{self._assigned(a, b)}, {self._assigned(b, a)}"
+        self.emit(f"std::swap({a}, {b});", f"{a}, {b} = {swapped}")
 
     def let(self, expression: str, dtype: str, axes: Axes, bound: int) -> Value:
         value = Value(self.name("v"), dtype, axes, bound)
-        self.emit(f"auto {value} = {expression};")
+        self.emit(f"auto {value} = {expression};", f"{value} = {in_python(expression)}")
         self.scope.values.append(value)
         return value
 
     @contextmanager
-    def block(self, header: str, ranges: Sequence[Axis], closing: str = "}") -> Iterator[None]:
+    def block(
+        self, header: str, meaning: str, ranges: Sequence[Axis] = (), closing: str = "}"
+    ) -> Iterator[None]:
         outer = self.scope
         self.scope = Scope([*outer.ranges, *ranges], list(outer.values), list(outer.places))
-        self.emit(header + " {")
+        self.emit(header + " {", meaning + ":")
         self._depth += 1
+        start = len(self._meaning)
         yield
+        if len(self._meaning) == start:
+            self._meaning.append("    " * self._depth + "pass")
         self._depth -= 1
-        self.emit(closing)
+        self._lines.append("  " * self._depth + closing)
         self.scope = outer
+
+    def when(self, condition: object, has_otherwise: bool = False) -> AbstractContextManager[None]:
+        meaning = f"if {in_python(str(condition))}"
+        return self.block(
+            f"hl::when({condition}, [&]", meaning, closing="}," if has_otherwise else "});"
+        )
+
+    def otherwise(self) -> AbstractContextManager[None]:
+        return self.block("[&]", "else", closing="});")
+
+    @contextmanager
+    def while_loop(self, trips: str) -> Iterator[None]:
+        counter = self.variable("k", trips)
+        header = f"hl::whileLoop([&] {{ return {counter} > 0; }}, [&]"
+        with self.block(header, f"while {counter} > 0", closing="});"):
+            yield
+            self.assign(counter, 1, "-")
 
     def size(self, value: int) -> Size:
         name = self.name("N")
@@ -155,10 +228,14 @@ class Draft:
             self._dynamic.add(name)
         return Size(name, value)
 
+    def declare_extreme(self, kind: str, dtype: str, shape: Sequence[Size]) -> Argument:
+        argument = Argument(self.name(PREFIXES[kind]), kind, dtype, tuple(shape), 0, extreme=True)
+        self.arguments.append(argument)
+        return argument
+
     def declare(self, kind: str, dtype: str, shape: Sequence[Size], bound: int) -> Argument:
         """Gives the new argument, or a view with this shape of one that has another."""
-        prefix = {"input": "x", "output": "y", "inout": "z", "scalar": "s"}[kind]
-        argument = Argument(self.name(prefix), kind, dtype, tuple(shape), bound)
+        argument = Argument(self.name(PREFIXES[kind]), kind, dtype, tuple(shape), bound)
         if not (self.choices.chance(0.08) and len(shape) > 1):
             self.arguments.append(argument)
             return argument
@@ -175,6 +252,8 @@ class Draft:
             signature.insert(0, f"auto [{', '.join(self._sizes)}] = hl::dims({quoted});")
         head = ["#include <tilec/hl.h>", "using hl::all, hl::newaxis;", "", "HL_KERNEL(drawn) {"]
         source = "\n".join([*head, *("  " + line for line in signature), *self._lines, "}\n"])
+        parameters = [*self._sizes, *(argument.name for argument in self.arguments), "blocks"]
+        meaning = "\n".join([HEAD, f"def drawn({', '.join(parameters)}):", *self._meaning, ""])
 
         revealed = {size.text for argument in self.arguments for size in argument.shape}
         fixed = {n: value for n, value in self._sizes.items() if n not in self._dynamic & revealed}
@@ -185,7 +264,15 @@ class Draft:
             for key, value in self.config.items()
             if not isinstance(value, list) or any(entry is not None for entry in value)
         }
-        arguments = tuple(self.arguments)
         return Case(
-            self.choices.seed, source, arguments, self._sizes, fixed, arch, config, self.approximate
+            self.choices.seed,
+            source,
+            meaning,
+            tuple(self.arguments),
+            self._sizes,
+            fixed,
+            arch,
+            config,
+            self.approximate,
+            None if self.mistake is None else len(head) + len(signature) + self.mistake,
         )

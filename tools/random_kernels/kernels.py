@@ -1,6 +1,6 @@
 """Whole kernels: launches, the loops within them, and stores."""
 
-from random_kernels import ranges
+from random_kernels import handles, mistakes, mixtures, ranges
 from random_kernels.case import ARCH_WEIGHTS, ARCHS, BOOL, FLOATS, Case, Size
 from random_kernels.choices import Choices
 from random_kernels.draft import Axes, Axis, Draft, Place
@@ -40,6 +40,10 @@ def _launch(draft: Draft, depth: int, leaves_data: bool) -> None:
         with choices.branch():
             if choices.chance(0.2):
                 value(draft, Wanted((), choices.pick(("i32", "i64")), 0, 3))
+        for write, chance in ((handles.write, 0.3), (mixtures.write, 0.5), (mistakes.write, 0.1)):
+            with choices.branch():
+                if choices.chance(chance):
+                    write(draft)
         with choices.branch():
             if choices.chance(0.2) or leaves_data:
                 _updates(draft, depth - 1)
@@ -100,13 +104,13 @@ def _atomics(draft: Draft, depth: int) -> None:
     # On fractions, the order of a sum would show.
     draft.approximate |= dtype == "f32"
     mask = f", {broadcastable(draft, Wanted(axes, BOOL, 0))}" if choices.chance(0.3) else ""
-    draft.emit(f"hl::atomic{name}({tensor.name}[{', '.join(subscripts)}], {x}{mask});")
+    draft.statement(f"hl::atomic{name}({tensor.name}[{', '.join(subscripts)}], {x}{mask})")
 
 
 def _update(draft: Draft, place: Place, depth: int) -> None:
     with draft.choices.branch():
         stored = value(draft, Wanted(place.axes, place.tensor.dtype, depth, place.tensor.bound))
-        draft.emit(f"{ranges.access(draft, place)} = {stored};")
+        draft.statement(f"{ranges.access(draft, place)} = {stored}")
 
 
 def _updates(draft: Draft, depth: int) -> None:

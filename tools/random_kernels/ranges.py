@@ -1,12 +1,15 @@
 """Loops, slices and subscripts."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from random_kernels import indices
 from random_kernels.case import Argument, Size
 from random_kernels.draft import EXTENTS, Axes, Axis, Draft, Place, padded_elements
+from random_kernels.meaning import in_python
 
 # The most iterations that a nest of loops may have, all told.
 TRIP_BUDGET = 48
@@ -41,6 +44,15 @@ def new_slice(draft: Draft, most: int) -> Axis:
         moving = draft.choices.chance(0.1) and length > 8 and draft.scope.ranges
         start = indices.offset(draft) if moving else begin
     return Axis(f"hl::slice({start}, {length})", length, length, Size(str(covers), covers), length)
+
+
+def new_cursor(draft: Draft, most: int) -> Axis:
+    """A slice in a variable, which a loop can move along."""
+    axis = new_slice(draft, most)
+    covers = 3 * axis.covers.value
+    return replace(
+        axis, text=draft.variable("q", axis.text, "auto"), covers=Size(str(covers), covers)
+    )
 
 
 def whole(length: int) -> Axis:
@@ -114,7 +126,7 @@ def access(draft: Draft, place: Place) -> str:
 
 
 def _loop_axis(draft: Draft, most_block: int, most_trips: int) -> tuple[Axis, str, str]:
-    """A range, with its loop's bound and block in C++."""
+    """A range, with its loop's bound, and its block as the meaning spells it."""
     choices, on_grid = draft.choices, not draft.scope.ranges
     block = extent(draft, most_block)
     trips = min(
@@ -144,7 +156,7 @@ def _loop_axis(draft: Draft, most_block: int, most_trips: int) -> tuple[Axis, st
     draft.append("block_sizes", block)
     lanes, trips = (length, length) if draft.default_blocks else (block, trips)
     axis = Axis(name, block, name, covers, max(lanes, 1), max(trips, 1), on_grid)
-    return axis, bound, "hl::tuned"
+    return axis, bound, f"blocks[{len(draft.config['block_sizes']) - 1}]"
 
 
 @contextmanager
@@ -173,19 +185,20 @@ def loop(draft: Draft, count: int, most_block: int) -> Iterator[Axes]:
         with choices.branch():
             order = sorted(range(count), key=lambda _: choices.pick(range(8)))
             draft.append("loop_orders", order if on_grid and choices.chance(0.7) else None)
-            draft.append("l2_groupings", choices.pick((1, 1, 2, 3, 8)) if on_grid else 1)
+            if on_grid:
+                draft.append("l2_groupings", choices.pick((1, 1, 2, 3, 8)))
 
+    names = ", ".join(axis.text for axis in axes)
     if count == 1:
-        header = f"auto {axes[0].text} : hl::tile({bounds[0]}, {blocks[0]})"
+        tiles = f"hl::tile({bounds[0]}, {blocks[0]})"
     else:
-        names = ", ".join(axis.text for axis in axes)
-        header = f"auto [{names}] : hl::tile({{{', '.join(bounds)}}}, {{{', '.join(blocks)}}})"
+        tiles = f"hl::tile({{{', '.join(bounds)}}}, {{{', '.join(blocks)}}})"
+    declared = names if count == 1 else f"[{names}]"
+    header = f"for (auto {declared} : {re.sub(r'blocks.[0-9]+.', 'hl::tuned', tiles)})"
     # An address that depends on a carried variable cannot be worked out ahead of its trip.
-    counter = draft.name("k") if choices.chance(0.1) and not on_grid else None
-    if counter:
-        draft.emit(f"hl::Value {counter} = 0;")
-    with draft.block(f"for ({header})", axes):
+    counter = draft.variable("k", 0) if choices.chance(0.1) and not on_grid else None
+    with draft.block(header, f"for {names} in {in_python(tiles)}", axes):
         if counter:
             draft.let(counter, "i64", (), 3)
-            draft.emit(f"{counter} = ({counter} + 1) % 4;")
+            draft.assign(counter, f"({counter} + 1) % 4")
         yield tuple(axes)

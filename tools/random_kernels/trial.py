@@ -5,10 +5,12 @@ that are not finite. So a case is compiled, run and evaluated in separate steps.
 """
 
 import json
+import math
 import os
 import re
 import shlex
 import subprocess
+import traceback
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,7 +18,9 @@ from pathlib import Path
 
 import numpy as np
 
-from random_kernels.case import Array, Case
+from random_kernels.case import Argument, Case
+from random_kernels.meaning import evaluate
+from random_kernels.model.dtypes import BY_NAME, Array
 
 BUILD = Path(os.environ.get("TILEC_BUILD", Path(__file__).resolve().parents[2] / "build"))
 TIME_LIMIT_SECONDS = 120
@@ -33,6 +37,8 @@ class Verdict:
     message: str = ""
     # Between the emulator and the GPU, over the largest value, where they are free to differ.
     difference: float | None = None
+    # Whether the case passed by being an error, and so never ran.
+    was_mistake: bool = False
 
     @property
     def failed(self) -> bool:
@@ -68,6 +74,23 @@ def tally(verdicts: Iterable[Verdict]) -> str:
     )
 
 
+def _poisoned(output: Argument) -> Array:
+    """What `tilec run` fills an output with, and so what the kernel must leave where it skips."""
+    dtype = BY_NAME[output.dtype]
+    element = np.frombuffer(b"\xfb" * (dtype.itemsize - 1) + b"\x7f", dtype)
+    return element.repeat(math.prod(output.sizes)).reshape(output.sizes)
+
+
+def _storable(array: Array) -> Array:
+    """tilec writes bf16 and the 8-bit floats as f32, since NumPy cannot load them back."""
+    is_named = array.dtype.kind in "biu" or array.dtype == np.float16
+    return array if is_named else array.astype(np.float32)
+
+
+def _scalar(array: Array) -> str:
+    return str(_storable(array).item()).lower()
+
+
 def _differences(actual: Array, expected: Array, bitwise: bool) -> Array:
     if actual.dtype.kind != "f":
         # As bytes, since a bool that nothing stored to is neither 0 nor 1.
@@ -92,12 +115,19 @@ class Trial:
     def judge(self, device: str) -> Verdict:
         """Leaves the kernel, its inputs and its results in the folder."""
         try:
+            self._write_kernel()
+            if self.case.mistake:
+                return self._expect_error()
+            self._trace()
             self._compile()
             inputs = self._write_inputs(whole=True)
-            self._evaluate(inputs)
+            blocks = self._blocks()
+            self._work_out_meaning(blocks)
+            self._evaluate(inputs, blocks)
+            self._compare("reference", "meaning")
             for each in ("emulator", "gpu") if device == "both" else (device,):
                 self._run(each, inputs, each)
-                self._compare(each, "reference")
+                self._compare(each, "meaning")
             return self._compare_devices() if device == "both" else Verdict("passed")
         except _StepError as error:
             return Verdict(*error.args)
@@ -108,12 +138,29 @@ class Trial:
         if verdict.outcome != "passed":
             raise _StepError(verdict.outcome, verdict.message)
 
-    def _compile(self) -> None:
+    def _write_kernel(self) -> None:
         case = self.case
         self.folder.mkdir(parents=True, exist_ok=True)
         (self.folder / "drawn.cpp").write_text(case.source)
-        # Tracing is the slowest step, so it is done once for the compiler and the evaluator.
-        self._tilec("trace", "compile", "drawn.cpp", *_settings(case.fixed), "--emit=hl", "-o", ".")
+        (self.folder / "meaning.py").write_text(case.meaning)
+
+    def _trace(self) -> None:
+        """This is the slowest step, so it is done once for the compiler and the evaluator."""
+        settings = _settings(self.case.fixed)
+        self._tilec("trace", "compile", "drawn.cpp", *settings, "--emit=hl", "-o", ".")
+
+    def _expect_error(self) -> Verdict:
+        try:
+            self._trace()
+        except _StepError as error:
+            outcome, message = error.args
+            if outcome == "trace" and message.startswith(f"drawn.cpp:{self.case.mistake}: error: "):
+                return Verdict("passed", was_mistake=True)
+            raise
+        return Verdict("a mistake was accepted", f"line {self.case.mistake} must be an error")
+
+    def _compile(self) -> None:
+        case = self.case
         config = json.dumps(case.config)
         self._tilec(
             "compile", "compile", "drawn.mlir", "--arch", case.arch, "--config", config, "-o", "out"
@@ -126,15 +173,29 @@ class Trial:
             file = f"{name}.npy" if whole else f"{name}.real.npy"
             if name not in scalars:
                 np.save(self.folder / file, array)
-            flags.append(f"--input={name}={float(array) if name in scalars else file}")
+            flags.append(f"--input={name}={_scalar(array) if name in scalars else file}")
         return flags
 
-    def _evaluate(self, inputs: list[str]) -> None:
-        # Default blocks depend on which sizes are fixed, and a kernel can see its blocks.
+    def _blocks(self) -> list[int]:
+        """A kernel can see its blocks, and the compiler chooses those that the config omits."""
         manifest = json.loads((self.folder / "out/drawn.json").read_text())
-        blocks = {"block_sizes": manifest["variants"][0]["config"].get("block_sizes", [])}
-        flags = ("--device=reference", "--config", json.dumps(blocks), "-o", "reference")
-        self._tilec("reference", "run", "drawn.mlir", *inputs, *flags)
+        completed = manifest["variants"][0]["config"] | self.case.config
+        return list(completed.get("block_sizes", []))
+
+    def _work_out_meaning(self, blocks: list[int]) -> None:
+        outputs = {x.name: _poisoned(x) for x in self.case.arguments if x.kind == "output"}
+        arrays = self.case.inputs(whole=True) | outputs
+        try:
+            evaluate(self.case, arrays, blocks)
+        except Exception as error:
+            raise _StepError("meaning crashed", traceback.format_exc()) from error
+        (self.folder / "meaning").mkdir(exist_ok=True)
+        for x in self.case.results:
+            np.save(self.folder / "meaning" / x.name, _storable(arrays[x.name]))
+
+    def _evaluate(self, inputs: list[str], blocks: list[int]) -> None:
+        flags = ("--device=reference", "--config", json.dumps({"block_sizes": blocks}))
+        self._tilec("reference", "run", "drawn.mlir", *inputs, *flags, "-o", "reference")
 
     def _run(self, device: str, inputs: list[str], output: str) -> None:
         self._tilec(device, "run", "out", *inputs, f"--device={device}", "-o", output)
@@ -143,11 +204,7 @@ class Trial:
         def load(run: str, name: str) -> Array:
             return np.asarray(np.load(self.folder / run / f"{name}.npy"))
 
-        return [
-            (x.name, load(actual, x.name), load(expected, x.name))
-            for x in self.case.arguments
-            if x.kind in ("output", "inout")
-        ]
+        return [(x.name, load(actual, x.name), load(expected, x.name)) for x in self.case.results]
 
     def _compare(self, run: str, other: str, bitwise: bool = False) -> None:
         for name, actual, expected in self._results(run, other):

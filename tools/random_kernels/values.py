@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from random_kernels import indices, ranges
 from random_kernels.case import BOOL, FLOATS, INTEGERS, Size
 from random_kernels.draft import PRECISIONS, Axes, Axis, Draft, Value, keys, padded_elements
+from random_kernels.meaning import in_python
 
 # f32 has two bits to spare, which tensor cores may drop when they align their addends.
 LIMITS = {"f32": 1 << 22, "f16": 2048, "bf16": 256, "i32": 1 << 30, "i64": 1 << 60, BOOL: 1}
@@ -78,12 +79,12 @@ def store(draft: Draft, stored: Value, axes: Axes, dtype: str) -> None:
         place = ranges.new_place(draft, "output", dtype, axes, LIMITS[dtype])
         target = ranges.access(draft, place)
         if not draft.choices.chance(0.1):
-            draft.emit(f"{target} = {stored};")
+            draft.statement(f"{target} = {stored}")
             return
         # Two stores under opposite masks still write all that one would.
         mask = broadcastable(draft, Wanted(axes, BOOL, 0))
-        draft.emit(f"hl::store({target}, {stored}, {mask});")
-        draft.emit(f"hl::store({target}, {stored}, !{mask});")
+        draft.statement(f"hl::store({target}, {stored}, {mask})")
+        draft.statement(f"hl::store({target}, {stored}, !{mask})")
 
 
 def _let(draft: Draft, wanted: Wanted, expression: str, bound: int) -> Value:
@@ -113,14 +114,14 @@ def _cast(draft: Draft, x: Value, dtype: str) -> Value:
     return draft.let(f"{x}.to(hl::{dtype})", dtype, x.axes, x.bound)
 
 
-def _along(text: str, kept: list[bool]) -> str:
+def along(text: str, kept: list[bool]) -> str:
     if all(kept) or not any(kept):
         return text
     return f"{text}[{', '.join('all' if keep else 'newaxis' for keep in kept)}]"
 
 
 def _coordinates(axes: Axes) -> list[str]:
-    return [_along(f"{x.text}.index()", _only(i, axes)) for i, x in enumerate(axes)]
+    return [along(f"{x.text}.index()", _only(i, axes)) for i, x in enumerate(axes)]
 
 
 def _only(axis: int, axes: Axes) -> list[bool]:
@@ -134,7 +135,7 @@ def broadcastable(draft: Draft, wanted: Wanted) -> Value:
         kept = [not (draft.choices.chance(0.5) and thin) for _ in wanted.axes]
         axes = tuple(axis for axis, keep in zip(wanted.axes, kept, strict=True) if keep)
         x = value(draft, replace(wanted, axes=axes))
-    return replace(x, text=_along(x.text, kept))
+    return replace(x, text=along(x.text, kept))
 
 
 def _operand(draft: Draft, wanted: Wanted) -> Value:
@@ -266,7 +267,7 @@ def _hazard(draft: Draft, wanted: Wanted) -> Value:
     for i, axis in enumerate(wanted.axes):
         # This is zero in just the lanes past the range's end.
         left = f"hl::clamp({axis.text}.end() - {axis.text}.index(), 0, 1).to(hl::{x.dtype})"
-        forms += 2 * [f"{x} / {_along(left, _only(i, wanted.axes))}"]
+        forms += 2 * [f"{x} / {along(left, _only(i, wanted.axes))}"]
     return _let(draft, wanted, draft.choices.pick(forms), x.bound)
 
 
@@ -342,7 +343,8 @@ def _update(draft: Draft, wanted: Wanted) -> Value:
     new = broadcastable(draft, wanted.below(axes=_replaced(axes, at, *part)))
     x = _carry(draft, old, max(old.bound, new.bound))
     subscript = part[0].text if part else indices.small(draft)
-    draft.emit(f"{x}{_one_subscript(axes, at, subscript)} = {new};")
+    place = _one_subscript(axes, at, subscript)
+    draft.emit(f"{x}{place} = {new};", in_python(f"{x} = {x}.at{place}.set({new})"))
     return x
 
 
@@ -412,15 +414,11 @@ def _through_bytes(draft: Draft, wanted: Wanted) -> Value:
 def _branch(draft: Draft, wanted: Wanted) -> Value:
     """A condition, or a while loop of a few trips."""
     x = _carry(draft, _operand(draft, wanted), wanted.limit)
-    header = f"hl::when({value(draft, Wanted((), BOOL, 1))}, [&]"
-    counter = draft.name("k") if draft.choices.chance(0.3) else None
-    if counter:
-        draft.emit(f"hl::Value {counter} = {indices.small(draft)} % 3;")
-        header = f"hl::whileLoop([&] {{ return {counter} > 0; }}, [&]"
-    with draft.block(header, (), "});"):
-        draft.emit(f"{x} = {broadcastable(draft, wanted.below())};")
-        if counter:
-            draft.emit(f"{counter} -= 1;")
+    scope = draft.when(value(draft, Wanted((), BOOL, 1)))
+    if draft.choices.chance(0.3):
+        scope = draft.while_loop(f"hl::Value({indices.small(draft)}) % 3")
+    with scope:
+        draft.assign(x.text, broadcastable(draft, wanted.below()))
     return x
 
 
@@ -469,9 +467,7 @@ def _product(draft: Draft, wanted: Wanted) -> Value:
 
 
 def _carry(draft: Draft, initial: Value, bound: int) -> Value:
-    carried = replace(initial, text=draft.name("c"), bound=bound)
-    draft.emit(f"hl::Value {carried} = {initial};")
-    return carried
+    return replace(initial, text=draft.variable("c", initial), bound=bound)
 
 
 def _accumulation(draft: Draft, wanted: Wanted) -> Value:
@@ -482,16 +478,20 @@ def _accumulation(draft: Draft, wanted: Wanted) -> Value:
     half = LIMITS[dtype] // 2
     total = _carry(draft, value(draft, Wanted(wanted.axes, dtype, 0, half)), half)
     most = _depth_room(draft, wanted.axes) if is_dot else ranges.room(draft, wanted.axes)
+    cursor = ranges.new_cursor(draft, most) if choices.chance(0.2) else None
     with ranges.loop(draft, 1, most) as (axis,):
+        axis = replace(cursor, trips=axis.trips) if cursor else axis
         step = Wanted(wanted.axes, dtype, wanted.depth, max(half // axis.trips, 1))
         if is_dot:
             call, bound = _dot(draft, step, axis, total)
-            draft.emit(f"{total} = {call};")
+            draft.assign(total.text, call)
         else:
             term = _reduce(draft, step, axis) if rank < 3 else _operand(draft, step)
             term = _fit(draft, term, step.limit)
             bound = term.bound
-            draft.emit(f"{total} {choices.pick(('+=', '-='))} {term};")
+            draft.assign(total.text, term, choices.pick("+-"))
+        if cursor:
+            draft.assign(cursor.text, choices.pick((cursor.block, 1, 8, -4)), "+")
     return _cast(draft, replace(total, bound=half + bound * axis.trips), wanted.dtype)
 
 
@@ -513,5 +513,5 @@ def _recurrence(draft: Draft, wanted: Wanted) -> Value:
         draft.scope.values.pop()
         after = after if state.dtype == BOOL else _fit(draft, after, state.limit)
         for variable, new in zip(variables, (after, before[0]), strict=False):
-            draft.emit(f"{variable} = {new};")
+            draft.assign(variable.text, new)
     return variables[0]

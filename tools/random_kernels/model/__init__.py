@@ -1,0 +1,52 @@
+"""The language's rules in NumPy, for as much of it as the random kernels use.
+
+This is written from docs/language.md and shares nothing with the tracer, so it can catch the faults
+that the compiler and the reference evaluator have in common. Where it disagrees with tilec, the
+document decides. A kernel's meaning imports it as `hl`, and so reads like the C++.
+"""
+
+# ruff: noqa: F401
+
+from random_kernels.model.dtypes import bf16, boolean, e4m3, e5m2, f16, f32, i8, i32, i64, u8
+from random_kernels.model.loops import grid, slice, span, tile
+from random_kernels.model.operations import (
+    abs,
+    amax,
+    amin,
+    argmax,
+    bf16x3,
+    cdiv,
+    clamp,
+    concat,
+    cumsum,
+    dot,
+    exp,
+    exp2,
+    floor,
+    floordiv,
+    full,
+    ieee,
+    inf,
+    log,
+    logical_and,
+    logical_not,
+    logical_or,
+    maximum,
+    minimum,
+    pow,
+    reduce,
+    relu,
+    reshape,
+    reverse,
+    rsqrt,
+    scan,
+    sqrt,
+    sum,
+    tanh,
+    tf32,
+    tf32x3,
+    where,
+)
+from random_kernels.model.tensors import atomicAdd, atomicMax, atomicMin, atomicXor, load, store
+from random_kernels.model.values import Value
+from random_kernels.model.variables import carry
