@@ -1,6 +1,6 @@
 #include <tilec/hl.h>
 
-// The logarithm of each margin is finite just when the data is as `hl::sample` describes it.
+// The logarithm of each margin is a number just when the data is as `hl::sample` describes it.
 HL_KERNEL(margins) {
   auto [N] = hl::dims("N");
   auto bounded = hl::input("bounded", hl::f32, {N});
@@ -21,7 +21,7 @@ HL_KERNEL(margins) {
     auto step = rising[1, i] - hl::where(i.index() % 10 == 0, 0, rising[1, i - 1]);
     y[0, i] = hl::log(0.51F - hl::abs(bounded[i] - N - 0.5F));
     y[1, i] = hl::log(1 - hl::abs(narrow[i] + 50));
-    y[2, i] = hl::log((step == 2) | (step == 3));
-    y[3, i] = hl::log(scalar == 1000);
+    y[2, i] = hl::log(((step == 2) | (step == 3)) - 0.5F);
+    y[3, i] = hl::log((scalar == 1000) - 0.5F);
   }
 }

@@ -4,7 +4,7 @@ import math
 
 from fla.ops.common.chunk_delta_h import chunk_gated_delta_rule_fwd_h
 from fla.ops.common.chunk_o import chunk_fwd_o
-from fla.ops.gated_delta_rule.wy_fast import recompute_w_u_fwd
+from fla.ops.gated_delta_rule.chunk_fwd_wy import chunk_gated_delta_rule_fwd_wy
 
 from benchmark.implementations import Call, Run
 
@@ -14,7 +14,7 @@ def bind(call: Call) -> Run:
     *others, gates = call.inputs
     inputs = [*others, gates / math.log(2)]
     runs: dict[str, Run] = {
-        "gdn_recompute_w_u": lambda: recompute_w_u_fwd(*inputs),
+        "gdn_recompute_w_u": lambda: chunk_gated_delta_rule_fwd_wy(*inputs),
         "gdn_chunk_fwd_h": lambda: chunk_gated_delta_rule_fwd_h(*inputs)[:2],
         "gdn_chunk_fwd_o": lambda: [chunk_fwd_o(*inputs)],
     }
