@@ -271,8 +271,9 @@ dsl::Value dsl::detail::apply(Op op, const Term &operand) {
     return apply(Op::Xor, operand, isBool(x.element()) ? Term(true) : Term(-1));
   if (op == Op::Neg && real)
     return t.wrap({t.make<mlir::arith::NegFOp>(x.value), x.extents});
+  // Every dtype holds `false`, whereas a 0 would make a bool an i64.
   if (op == Op::Neg)
-    return apply(Op::Sub, {0, operand.site}, operand);
+    return apply(Op::Sub, {false, operand.site}, operand);
   if (op == Op::Abs && real)
     return t.wrap({t.make<mlir::math::AbsFOp>(x.value), x.extents});
   if (op == Op::Abs)

@@ -31,6 +31,7 @@ HL_KERNEL(promotion) {
   assert((of(bf16) / of(i64)).dtype() == bf16);
   assert(hl::where(of(boolean), of(hl::e4m3), of(hl::u8)).dtype() == f32);
   assert((of(boolean) + of(boolean)).dtype() == i32);
+  assert((-of(boolean)).dtype() == i32 && hl::abs(of(boolean)).dtype() == i32);
   assert((of(boolean) & ~of(boolean)).dtype() == boolean);
   assert((of(f16) < of(i32)).dtype() == boolean);
   assert((of(i32) && 2).dtype() == boolean);
