@@ -28,9 +28,19 @@ reverse = True
 # The random kernels' dots are exact in every precision.
 ieee = tf32x3 = bf16x3 = tf32 = None
 
+
+def _larger(a: Array, b: Array) -> Array:
+    """NumPy does not say which of two zeros it picks."""
+    return np.where(a == b, np.where(np.signbit(a), b, a), np.maximum(a, b))
+
+
+def _smaller(a: Array, b: Array) -> Array:
+    return np.where(a == b, np.where(np.signbit(a), a, b), np.minimum(a, b))
+
+
 abs = partial(unary, np.abs)
-maximum = partial(arithmetic, np.maximum)
-minimum = partial(arithmetic, np.minimum)
+maximum = partial(arithmetic, _larger)
+minimum = partial(arithmetic, _smaller)
 floordiv = partial(arithmetic, np.floor_divide)
 cdiv = partial(arithmetic, lambda a, b: a // b + (a % b != 0))
 
