@@ -98,6 +98,42 @@ static void thawQuotients(llvm::Module &module) {
   }
 }
 
+/// LLVM turns f32 arithmetic that is then rounded to f16 into f16 arithmetic, if the operands have
+/// no more digits than an f16. It overlooks that a bf16 has a far wider range, so 65536 / 257 would
+/// become infinite. A fence before each such rounding hides what it rounds.
+static void fenceRoundingsToF16(llvm::Module &module) {
+  auto widensBf16 = [](const llvm::Instruction &instruction) {
+    return llvm::isa<llvm::FPExtInst>(instruction) &&
+           instruction.getOperand(0)->getType()->getScalarType()->isBFloatTy();
+  };
+  for (llvm::Function &function : module) {
+    if (llvm::none_of(llvm::instructions(function), widensBf16))
+      continue;
+    for (llvm::Instruction &rounding : llvm::instructions(function)) {
+      if (!llvm::isa<llvm::FPTruncInst>(rounding) ||
+          !rounding.getType()->getScalarType()->isHalfTy())
+        continue;
+      llvm::Value *wide = rounding.getOperand(0);
+      rounding.setOperand(
+          0, llvm::IRBuilder<>(&rounding).CreateArithmeticFence(wide, wide->getType()));
+    }
+  }
+}
+
+/// The back end has no such fault, and should see the plain roundings.
+static void removeFences(llvm::Module &module) {
+  for (llvm::Function &function : module) {
+    for (llvm::Instruction &instruction :
+         llvm::make_early_inc_range(llvm::instructions(function))) {
+      auto *call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+      if (call && call->getIntrinsicID() == llvm::Intrinsic::arithmetic_fence) {
+        call->replaceAllUsesWith(call->getArgOperand(0));
+        call->eraseFromParent();
+      }
+    }
+  }
+}
+
 /// Two of LLVM's passes take time that grows with the square of a function's length. They only
 /// merge neighbouring accesses and lanes, which a function this long can do without.
 static bool isHuge(const llvm::Module &module) {
@@ -129,7 +165,9 @@ void optimize(llvm::Module &module, const std::string &arch) {
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, callGraph, modules);
+  fenceRoundingsToF16(module);
   builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2).run(module, modules);
+  removeFences(module);
   spellOutMinMax(module);
   thawQuotients(module);
 }

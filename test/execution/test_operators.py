@@ -135,6 +135,12 @@ def test_conversions(anywhere, dtype):
     anywhere.load("conversions:convert", dtype=dtype).check({"x": x}, expected)
 
 
+def test_a_result_fits_f16_though_its_bf16_operands_do_not(anywhere):
+    a, b = x = 2.0 ** np.array([[16, 20, -30, 17], [16, -20, -30, 17]]) * [[1], [-1]]
+    expected = rounded([a + b, a - b, a * b, a / b, a / 257], "f16")
+    anywhere.load("conversions:bf16_to_f16").check({"x": x}, {"y": expected})
+
+
 def test_scalars_of_every_dtype(anywhere):
     integers = {"flag": True, "big": -(2**62) - 1, "small": -(2**31) + 5}
     floats = {"half": 1 + 2**-10, "brain": -(2.0**100), "single": 1 + 2**-23}

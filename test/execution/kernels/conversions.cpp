@@ -36,3 +36,17 @@ HL_KERNEL(scalars) {
       floats[row++, i] = scalars[which];
   }
 }
+
+HL_KERNEL(bf16_to_f16) {
+  auto [N] = hl::dims("N");
+  auto x = hl::input("x", hl::bf16, {2, N});
+  auto y = hl::output("y", hl::f16, {5, N});
+  for (auto i : hl::tile(N)) {
+    auto a = x[0, i].to(hl::f32), b = x[1, i].to(hl::f32);
+    y[0, i] = a + b;
+    y[1, i] = a - b;
+    y[2, i] = a * b;
+    y[3, i] = a / b;
+    y[4, i] = a / 257;
+  }
+}
