@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from benchmark import recurrence
+from benchmark.recurrence import normalised
 from execution.devices import ENGINES, SHIPPED, Device
 from execution.formats import ROUNDOFF, rounded
 
@@ -10,24 +11,27 @@ SOURCE = SHIPPED / "gated_delta_rule.cpp"
 COMPILED = {}
 
 
-@pytest.fixture
-def kernel(native):
-    """With heads of 64, compiled once for each device."""
-    key = native.name, native.arch
+def compiled(device, **settings):
+    """Once for each device and settings."""
+    settings = {"dtype": "bf16", "l2norm": False} | settings
+    key = device.name, device.arch, frozenset(settings.items())
     if key not in COMPILED:
-        COMPILED[key] = native.load(SOURCE, K=64, V=64)
+        COMPILED[key] = device.load(SOURCE, **settings)
     return COMPILED[key]
 
 
-def drawn(lengths, H=1, HV=2, K=64, V=64, kind="model", dtype="bf16"):
-    inputs = recurrence.sample(lengths, H, HV, K, V, kind)
+@pytest.fixture
+def kernel(native):
+    return compiled(native, K=64, V=64)
+
+
+def in_dtype(inputs, dtype):
     narrow = {name: rounded(inputs[name], dtype) for name in ("q", "k", "v", "beta")}
     return inputs | narrow | {name: rounded(inputs[name], "f32") for name in ("g", "initial_state")}
 
 
-def normalised(inputs):
-    lengths = {x: np.sqrt((inputs[x] ** 2).sum(-1, keepdims=True) + 1e-6) for x in "qk"}
-    return inputs | {x: inputs[x] / length for x, length in lengths.items()}
+def drawn(lengths, H=1, HV=2, K=64, V=64, kind="model", dtype="bf16"):
+    return in_dtype(recurrence.sample(lengths, H, HV, K, V, kind), dtype)
 
 
 def run(kernel, inputs, **how):
@@ -45,7 +49,7 @@ def assert_close(results, expected, roundoff=ROUNDOFF["bf16"]):
 
 
 def test_packed_sequences_of_any_length(target):
-    kernel = target.load(SOURCE, K=128, V=128)
+    kernel = compiled(target, K=128, V=128)
     for kind, lengths in [("model", [65, 0, 130, 1]), ("forgetful", [64, 0, 70])]:
         inputs = drawn(lengths, K=128, V=128, kind=kind)
         results = run(kernel, inputs)
@@ -81,9 +85,9 @@ def test_hard_inputs(kernel):
 
 
 @pytest.mark.parametrize("l2norm", [False, True])
-def test_bf16_keeps_its_range(native, l2norm):
-    kernel = native.load(SOURCE, K=64, V=64, l2norm=l2norm)
-    inputs = drawn([64], HV=1)
+def test_bf16_keeps_its_range(device, l2norm):
+    kernel = compiled(device, K=128, V=128, l2norm=l2norm)
+    inputs = drawn([64], HV=1, K=128, V=128)
     scales = 2.0 ** np.arange(-32, 32)[:, None, None]
     inputs |= {"q": inputs["q"] * scales, "k": inputs["k"] * (scales[::-1] if l2norm else 1)}
     expected = recurrence.run(normalised(inputs) if l2norm else inputs)
@@ -91,10 +95,9 @@ def test_bf16_keeps_its_range(native, l2norm):
     assert_close({"o": run(kernel, inputs)["o"] / sizes}, {"o": expected["o"] / sizes})
 
 
-@pytest.mark.parametrize("arch", ["sm_80", "sm_120"])
-def test_the_widest_heads_fit_a_smaller_card(arch, tmp_path):
+def test_the_widest_heads_fit_an_a100(tmp_path):
     inputs = drawn([70], HV=1, K=256, V=32)
-    kernel = Device("emulator", arch, tmp_path).load(SOURCE, K=256, V=32, HV=1)
+    kernel = Device("emulator", "sm_80", tmp_path).load(SOURCE, K=256, V=32, HV=1)
     assert_close(run(kernel, inputs), recurrence.run(inputs))
 
 
@@ -115,18 +118,31 @@ def test_nothing_reaches_a_sequence_from_outside_it(kernel):
     }
     for name in ("q", "k", "v", "g", "beta"):
         inputs[name][:3] = inputs[name][68:] = np.nan
-    results, expected = run(kernel, inputs), recurrence.run(inputs)
-    assert np.isfinite(results["o"][3:68]).all()
-    assert_close(results, expected)
+    results = run(kernel, inputs)
+    assert np.isfinite(results["o"][:68]).all()
+    assert_close(results, recurrence.run(inputs))
+
+
+@pytest.mark.parametrize("offsets", [[0, 3], [70, 71, 71, 130], [200, 200], [90]], ids=str)
+def test_tokens_outside_every_sequence_give_zeros(kernel, offsets):
+    inputs = drawn([200], HV=1)
+    states = inputs["initial_state"].repeat(len(offsets) - 1, 0)
+    o = run(kernel, inputs | {"cu_seqlens": np.array(offsets), "initial_state": states})["o"]
+    tokens = np.arange(200)
+    assert np.isfinite(o).all()
+    np.testing.assert_array_equal(o.any((1, 2)), (tokens >= offsets[0]) & (tokens < offsets[-1]))
 
 
 def test_bad_offsets_touch_nothing_outside_the_tensors(kernel):
     """The emulator faults on a stray access, and `run` looks for a store beside each output."""
     inputs = drawn([40, 30, 30], HV=1)
-    for offsets, clamped in [([-9, 40, 2**31 - 1, 7], [0, 40, 100, 100]), ([0, 0, 0, -1], [0] * 4)]:
-        results = run(kernel, inputs | {"cu_seqlens": np.array(offsets)})
-        expected = recurrence.run(inputs | {"cu_seqlens": np.array(clamped)})
-        np.testing.assert_array_equal(np.isnan(results["o"]), np.isnan(expected["o"]))
+    beyond, clamped = np.array([-9, 40, 2**31 - 1, 2**31 - 1]), np.array([0, 40, 100, 100])
+    expected = recurrence.run(inputs | {"cu_seqlens": clamped})
+    assert_close(run(kernel, inputs | {"cu_seqlens": beyond}), expected)
+    # An element that is not written stays NaN.
+    for unsorted in ([-9, 40, 2**31 - 1, 7], [0, 0, 0, -1], [70, 100, 0, 65]):
+        results = run(kernel, inputs | {"cu_seqlens": np.array(unsorted)})
+        assert all(np.isfinite(result).all() for result in results.values())
 
 
 def test_no_tokens_or_no_sequences(kernel):

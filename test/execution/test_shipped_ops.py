@@ -107,11 +107,11 @@ TABLES = {table.name.removesuffix(".configs.json") for table in SHIPPED.glob("*.
 
 
 @pytest.mark.parametrize(("name", "row", "arch"), list(table_rows({"gated_delta_rule"})))
-def test_the_forward_pass_spills_only_in_its_first_launch(name, row, arch, tmp_path):
-    """That is fastest with a chunk in one warp's registers, and a few words over."""
+def test_the_forward_pass_spills_nothing_in_its_walk(name, row, arch, tmp_path):
+    """Its first launch is fastest with a chunk in one warp's registers, and a few words over."""
     variants = compile_row(name, row, arch, tmp_path)
     (aligned,) = (each for each in variants if each["name"].startswith("aligned"))
-    chunks, sequences = (launch["spill_bytes"] for launch in aligned["launches"])
+    chunks, sequences, _ = (launch["spill_bytes"] for launch in aligned["launches"])
     assert sequences == 0
     assert chunks <= 128 or arch not in ENGINES
 
