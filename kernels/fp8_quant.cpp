@@ -6,15 +6,18 @@
 //   out_dtype=f32              of x_q; e4m3 gives the cast of the correctly rounded f32 quotient
 //   eps=1e-10                  at least 1e-20
 //   strided=false              x may have any strides
-//   ue8m0=false                rounds each scale up to a power of two, still stored as f32
+//   ue8m0=false                rounds each scale, of at least 1e-10, up to a power of two in f32
 //   column_major_scales=false  x_s has the strides {1, T}
 //   scale_alignment=1          rounds that T up to a multiple; 4 is what TMA needs to read x_s
+//   padded_scales=false        x_s has that many rows, and those past T are zero
 #include <tilec/hl.h>
 
 #include <limits>
 using hl::all, hl::newaxis;
 
 static constexpr float e4m3Max = 448.0F;
+/// vLLM's CUDA op has this bound, whatever `eps` is.
+static constexpr float leastUe8m0Scale = 1e-10F;
 
 static hl::Value roundUpToPowerOfTwo(const hl::Value &x) {
   constexpr int fraction = (1 << 23) - 1;
@@ -54,12 +57,15 @@ HL_KERNEL(fp8_quant) {
   const int alignment = hl::option("scale_alignment", 1);
   if (alignment < 1)
     hl::require(false, "scale_alignment must be positive");
+  const bool padded = hl::option("padded_scales", false);
+  if (padded && !columnMajor)
+    hl::require(false, "padded_scales needs column_major_scales");
 
   auto x = hl::input("x", dtype, {T, H}, strided ? hl::strided : hl::Storage{});
   auto quantized = hl::output("x_q", outType, {T, H});
-  auto scales = hl::output("x_s", hl::f32, {T, H / G},
-                           columnMajor ? hl::strides({1, hl::cdiv(T, alignment) * alignment})
-                                       : hl::Storage{});
+  auto pitch = hl::cdiv(T, alignment) * alignment, rows = padded ? pitch : T;
+  auto scales = hl::output("x_s", hl::f32, {rows, H / G},
+                           columnMajor ? hl::strides({1, pitch}) : hl::Storage{});
 
   // Takes a group in each row of a tile.
   auto quantize = [&](const hl::Value &values) {
@@ -68,7 +74,7 @@ HL_KERNEL(fp8_quant) {
     auto scale =
         hl::where(largest == hl::inf, largest, correctQuotient(largest, e4m3Max, 1 / e4m3Max));
     if (ue8m0)
-      scale = roundUpToPowerOfTwo(scale);
+      scale = roundUpToPowerOfTwo(hl::maximum(scale, leastUe8m0Scale));
     auto reciprocal = reciprocalOf(scale)[all, newaxis];
     if (outType != hl::e4m3)
       return std::array{hl::clamp(group * reciprocal, -e4m3Max, e4m3Max), scale};
@@ -86,10 +92,10 @@ HL_KERNEL(fp8_quant) {
     }
     return;
   }
-  for (auto [t, group] : hl::tile({T, H / G}, {hl::tuned, 1})) {
+  for (auto [t, group] : hl::tile({rows, H / G}, {hl::tuned, 1})) {
     auto columns = hl::slice(group.begin() * G, hl::specialize(G));
     auto [scaled, scale] = quantize(x[t, columns]);
     quantized[t, columns] = scaled;
-    scales[t, group.begin()] = scale;
+    scales[t, group.begin()] = padded ? hl::where(t.index() < T, scale, 0.0F) : scale;
   }
 }

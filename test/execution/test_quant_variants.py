@@ -14,7 +14,9 @@ def quantise(x, size, eps=1e-10, ue8m0=False):
     groups = x.astype(np.float32).reshape(len(x), x.shape[1] // size, size)
     scales = np.maximum(np.abs(groups).max(2), np.float32(eps)) / np.float32(448)
     if ue8m0:
-        scales = np.exp2(np.ceil(np.log2(scales.astype(np.float64)))).astype(np.float32)
+        scales = np.exp2(np.ceil(np.log2(np.maximum(scales, 1e-10), dtype=float))).astype(
+            np.float32
+        )
     with np.errstate(invalid="ignore"):
         return rounded(groups / scales[..., None], "e4m3").reshape(x.shape), scales
 
@@ -84,6 +86,16 @@ def test_groups_of_zeros_and_of_extremes(native, ue8m0):
     results = check(kernel, np.array(groups, np.float32), 4, eps=1e-4, ue8m0=ue8m0)
     assert not results["x_q"][0].any()
     assert results["x_s"][0] == (2.0**-22 if ue8m0 else np.float32(1e-4) / np.float32(448))
+
+
+def test_padded_scales_end_in_zeros(device):
+    options = {"column_major_scales": True, "scale_alignment": 4, "padded_scales": True}
+    kernel = device.load(QUANT, G=64, dtype="bf16", out_dtype="e4m3", **options)
+    for rows in (1, 32, 35):
+        x = spread(rows, 128, "bf16")
+        codes, scales = quantise(x, 64)
+        scales = np.pad(scales, [(0, -rows % 4), (0, 0)])
+        kernel.check({"x": x}, {"x_q": codes, "x_s": scales}, strides={"x_s": (1, len(scales))})
 
 
 @pytest.mark.parametrize(("alignment", "ue8m0"), [(1, False), (4, True)])

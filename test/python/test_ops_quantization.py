@@ -19,7 +19,9 @@ def check(library, results, x, group_size, eps=1e-10, ue8m0=False):
     groups = library.wide(x).astype(np.float32).reshape(shape)
     scales = np.maximum(abs(groups).max(-1), np.float32(eps)) / np.float32(448)
     if ue8m0:
-        scales = np.exp2(np.ceil(np.log2(scales, dtype=float))).astype(np.float32)
+        scales = np.exp2(np.ceil(np.log2(np.maximum(scales, 1e-10), dtype=float))).astype(
+            np.float32
+        )
     codes = (groups / scales[..., None]).astype(ml_dtypes.float8_e4m3fn).reshape(x.shape)
     assert [result.dtype for result in results] == [library.dtype(E4M3), library.dtype("float32")]
     assert_array_equal(library.wide(results[0]), codes.astype(float), strict=True)
@@ -48,6 +50,13 @@ def test_column_major_powers_of_two(library, aligned, rows):
         )
         check(library, results, view, 32, ue8m0=True)
         assert library.strides(results[1]) == strides
+
+
+def test_the_least_power_of_two_is_that_of_vllm(library):
+    x = library.array([[0] * 32, [1e-9] * 32, [448 * 2**-32] * 32], "float32")
+    results = per_token_group_quant_fp8(x, 32, use_ue8m0=True)
+    check(library, results, x, 32, ue8m0=True)
+    assert library.wide(results[1]).tolist() == [[2**-33], [2**-33], [2**-32]]
 
 
 @pytest.mark.parametrize("columns", [64, 80], ids=["dense", "some columns"])

@@ -2,10 +2,12 @@
 
 import math
 import operator
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from tilec import Error
-from tilec._arrays import Array
+from tilec._arrays import Array, Library
 from tilec._dtypes import DTYPES
 from tilec.ops._custom_op import custom_op, like
 from tilec.ops._kernels import kernel_for
@@ -32,7 +34,7 @@ def _quantize_rows(
     if operator.index(group_size) < 1:
         raise Error(f"argument 'group_size' is {group_size}, expected 1 or more")
     x = library.aligned(x)
-    return kernel_for(
+    x_q, x_s = kernel_for(
         "fp8_quant",
         library.ordinal(x),
         known,
@@ -44,7 +46,9 @@ def _quantize_rows(
         ue8m0=ue8m0,
         column_major_scales=column_alignment > 0,
         scale_alignment=column_alignment or 1,
+        padded_scales=column_alignment > 1,
     )(x, x_q=out)
+    return x_q, x_s[: known["T"]] if column_alignment > 1 else x_s
 
 
 @custom_op(
@@ -54,17 +58,23 @@ def _quantize_rows(
 )
 def fp8_quant(x: Array, group_size: int = 128) -> tuple[Array, Array]:
     """Scales each group in a row of x [T, H] to e4m3's range. Gives float32 values and scales."""
-    library, _ = _FLOAT32(x)
-    x_q, x_s = _quantize_rows(library.packed(x), group_size, None, out_dtype="f32")
+    _FLOAT32(x)
+    x_q, x_s = _quantize_rows(x, group_size, None, out_dtype="f32")
     return x_q, x_s
 
 
-def _empty_scales(empty: Any, x: Any, group_size: int, column_alignment: int) -> Any:
+def _new_scales(make: Any, x: Any, group_size: int, column_alignment: int) -> Any:
     *batch, rows, columns = x.shape
     if not column_alignment:
-        return empty((*batch, rows, columns // group_size))
+        return make((*batch, rows, columns // group_size))
     padded = (rows + column_alignment - 1) // column_alignment * column_alignment
-    return empty((*batch, columns // group_size, padded))[..., :rows].swapaxes(-1, -2)
+    return make((*batch, columns // group_size, padded))[..., :rows].swapaxes(-1, -2)
+
+
+def _zeros(library: Library, beside: Any, shape: Sequence[int]) -> Any:
+    zeros = library.empty(shape, "f32", library.ordinal(beside))
+    zeros[...] = 0
+    return zeros
 
 
 def _quantize(
@@ -84,10 +94,8 @@ def _quantize(
         x_q, x_s = x_q.reshape(x.shape), x_s.reshape(*x.shape[:-1], x_s.shape[1])
         if column_alignment:
             # Each matrix of the batch has columns of its own, which no pair of strides describes.
-            by_rows, ordinal = x_s, library.ordinal(x)
-            x_s = _empty_scales(
-                lambda shape: library.empty(shape, "f32", ordinal), x, group_size, column_alignment
-            )
+            by_rows = x_s
+            x_s = _new_scales(partial(_zeros, library, x), x, group_size, column_alignment)
             x_s[...] = by_rows
     if out_q is not out:
         out_q[...] = x_q
@@ -95,7 +103,7 @@ def _quantize(
 
 
 def _fake_scales(x: Any, group_size: int, eps: float, column_alignment: int, ue8m0: bool) -> Any:
-    return _empty_scales(lambda shape: like(x, shape, "f32"), x, group_size, column_alignment)
+    return _new_scales(lambda shape: like(x, shape, "f32"), x, group_size, column_alignment)
 
 
 _OPTIONS = "int group_size, float eps, int column_alignment, bool ue8m0"
