@@ -1,5 +1,6 @@
 // Gated DeltaNet, step 3 of 3: each token's output, from the state that its chunk started with and
 // from the chunk's own earlier tokens.
+// With the option `strided`, its inputs of four axes may have any strides.
 #include <numbers>
 #include <tilec/hl.h>
 using hl::all, hl::newaxis;
@@ -12,9 +13,10 @@ static hl::Value decay(const hl::Value &x) {
 HL_KERNEL(gdn_chunk_fwd_o) {
   constexpr int chunk = 64;
   auto [B, T, H, K, V] = hl::dims("B", "T", "H", "K", "V");
-  auto q = hl::input("q", hl::f32, {B, T, H, K});
-  auto k = hl::input("k", hl::f32, {B, T, H, K});
-  auto vNew = hl::input("v_new", hl::f32, {B, T, H, V});
+  const hl::Storage storage = hl::option("strided", false) ? hl::strided : hl::Storage{};
+  auto q = hl::input("q", hl::f32, {B, T, H, K}, storage);
+  auto k = hl::input("k", hl::f32, {B, T, H, K}, storage);
+  auto vNew = hl::input("v_new", hl::f32, {B, T, H, V}, storage);
   auto h = hl::input("h", hl::f32, {B, hl::cdiv(T, chunk), H, K, V});
   auto g = hl::input("g", hl::f32, {B, T, H});
   auto o = hl::output("o", hl::f32, {B, T, H, V});

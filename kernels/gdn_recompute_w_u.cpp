@@ -1,14 +1,16 @@
 // Gated DeltaNet, step 1 of 3: applies each chunk's triangular transform A to its keys and values.
+// With the option `strided`, its inputs of four axes may have any strides.
 #include <tilec/hl.h>
 using hl::all, hl::newaxis;
 
 HL_KERNEL(gdn_recompute_w_u) {
   constexpr int chunk = 64;
   auto [B, T, H, K, V] = hl::dims("B", "T", "H", "K", "V");
-  auto k = hl::input("k", hl::f32, {B, T, H, K});
-  auto v = hl::input("v", hl::f32, {B, T, H, V});
+  const hl::Storage storage = hl::option("strided", false) ? hl::strided : hl::Storage{};
+  auto k = hl::input("k", hl::f32, {B, T, H, K}, storage);
+  auto v = hl::input("v", hl::f32, {B, T, H, V}, storage);
   auto beta = hl::input("beta", hl::f32, {B, T, H});
-  auto A = hl::input("A", hl::f32, {B, T, H, chunk});
+  auto A = hl::input("A", hl::f32, {B, T, H, chunk}, storage);
   auto g = hl::input("g", hl::f32, {B, T, H});
   auto w = hl::output("w", hl::f32, {B, T, H, K});
   auto u = hl::output("u", hl::f32, {B, T, H, V});

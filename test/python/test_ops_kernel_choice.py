@@ -30,7 +30,7 @@ def settings_for(monkeypatch):
     monkeypatch.setattr(_kernels, "_arch", lambda ordinal: "sm_90a")
     monkeypatch.setattr(_kernels, "_compiled", stop)
     monkeypatch.setattr(_kernels, "_kernel", _kernels._kernel.__wrapped__)
-    monkeypatch.setattr(_kernels, "_tuned", _kernels._tuned.__wrapped__)
+    monkeypatch.setattr(_kernels, "_rows", _kernels._rows.__wrapped__)
     return settings_for
 
 
@@ -67,3 +67,15 @@ def test_a_row_applies_by_its_sizes_options_and_target(settings_for, monkeypatch
     assert sizes(2, "bfloat16", True) == {"T": 2, "H": 128, "G": 64}
     assert sizes(3, "bfloat16", True) == {"H": 128, "G": 64}
     assert sizes(2, "bfloat16", False) == sizes(2, "float16", True) == {"G": 64}
+
+
+def test_a_target_takes_its_relatives_row_unless_it_has_its_own(
+    settings_for, monkeypatch, tmp_path
+):
+    rows = [{"set": {"T": 2, "H": 128}, "arch": "sm_100a"}, {"set": {"H": 128}, "arch": "sm_100f"}]
+    rows.append({"set": {"T": 2, "H": 256}, "arch": "sm_100a"})
+    (tmp_path / "fp8_quant.configs.json").write_text(json.dumps({"version": 1, "rows": rows}))
+    monkeypatch.setattr(_kernels, "_KERNELS", tmp_path)
+    monkeypatch.setattr(_kernels, "_arch", lambda ordinal: "sm_100f")
+    own, inherited = (settings_for(ops.fp8_quant, np.ones((2, H), np.float32)) for H in (128, 256))
+    assert [(each.get("T"), each["H"]) for each in (own, inherited)] == [(None, 128), (2, 256)]

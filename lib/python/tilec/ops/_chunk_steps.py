@@ -4,7 +4,7 @@ from typing import Any
 
 from tilec._arrays import Array
 from tilec.ops._custom_op import custom_op, like
-from tilec.ops._kernels import kernel_for
+from tilec.ops._kernels import for_tma, kernel_for
 from tilec.ops._signature import Signature
 
 _CHUNK = 64
@@ -20,7 +20,9 @@ _SIGNATURES = {
 
 def _run(op: str, *arrays: Any) -> Any:
     library, known = _SIGNATURES[op](*arrays)
-    return kernel_for(op, library.ordinal(arrays[0]), known, "K V")(*map(library.packed, arrays))
+    arguments = [for_tma(library, x) if x.ndim == 4 else library.packed(x) for x in arrays]
+    strided = not all(map(library.is_packed, arguments))
+    return kernel_for(op, library.ordinal(arrays[0]), known, "K V", strided=strided)(*arguments)
 
 
 @custom_op(

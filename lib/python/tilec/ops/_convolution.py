@@ -102,7 +102,9 @@ _convolve_op = custom_op(
 def causal_conv1d(x: Array, weight: Array, bias: Array) -> Array:
     """Convolves x [B, D, S] with weight [D, W], and adds bias [D]. All are float32."""
     library, _ = _FLOAT32(x, weight, bias)
-    y: Array = _convolve(library.packed(x), weight, bias)[0]
+    # y is laid out as x is, and must be channel-first.
+    rows = library.packed(x) if _is_channel_last(library.strides(x)) else x
+    y: Array = _convolve(rows, weight, bias)[0]
     return y
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from tilec import Error
 from tilec._arrays import Array, Library
 from tilec.ops._custom_op import custom_op, like
-from tilec.ops._kernels import kernel_for
+from tilec.ops._kernels import for_tma, kernel_for
 from tilec.ops._signature import FLOATS, INTEGERS, Signature
 
 _FIXED = "H HV K V dtype beta_dtype"
@@ -132,6 +132,7 @@ def _run_chunks(
     B, T, ordinal = known["B"], known["T"], library.ordinal(tokens[0])
     if cu_seqlens is None:
         cu_seqlens = library.multiples(T, B + 1, ordinal)
+    *vectors, g, beta = (x.reshape(B * T, *x.shape[2:]) for x in tokens)
     results = kernel_for(
         "gated_delta_rule",
         ordinal,
@@ -142,7 +143,9 @@ def _run_chunks(
         has_initial_state=state is not None,
         has_final_state=has_final_state,
     )(
-        *[library.packed(x).reshape(B * T, *x.shape[2:]) for x in tokens],
+        *[for_tma(library, x) for x in vectors],
+        # These may have any strides, but the fast variant needs every argument to start aligned.
+        *[library.copy(x) if library.address(x) % 16 else x for x in (g, beta)],
         library.packed(library.converted(cu_seqlens, "i32")),
         *[] if state is None else [library.packed(state)],
         *[] if scale is None else [scale],
@@ -226,8 +229,8 @@ def chunk_gated_delta_rule(
     """The forward pass: q and k [B, T, H, K], v [B, T, HV, V], log decay g and beta [B, T, HV].
 
     Gives o [B, T, HV, V], and the float32 final state [N, HV, K, V] or None. N is B, unless
-    cu_seqlens [N + 1] cuts a batch of one into sequences. cu_seqlens_cpu and chunk_size are hints
-    to FLA, and have no effect.
+    cu_seqlens [N + 1] cuts a batch of one into sequences; tokens outside them give zero.
+    cu_seqlens_cpu and chunk_size are hints to FLA, and have no effect.
     """
     if cp_context is not None:
         raise Error("argument 'cp_context' is not supported: there is no context parallelism")

@@ -7,18 +7,26 @@ from collections.abc import Mapping
 from typing import Any
 
 from tilec import PREFIX, Kernel, _core, _spelled, load
+from tilec._arrays import Library
 
 _KERNELS = PREFIX / "share" / "tilec" / "kernels"
 _Settings = frozenset[tuple[str, Any]]
 
 
 @functools.cache
-def _tuned(op: str, arch: str) -> list[_Settings]:
-    """The settings that the op's table has a config for, the most specific first."""
+def _rows(op: str) -> list[tuple[str | None, _Settings]]:
+    """The target, if any, and the settings of each row of the op's table, most settings first."""
     table = _KERNELS / f"{op}.configs.json"
     rows = json.loads(table.read_text())["rows"] if table.exists() else []
-    found = [frozenset(row.get("set", {}).items()) for row in rows if row.get("arch", arch) == arch]
-    return sorted(found, key=len, reverse=True)
+    found = [(row.get("arch"), frozenset(row.get("set", {}).items())) for row in rows]
+    return sorted(found, key=lambda row: len(row[1]), reverse=True)
+
+
+def _tuned(op: str, arch: str, known: _Settings) -> _Settings:
+    """The settings of the row that the compiler would choose, were all of `known` compiled in."""
+    rows = [(named, settings) for named, settings in _rows(op) if settings <= known]
+    nearest = next((each for each in _core.lineage(arch) if each in dict(rows)), None)
+    return next((settings for named, settings in rows if named in (None, nearest)), frozenset())
 
 
 @functools.cache
@@ -39,10 +47,7 @@ _arch = functools.cache(_core.arch)
 def _kernel(op: str, ordinal: int, known: _Settings, fixed: str, **options: Any) -> Kernel:
     arch = _arch(ordinal)
     settings = {setting for setting in known if setting[0] in fixed.split()} | options.items()
-    tuned: _Settings = next(
-        (row for row in _tuned(op, arch) if row <= known | settings), frozenset()
-    )
-    return _compiled(op, arch, tuned | settings)
+    return _compiled(op, arch, _tuned(op, arch, known | settings) | settings)
 
 
 def kernel_for(
@@ -53,3 +58,8 @@ def kernel_for(
     The other sizes stay dynamic, but for those of a row that applies in the op's config table.
     """
     return _kernel(op, ordinal, frozenset(known.items()), fixed, **options)
+
+
+def for_tma(library: Library, array: Any) -> Any:
+    """Like `library.aligned`, but it also copies rows that repeat or run backwards."""
+    return library.aligned(array) if min(library.strides(array)) > 0 else library.packed(array)
