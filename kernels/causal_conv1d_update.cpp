@@ -87,7 +87,8 @@ HL_KERNEL(causal_conv1d_update) {
     bias = hl::input("bias", weightType, {D});
   if (pooled) {
     indices = hl::input("indices", hl::i32, {B});
-    hl::sample(indices, hl::distinct(0, N));
+    // Requests that the pool has no room for are padding.
+    hl::sample(indices, hl::distinct(0, hl::maximum(N, B)));
   }
   auto y = hl::output("y", dtype, {B, D});
   const int width = hl::specialize(W), length = hl::specialize(L);

@@ -38,8 +38,9 @@ HL_KERNEL(gated_delta_rule_step) {
   hl::sample(k, hl::normal(0, 0.1F));
   hl::sample(g, hl::uniform(-0.1F, 0));
   hl::sample(beta, hl::uniform(0, 1));
+  // Requests that the pool has no room for are padding.
   if (pooled)
-    hl::sample(indices, hl::distinct(0, N));
+    hl::sample(indices, hl::distinct(0, hl::maximum(N, B)));
 
   for (auto [request, head, columns] : hl::tile({B, HV, V}, {1, 1, hl::tuned})) {
     auto b = request.begin(), n = head.begin(), slot = pooled ? indices[b] : b;
