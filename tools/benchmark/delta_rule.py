@@ -1,106 +1,139 @@
-"""Checks and times Gated DeltaNet's whole forward pass beside flash-linear-attention's.
+"""Times `tilec.ops.chunk_gated_delta_rule` beside FLA's, both called as a model calls them.
 
 It exits with 1 if our error is more than 1.5 times FLA's, or our bits differ between runs.
 """
 
 import argparse
+import contextlib
 import json
+import multiprocessing
+import os
 import sys
-import tempfile
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
+from tilec.ops import chunk_gated_delta_rule
 
 from benchmark import recurrence
 from benchmark.card import describe_card
-from benchmark.compiler import KERNELS
-from benchmark.launching import bind_kernel, compile_kernel
+from benchmark.delta_rule_errors import MOST_RATIO
+from benchmark.fla_tuning import keep_configs
 from benchmark.timing import time_microseconds
 
-SOURCE = KERNELS / "gated_delta_rule.cpp"
 HEAD_SIZE = 128
-MOST_ERROR_RATIO = 1.5
+TOKENS = 8192
 REPEATS = 200
 
-Inputs = dict[str, torch.Tensor]
-# Gives o and final_state.
-Run = Callable[[], tuple[torch.Tensor, torch.Tensor]]
 
-
-class Shape(NamedTuple):
+class Case(NamedTuple):
     sequences: int
-    length: int
-    key_heads: int
-    value_heads: int
+    key_heads: int = 16
+    value_heads: int = 32
+    # The sequences have random lengths, and share one row.
+    packed: bool = False
+    l2norm: bool = True
+    # q, k and v are columns of one projection.
+    sliced: bool = True
+
+    def __str__(self) -> str:
+        each = TOKENS // self.sequences
+        tokens = f"{self.sequences} packed" if self.packed else f"{self.sequences} x {each}"
+        flags = ["l2norm"] * self.l2norm + ["slices"] * self.sliced
+        return f"{tokens} | {self.key_heads}, {self.value_heads} | {', '.join(flags)}"
 
 
-SHAPES = (Shape(1, 8192, 8, 32), Shape(8, 1024, 8, 32), Shape(1, 8192, 2, 8))
+CASES = (
+    Case(1),
+    Case(1, sliced=False),
+    Case(8),
+    Case(8, packed=True),
+    Case(128, packed=True),
+    Case(1, 8, 32, l2norm=False, sliced=False),
+    Case(8, 8, 32, l2norm=False, sliced=False),
+    Case(1, 2, 8, l2norm=False, sliced=False),
+)
 
 
-def inputs_for(shape: Shape, kind: str = "model") -> Inputs:
-    lengths = [shape.length] * shape.sequences
-    drawn = recurrence.sample(lengths, *shape[2:], HEAD_SIZE, HEAD_SIZE, kind)
+def inputs_for(case: Case) -> dict[str, torch.Tensor]:
+    """As `recurrence.run` takes them."""
+    ends = np.linspace(0, TOKENS, case.sequences + 1, dtype=int)
+    if case.packed:
+        ends[1:-1] = np.sort(np.random.default_rng(0).integers(0, TOKENS, case.sequences - 1))
+    heads = case.key_heads, case.value_heads
+    drawn = recurrence.sample(np.diff(ends).tolist(), *heads, HEAD_SIZE, HEAD_SIZE, "model")
     inputs = {name: torch.from_numpy(array).cuda() for name, array in drawn.items()}
-    return inputs | {name: inputs[name].bfloat16() for name in ("q", "k", "v", "beta")}
+    inputs |= {name: inputs[name].bfloat16() for name in ("q", "k", "v", "beta")}
+    if case.sliced:
+        projection = torch.cat([inputs[name] for name in "qkv"], 1)
+        inputs |= zip("qkv", projection.split([heads[0], *heads], 1), strict=True)
+    return inputs
 
 
-def tilec(build: Path, folder: Path, inputs: Inputs) -> Run:
-    outputs = torch.empty_like(inputs["v"]), torch.empty_like(inputs["initial_state"])
-    launch = bind_kernel(build, folder, [*inputs.values(), *outputs])
+def bind(
+    name: str, case: Case, inputs: dict[str, torch.Tensor]
+) -> Callable[[], tuple[torch.Tensor, torch.Tensor]]:
+    from fla.ops.gated_delta_rule import chunk_gated_delta_rule as fla
 
-    def run() -> tuple[torch.Tensor, torch.Tensor]:
-        launch()
-        return outputs
-
-    return run
-
-
-def fla(shape: Shape, inputs: Inputs) -> Run:
-    from fla.ops.gated_delta_rule import chunk_gated_delta_rule
-
-    # Told that the sequences are of one length, it need not look them up.
-    batched = [inputs[name].unflatten(0, shape[:2]) for name in ("q", "k", "v", "g", "beta")]
-
-    def run() -> tuple[torch.Tensor, torch.Tensor]:
-        o, state = chunk_gated_delta_rule(
-            *batched, initial_state=inputs["initial_state"], output_final_state=True
-        )
-        return o.flatten(0, 1), state
-
-    return run
+    rows = 1 if case.packed else case.sequences
+    return partial(
+        {"tilec": chunk_gated_delta_rule, "FLA": fla}[name],
+        *[inputs[each].unflatten(0, (rows, -1)) for each in ("q", "k", "v", "g", "beta")],
+        initial_state=inputs["initial_state"],
+        output_final_state=True,
+        use_qk_l2norm_in_kernel=case.l2norm,
+        cu_seqlens=inputs["cu_seqlens"] if case.packed else None,
+    )
 
 
-def errors(run: Run, expected: Inputs) -> dict[str, float]:
-    results = zip(expected.items(), run(), strict=True)
-    return {name: recurrence.relative_error(x.double(), right) for (name, right), x in results}
+def compile_share(case: Case, share: slice) -> None:
+    from triton.runtime.errors import OutOfResources
+
+    keep_configs(share)
+    inputs = inputs_for(case)
+    if share.start == 0:
+        bind("tilec", case, inputs)()
+    # The tuner passes over a config that does not fit, unless it has no other.
+    with contextlib.suppress(OutOfResources):
+        bind("FLA", case, inputs)()
 
 
-def peak_megabytes(bind: Callable[[Inputs], Run], inputs: Inputs) -> float:
+def compile_all() -> None:
+    """Fills the two libraries' caches on disk, on every core."""
+    distinct = {(case.key_heads, case.value_heads, case.packed): case for case in CASES}.values()
+    shares = max(1, len(os.sched_getaffinity(0)) // len(distinct))
+    jobs = [(case, slice(first, None, shares)) for case in distinct for first in range(shares)]
+    with ProcessPoolExecutor(len(jobs), multiprocessing.get_context("spawn")) as pool:
+        list(pool.map(compile_share, *zip(*jobs, strict=True)))
+
+
+def peak_megabytes(run: Callable[[], object]) -> float:
     """Beyond the inputs."""
     torch.cuda.reset_peak_memory_stats()
     before = torch.cuda.memory_allocated()
-    bind(inputs)()
+    run()
     return float(torch.cuda.max_memory_allocated() - before) / 1e6
 
 
-def compare(build: Path, folder: Path, shape: Shape) -> dict[str, dict[str, Any]]:
-    binders = {"tilec": partial(tilec, build, folder), "FLA": partial(fla, shape)}
-    results: dict[str, dict[str, Any]] = {name: {"errors": {}} for name in binders}
-    for kind in recurrence.KINDS:
-        inputs = inputs_for(shape, kind)
-        expected = recurrence.run({name: x.double() for name, x in inputs.items()})
-        for name, bind in binders.items():
-            for output, error in errors(bind(inputs), expected).items():
-                results[name]["errors"][f"{output}, {kind}"] = error
-    for name, bind in binders.items():
-        run = bind(inputs)
-        first = [output.clone() for output in run()]
-        results[name] |= {
+def compare(case: Case) -> dict[str, dict[str, Any]]:
+    inputs = inputs_for(case)
+    exact = {name: x.double() for name, x in inputs.items()}
+    expected = recurrence.run(recurrence.normalised(exact) if case.l2norm else exact)
+    results = {}
+    for name in ("tilec", "FLA"):
+        run = bind(name, case, inputs)
+        first = run()
+        results[name] = {
+            "errors": {
+                output: recurrence.relative_error(x.view(right.shape), right)
+                for (output, right), x in zip(expected.items(), first, strict=True)
+            },
             "same_bits": all(all(map(torch.equal, first, run())) for _ in range(REPEATS)),
-            "megabytes": peak_megabytes(bind, inputs),
+            "megabytes": peak_megabytes(run),
             "microseconds": time_microseconds(run),
         }
     return results
@@ -108,30 +141,29 @@ def compare(build: Path, folder: Path, shape: Shape) -> dict[str, dict[str, Any]
 
 def main() -> int:
     parser = argparse.ArgumentParser("python3 -m benchmark.delta_rule", description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path("build"), metavar="DIR")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
     arguments = parser.parse_args()
 
     card = describe_card()
     print(", ".join(card.values()))
+    compile_all()
+    print("| sequences | heads | call | tilec, us | FLA | speed-up | MB | FLA's | error ratio |")
+    print("|---|---|---|--:|--:|--:|--:|--:|--:|")
     rows, is_right = [], True
-    for shape in SHAPES:
-        with tempfile.TemporaryDirectory(prefix="tilec-benchmark-") as folder:
-            heads = f"H={shape.key_heads},HV={shape.value_heads},K={HEAD_SIZE},V={HEAD_SIZE}"
-            # As tilec.ops does: a lone sequence may have a row of its own in the table.
-            sizes = heads + ",N=1" * (shape.sequences == 1)
-            compile_kernel(arguments.build, SOURCE, sizes, card["arch"], Path(folder))
-            results = compare(arguments.build, Path(folder), shape)
-        rows.append(shape._asdict() | results)
+    for case in CASES:
+        results = compare(case)
+        rows.append(case._asdict() | results)
         ours, theirs = results["tilec"], results["FLA"]
         ratios = [error / theirs["errors"][key] for key, error in ours["errors"].items()]
-        is_right &= ours["same_bits"] and all(ratio <= MOST_ERROR_RATIO for ratio in ratios)
-        print(shape, f"has at most {max(ratios):.2f} times FLA's error")
-        for name, each in results.items():
-            print(f"  {name}: {each['microseconds']:.1f} us, {each['megabytes']:.0f} MB")
+        is_right &= ours["same_bits"] and all(ratio <= MOST_RATIO for ratio in ratios)
+        times = ours["microseconds"], theirs["microseconds"]
+        print(
+            f"| {case} | {times[0]:.1f} | {times[1]:.1f} | {times[1] / times[0]:.1f} "
+            f"| {ours['megabytes']:.0f} | {theirs['megabytes']:.0f} | {max(ratios):.2f} |"
+        )
     if arguments.json:
-        document = {"format": "tilec-delta-rule-benchmark", "version": 1, "card": card}
-        arguments.json.write_text(json.dumps(document | {"shapes": rows}, indent=2) + "\n")
+        document = {"format": "tilec-delta-rule-benchmark", "version": 2, "card": card}
+        arguments.json.write_text(json.dumps(document | {"cases": rows}, indent=2) + "\n")
     return int(not is_right)
 
 
