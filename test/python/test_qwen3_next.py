@@ -8,7 +8,6 @@ import tilec
 
 @pytest.fixture
 def example(torch):
-    pytest.importorskip("transformers")
     return runpy.run_path(f"{tilec.PREFIX}/share/tilec/kernels/examples/qwen3_next.py")
 
 
