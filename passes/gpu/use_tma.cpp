@@ -1,6 +1,7 @@
 #include "dialects/hl/access.h"
 #include "passes/analysis/tma.h"
 #include "passes/gpu/engines.h"
+#include "passes/hl/tile_builder.h"
 #include "passes/passes.h"
 #include "passes/reasons.h"
 
@@ -107,11 +108,9 @@ void Converter::convert(hl::LoadOp load) {
                                         extentsFor(load), queue, nullptr, load.getEvictionAttr());
   Value slot = hlgpu::PopOp::create(b, b.getI32Type(), queue);
   Value tile = hlgpu::ReadOp::create(b, load.getType(), queue, slot);
-  if (!canStopInTime(load, facts)) {
-    Value zero = arith::ConstantOp::create(b, b.getZeroAttr(load.getType().getElementType()));
-    tile = hl::MaskOp::create(b, tile, hl::SplatOp::create(b, load.getType(), zero),
-                              load.getExtents());
-  }
+  if (!canStopInTime(load, facts))
+    tile =
+        hl::MaskOp::create(b, tile, TileBuilder(load).filled(load.getType(), 0), load.getExtents());
   load.replaceAllUsesWith(tile);
   load.erase();
 }

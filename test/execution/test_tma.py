@@ -77,6 +77,14 @@ def test_a_tile_stops_where_its_part_of_a_strided_tensor_does(native, rows):
             kernel.check(inputs, expected, strides={"x": (pitch, 1), "y": (16, 1)})
 
 
+@pytest.mark.parametrize("dtype", ["u8", "i8", "e4m3", "bf16", "i64"])
+def test_a_box_longer_than_its_tile_is_masked(native, dtype):
+    kernel = native.load("boxes:block_sums", TMA, dtype=dtype, N=144)
+    assert LOAD in kernel.ptx
+    x = abs(whole(144))
+    kernel.check({"x": x}, {"sums": x.reshape(3, 48).sum(1)})
+
+
 def test_a_packed_tensor_of_rank_4_keeps_its_maps(native):
     kernel = native.load("boxes:tokens", TMA)
     assert LOAD in kernel.ptx

@@ -109,3 +109,12 @@ HL_KERNEL(tokens) {
     total[all] = hl::sum(tile.to(hl::f32), 0);
   }
 }
+
+// A box of 64 elements reaches into the next tile, so what TMA loads has to be masked.
+HL_KERNEL(block_sums) {
+  auto [N] = hl::dims("N");
+  auto x = hl::input("x", hl::option("dtype", hl::f32), {N});
+  auto sums = hl::output("sums", hl::f32, {hl::cdiv(N, 48)});
+  for (auto n : hl::tile(N, 48))
+    sums[n.id()] = hl::sum(x[n], 0);
+}
