@@ -4,6 +4,7 @@ import argparse
 import json
 import math
 import re
+import statistics
 from pathlib import Path
 from typing import Any
 
@@ -33,16 +34,33 @@ def _cell(result: Json | None) -> str:
     return f"{result['microseconds']:.1f}{'' if result['passed'] else '†'}"
 
 
+def _columns(report: Json) -> dict[str, tuple[str, str]]:
+    ran = {name for case in report["cases"] for name in case["results"]}
+    return {name: column for name, column in COLUMNS.items() if name in ran}
+
+
+def _best_rival(case: Json) -> float | None:
+    """The least time of any peer whose result was right."""
+    rivals = [each for name, each in case["results"].items() if name not in ("tilec", "floor")]
+    return min((each["microseconds"] for each in rivals if each["passed"]), default=None)
+
+
 def table(report: Json) -> str:
-    rows = [["op", "shape", *(title for title, _ in COLUMNS.values())]]
-    rows.append(["---", "---", *["--:"] * len(COLUMNS)])
+    columns = _columns(report)
+    rows = [["op", "shape", *(title for title, _ in columns.values()), "best rival"]]
+    rows.append(["---", "---", *["--:"] * (len(columns) + 1)])
     named = None
     for case in report["cases"]:
         if case["results"]["tilec"]["microseconds"]:
-            cells = [_cell(case["results"].get(name)) for name in COLUMNS]
+            cells = [_cell(case["results"].get(name)) for name in columns]
+            cells.append(f"{best:.1f}" if (best := _best_rival(case)) else "")
             op, named = "" if case["op"] == named else case["op"], case["op"]
             rows.append([op, _shape(case) + " R" * case["ranked"], *cells])
-    means = [_cell(report["geometric_means"].get(name)) for name in COLUMNS]
+    means = [_cell(report["geometric_means"].get(name)) for name in columns]
+    ranked = [case for case in report["cases"] if case["ranked"]]
+    bests = [best for case in ranked if (best := _best_rival(case))]
+    is_whole = "tilec" in report["geometric_means"] and len(bests) == len(ranked)
+    means.append(f"{statistics.geometric_mean(bests):.1f}" if is_whole else "")
     rows.append(["**geometric mean**", "**of the ranked**", *(x and f"**{x}**" for x in means)])
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
@@ -67,7 +85,7 @@ def chart(report: Json) -> str:
         "middle",
         f"Time over the floor's, {report['card']['name']}",
     )
-    drawn = {name: column for name, column in COLUMNS.items() if column[1]}
+    drawn = {name: column for name, column in _columns(report).items() if column[1]}
     for place, (title, colour) in enumerate(drawn.values()):
         text(left - 110 + 115 * place, 20, "start", f"● {title}", colour)
     for row, case in enumerate(cases):

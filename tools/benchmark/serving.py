@@ -181,6 +181,8 @@ def cases() -> Iterator[Case]:
             description = f"{batch} x {length} tokens, {layout}" + f", {extra}" * bool(extra)
             draw = partial(convolution, batch, length, last, extra)
             yield Case("causal_conv1d", description, settings + options[extra], draw)
+    draw = partial(convolution, 1, 2047, False)
+    yield Case("causal_conv1d", "1 x 2047 tokens, channel-first", common, draw)
 
     for length, last, layout in ((3, True, "last"), (4, False, "first"), (3, False, "first")):
         settings = f"{common},D={CHANNELS},L={length},has_indices=true"
@@ -189,6 +191,13 @@ def cases() -> Iterator[Case]:
             description = f"{batch} requests, channel-{layout} state of {length}"
             draw = partial(update, batch, length, last)
             yield Case("causal_conv1d_update", description, settings, draw)
+    for last, words, settings in (
+        (True, "channel-last state of 3, dynamic channels", "L=3,channel_last=true"),
+        (False, "channel-first state of 3, no dense_state", f"L=3,D={CHANNELS}"),
+    ):
+        settings = f"{common},has_indices=true,{settings}"
+        draw = partial(update, 128, 3, last)
+        yield Case("causal_conv1d_update", f"128 requests, {words}", settings, draw)
 
     for extra, words in (
         ("", ""),
