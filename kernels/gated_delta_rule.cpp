@@ -99,7 +99,12 @@ struct DeltaRule {
     auto t = hl::slice(0, chunk);
     auto keyHead = keyHeadOf(head), ones = hl::full({chunk}, 1.0F);
     auto keys = tokens.of(k)[t, keyHead, all], queries = tokens.of(q)[t, keyHead, all];
-    auto keyScale = normaliser(keys, chunk), queryScale = normaliser(queries, chunk) * scale;
+    // A norm is held by four lanes. Without this gather, which lays it out afresh, the gates would
+    // take that layout too, and each of them would be computed four times.
+    auto scaleOf = [&](const hl::Value &x) {
+      return normalises ? normaliser(x, chunk)[hl::arange(chunk)] : ones;
+    };
+    auto keyScale = scaleOf(keys), queryScale = scaleOf(queries) * scale;
     auto strength = tokens.of(beta)[t, head].to(hl::f32);
     auto ofResidual = strengths ? strength : ones, ofUpdate = strengths ? ones : strength;
     auto steps = hl::maximum(tokens.of(g)[t, head], lowestGate);
