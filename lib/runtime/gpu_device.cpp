@@ -116,7 +116,7 @@ public:
     const Launch &launch = launches[index];
     const ContextScope scope(context);
     // In a graph, plain edges are already tight, and a programmatic one delays a launch that
-    // follows another library's kernel.
+    // follows a long kernel.
     static constexpr cuda::LaunchAttribute overlap{cuda::LaunchAttribute::programmaticSerialization,
                                                    {1}};
     const cuda::LaunchConfig config{.grid = grid,

@@ -82,7 +82,8 @@ def random_matrix(rng, shape, dtype):
     if dtype == "f16":
         return np.float16(values), np.float16(values).astype(np.float64)
     if dtype == "e5m2":
-        bits = np.float16(values).view(np.uint16) >> 8
+        # Triton leaves a whole sum in wgmma's 14 bits, which hold sums of sixteenths exactly.
+        bits = np.float16(np.round(values * 4) / 4).view(np.uint16) >> 8
         return bits.astype(np.uint8), (bits << 8).view(np.float16).astype(np.float64)
     return values, (values.view(np.uint32) & 0xFFFFE000).view(np.float32).astype(np.float64)
 
