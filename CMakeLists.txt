@@ -24,7 +24,7 @@ find_package(dlpack REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(Threads REQUIRED)
 
-set(folders lib/emulator lib/runtime)
+set(folders lib/base lib/emulator lib/runtime)
 if(TILEC_TESTS)
   find_package(GTest REQUIRED)
   list(APPEND folders test/emulator test/runtime tools/launch_cost)

@@ -1,7 +1,7 @@
 tilec_mlir_library(tilec_hl
   SOURCES hl/access.cpp hl/dialect.cpp hl/kernel_ops.cpp hl/memory_ops.cpp hl/pointwise_ops.cpp
           hl/signature.cpp hl/tile_ops.cpp
-  LINKS tilec_manifest MLIRArithDialect MLIRMathDialect MLIRSCFDialect)
+  LINKS tilec_base MLIRArithDialect MLIRMathDialect MLIRSCFDialect)
 tilec_mlir_library(tilec_hlgpu
   SOURCES hlgpu/compute_ops.cpp hlgpu/dialect.cpp hlgpu/launch_ops.cpp hlgpu/mma_ops.cpp
           hlgpu/queue_ops.cpp hlgpu/shared_ops.cpp

@@ -1,6 +1,6 @@
 add_library(tilec_arrays STATIC tilec/array.cpp tilec/npy.cpp)
 target_include_directories(tilec_arrays INTERFACE .)
-target_link_libraries(tilec_arrays PUBLIC tilec_manifest LLVMSupport)
+target_link_libraries(tilec_arrays PUBLIC tilec_base LLVMSupport)
 
 add_library(tilec_commands STATIC
   tilec/arguments.cpp tilec/bench.cpp tilec/check.cpp tilec/common.cpp

@@ -1,11 +1,11 @@
 // Compiles a kernel into C source that holds its compiled folder, for a build system to link in.
+#include "base/file.h"
 #include "config/table.h"
 #include "config/target.h"
 #include "driver/program.h"
 #include "driver/stamp.h"
 #include "driver/writing.h"
 #include "runtime/c_header.h"
-#include "runtime/file.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/CommandLine.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/dtype.h"
+#include "base/dtype.h"
 
 #include <mlir/Bytecode/BytecodeOpInterface.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>

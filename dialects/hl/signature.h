@@ -1,8 +1,8 @@
 // What the host must know of a kernel, read off its IR.
 #pragma once
 
+#include "base/signature.h"
 #include "dialects/hl/dialect.h"
-#include "runtime/signature.h"
 
 namespace tilec::hl {
 

@@ -1,2 +1,2 @@
 add_library(tilec_config STATIC config.cpp json.cpp table.cpp target.cpp)
-target_link_libraries(tilec_config PRIVATE tilec_manifest nlohmann_json::nlohmann_json)
+target_link_libraries(tilec_config PRIVATE tilec_base nlohmann_json::nlohmann_json)

@@ -1,8 +1,8 @@
 #include "config/config.h"
 
+#include "base/error.h"
+#include "base/text.h"
 #include "config/json.h"
-#include "runtime/error.h"
-#include "runtime/text.h"
 
 #include <bit>
 #include <functional>

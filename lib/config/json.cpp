@@ -1,6 +1,6 @@
 #include "config/json.h"
 
-#include "runtime/error.h"
+#include "base/error.h"
 
 #include <set>
 

@@ -1,10 +1,10 @@
 #include "config/table.h"
 
+#include "base/error.h"
+#include "base/file.h"
 #include "config/config.h"
 #include "config/json.h"
 #include "config/target.h"
-#include "runtime/error.h"
-#include "runtime/file.h"
 
 namespace tilec {
 

@@ -1,12 +1,12 @@
 #include "driver/cache.h"
 
+#include "base/file.h"
 #include "config/json.h"
 #include "config/table.h"
 #include "config/target.h"
 #include "driver/process.h"
 #include "driver/toolkit.h"
 #include "driver/writing.h"
-#include "runtime/file.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/BLAKE3.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/error.h"
+#include "base/error.h"
 
 #include <system_error>
 

@@ -2,11 +2,11 @@
 // a crash, therefore sees the folder either as it was or as it will be.
 #include "driver/folder.h"
 
+#include "base/error.h"
+#include "base/file.h"
 #include "driver/stamp.h"
 #include "driver/writing.h"
 #include "runtime/c_header.h"
-#include "runtime/error.h"
-#include "runtime/file.h"
 
 namespace tilec {
 

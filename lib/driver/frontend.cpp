@@ -1,11 +1,11 @@
 #include "driver/frontend.h"
 
+#include "base/file.h"
+#include "base/text.h"
 #include "dialects/hl/signature.h"
 #include "driver/handwritten_ir.h"
 #include "driver/process.h"
 #include "driver/writing.h"
-#include "runtime/file.h"
-#include "runtime/text.h"
 #include "trace/request.h"
 
 #include <llvm/ADT/ScopeExit.h>

@@ -1,7 +1,7 @@
 #include "driver/includes.h"
 
+#include "base/file.h"
 #include "driver/process.h"
-#include "runtime/file.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>

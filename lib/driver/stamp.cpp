@@ -1,7 +1,7 @@
 #include "driver/stamp.h"
 
-#include "runtime/error.h"
-#include "runtime/file.h"
+#include "base/error.h"
+#include "base/file.h"
 
 #include <llvm/ADT/StringExtras.h>
 

@@ -1,9 +1,9 @@
 #include "driver/toolkit.h"
 
+#include "base/file.h"
 #include "driver/errors.h"
 #include "driver/process.h"
 #include "driver/writing.h"
-#include "runtime/file.h"
 
 #include <llvm/Support/Program.h>
 #include <llvm/Support/Regex.h>

@@ -1,7 +1,7 @@
 // The two things that tilec needs from CUDA: ptxas and libdevice.
 #pragma once
 
-#include "runtime/error.h"
+#include "base/error.h"
 
 #include <filesystem>
 #include <map>

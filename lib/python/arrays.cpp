@@ -1,7 +1,7 @@
 #include "python/arrays.h"
 
+#include "base/error.h"
 #include "runtime/dlpack.h"
-#include "runtime/error.h"
 
 #include <algorithm>
 #include <bit>

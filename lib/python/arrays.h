@@ -1,7 +1,7 @@
 // Reads and makes the arrays of PyTorch, CuPy and NumPy, linking against none of them.
 #pragma once
 
-#include "runtime/signature.h"
+#include "base/signature.h"
 
 #include <nanobind/nanobind.h>
 

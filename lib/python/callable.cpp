@@ -1,12 +1,12 @@
 #include "python/callable.h"
 
+#include "base/error.h"
+#include "base/text.h"
 #include "emulator/interruption.h"
 #include "python/signals.h"
 #include "reference/number.h"
 #include "runtime/dlpack.h"
-#include "runtime/error.h"
 #include "runtime/loaded_variant.h"
-#include "runtime/text.h"
 
 #include <algorithm>
 

@@ -1,8 +1,8 @@
 // tilec._core. Its types and documentation are in tilec/_core.pyi and tilec/__init__.py.
+#include "base/error.h"
 #include "config/target.h"
 #include "python/callable.h"
 #include "python/signals.h"
-#include "runtime/error.h"
 #include "tilec/compiler.h"
 
 #include <nanobind/stl/filesystem.h>

@@ -1,7 +1,7 @@
+#include "base/text.h"
 #include "dialects/hl/access.h"
 #include "reference/interpreter.h"
 #include "reference/reruns.h"
-#include "runtime/text.h"
 
 #include <llvm/ADT/TypeSwitch.h>
 #include <llvm/Support/Format.h>

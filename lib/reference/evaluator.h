@@ -5,9 +5,9 @@
 // rounded once to its type.
 #pragma once
 
+#include "base/expression.h"
 #include "dialects/hl/dialect.h"
 #include "reference/results.h"
-#include "runtime/expression.h"
 
 #include <span>
 

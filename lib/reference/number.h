@@ -1,7 +1,7 @@
 // Elements of any dtype, on the host.
 #pragma once
 
-#include "runtime/dtype.h"
+#include "base/dtype.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,7 +1,7 @@
 #include "reference/reruns.h"
 
+#include "base/strides.h"
 #include "dialects/hl/signature.h"
-#include "runtime/strides.h"
 
 #include <llvm/ADT/ScopeExit.h>
 

@@ -1,6 +1,5 @@
-add_library(tilec_manifest STATIC binder.cpp c_header.cpp expression.cpp file.cpp manifest.cpp
-                                  signature.cpp strides.cpp)
-target_link_libraries(tilec_manifest PRIVATE nlohmann_json::nlohmann_json)
+add_library(tilec_manifest STATIC c_header.cpp manifest.cpp)
+target_link_libraries(tilec_manifest PUBLIC tilec_base PRIVATE nlohmann_json::nlohmann_json)
 
 add_library(tilec_devices STATIC bundle.cpp cuda_driver.cpp device.cpp dlpack.cpp
                                  emulator_device.cpp gpu_device.cpp gpu_timer.cpp

@@ -1,7 +1,7 @@
 #include "runtime/bundle.h"
 
+#include "base/error.h"
 #include "emulator/fork.h"
-#include "runtime/error.h"
 
 namespace tilec {
 

@@ -1,8 +1,8 @@
 #include "tilec/dlpack.h"
 
+#include "base/error.h"
 #include "runtime/bundle.h"
 #include "runtime/dlpack.h"
-#include "runtime/error.h"
 #include "runtime/loaded_variant.h"
 
 #include <sstream>

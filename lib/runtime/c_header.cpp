@@ -1,7 +1,7 @@
 #include "runtime/c_header.h"
 
-#include "runtime/file.h"
-#include "runtime/text.h"
+#include "base/file.h"
+#include "base/text.h"
 
 #include <algorithm>
 

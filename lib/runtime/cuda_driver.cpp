@@ -1,6 +1,6 @@
 #include "runtime/cuda_driver.h"
 
-#include "runtime/error.h"
+#include "base/error.h"
 
 #include <atomic>
 #include <dlfcn.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/signature.h"
+#include "base/signature.h"
 
 #include <dlpack/dlpack.h>
 

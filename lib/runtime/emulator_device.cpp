@@ -1,7 +1,7 @@
+#include "base/error.h"
 #include "emulator/emulator.h"
 #include "emulator/tensor_map.h"
 #include "runtime/device.h"
-#include "runtime/error.h"
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,6 @@
+#include "base/error.h"
 #include "runtime/cuda_driver.h"
 #include "runtime/device.h"
-#include "runtime/error.h"
 #include "runtime/gpu_timer.h"
 
 #include <algorithm>

@@ -1,8 +1,8 @@
 #include "runtime/kernel.h"
 
-#include "runtime/error.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "runtime/loaded_variant.h"
-#include "runtime/text.h"
 
 #include <algorithm>
 

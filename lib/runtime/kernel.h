@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/file.h"
 #include "runtime/device.h"
-#include "runtime/file.h"
 
 #include <memory_resource>
 

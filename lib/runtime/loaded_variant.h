@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/binder.h"
+#include "base/binder.h"
 #include "runtime/device.h"
 
 namespace tilec {

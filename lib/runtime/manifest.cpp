@@ -1,8 +1,8 @@
 #include "runtime/manifest.h"
 
-#include "runtime/error.h"
-#include "runtime/file.h"
-#include "runtime/text.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
 
 #include <nlohmann/json.hpp>
 

@@ -1,7 +1,7 @@
 // Sizes, options and arguments.
+#include "base/error.h"
+#include "base/text.h"
 #include "dialects/hl/signature.h"
-#include "runtime/error.h"
-#include "runtime/text.h"
 #include "trace/tracer.h"
 
 #include <charconv>

@@ -1,6 +1,6 @@
 // The program that a kernel file becomes: it traces one kernel and writes its IR.
-#include "runtime/file.h"
-#include "runtime/text.h"
+#include "base/file.h"
+#include "base/text.h"
 #include "trace/request.h"
 #include "trace/tracer.h"
 

@@ -1,6 +1,6 @@
 // Lane-by-lane arithmetic.
+#include "base/error.h"
 #include "dialects/hl/signature.h"
-#include "runtime/error.h"
 #include "trace/tracer.h"
 
 #include <llvm/Support/Regex.h>

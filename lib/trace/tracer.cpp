@@ -1,6 +1,6 @@
 #include "trace/tracer.h"
 
-#include "runtime/text.h"
+#include "base/text.h"
 
 namespace tilec::trace {
 

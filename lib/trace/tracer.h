@@ -1,8 +1,8 @@
 // The state behind the handles of tilec/hl.h. There is one tracer, in a process of its own.
 #pragma once
 
+#include "base/expression.h"
 #include "dialects/hl/dialect.h"
-#include "runtime/expression.h"
 #include "tilec/hl.h"
 
 #include <llvm/Support/FormatVariadic.h>

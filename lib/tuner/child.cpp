@@ -1,6 +1,6 @@
 #include "tuner/child.h"
 
-#include "runtime/error.h"
+#include "base/error.h"
 
 #include <csignal>
 #include <cstring>

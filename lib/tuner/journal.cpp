@@ -1,6 +1,6 @@
 #include "tuner/journal.h"
 
-#include "runtime/error.h"
+#include "base/error.h"
 
 #include <cstring>
 #include <fstream>

@@ -1,7 +1,7 @@
 #include "passes/analysis/facts.h"
 
+#include "base/signature.h"
 #include "dialects/hl/access.h"
-#include "runtime/signature.h"
 
 #include <llvm/ADT/TypeSwitch.h>
 

@@ -1,10 +1,10 @@
+#include "base/error.h"
 #include "dialects/hl/access.h"
 #include "passes/hl/default_config.h"
 #include "passes/hl/loop_entries.h"
 #include "passes/hl/own_choices.h"
 #include "passes/hl/roll_reductions.h"
 #include "passes/passes.h"
-#include "runtime/error.h"
 
 namespace tilec {
 

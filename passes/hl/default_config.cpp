@@ -1,8 +1,8 @@
 #include "passes/hl/default_config.h"
 
+#include "base/error.h"
 #include "dialects/hl/access.h"
 #include "dialects/hl/signature.h"
-#include "runtime/error.h"
 
 namespace tilec {
 

@@ -1,7 +1,7 @@
 #include "passes/hl/own_choices.h"
 
-#include "runtime/error.h"
-#include "runtime/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 #include <llvm/Support/FormatVariadic.h>
 

@@ -1,7 +1,7 @@
 #include "passes/nvvm/box.h"
 
+#include "base/signature.h"
 #include "dialects/hl/access.h"
-#include "runtime/signature.h"
 
 namespace tilec::nvvm {
 

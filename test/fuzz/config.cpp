@@ -1,5 +1,5 @@
 #include "config/config.h"
-#include "runtime/error.h"
+#include "base/error.h"
 
 #include <cstdlib>
 

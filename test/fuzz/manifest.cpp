@@ -1,5 +1,5 @@
 #include "runtime/manifest.h"
-#include "runtime/error.h"
+#include "base/error.h"
 
 using namespace tilec;
 

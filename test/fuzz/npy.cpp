@@ -1,5 +1,5 @@
 #include "tilec/npy.h"
-#include "runtime/error.h"
+#include "base/error.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char *bytes, size_t size) {
   using tilec::cli::NpyFile;

@@ -1,6 +1,6 @@
 #include "runtime/kernel.h"
 
-#include "runtime/text.h"
+#include "base/text.h"
 #include "support.h"
 
 namespace tilec::test {

@@ -1,7 +1,7 @@
 // What the runtime's tests share: a small kernel's manifest, host tensors and a scratch folder.
 #pragma once
 
-#include "runtime/error.h"
+#include "base/error.h"
 #include "runtime/manifest.h"
 
 #include <gtest/gtest.h>

@@ -1,9 +1,9 @@
 // The host's time for a launch through the C API, beside a bare cuLaunchKernelEx of the same cubin,
 // and then what many launches leave behind. It takes the folder that seven.cpp is compiled into.
+#include "base/error.h"
+#include "base/file.h"
 #include "runtime/cuda_driver.h"
 #include "runtime/device.h"
-#include "runtime/error.h"
-#include "runtime/file.h"
 #include "tilec/dlpack.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "arguments.h"
 
-#include "runtime/text.h"
+#include "base/text.h"
 
 #include <algorithm>
 #include <unordered_map>

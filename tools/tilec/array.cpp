@@ -1,8 +1,8 @@
 #include "array.h"
 
-#include "runtime/error.h"
-#include "runtime/signature.h"
-#include "runtime/text.h"
+#include "base/error.h"
+#include "base/signature.h"
+#include "base/text.h"
 
 #include <algorithm>
 #include <sstream>

@@ -1,7 +1,7 @@
 #include "common.h"
 
+#include "base/text.h"
 #include "config/target.h"
-#include "runtime/text.h"
 
 #include <llvm/Support/raw_ostream.h>
 

@@ -1,9 +1,9 @@
+#include "base/file.h"
+#include "base/text.h"
 #include "common.h"
 #include "config/target.h"
 #include "driver/stamp.h"
 #include "driver/writing.h"
-#include "runtime/file.h"
-#include "runtime/text.h"
 
 #include <llvm/Support/FormatVariadic.h>
 

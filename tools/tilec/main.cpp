@@ -1,6 +1,6 @@
+#include "base/file.h"
 #include "driver/cleanup.h"
 #include "options.h"
-#include "runtime/file.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/CommandLine.h>

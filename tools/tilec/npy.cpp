@@ -1,9 +1,9 @@
 #include "npy.h"
 
-#include "runtime/error.h"
-#include "runtime/file.h"
-#include "runtime/signature.h"
-#include "runtime/text.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/signature.h"
+#include "base/text.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/MathExtras.h>

@@ -1,8 +1,8 @@
+#include "base/text.h"
 #include "common.h"
 #include "driver/stamp.h"
 #include "driver/writing.h"
 #include "runner.h"
-#include "runtime/text.h"
 
 #include <llvm/Support/FormatVariadic.h>
 

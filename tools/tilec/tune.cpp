@@ -1,10 +1,10 @@
+#include "base/file.h"
 #include "common.h"
 #include "config/config.h"
 #include "config/table.h"
 #include "driver/writing.h"
 #include "expectation.h"
 #include "runner.h"
-#include "runtime/file.h"
 #include "tuner/search.h"
 
 #include <llvm/ADT/StringExtras.h>

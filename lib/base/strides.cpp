@@ -1,7 +1,7 @@
-#include "runtime/strides.h"
+#include "base/strides.h"
 
-#include "runtime/error.h"
-#include "runtime/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 #include <algorithm>
 

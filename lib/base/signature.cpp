@@ -1,7 +1,7 @@
-#include "runtime/signature.h"
+#include "base/signature.h"
 
-#include "runtime/binder.h"
-#include "runtime/error.h"
+#include "base/binder.h"
+#include "base/error.h"
 
 #include <algorithm>
 

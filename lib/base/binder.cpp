@@ -1,6 +1,6 @@
-#include "runtime/binder.h"
+#include "base/binder.h"
 
-#include "runtime/text.h"
+#include "base/text.h"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
-#include "runtime/file.h"
+#include "base/file.h"
 
-#include "runtime/error.h"
+#include "base/error.h"
 
 #include <cerrno>
 #include <cinttypes>

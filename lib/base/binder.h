@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/formula.h"
-#include "runtime/signature.h"
+#include "base/formula.h"
+#include "base/signature.h"
 
 namespace tilec {
 

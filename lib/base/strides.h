@@ -1,7 +1,7 @@
 // Where a tensor's elements lie in memory. Every argument here has a valid dtype and shape.
 #pragma once
 
-#include "runtime/dtype.h"
+#include "base/dtype.h"
 
 #include <cstddef>
 #include <span>

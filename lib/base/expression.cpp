@@ -1,8 +1,8 @@
-#include "runtime/expression.h"
+#include "base/expression.h"
 
-#include "runtime/error.h"
-#include "runtime/formula.h"
-#include "runtime/text.h"
+#include "base/error.h"
+#include "base/formula.h"
+#include "base/text.h"
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 // Expressions made ready for the launch path, which looks up no names and allocates nothing.
 #pragma once
 
-#include "runtime/expression.h"
+#include "base/expression.h"
 
 #include <memory_resource>
 #include <span>

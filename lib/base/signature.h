@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/expression.h"
-#include "runtime/strides.h"
+#include "base/expression.h"
+#include "base/strides.h"
 
 #include <optional>
 #include <span>
