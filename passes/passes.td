@@ -53,7 +53,7 @@ def LowerLoops : KernelPass<"hlgpu-lower-loops"> {
   let dependentDialects = ["::tilec::hlgpu::HLGPUDialect"];
 }
 
-def FoldBounds : KernelPass<"hl-fold-bounds"> {
+def FoldBounds : KernelPass<"hlgpu-fold-bounds"> {
   let summary = "Simplifies scalar arithmetic whose range decides it";
   let description = [{
     Above all, the extent `min(size - begin, block)` becomes `block` when every tile is whole, which
@@ -61,7 +61,7 @@ def FoldBounds : KernelPass<"hl-fold-bounds"> {
   }];
 }
 
-def LowerNarrow : KernelPass<"hl-lower-narrow"> {
+def LowerNarrow : KernelPass<"hlgpu-lower-narrow"> {
   let summary = "Turns accesses to a narrowed tensor into accesses to the whole";
   let description = [{
     Offsets move, and extents stop at the part's end, so a box stays a box. One that may start before
@@ -69,7 +69,7 @@ def LowerNarrow : KernelPass<"hl-lower-narrow"> {
   }];
 }
 
-def ExpandTileOps : KernelPass<"hl-expand-tile-ops"> {
+def ExpandTileOps : KernelPass<"hlgpu-expand-tile-ops"> {
   let summary = "Rewrites slices, takes, scans and folds of padded tiles in simpler ops";
   let description = [{
     An aligned slice, and each level of the tree of a scan or fold, is a reshape, a selection and a
@@ -78,17 +78,7 @@ def ExpandTileOps : KernelPass<"hl-expand-tile-ops"> {
   let dependentDialects = ["::tilec::hlgpu::HLGPUDialect"];
 }
 
-def FitTarget : KernelPass<"hl-fit-target"> {
-  let summary = "Uses what the target has for conversions, atomics and launches, or makes up for it";
-  let description = [{
-    Where the target has no conversions of 8-bit floats, or of integers to bf16, they become integer
-    arithmetic with the same results. From sm_90a on, atomic sums of floats may be vectors, and
-    launches overlap the kernel before them.
-  }];
-  let options = [arch];
-}
-
-def PadTiles : KernelPass<"hl-pad-tiles"> {
+def PadTiles : KernelPass<"hlgpu-pad-tiles"> {
   let summary = "Rounds tile sizes up to powers of two, and masks the padding";
   let description = [{
     Lanes past a reduction's or dot's extent are set to the identity, unless they come straight from
@@ -118,6 +108,26 @@ def SelectMma : KernelPass<"hlgpu-select-mma"> {
   }];
   let options = [arch];
   let dependentDialects = ["::tilec::hlgpu::HLGPUDialect"];
+}
+
+def EmulateCasts : KernelPass<"hlgpu-emulate-casts"> {
+  let summary = "Rewrites the casts that the target has no instruction for";
+  let description = [{
+    Casts to and from the 8-bit floats, and from integers to bf16, become integer arithmetic with the
+    same results.
+  }];
+  let options = [arch];
+}
+
+def PackAtomics : KernelPass<"hlgpu-pack-atomics"> {
+  let summary = "Lets atomic sums of floats use vector instructions, where the target has them";
+  let options = [arch];
+}
+
+def OverlapLaunches : KernelPass<"hlgpu-overlap-launches"> {
+  let summary = "Lets each launch start while the kernel before it finishes, where the target can";
+  let description = "CUDA calls this programmatic dependent launch.";
+  let options = [arch];
 }
 
 def UseTma : KernelPass<"hlgpu-use-tma"> {

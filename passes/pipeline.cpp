@@ -17,7 +17,9 @@ namespace tilec {
 
 void addPlacementPasses(OpPassManager &kernel, const std::string &arch) {
   kernel.addPass(createSelectMma({arch}));
-  kernel.addPass(createFitTarget({arch}));
+  kernel.addPass(createEmulateCasts({arch}));
+  kernel.addPass(createPackAtomics({arch}));
+  kernel.addPass(createOverlapLaunches({arch}));
   kernel.addPass(createLoopInvariantCodeMotionPass());
   kernel.addPass(createCSEPass());
   kernel.addPass(createUseTma({arch}));

@@ -115,7 +115,7 @@ struct SelectMma : impl::SelectMmaBase<SelectMma> {
     getOperation().walk([&](hl::DotOp dot) {
       std::optional<int64_t> depth = getConstantIntValue(dot.getExtent());
       if (!depth) {
-        dot.emitOpError("has a run-time extent; hl-pad-tiles must run first");
+        dot.emitOpError("has a run-time extent; hlgpu-pad-tiles must run first");
         return signalPassFailure();
       }
       const Target &target = Target::named(arch);

@@ -1,9 +1,9 @@
 #include "dialects/hl/access.h"
 #include "passes/analysis/tma.h"
 #include "passes/gpu/engines.h"
-#include "passes/hl/tile_builder.h"
 #include "passes/passes.h"
 #include "passes/reasons.h"
+#include "passes/tile_builder.h"
 
 namespace tilec {
 

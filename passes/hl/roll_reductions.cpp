@@ -3,8 +3,8 @@
 #include "passes/hl/roll_reductions.h"
 
 #include "dialects/hl/access.h"
-#include "passes/hl/tile_builder.h"
 #include "passes/passes.h"
+#include "passes/tile_builder.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <mlir/IR/IRMapping.h>

@@ -115,7 +115,7 @@ hl.kernel @unpadded version 1 {
   %n = hl.size "N"
   %value = hl.scalar "value" : f32
   %a = hl.splat %value : tensor<8x8xf32>
-  // expected-error @+1 {{has a run-time extent; hl-pad-tiles must run first}}
+  // expected-error @+1 {{has a run-time extent; hlgpu-pad-tiles must run first}}
   %sum = hl.dot %a, %a, %a extent %n : tensor<8x8xf32>, tensor<8x8xf32> -> tensor<8x8xf32>
 }
 

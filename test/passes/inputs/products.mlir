@@ -1,4 +1,4 @@
-// Two launches as hl-pad-tiles leaves them, for the passes that follow it.
+// Two launches as hlgpu-pad-tiles leaves them, for the passes that follow it.
 
 !square = tensor<128x128xbf16>
 !sums = tensor<128x128xf32>

@@ -1,12 +1,12 @@
 #include "config/target.h"
-#include "passes/hl/tile_builder.h"
 #include "passes/passes.h"
+#include "passes/tile_builder.h"
 
 #include <cmath>
 
 namespace tilec {
 
-#define GEN_PASS_DEF_FITTARGET
+#define GEN_PASS_DEF_EMULATECASTS
 #include "passes/passes.h.inc"
 
 using arith::CmpIPredicate;
@@ -74,17 +74,11 @@ static Value toBf16(TileBuilder &b, Value x) {
 }
 
 namespace {
-struct FitTarget : impl::FitTargetBase<FitTarget> {
+struct EmulateCasts : impl::EmulateCastsBase<EmulateCasts> {
   using Base::Base;
 
   void runOnOperation() override {
     const Target &target = Target::named(arch);
-    for (auto launch : getOperation().getOps<hlgpu::LaunchOp>())
-      launch.setOverlaps(target.overlapsLaunches);
-    getOperation().walk([&](hl::AtomicOp atomic) {
-      atomic.setPacked(target.hasPackedAtomics && atomic.getUpdate() == hl::Update::Add &&
-                       isa<FloatType>(atomic.getType().getElementType()));
-    });
     getOperation().walk([&](arith::SIToFPOp op) {
       if (target.hasIntegerToBf16 || !getElementTypeOrSelf(op).isBF16())
         return;

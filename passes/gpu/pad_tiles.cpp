@@ -1,6 +1,6 @@
 #include "passes/analysis/facts.h"
-#include "passes/hl/tile_builder.h"
 #include "passes/passes.h"
+#include "passes/tile_builder.h"
 
 #include <llvm/ADT/TypeSwitch.h>
 

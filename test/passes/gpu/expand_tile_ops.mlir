@@ -1,4 +1,4 @@
-// RUN: tile-opt %s --hl-expand-tile-ops --allow-unregistered-dialect | FileCheck %s \
+// RUN: tile-opt %s --hlgpu-expand-tile-ops --allow-unregistered-dialect | FileCheck %s \
 // RUN:   --implicit-check-not=hlgpu. --implicit-check-not=hl.reduce --implicit-check-not=arith.muli
 
 // CHECK-LABEL: @an_aligned_half

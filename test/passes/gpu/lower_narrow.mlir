@@ -1,4 +1,4 @@
-// RUN: tile-opt %s --hl-lower-narrow | FileCheck %s --implicit-check-not=hl.narrow
+// RUN: tile-opt %s --hlgpu-lower-narrow | FileCheck %s --implicit-check-not=hl.narrow
 
 // CHECK-LABEL: @a_box_stays_a_box
 hl.kernel @a_box_stays_a_box version 1 {

@@ -1,7 +1,7 @@
 #include "dialects/hl/access.h"
 #include "passes/analysis/facts.h"
-#include "passes/hl/tile_builder.h"
 #include "passes/passes.h"
+#include "passes/tile_builder.h"
 
 namespace tilec {
 

@@ -1,4 +1,4 @@
-// RUN: tile-opt %s --hl-fold-bounds | FileCheck %s
+// RUN: tile-opt %s --hlgpu-fold-bounds | FileCheck %s
 
 // Each case ends in an hl.index, whose operands show what was folded.
 hl.kernel @k version 1 {

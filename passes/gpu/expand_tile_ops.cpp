@@ -2,8 +2,8 @@
 // nothing, and picks along one part with a reduction. Layouts then make that a choice of register,
 // a shuffle, or a trip through shared memory, whichever the lanes need.
 #include "passes/analysis/facts.h"
-#include "passes/hl/tile_builder.h"
 #include "passes/passes.h"
+#include "passes/tile_builder.h"
 
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/IR/IRMapping.h>

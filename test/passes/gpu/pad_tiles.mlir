@@ -1,4 +1,4 @@
-// RUN: tile-opt %s --hl-pad-tiles | FileCheck %s
+// RUN: tile-opt %s --hlgpu-pad-tiles | FileCheck %s
 
 // CHECK-LABEL: @accesses_stop_at_the_true_size
 hl.kernel @accesses_stop_at_the_true_size version 1 {
