@@ -1,7 +1,7 @@
 tilec_mlir_library(tilec_hl
-  SOURCES hl/access.cpp hl/dialect.cpp hl/kernel_ops.cpp hl/memory_ops.cpp hl/pointwise_ops.cpp
-          hl/signature.cpp hl/tile_ops.cpp
-  LINKS tilec_base MLIRArithDialect MLIRMathDialect MLIRSCFDialect)
+  SOURCES hl/access.cpp hl/config.cpp hl/dialect.cpp hl/kernel_ops.cpp hl/memory_ops.cpp
+          hl/pointwise_ops.cpp hl/signature.cpp hl/tile_ops.cpp
+  LINKS tilec_base tilec_config MLIRArithDialect MLIRDialectUtils MLIRMathDialect MLIRSCFDialect)
 tilec_mlir_library(tilec_hlgpu
   SOURCES hlgpu/compute_ops.cpp hlgpu/dialect.cpp hlgpu/launch_ops.cpp hlgpu/mma_ops.cpp
           hlgpu/queue_ops.cpp hlgpu/shared_ops.cpp
@@ -19,10 +19,10 @@ foreach(name hl hlgpu)
     tilec_tablegen(tilec_${name} ${name}/ops.td ${name}/${part}s.cpp.inc -gen-${part}-defs ${only})
   endforeach()
 endforeach()
-foreach(part enum op-interface)
-  tilec_tablegen(tilec_hl hl/dialect.td hl/${part}s.h.inc -gen-${part}-decls)
-  tilec_tablegen(tilec_hl hl/dialect.td hl/${part}s.cpp.inc -gen-${part}-defs)
-endforeach()
+tilec_tablegen(tilec_hl hl/config.td hl/enums.h.inc -gen-enum-decls)
+tilec_tablegen(tilec_hl hl/config.td hl/enums.cpp.inc -gen-enum-defs)
+tilec_tablegen(tilec_hl hl/dialect.td hl/op-interfaces.h.inc -gen-op-interface-decls)
+tilec_tablegen(tilec_hl hl/dialect.td hl/op-interfaces.cpp.inc -gen-op-interface-defs)
 
 # docs/hl.md, hlgpu.md and passes.md in the build folder: every op and pass, from its definition.
 function(tilec_document page source)

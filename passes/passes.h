@@ -1,5 +1,7 @@
 #pragma once
 
+#include "config/target.h"
+#include "dialects/hl/config.h"
 #include "dialects/hlgpu/dialect.h"
 
 #include <mlir/IR/Iterators.h>
@@ -7,35 +9,39 @@
 
 namespace tilec {
 
+using hl::Stage;
+
+/// Fails, with an error, unless `kernel` is at the stage that `pass` runs on.
+inline LogicalResult requireStage(hl::KernelOp kernel, Stage stage, const Pass &pass) {
+  if (kernel.getStage() == stage)
+    return success();
+  return emitError(kernel.getLoc())
+         << pass.getArgument() << " runs on IR of the stage '" << stringifyStage(stage)
+         << "', but this kernel is at '" << stringifyStage(kernel.getStage()) << "'";
+}
+
+/// A pass that takes a kernel at the stage `from`, and leaves it at `to`. passes.td gives both.
+template <Stage from, Stage to>
+class KernelPass : public OperationPass<hl::KernelOp> {
+protected:
+  explicit KernelPass(TypeID id) : OperationPass(id) {}
+
+  virtual void runOnKernel() = 0;
+
+  /// Only a kernel whose config is bound has a target.
+  const Target &getTarget() { return Target::named(getOperation().getTarget()->getArch().str()); }
+
+private:
+  void runOnOperation() final {
+    if (failed(requireStage(getOperation(), from, *this)))
+      return signalPassFailure();
+    runOnKernel();
+    getOperation().setStage(to);
+  }
+};
+
 #define GEN_PASS_DECL
 #include "passes/passes.h.inc"
-
-/// The attributes with which `hl-bind-config` hands a config's keys to later passes.
-namespace attr {
-/// On the kernel: the completed config, as JSON.
-inline constexpr StringLiteral config = "hl.config";
-/// On a grid's `hl.loop`.
-inline constexpr StringLiteral warps = "hl.warps", maxRegisters = "hl.max_registers",
-                               pidType = "hl.pid_type", smMultiplier = "hl.sm_multiplier",
-                               order = "hl.order", l2Grouping = "hl.l2_grouping",
-                               occupancy = "hl.occupancy";
-/// On a grid's `hl.loop`: each length that it rolls, followed by the size of a piece.
-inline constexpr StringLiteral rolled = "hl.rolled";
-/// On an `hl.loop`, an array with an entry for each `scf.for` that it becomes; on those, a number.
-inline constexpr StringLiteral stages = "hl.stages", unroll = "hl.unroll";
-/// Likewise, with 1 for true, -1 for false and 0 where the compiler is to choose.
-inline constexpr StringLiteral specialize = "hl.specialize", multiBuffer = "hl.multi_buffer";
-/// On a load or store, whether it is to use TMA; on a dot, its engine. Absent if the compiler is to
-/// choose.
-inline constexpr StringLiteral descriptor = "hl.descriptor", engine = "hl.engine";
-/// On the `scf.for` of a persistent grid, whose trips are different program instances.
-inline constexpr StringLiteral independent = "hl.independent";
-} // namespace attr
-
-inline int64_t integerAttr(Operation *op, StringRef name, int64_t fallback) {
-  auto attribute = op->getAttrOfType<IntegerAttr>(name);
-  return attribute ? attribute.getInt() : fallback;
-}
 
 /// Erases the ops nested in `root` that have no use and no effect but reading.
 inline void eraseDeadOps(Operation *root) {

@@ -15,82 +15,127 @@ namespace tilec {
 #define GEN_PASS_REGISTRATION
 #include "passes/passes.h.inc"
 
-void addPlacementPasses(OpPassManager &kernel, const std::string &arch) {
-  kernel.addPass(createSelectMma({arch}));
-  kernel.addPass(createEmulateCasts({arch}));
-  kernel.addPass(createPackAtomics({arch}));
-  kernel.addPass(createOverlapLaunches({arch}));
-  kernel.addPass(createLoopInvariantCodeMotionPass());
-  kernel.addPass(createCSEPass());
-  kernel.addPass(createUseTma({arch}));
-  kernel.addPass(createSpecializeLoads({arch}));
-  kernel.addPass(createPrefetchLoads({arch}));
-  kernel.addPass(createStageOperands());
-  kernel.addPass(createAssignLayouts());
-  kernel.addPass(createStageConversions());
-  kernel.addPass(createSchedule({arch}));
-  kernel.addPass(createFillWaits());
-  kernel.addPass(createSwizzleBuffers({arch}));
-  kernel.addPass(createSizeRings({arch}));
-  kernel.addPass(createPipelineLoops());
-  kernel.addPass(createPlaceAccumulators());
-  kernel.addPass(createSpecializeProducts());
-  kernel.addPass(createOverlapProducts());
-  kernel.addPass(createPushAhead());
-  kernel.addPass(createUnrollLoops());
+static std::unique_ptr<Pass> createCanonicalize() {
+  // This pattern would merge two conversions that a kernel asked for, and so change the rounding.
+  return createCanonicalizerPass(
+      GreedyRewriteConfig().setUseTopDownTraversal().setRegionSimplificationLevel(
+          GreedySimplifyRegionLevel::Normal),
+      {"(anonymous namespace)::TruncFSIToFPToSIToFP"});
 }
 
-void addPasses(OpPassManager &module, Level level, const PipelineOptions &options) {
-  auto add = [&](std::unique_ptr<Pass> pass) {
-    module.addNestedPass<hl::KernelOp>(std::move(pass));
-  };
-  auto simplify = [&] {
-    // This pattern would merge two conversions that a kernel asked for, and so change the rounding.
-    add(createCanonicalizerPass(
-        GreedyRewriteConfig().setUseTopDownTraversal().setRegionSimplificationLevel(
-            GreedySimplifyRegionLevel::Normal),
-        {"(anonymous namespace)::TruncFSIToFPToSIToFP"}));
-    add(createCSEPass());
-  };
-  switch (level) {
-  case Level::Bound:
-    add(createBindConfig({options.arch, options.config}));
-    break;
+/// Line directives let the emulator and NVIDIA's tools point at the kernel's source.
+static std::unique_ptr<Pass> createLineDirectives() {
+  return LLVM::createDIScopeForLLVMFuncOpPass({LLVM::DIEmissionKind::DebugDirectivesOnly});
+}
 
-  case Level::Hlgpu:
-    simplify();
-    add(createFuseFma());
-    add(createRollReductions());
-    if (options.aligned)
-      add(createAssumeAligned());
-    add(createLowerLoops());
-    simplify();
-    add(createFoldBounds());
-    add(createLowerNarrow());
-    simplify();
-    add(createPadTiles());
-    add(createExpandTileOps());
-    add(createFitMemory({options.arch}));
-    addPlacementPasses(module.nest<hl::KernelOp>(), options.arch);
-    add(createAllocateShared({options.arch}));
-    add(createInsertBarriers());
-    add(createAlternateWarpgroups());
-    break;
+namespace {
 
-  case Level::Llvm:
-    module.addPass(createConvertToNvvm());
-    // This also merges the overlapping vectors of shifted loads.
-    module.addPass(createCSEPass());
-    module.addPass(createSCFToControlFlowPass());
-    module.addPass(createArithToLLVMConversionPass());
-    module.addPass(createConvertControlFlowToLLVMPass());
-    module.addPass(createConvertNVVMToLLVMPass());
-    module.addPass(createReconcileUnrealizedCastsPass());
-    // Line directives let the emulator and NVIDIA's tools point at the kernel's source.
-    module.addPass(
-        LLVM::createDIScopeForLLVMFuncOpPass({LLVM::DIEmissionKind::DebugDirectivesOnly}));
-    break;
+struct StageDefinition {
+  Stage stage;
+  /// The form that the IR has after the passes.
+  StringLiteral form;
+  std::vector<std::function<std::unique_ptr<Pass>()>> passes;
+};
+
+/// The options of tile-opt's `--to-STAGE`.
+struct StageFlags : PassPipelineOptions<StageFlags> {
+  Option<std::string> from{*this, "from", llvm::cl::desc("The stage of the input."),
+                           llvm::cl::init("traced")};
+  Option<std::string> arch{*this, "arch", llvm::cl::desc("The target, for traced input."),
+                           llvm::cl::init("sm_100a")};
+  Option<std::string> config{*this, "config",
+                             llvm::cl::desc("The config as JSON, for traced input."),
+                             llvm::cl::init("{}")};
+  Option<bool> aligned{*this, "aligned", llvm::cl::desc("Whether tensors are 16-byte aligned."),
+                       llvm::cl::init(true)};
+};
+
+} // namespace
+
+static std::vector<StageDefinition> defineStages(const PipelineOptions &options) {
+  auto bindConfig = [=] { return createBindConfig({options.arch, options.config}); };
+  auto assumeAligned = [=] { return options.aligned ? createAssumeAligned() : nullptr; };
+  auto createScfToCf = [] { return createSCFToControlFlowPass(); };
+  auto createArithToLlvm = [] { return createArithToLLVMConversionPass(); };
+  auto createCfToLlvm = [] { return createConvertControlFlowToLLVMPass(); };
+  return {
+      {Stage::Bound,
+       "The kernel has a target, static tile sizes and the config's attributes, and its ops are as "
+       "traced.",
+       {bindConfig}},
+      {Stage::Launched,
+       "Each outermost loop is an hlgpu.launch, and each inner one an scf.for.",
+       {createCanonicalize, createCSEPass, createFuseFma, createRollReductions, assumeAligned,
+        createLowerLoops}},
+      {Stage::Padded,
+       "Tile sizes are powers of two, the padding is masked, and no tensor is narrowed.",
+       {createCanonicalize, createCSEPass, createFoldBounds, createLowerNarrow, createCanonicalize,
+        createCSEPass, createPadTiles}},
+      {Stage::Expanded,
+       "Slices, takes, scans and folds are simpler ops, and what has no room to use TMA, wgmma or "
+       "tcgen05 is marked.",
+       {createExpandTileOps, createFitMemory}},
+      {Stage::Selected,
+       "Each dot is an hlgpu.mma with an engine, and casts, atomics and launches suit the target.",
+       {createSelectMma, createEmulateCasts, createPackAtomics, createOverlapLaunches,
+        createLoopInvariantCodeMotionPass, createCSEPass}},
+      {Stage::Buffered,
+       "Asynchronous copies and the operands of wgmma and tcgen05 go through buffers of one slot.",
+       {createUseTma, createSpecializeLoads, createPrefetchLoads, createStageOperands}},
+      {Stage::Distributed,
+       "Every tile has a layout, which says which thread holds each element.",
+       {createAssignLayouts}},
+      {Stage::Swizzled,
+       "Conversions between warps go through buffers, ops are scheduled, and every buffer has a "
+       "swizzle.",
+       {createStageConversions, createSchedule, createFillWaits, createSwizzleBuffers}},
+      {Stage::Pipelined,
+       "Loads run ahead into buffers of several slots, every asynchronous MMA is waited for, and "
+       "every slot is released.",
+       {createSizeRings, createPipelineLoops, createPlaceAccumulators, createSpecializeProducts,
+        createOverlapProducts, createPushAhead, createUnrollLoops}},
+      {Stage::Allocated,
+       "Every buffer has an offset in shared or tensor memory.",
+       {createAllocateShared}},
+      {Stage::Synchronized,
+       "Barriers separate the accesses that could race.",
+       {createInsertBarriers, createAlternateWarpgroups}},
+      // CSE also merges the overlapping vectors of shifted loads.
+      {Stage::Llvm,
+       "Each launch is a function in the llvm and nvvm dialects, and no hl.kernel is left.",
+       {createConvertToNvvm, createCSEPass, createScfToCf, createArithToLlvm, createCfToLlvm,
+        createConvertNVVMToLLVMPass, createReconcileUnrealizedCastsPass, createLineDirectives}}};
+}
+
+void addStages(OpPassManager &manager, Stage from, Stage to, const PipelineOptions &options) {
+  bool isOnKernel = manager.getOpAnchorName() == hl::KernelOp::getOperationName();
+  for (const StageDefinition &definition : defineStages(options)) {
+    if (definition.stage <= from || definition.stage > to)
+      continue;
+    OpPassManager &nested =
+        isOnKernel || definition.stage == Stage::Llvm ? manager : manager.nest<hl::KernelOp>();
+    for (const auto &create : definition.passes)
+      if (std::unique_ptr<Pass> pass = create())
+        nested.addPass(std::move(pass));
   }
+}
+
+static void registerStage(const StageDefinition &definition) {
+  auto build = [to = definition.stage](OpPassManager &manager, StringRef text,
+                                       function_ref<LogicalResult(const Twine &)> fail) {
+    StageFlags flags;
+    if (failed(flags.parseFromString(text)))
+      return failure();
+    std::optional<Stage> from = hl::symbolizeStage(flags.from);
+    if (!from || *from >= to)
+      return fail("from must name a stage before '" + stringifyStage(to) + "', not '" +
+                  flags.from.getValue() + "'");
+    addStages(manager, *from, to, {flags.arch, flags.config, flags.aligned});
+    return success();
+  };
+  registerPassPipeline(
+      ("to-" + stringifyStage(definition.stage)).str(), definition.form, build,
+      [](function_ref<void(const detail::PassOptions &)> show) { show(StageFlags()); });
 }
 
 void registerDialects(DialectRegistry &registry) {
@@ -109,6 +154,7 @@ void registerPasses() {
                       +[] { return createReconcileUnrealizedCastsPass(); },
                       +[] { return LLVM::createDIScopeForLLVMFuncOpPass(); }})
     registerPass(create);
+  llvm::for_each(defineStages({}), registerStage);
 }
 
 } // namespace tilec

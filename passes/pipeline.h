@@ -6,15 +6,7 @@
 
 namespace tilec {
 
-/// How far to take a kernel.
-enum class Level {
-  /// `hl` with the config bound and nothing transformed, which is what the reference evaluator
-  /// runs.
-  Bound,
-  Hlgpu,
-  Llvm,
-};
-
+/// Only the stages up to `launched` read these. Later ones find what they need in the IR.
 struct PipelineOptions {
   std::string arch;
   /// As JSON.
@@ -23,14 +15,12 @@ struct PipelineOptions {
   bool aligned;
 };
 
-/// Adds the passes that take a module to `level` from the one before it.
-void addPasses(OpPassManager &module, Level level, const PipelineOptions &options);
-
-/// The part of `Level::Hlgpu` that decides which buffers there are, and when each is in use.
-void addPlacementPasses(OpPassManager &kernel, const std::string &arch);
+/// Adds the passes that take IR of the stage `from` to the stage `to`. `manager` runs on a module,
+/// or on a kernel if `to` comes before `llvm`.
+void addStages(OpPassManager &manager, Stage from, Stage to, const PipelineOptions &options = {});
 
 void registerDialects(DialectRegistry &registry);
-/// Ours, and the upstream ones that the pipeline uses, for tile-opt.
+/// For tile-opt: our passes, the upstream ones that the pipeline uses, and `--to-STAGE`.
 void registerPasses();
 
 } // namespace tilec

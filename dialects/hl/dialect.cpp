@@ -40,7 +40,10 @@ static void printCarried(OpAsmPrinter &printer, Operation *, OperandRange inits,
 namespace tilec::hl {
 
 void HLDialect::initialize() {
-  addAttributes<BlocksAttr>();
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "dialects/hl/attrdefs.cpp.inc"
+      >();
   addTypes<TensorType>();
   addOperations<
 #define GET_OP_LIST

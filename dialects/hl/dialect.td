@@ -5,6 +5,7 @@ include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
 include "mlir/IR/TensorEncoding.td"
+include "mlir/IR/Utils.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 def HL_Dialect : Dialect {
@@ -26,6 +27,7 @@ def HL_Dialect : Dialect {
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
   let hasCanonicalizer = 1;
+  let hasOperationAttrVerify = 1;
 }
 
 class HL_Op<string mnemonic, list<Trait> traits = []> : Op<HL_Dialect, mnemonic, traits>;
@@ -58,9 +60,11 @@ def HL_BlocksAttr : AttrDef<HL_Dialect, "Blocks", [
   let assemblyFormat = "`<` $indices `>`";
 }
 
-class HL_Enum<string name, list<string> cases> : I32EnumAttr<name, name,
-    !foreach(i, !range(cases),
-      I32EnumAttrCase<!toupper(!substr(cases[i], 0, 1)) # !substr(cases[i], 1), i, cases[i]>)> {
+// The case `tensor_descriptor` is `TensorDescriptor` in C++.
+class HL_Case<string text, int value> : I32EnumAttrCase<snakeCaseToCamelCase<text>.ret, value, text>;
+
+class HL_Enum<string name, list<string> cases>
+    : I32EnumAttr<name, name, !foreach(i, !range(cases), HL_Case<cases[i], i>)> {
   let cppNamespace = "::tilec::hl";
 }
 

@@ -13,6 +13,8 @@ LogicalResult KernelOp::verify() {
            << getVersion() << " of the hl format, but this tilec reads version " << currentVersion;
   if (!isIdentifier(getName()))
     return emitOpError("name '") << getName() << "' is not an ASCII identifier";
+  if (getTarget().has_value() == (getStage() == Stage::Traced))
+    return emitOpError("must have a target at every stage but 'traced', and none at that");
   if (getOptions())
     for (NamedAttribute option : getOptionsAttr())
       if (!isa<StringAttr>(option.getValue()))

@@ -1,4 +1,4 @@
-include "dialects/hl/dialect.td"
+include "dialects/hl/config.td"
 include "mlir/IR/OpAsmInterface.td"
 include "mlir/IR/RegionKindInterface.td"
 include "mlir/IR/SymbolInterfaces.td"
@@ -11,18 +11,29 @@ def HL_KernelOp : HL_Op<"kernel", [IsolatedFromAbove, NoRegionArguments, NoTermi
     `version` is that of this dialect's text form. `options` records the `hl::option`s that the
     kernel was traced with.
 
+    `stage` says how far the passes have taken the kernel, and so which of them may run on it.
+    `hl-bind-config` sets the `target`, and records the completed `config` as JSON.
+
     ```mlir
     hl.kernel @scale version 1 options {dtype = "f32"} {
       %n = hl.size "N"
       %x = hl.tensor inout "x" [%n] : <f32, 1>
     }
+    hl.kernel @lowered version 1 target <"sm_90a"> stage padded { ... }
     ```
   }];
   let arguments = (ins SymbolNameAttr:$sym_name, I64Attr:$version,
-                       OptionalAttr<DictionaryAttr>:$options);
+                       OptionalAttr<DictionaryAttr>:$options, OptionalAttr<HL_TargetAttr>:$target,
+                       DefaultValuedAttr<HL_Stage, "::tilec::hl::Stage::Traced">:$stage,
+                       OptionalAttr<StrAttr>:$config);
+  let builders = [OpBuilder<(ins "::llvm::StringRef":$name), [{
+    build($_builder, $_state, $_builder.getStringAttr(name),
+          $_builder.getI64IntegerAttr(currentVersion), {}, {}, ::tilec::hl::StageAttr(), {});
+  }]>];
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    $sym_name `version` $version (`options` $options^)? attr-dict-with-keyword $region
+    $sym_name `version` $version (`options` $options^)? (`target` $target^)?
+    (`stage` $stage^)? attr-dict-with-keyword $region
   }];
   let extraClassDeclaration = "static constexpr int64_t currentVersion = 1;";
   let hasVerifier = 1;

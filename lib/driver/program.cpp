@@ -80,8 +80,8 @@ struct Program::Impl {
 
   PipelineOptions resolve(const Build &build, bool aligned) const;
   void remarkOnIdleRows(const ConfigTable &table) const;
-  void lower(ModuleOp module, Level level, const PipelineOptions &options);
-  OwningOpRef<ModuleOp> lowered(Level level, const PipelineOptions &options);
+  void lower(ModuleOp module, Stage from, Stage to, const PipelineOptions &options);
+  OwningOpRef<ModuleOp> lowered(Stage stage, const PipelineOptions &options);
   std::string finish(ModuleOp module, const PipelineOptions &options, TextForm form);
   void reproducibly(const PipelineOptions &options, function_ref<void()> work);
   std::vector<CompiledVariant> compile(const std::vector<Build> &builds);
@@ -92,6 +92,7 @@ struct Program::Impl {
   LoadedKernel traced;
   std::string name;
   Signature signature;
+  bool printsIr = false;
 };
 
 PipelineOptions Program::Impl::resolve(const Build &build, bool aligned) const {
@@ -127,25 +128,27 @@ void Program::Impl::remarkOnIdleRows(const ConfigTable &table) const {
 }
 
 /// A pass fails only on something that the user can mend. Invalid IR is our own fault.
-void Program::Impl::lower(ModuleOp module, Level level, const PipelineOptions &options) {
+void Program::Impl::lower(ModuleOp module, Stage from, Stage to, const PipelineOptions &options) {
   PassManager passes(&context);
   passes.enableVerifier(false);
-  addPasses(passes, level, options);
+  if (printsIr)
+    passes.enableIRPrinting(/*shouldPrintBeforePass=*/nullptr,
+                            [](Pass *, Operation *) { return true; }, /*printModuleScope=*/false,
+                            /*printAfterOnlyOnChange=*/false);
+  addStages(passes, from, to, options);
   diagnostics.check(passes.run(module));
   diagnostics.checkInternal(verify(module));
 }
 
-OwningOpRef<ModuleOp> Program::Impl::lowered(Level level, const PipelineOptions &options) {
+OwningOpRef<ModuleOp> Program::Impl::lowered(Stage stage, const PipelineOptions &options) {
   OwningOpRef<ModuleOp> module = traced.module->clone();
-  for (Level step : {Level::Bound, Level::Hlgpu})
-    if (step <= level)
-      lower(*module, step, options);
+  lower(*module, Stage::Traced, stage, options);
   return module;
 }
 
 /// Takes a module from `hlgpu` to LLVM IR or PTX.
 std::string Program::Impl::finish(ModuleOp module, const PipelineOptions &options, TextForm form) {
-  lower(module, Level::Llvm, options);
+  lower(module, Stage::Synchronized, Stage::Llvm, options);
   llvm::LLVMContext llvmContext;
   std::unique_ptr<llvm::Module> translated = translateModuleToLLVMIR(module, llvmContext, name);
   diagnostics.checkInternal(success(bool(translated)));
@@ -215,13 +218,15 @@ std::map<std::string, std::vector<int64_t>> Program::tunables() const {
 
 std::string Program::config(const Build &build) const { return impl->resolve(build, true).config; }
 
+void Program::printIrAfterEachPass() { impl->printsIr = true; }
+
 std::string Program::emit(TextForm form, const Build &build) {
   PipelineOptions options = impl->resolve(build, true);
   if (form == TextForm::Hl)
     return print(*impl->traced.module, false);
   std::string text;
   impl->reproducibly(options, [&] {
-    OwningOpRef<ModuleOp> module = impl->lowered(Level::Hlgpu, options);
+    OwningOpRef<ModuleOp> module = impl->lowered(Stage::Synchronized, options);
     text = form == TextForm::Hlgpu ? print(*module, false) : impl->finish(*module, options, form);
   });
   return text;
@@ -266,7 +271,7 @@ std::vector<CompiledVariant> Program::Impl::compile(const std::vector<Build> &bu
         continue;
       reproducibly(options, [&] {
         llvm::SaveAndRestore qualifier(diagnostics.qualifier, variantQualifier(options));
-        OwningOpRef<ModuleOp> module = lowered(Level::Hlgpu, options);
+        OwningOpRef<ModuleOp> module = lowered(Stage::Synchronized, options);
         Variant variant = describeVariant(kernelIn(*module));
         compiled.push_back({variant, finish(*module, options, TextForm::Ptx), {}});
       });
@@ -331,7 +336,7 @@ std::string Program::explain(const Build &build) {
   for (const Expression &assumption : variant.assumptions)
     text += "assumes: " + assumption.str() + "\n";
   impl->reproducibly(options, [&] {
-    OwningOpRef<ModuleOp> module = impl->lowered(Level::Hlgpu, options);
+    OwningOpRef<ModuleOp> module = impl->lowered(Stage::Synchronized, options);
     for (auto [op, launch] :
          llvm::zip(kernelIn(*module).getOps<hlgpu::LaunchOp>(), variant.launches))
       text += "\n" + explainLaunch(op, launch);
@@ -342,7 +347,7 @@ std::string Program::explain(const Build &build) {
 reference::Evaluation Program::evaluate(std::span<const tilec_argument> arguments,
                                         const Build &build, reference::Mode mode) {
   Sizes sizes = signature().bind(arguments);
-  OwningOpRef<ModuleOp> module = impl->lowered(Level::Bound, impl->resolve(build, true));
+  OwningOpRef<ModuleOp> module = impl->lowered(Stage::Bound, impl->resolve(build, true));
   auto evaluation = reference::evaluate(kernelIn(*module), arguments, sizes, mode);
   impl->diagnostics.check(evaluation);
   return *evaluation;

@@ -49,6 +49,9 @@ public:
   /// The build's own config, or else the table's, as JSON.
   std::string config(const Build &build) const;
 
+  /// From now on, the IR goes to standard error after each pass.
+  void printIrAfterEachPass();
+
   /// Of the aligned variant. `Hl` is the kernel as traced, and is the same for every build.
   std::string emit(TextForm form, const Build &build);
 

@@ -4,7 +4,6 @@
 #include "dialects/hl/signature.h"
 #include "driver/errors.h"
 #include "passes/analysis/tma.h"
-#include "passes/passes.h"
 
 namespace tilec {
 
@@ -90,7 +89,7 @@ static TensorMap describeMap(const TensorBox &box, Variant &variant) {
 
 Variant describeVariant(hl::KernelOp kernel) {
   Variant variant;
-  variant.config = kernel->getAttrOfType<StringAttr>(attr::config).str();
+  variant.config = kernel.getConfigAttr().str();
   for (auto tensor : kernel.getOps<hl::TensorOp>())
     if (tensor.getAlignedBase())
       variant.alignment = vectorBytes;

@@ -18,7 +18,7 @@ Tracer &Tracer::at(Site site) {
 }
 
 Tracer::Tracer(MLIRContext &context, StringRef name, Site site) : builder(&context), site(site) {
-  kernel = make<hl::KernelOp>(name, hl::KernelOp::currentVersion, nullptr);
+  kernel = make<hl::KernelOp>(name);
   builder.createBlock(&kernel.getRegion());
   scopes.emplace_back().open = true;
 }

@@ -1,4 +1,3 @@
-#include "config/target.h"
 #include "passes/analysis/buffer_plan.h"
 #include "passes/passes.h"
 
@@ -38,10 +37,8 @@ static LogicalResult apply(const BufferPlan &plan, int64_t limit, StringRef memo
 
 namespace {
 struct AllocateShared : impl::AllocateSharedBase<AllocateShared> {
-  using Base::Base;
-
-  void runOnOperation() override {
-    const Target &target = Target::named(arch);
+  void runOnKernel() override {
+    const Target &target = getTarget();
     for (auto launch : getOperation().getOps<hlgpu::LaunchOp>()) {
       BufferPlan shared = BufferPlan::shared(launch, target.sharedBytesFor(launch.getOccupancy()));
       BufferPlan tensor = BufferPlan::tensorMemory(launch);

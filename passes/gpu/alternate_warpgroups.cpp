@@ -51,7 +51,7 @@ static void alternate(hlgpu::LaunchOp launch) {
 
 namespace {
 struct AlternateWarpgroups : impl::AlternateWarpgroupsBase<AlternateWarpgroups> {
-  void runOnOperation() override {
+  void runOnKernel() override {
     for (auto launch : getOperation().getOps<hlgpu::LaunchOp>())
       if (launch.getWarps() == 8)
         alternate(launch);

@@ -42,7 +42,7 @@ private:
 };
 
 struct AssignLayouts : impl::AssignLayoutsBase<AssignLayouts> {
-  void runOnOperation() override {
+  void runOnKernel() override {
     eraseDeadOps(getOperation());
     for (auto launch : getOperation().getOps<hlgpu::LaunchOp>())
       Assigner(launch).assign(*launch.getBody());

@@ -1,4 +1,3 @@
-#include "config/target.h"
 #include "passes/passes.h"
 #include "passes/tile_builder.h"
 
@@ -75,10 +74,8 @@ static Value toBf16(TileBuilder &b, Value x) {
 
 namespace {
 struct EmulateCasts : impl::EmulateCastsBase<EmulateCasts> {
-  using Base::Base;
-
-  void runOnOperation() override {
-    const Target &target = Target::named(arch);
+  void runOnKernel() override {
+    const Target &target = getTarget();
     getOperation().walk([&](arith::SIToFPOp op) {
       if (target.hasIntegerToBf16 || !getElementTypeOrSelf(op).isBF16())
         return;

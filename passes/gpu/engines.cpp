@@ -86,8 +86,8 @@ EngineChoice chooseEngine(hl::DotOp dot, const Target &target) {
   using hl::Engine;
   if (!usesTensorCores(dot))
     return {Engine::Fma, "tensor cores cannot do ieee precision, or less than 32 bytes of depth"};
-  auto asked = dot->getAttrOfType<StringAttr>(attr::engine);
-  if (asked && asked == "sync")
+  std::optional<Engine> asked = hl::askedEngine(dot);
+  if (asked == Engine::Sync)
     return {Engine::Sync, "as mma asks"};
   if (!asked && dot.getLhs().getType().getElementType().isF32())
     return {Engine::Sync, "the default for f32, whose operands pass through registers anyway"};

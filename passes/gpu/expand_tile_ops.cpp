@@ -207,7 +207,7 @@ Values Tree::scan() {
 
 namespace {
 struct ExpandTileOps : impl::ExpandTileOpsBase<ExpandTileOps> {
-  void runOnOperation() override {
+  void runOnKernel() override {
     Facts facts;
     getOperation().walk([&](Operation *op) {
       TileBuilder b(op);

@@ -97,7 +97,7 @@ private:
 };
 
 struct FillWaits : impl::FillWaitsBase<FillWaits> {
-  void runOnOperation() override {
+  void runOnKernel() override {
     for (auto launch : getOperation().getOps<hlgpu::LaunchOp>())
       launch.walk([&](Block *block) {
         if (llvm::hasNItemsOrLess(*block, mostOps))

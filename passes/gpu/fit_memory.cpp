@@ -17,9 +17,7 @@ namespace {
 enum class Shortage { None, SharedMemory, TensorMemory };
 
 struct FitMemory : impl::FitMemoryBase<FitMemory> {
-  using Base::Base;
-
-  void runOnOperation() override;
+  void runOnKernel() override;
   SmallVector<Shortage> tryPlacing();
 };
 
@@ -38,8 +36,7 @@ static Operation *mostDemanding(hlgpu::LaunchOp launch, Shortage shortage, const
   launch.walk([&](hl::DotOp dot) { hasNativeDot |= goesNative(dot, target); });
   // An access is given up before a dot of its size, which is the greater loss.
   launch.walk([&](hl::Access access) {
-    auto asked = access->getAttrOfType<BoolAttr>(attr::descriptor);
-    if (shortage == Shortage::SharedMemory && (asked ? asked.getValue() : hasNativeDot) &&
+    if (shortage == Shortage::SharedMemory && hl::asksForTma(access).value_or(hasNativeDot) &&
         !tmaObstacle(access, target, facts))
       consider(access, hl::tileBytes(access.getTileType()));
   });
@@ -54,18 +51,19 @@ static Operation *mostDemanding(hlgpu::LaunchOp launch, Shortage shortage, const
 }
 
 static void giveUp(Operation *op, Shortage shortage) {
-  Builder builder(op);
   bool isDot = isa<hl::DotOp>(op);
-  StringRef key = isDot ? attr::engine : attr::descriptor;
   std::string reason = llvm::formatv("there is no room in {0} memory for {1}",
                                      shortage == Shortage::TensorMemory ? "tensor" : "shared",
                                      isDot ? "what else it would need" : "a buffer for TMA");
   giveReason(op, reason);
-  if (op->hasAttr(key))
+  if (hl::configOf<hl::DotConfigAttr>(op) || hl::configOf<hl::AccessConfigAttr>(op))
     emitRemark(op->getLoc()) << (isDot ? "this dot uses mma.sync"
                                        : "this access uses pointers, not a tensor descriptor")
                              << ": " << reason;
-  op->setAttr(key, isDot ? Attribute(builder.getStringAttr("sync")) : builder.getBoolAttr(false));
+  if (isDot)
+    hl::setConfig(op, hl::DotConfigAttr::get(op->getContext(), hl::Engine::Sync));
+  else
+    hl::setConfig(op, hl::AccessConfigAttr::get(op->getContext(), hl::Indexing::Pointer));
 }
 
 /// What each launch would lack. Any other fault is left for the real run to report.
@@ -77,10 +75,10 @@ SmallVector<Shortage> FitMemory::tryPlacing() {
   OwningOpRef<hl::KernelOp> copy = getOperation().clone();
   auto passes = PassManager::on<hl::KernelOp>(&getContext());
   passes.enableVerifier(false);
-  addPlacementPasses(passes, arch);
+  addStages(passes, Stage::Expanded, Stage::Pipelined);
   if (failed(passes.run(*copy)))
     return {};
-  int64_t limit = Target::named(arch).sharedBytes;
+  int64_t limit = getTarget().sharedBytes;
   return llvm::map_to_vector(copy->getOps<hlgpu::LaunchOp>(), [&](hlgpu::LaunchOp launch) {
     if (BufferPlan::tensorMemory(launch).bytes > hlgpu::tensorMemoryBytes)
       return Shortage::TensorMemory;
@@ -89,8 +87,8 @@ SmallVector<Shortage> FitMemory::tryPlacing() {
   });
 }
 
-void FitMemory::runOnOperation() {
-  const Target &target = Target::named(arch);
+void FitMemory::runOnKernel() {
+  const Target &target = getTarget();
   auto launches = getOperation().getOps<hlgpu::LaunchOp>();
   bool tries = llvm::any_of(launches, [&](hlgpu::LaunchOp launch) {
     return mostDemanding(launch, Shortage::SharedMemory, target);

@@ -20,7 +20,7 @@ static Value decidedOperand(Operation *op, Facts &facts) {
 
 namespace {
 struct FoldBounds : impl::FoldBoundsBase<FoldBounds> {
-  void runOnOperation() override {
+  void runOnKernel() override {
     Facts facts;
     OpBuilder builder(&getContext());
     auto fold = [&](Value value) {

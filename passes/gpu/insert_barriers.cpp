@@ -27,7 +27,7 @@ struct Touch {
 using Touches = std::set<Touch>;
 
 struct InsertBarriers : impl::InsertBarriersBase<InsertBarriers> {
-  void runOnOperation() override;
+  void runOnKernel() override;
 };
 
 } // namespace
@@ -60,7 +60,7 @@ static Touches separate(scf::ForOp loop, const Touches &before) {
   // shrinks what a trip leaves behind, so a second pass settles it.
   Touches after = separate(*loop.getBody(), before), carried = after;
   // Instances that share an element of a tensor race whatever is done here.
-  if (loop->hasAttr(attr::independent))
+  if (hl::hasIndependentIterations(loop))
     std::erase_if(carried,
                   [](const Touch &touch) { return isa_and_nonnull<hl::TensorOp>(touch.tensor); });
   carried.insert(before.begin(), before.end());
@@ -96,7 +96,7 @@ static Touches separate(Block &block, Touches pending) {
   return pending;
 }
 
-void InsertBarriers::runOnOperation() {
+void InsertBarriers::runOnKernel() {
   for (auto launch : getOperation().getOps<hlgpu::LaunchOp>())
     separate(*launch.getBody(), {});
 }

@@ -27,16 +27,15 @@ struct IndexBuilder : ImplicitLocOpBuilder {
 };
 
 struct LowerLoops : impl::LowerLoopsBase<LowerLoops> {
-  void runOnOperation() override;
+  void runOnKernel() override;
 };
 
 } // namespace
 
 /// Gives a new `scf.for` its entry of the config's per-range lists.
-static void inheritAttributes(hl::LoopOp from, size_t range, scf::ForOp to) {
-  for (StringRef name : {attr::stages, attr::unroll, attr::specialize, attr::multiBuffer})
-    if (auto list = from->getAttrOfType<DenseI64ArrayAttr>(name))
-      to->setAttr(name, Builder(from).getI64IntegerAttr(list[range]));
+static void inheritConfig(hl::LoopOp from, size_t range, scf::ForOp to) {
+  if (auto configs = from->getAttrOfType<ArrayAttr>(hl::loopConfigsKey))
+    hl::setConfig(to, cast<hl::LoopConfigAttr>(configs[range]));
 }
 
 /// Moves a loop's body to the builder's position, and gives what it yielded.
@@ -63,7 +62,7 @@ static SmallVector<Value> nest(IndexBuilder &b, hl::LoopOp loop, SmallVector<Val
   };
   Value zero = b.constant(0), one = b.constant(1);
   auto lowered = scf::ForOp::create(b, zero, loop.getCounts()[axis], one, carried, buildBody);
-  inheritAttributes(loop, axis, lowered);
+  inheritConfig(loop, axis, lowered);
   return lowered.getResults();
 }
 
@@ -120,51 +119,52 @@ static Value openPersistentLoop(IndexBuilder &b, hl::LoopOp loop, Value cta, Val
     step = b.constant(1);
   }
   auto tiles = scf::ForOp::create(b, first, end, step);
-  inheritAttributes(loop, 0, tiles);
-  tiles->setAttr(attr::independent, b.getUnitAttr());
+  inheritConfig(loop, 0, tiles);
+  tiles->setAttr(hl::independentKey, b.getUnitAttr());
   b.setInsertionPointToStart(tiles.getBody());
   return tiles.getInductionVar();
 }
 
 static void lowerGrid(hl::LoopOp loop, const std::string &entry) {
+  using hl::PidType;
   IndexBuilder b(loop);
+  hl::LaunchConfigAttr config = hl::launchConfigOf(loop);
   auto order = llvm::to_vector(llvm::seq<int64_t>(loop.getCounts().size()));
-  if (auto given = loop->getAttrOfType<DenseI64ArrayAttr>(attr::order))
+  if (DenseI64ArrayAttr given = config.getOrder())
     order = llvm::to_vector(given.asArrayRef());
   auto counts = llvm::map_to_vector(order, [&](int64_t axis) { return loop.getCounts()[axis]; });
-  int64_t grouping = integerAttr(loop, attr::l2Grouping, 1);
-  auto pidAttribute = loop->getAttrOfType<StringAttr>(attr::pidType);
-  StringRef pidType = pidAttribute ? pidAttribute.getValue() : "flat";
-  if (pidType == "xyz" && (grouping > 1 || !fitsThreeAxes(counts))) {
+  int64_t grouping = config.getL2Grouping();
+  PidType pidType = config.getPidType();
+  if (pidType == PidType::Xyz && (grouping > 1 || !fitsThreeAxes(counts))) {
     emitRemark(loop.getLoc())
         << "pid_type is flat, not xyz, which needs no l2_groupings and at most "
            "three axes, the later two known to have under 65,536 tiles";
-    pidType = "flat";
+    pidType = PidType::Flat;
   }
-  bool persistent = pidType.starts_with("persistent");
+  bool persistent =
+      pidType == PidType::PersistentBlocked || pidType == PidType::PersistentInterleaved;
 
   Value total = b.constant(1);
   for (Value count : counts)
     total = b.mul(total, count);
   SmallVector<Value> grid{total};
-  if (pidType == "xyz")
+  if (pidType == PidType::Xyz)
     grid = counts;
   else if (persistent)
-    grid[0] = b.min(total, b.mul(hlgpu::SmCountOp::create(b),
-                                 b.constant(integerAttr(loop, attr::smMultiplier, 1))));
+    grid[0] =
+        b.min(total, b.mul(hlgpu::SmCountOp::create(b), b.constant(config.getSmMultiplier())));
   grid.resize(3, b.constant(1));
-  auto launch =
-      hlgpu::LaunchOp::create(b, entry, grid, integerAttr(loop, attr::warps, 4),
-                              loop->getAttrOfType<IntegerAttr>(attr::maxRegisters), nullptr);
-  if (loop->hasAttr(attr::occupancy))
-    launch.setOccupancy(integerAttr(loop, attr::occupancy, 1));
+  auto launch = hlgpu::LaunchOp::create(b, entry, grid, config.getWarps(), nullptr, nullptr);
+  launch.setMaxRegisters(config.getMaxRegisters());
+  launch.setOccupancy(config.getOccupancy());
   Block *body = b.createBlock(&launch.getRegion(), {}, ValueRange(grid).getTypes(),
                               SmallVector<Location>(3, loop.getLoc()));
 
   SmallVector<Value> ordered(body->getArguments());
   if (persistent)
-    ordered[0] = openPersistentLoop(b, loop, ordered[0], total, pidType == "persistent_blocked");
-  if (pidType != "xyz")
+    ordered[0] =
+        openPersistentLoop(b, loop, ordered[0], total, pidType == PidType::PersistentBlocked);
+  if (pidType != PidType::Xyz)
     ordered = unflatten(b, ordered[0], counts, grouping);
   SmallVector<Value> ids(order.size());
   for (auto [axis, id] : llvm::zip(order, ordered))
@@ -186,7 +186,7 @@ static void sinkTiles(hlgpu::LaunchOp launch) {
         copy, [&](OpOperand &use) { return launch->isAncestor(use.getOwner()); });
 }
 
-void LowerLoops::runOnOperation() {
+void LowerLoops::runOnKernel() {
   hl::KernelOp kernel = getOperation();
   int launches = 0;
   kernel.walk([&](Operation *op) {

@@ -72,7 +72,7 @@ static hl::Access widen(hl::Access access, hl::NarrowOp narrow, Facts &facts) {
 
 namespace {
 struct LowerNarrow : impl::LowerNarrowBase<LowerNarrow> {
-  void runOnOperation() override {
+  void runOnKernel() override {
     SmallVector<hl::Access> accesses;
     getOperation().walk([&](hl::Access access) { accesses.push_back(access); });
     Facts facts;

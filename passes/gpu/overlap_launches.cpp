@@ -1,4 +1,3 @@
-#include "config/target.h"
 #include "passes/passes.h"
 
 namespace tilec {
@@ -8,11 +7,9 @@ namespace tilec {
 
 namespace {
 struct OverlapLaunches : impl::OverlapLaunchesBase<OverlapLaunches> {
-  using Base::Base;
-
-  void runOnOperation() override {
+  void runOnKernel() override {
     for (auto launch : getOperation().getOps<hlgpu::LaunchOp>())
-      launch.setOverlaps(Target::named(arch).overlapsLaunches);
+      launch.setOverlaps(getTarget().overlapsLaunches);
   }
 };
 } // namespace

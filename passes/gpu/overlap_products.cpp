@@ -87,7 +87,7 @@ private:
 };
 
 struct OverlapProducts : impl::OverlapProductsBase<OverlapProducts> {
-  void runOnOperation() override {
+  void runOnKernel() override {
     SmallVector<Block *> blocks;
     for (auto launch : getOperation().getOps<hlgpu::LaunchOp>())
       launch.walk([&](Block *block) { blocks.push_back(block); });
@@ -124,7 +124,7 @@ void Overlapper::waitFor(size_t count) {
 }
 
 bool Overlapper::canLag(scf::ForOp loop) {
-  if (!loop->hasAttr(attr::stages) || running.empty() || !finished.empty() ||
+  if (!hl::isTunedLoop(loop) || running.empty() || !finished.empty() ||
       2 * std::ssize(running) > ControlBlock::maxProducts)
     return false;
   // The next trip must leave what the products use alone.

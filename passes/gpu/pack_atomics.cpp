@@ -1,4 +1,3 @@
-#include "config/target.h"
 #include "passes/passes.h"
 
 namespace tilec {
@@ -8,10 +7,8 @@ namespace tilec {
 
 namespace {
 struct PackAtomics : impl::PackAtomicsBase<PackAtomics> {
-  using Base::Base;
-
-  void runOnOperation() override {
-    const Target &target = Target::named(arch);
+  void runOnKernel() override {
+    const Target &target = getTarget();
     getOperation().walk([&](hl::AtomicOp atomic) {
       atomic.setPacked(target.hasPackedAtomics && atomic.getUpdate() == hl::Update::Add &&
                        isa<FloatType>(atomic.getType().getElementType()));

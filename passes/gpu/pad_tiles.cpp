@@ -30,7 +30,7 @@ private:
 };
 
 struct PadTiles : impl::PadTilesBase<PadTiles> {
-  void runOnOperation() override {
+  void runOnKernel() override {
     Padder padder(&getContext());
     getOperation().walk([&](Operation *op) { padder.prepare(op); });
 

@@ -126,7 +126,7 @@ static void pipeline(scf::ForOp loop, hlgpu::WaitOp wait, int64_t slots) {
 
 namespace {
 struct PipelineLoops : impl::PipelineLoopsBase<PipelineLoops> {
-  void runOnOperation() override {
+  void runOnKernel() override {
     SmallVector<hlgpu::WaitOp> waits;
     getOperation().walk([&](hlgpu::WaitOp wait) { waits.push_back(wait); });
     for (hlgpu::WaitOp wait : waits)

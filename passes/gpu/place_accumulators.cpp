@@ -62,7 +62,7 @@ static bool forward(hlgpu::WriteOp write) {
 static bool hoist(hlgpu::WriteOp write) {
   auto loop = dyn_cast<scf::ForOp>(write->getParentOp());
   auto carried = dyn_cast<BlockArgument>(write.getValue());
-  if (!loop || !loop->hasAttr(attr::stages) || !carried || carried.getOwner() != loop.getBody() ||
+  if (!loop || !hl::isTunedLoop(loop) || !carried || carried.getOwner() != loop.getBody() ||
       !carried.hasOneUse())
     return false;
   OpOperand *yielded = loop.getTiedLoopYieldedValue(carried);
@@ -133,7 +133,7 @@ static void skipZeros(hlgpu::WriteOp write) {
 
 namespace {
 struct PlaceAccumulators : impl::PlaceAccumulatorsBase<PlaceAccumulators> {
-  void runOnOperation() override {
+  void runOnKernel() override {
     SmallVector<hlgpu::WriteOp> writes;
     getOperation().walk([&](hlgpu::MmaOp mma) {
       if (mma.getEngine() == hl::Engine::Tcgen05)

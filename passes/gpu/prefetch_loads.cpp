@@ -1,4 +1,3 @@
-#include "config/target.h"
 #include "dialects/hl/access.h"
 #include "passes/analysis/facts.h"
 #include "passes/gpu/ahead.h"
@@ -62,17 +61,15 @@ static void prefetch(scf::ForOp loop, ArrayRef<Operation *> loads, Facts &facts)
 
 namespace {
 struct PrefetchLoads : impl::PrefetchLoadsBase<PrefetchLoads> {
-  using Base::Base;
-
-  void runOnOperation() override {
+  void runOnKernel() override {
     getOperation().walk([&](scf::ForOp loop) {
       Facts facts;
       auto repeats = [&](scf::ForOp each) { return facts.maxTrips(each) > 1; };
-      if (integerAttr(loop, attr::stages, 1) < 2 || !repeats(loop) ||
+      if (hl::numStagesOf(loop) < 2 || !repeats(loop) ||
           llvm::any_of(loop.getOps<scf::ForOp>(), repeats) ||
           loop->getParentOfType<hlgpu::RoleOp>())
         return;
-      if (auto loads = chooseLoads(loop, facts, Target::named(arch).sharedBytes); !loads.empty())
+      if (auto loads = chooseLoads(loop, facts, getTarget().sharedBytes); !loads.empty())
         prefetch(loop, loads, facts);
     });
   }

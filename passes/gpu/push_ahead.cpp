@@ -43,7 +43,7 @@ static void pushBeforeLoops(hlgpu::LaunchOp launch, scf::ForOp first) {
 
 namespace {
 struct PushAhead : impl::PushAheadBase<PushAhead> {
-  void runOnOperation() override {
+  void runOnKernel() override {
     SmallVector<scf::ForOp> loops;
     getOperation().walk([&](scf::ForOp loop) { loops.push_back(loop); });
     for (scf::ForOp loop : loops) {
@@ -66,7 +66,7 @@ struct PushAhead : impl::PushAheadBase<PushAhead> {
     }
     for (auto launch : getOperation().getOps<hlgpu::LaunchOp>()) {
       auto first = llvm::find_if(loops, [&](scf::ForOp loop) {
-        return loop->getParentOp() == launch && loop->hasAttr(attr::stages);
+        return loop->getParentOp() == launch && hl::isTunedLoop(loop);
       });
       if (first != loops.end())
         pushBeforeLoops(launch, *first);

@@ -79,10 +79,16 @@ IRMapping cloneIntoRole(ArrayRef<Operation *> ops) {
   return mapping;
 }
 
-std::optional<bool> flagAround(Operation *op, StringRef name) {
+std::optional<bool> flagOf(Operation *op, LoopFlag flag) {
+  auto config = hl::configOf<hl::LoopConfigAttr>(op);
+  BoolAttr value = config ? (config.*flag)() : nullptr;
+  return value ? std::optional(value.getValue()) : std::nullopt;
+}
+
+std::optional<bool> flagAround(Operation *op, LoopFlag flag) {
   for (; op; op = op->getParentOp())
-    if (int64_t flag = integerAttr(op, name, 0))
-      return flag > 0;
+    if (std::optional<bool> value = flagOf(op, flag))
+      return value;
   return std::nullopt;
 }
 

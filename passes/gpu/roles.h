@@ -16,7 +16,15 @@ IRMapping cloneIntoRole(ArrayRef<Operation *> ops);
 
 inline bool isInRole(Operation *op) { return op->getParentOfType<hlgpu::RoleOp>(); }
 
+/// One of the flags of a loop's config.
+using LoopFlag = BoolAttr (hl::LoopConfigAttr::*)() const;
+inline constexpr LoopFlag warpSpecialize = &hl::LoopConfigAttr::getWarpSpecialize,
+                          multiBuffer = &hl::LoopConfigAttr::getMultiBuffer;
+
+/// Empty unless `op` is a loop whose config sets the flag.
+std::optional<bool> flagOf(Operation *op, LoopFlag flag);
+
 /// The setting of a flag by the innermost loop around `op` that has one.
-std::optional<bool> flagAround(Operation *op, StringRef name);
+std::optional<bool> flagAround(Operation *op, LoopFlag flag);
 
 } // namespace tilec

@@ -1,7 +1,6 @@
 // Ops that move data ("anchors") are sorted by window, round and kind. A window is as much of the
 // block as can be in flight at once. A round is what can be done between two barriers: reading a
 // buffer comes one round after writing it. Every other op then goes just before its first user.
-#include "config/target.h"
 #include "dialects/hl/access.h"
 #include "passes/passes.h"
 
@@ -59,11 +58,9 @@ private:
 };
 
 struct Schedule : impl::ScheduleBase<Schedule> {
-  using Base::Base;
-
-  void runOnOperation() override {
+  void runOnKernel() override {
     for (auto launch : getOperation().getOps<hlgpu::LaunchOp>()) {
-      int64_t room = Target::named(arch).sharedBytesFor(launch.getOccupancy());
+      int64_t room = getTarget().sharedBytesFor(launch.getOccupancy());
       for (auto alloc : launch.getOps<hlgpu::AllocOp>())
         room -= alloc.getQueue() ? alloc.getBytes() : 0;
       launch.walk([&](Block *block) { Scheduler(*block, room).run(); });

@@ -1,4 +1,3 @@
-#include "config/target.h"
 #include "passes/gpu/engines.h"
 #include "passes/passes.h"
 #include "passes/reasons.h"
@@ -50,11 +49,11 @@ static void transpose(hl::DotOp dot) {
 
 static void report(hl::DotOp dot, const EngineChoice &choice, const Target &target) {
   giveReason(dot, choice.reason);
-  auto asked = dot->getAttrOfType<StringAttr>(attr::engine);
-  if (!asked || asked == "sync" || choice.engine == Engine::Fma)
+  std::optional<Engine> asked = hl::askedEngine(dot);
+  if (!asked || asked == Engine::Sync || choice.engine == Engine::Fma)
     return;
-  if (asked != target.nativeMma)
-    emitRemark(dot.getLoc()) << target.arch << " has no " << asked.getValue()
+  if (stringifyEngine(*asked) != target.nativeMma)
+    emitRemark(dot.getLoc()) << target.arch << " has no " << stringifyEngine(*asked)
                              << ", so this dot uses what it has";
   if (choice.engine == Engine::Sync && !target.nativeMma.empty())
     emitRemark(dot.getLoc()) << "this dot uses mma.sync: " << choice.reason;
@@ -109,16 +108,14 @@ static Value lowerDot(hl::DotOp dot, int64_t depth, Engine engine) {
 
 namespace {
 struct SelectMma : impl::SelectMmaBase<SelectMma> {
-  using Base::Base;
-
-  void runOnOperation() override {
+  void runOnKernel() override {
     getOperation().walk([&](hl::DotOp dot) {
       std::optional<int64_t> depth = getConstantIntValue(dot.getExtent());
       if (!depth) {
-        dot.emitOpError("has a run-time extent; hlgpu-pad-tiles must run first");
+        dot.emitOpError("has a run-time extent, which no dot has after hlgpu-pad-tiles");
         return signalPassFailure();
       }
-      const Target &target = Target::named(arch);
+      const Target &target = getTarget();
       if (!goesNative(dot, target))
         widenFp8(dot);
       EngineChoice choice = chooseEngine(dot, target);

@@ -1,4 +1,3 @@
-#include "config/target.h"
 #include "passes/analysis/buffer_plan.h"
 #include "passes/analysis/facts.h"
 #include "passes/gpu/ahead.h"
@@ -24,7 +23,7 @@ static int64_t usefulSlots(scf::ForOp loop, bool runsOn) {
   uint64_t trips = 1;
   for (scf::ForOp each = loop; each; each = runsOn ? each->getParentOfType<scf::ForOp>() : nullptr)
     trips = llvm::SaturatingMultiply<uint64_t>(trips, Facts().maxTrips(each));
-  return std::min<uint64_t>(integerAttr(loop, attr::stages, 1), trips);
+  return std::min<uint64_t>(hl::numStagesOf(loop), trips);
 }
 
 static int64_t usefulSlots(hlgpu::PopOp pop, scf::ForOp loop) {
@@ -72,12 +71,10 @@ static void deepen(Ring ring, hlgpu::LaunchOp launch, int64_t limit) {
 
 namespace {
 struct SizeRings : impl::SizeRingsBase<SizeRings> {
-  using Base::Base;
-
-  void runOnOperation() override {
+  void runOnKernel() override {
     for (auto launch : getOperation().getOps<hlgpu::LaunchOp>())
       for (const Ring &ring : ringsIn(launch))
-        deepen(ring, launch, Target::named(arch).sharedBytesFor(launch.getOccupancy()));
+        deepen(ring, launch, getTarget().sharedBytesFor(launch.getOccupancy()));
   }
 };
 } // namespace

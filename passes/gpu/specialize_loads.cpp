@@ -40,7 +40,7 @@ static void specialize(hlgpu::LaunchOp launch, const Target &target) {
     auto pushes = llvm::filter_to_vector(queue->getUsers(), llvm::IsaPred<hlgpu::PushOp>);
     auto isWanted = [&](Operation *push) {
       return push->getParentOp() != launch &&
-             flagAround(push, attr::specialize).value_or(hasNativeProduct);
+             flagAround(push, warpSpecialize).value_or(hasNativeProduct);
     };
     if (llvm::any_of(pushes, isWanted) && canRunInRole(pushes))
       llvm::append_range(moved, pushes);
@@ -50,7 +50,7 @@ static void specialize(hlgpu::LaunchOp launch, const Target &target) {
   launch.walk(
       [&](scf::ForOp loop) {
         bool hasPush = llvm::any_of(moved, [&](Operation *push) { return loop->isAncestor(push); });
-        if (integerAttr(loop, attr::specialize, 0) > 0 && (obstacle || !hasPush))
+        if (flagOf(loop, warpSpecialize).value_or(false) && (obstacle || !hasPush))
           emitRemark(loop.getLoc())
               << "this loop is not warp specialised: "
               << obstacle.value_or(
@@ -66,11 +66,9 @@ static void specialize(hlgpu::LaunchOp launch, const Target &target) {
 
 namespace {
 struct SpecializeLoads : impl::SpecializeLoadsBase<SpecializeLoads> {
-  using Base::Base;
-
-  void runOnOperation() override {
+  void runOnKernel() override {
     for (auto launch : getOperation().getOps<hlgpu::LaunchOp>())
-      specialize(launch, Target::named(arch));
+      specialize(launch, getTarget());
   }
 };
 } // namespace

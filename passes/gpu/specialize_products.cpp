@@ -11,7 +11,7 @@ namespace tilec {
 /// The pops and the product of a loop that does nothing else, and leaves its sum to be read.
 static SmallVector<Operation *> loneProduct(hlgpu::TensorMmaOp mma) {
   auto loop = dyn_cast<scf::ForOp>(mma->getParentOp());
-  if (!loop || loop.getNumResults() || !flagAround(loop, attr::specialize).value_or(true))
+  if (!loop || loop.getNumResults() || !flagAround(loop, warpSpecialize).value_or(true))
     return {};
   SmallVector<Operation *> ops;
   for (Operation &op : *loop.getBody())
@@ -52,7 +52,7 @@ static void specialize(hlgpu::TensorMmaOp mma, ArrayRef<Operation *> ops) {
   hlgpu::PublishOp::create(b, sums);
   launch.setRoleWarps(std::max<int64_t>(launch.getRoleWarps(), 2));
 
-  std::optional<bool> asked = flagAround(loop, attr::multiBuffer);
+  std::optional<bool> asked = flagAround(loop, multiBuffer);
   if (loop->getParentOp() != launch && asked.value_or(true))
     sums.setSlots(2);
   if (sums.getSlots() == 2 &&
@@ -66,7 +66,7 @@ static void specialize(hlgpu::TensorMmaOp mma, ArrayRef<Operation *> ops) {
 
 namespace {
 struct SpecializeProducts : impl::SpecializeProductsBase<SpecializeProducts> {
-  void runOnOperation() override {
+  void runOnKernel() override {
     for (auto launch : getOperation().getOps<hlgpu::LaunchOp>()) {
       SmallVector<hlgpu::TensorMmaOp> products;
       launch.walk([&](hlgpu::TensorMmaOp mma) { products.push_back(mma); });

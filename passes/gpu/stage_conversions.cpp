@@ -8,7 +8,7 @@ namespace tilec {
 
 namespace {
 struct StageConversions : impl::StageConversionsBase<StageConversions> {
-  void runOnOperation() override {
+  void runOnKernel() override {
     DenseMap<Value, Value> buffers;
     getOperation().walk([&](hlgpu::ConvertOp convert) {
       Value source = convert.getSource();

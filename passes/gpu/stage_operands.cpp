@@ -15,7 +15,7 @@ struct Place {
 };
 
 struct StageOperands : impl::StageOperandsBase<StageOperands> {
-  void runOnOperation() override;
+  void runOnKernel() override;
   std::optional<Place> place(Value operand, bool isLeft);
 
   /// By tile, and whether it is transposed on the way.
@@ -52,7 +52,7 @@ std::optional<Place> StageOperands::place(Value operand, bool isLeft) {
   return Place{buffer, nullptr, transposed == isReadable};
 }
 
-void StageOperands::runOnOperation() {
+void StageOperands::runOnKernel() {
   written.clear();
   getOperation().walk([&](hlgpu::MmaOp mma) {
     if (!mma.getMmaShape().isNative())

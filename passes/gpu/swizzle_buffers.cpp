@@ -1,4 +1,3 @@
-#include "config/target.h"
 #include "layout/shared.h"
 #include "passes/gpu/engines.h"
 #include "passes/passes.h"
@@ -34,10 +33,8 @@ static bool suitsStmatrix(RankedTensorType tile, bool hasPanels) {
 
 namespace {
 struct SwizzleBuffers : impl::SwizzleBuffersBase<SwizzleBuffers> {
-  using Base::Base;
-
-  void runOnOperation() override {
-    bool hasStmatrix = Target::named(arch).hasStmatrix;
+  void runOnKernel() override {
+    bool hasStmatrix = getTarget().hasStmatrix;
     getOperation().walk([&](hlgpu::AllocOp alloc) {
       std::optional<int64_t> span = chooseSpan(alloc);
       for (Operation *user : alloc->getUsers())

@@ -13,12 +13,17 @@ constexpr int64_t maxUnrolledOps = 2048;
 
 namespace {
 struct UnrollLoops : impl::UnrollLoopsBase<UnrollLoops> {
-  void runOnOperation() override {
+  void runOnKernel() override {
     SmallVector<scf::ForOp> loops;
     getOperation().walk([&](scf::ForOp loop) { loops.push_back(loop); });
     for (scf::ForOp loop : loops) {
-      int64_t factor = std::min(integerAttr(loop, attr::unroll, 1), Facts().maxTrips(loop));
-      loop->removeAttr(attr::unroll);
+      auto config = hl::configOf<hl::LoopConfigAttr>(loop);
+      if (!config)
+        continue;
+      int64_t factor = std::min(config.getUnroll(), Facts().maxTrips(loop));
+      hl::setConfig(loop,
+                    hl::LoopConfigAttr::get(&getContext(), config.getStages(), /*unroll=*/1,
+                                            config.getWarpSpecialize(), config.getMultiBuffer()));
       int64_t ops = 0;
       loop.walk([&](Operation *) { ++ops; });
       if (int64_t most = std::max<int64_t>(maxUnrolledOps / ops, 1); factor > most) {

@@ -44,20 +44,18 @@ private:
 };
 
 struct UseTma : impl::UseTmaBase<UseTma> {
-  using Base::Base;
-
-  void runOnOperation() override {
+  void runOnKernel() override {
     for (auto launch : getOperation().getOps<hlgpu::LaunchOp>())
-      Converter(launch, Target::named(arch)).run();
+      Converter(launch, getTarget()).run();
   }
 };
 
 } // namespace
 
 bool Converter::takes(hl::Access access, bool byDefault) {
-  auto asked = access->getAttrOfType<BoolAttr>(attr::descriptor);
+  std::optional<bool> asked = hl::asksForTma(access);
   std::optional<std::string> obstacle = tmaObstacle(access, target, facts);
-  bool wanted = asked ? asked.getValue() : byDefault;
+  bool wanted = asked.value_or(byDefault);
   giveReason(access, obstacle && (wanted || !asked) ? "not TMA, because " + *obstacle
                      : asked                        ? "as indexing asks"
                      : wanted                       ? "TMA is the default around wgmma and tcgen05"
@@ -88,9 +86,10 @@ Value Converter::queueFor(hl::LoadOp load) {
   Operation *loop = load->getParentOp();
   for (auto [queue, push] : pushes) {
     Operation *earlier = push->getParentOp();
-    bool isAlike = earlier != loop && earlier->getBlock() == loop->getBlock() &&
-                   earlier->getAttrDictionary() == loop->getAttrDictionary();
-    if (earlier->hasAttr(attr::stages) && (isAlike || earlier->getParentOp() == loop) &&
+    bool isAlike =
+        earlier != loop && earlier->getBlock() == loop->getBlock() &&
+        hl::configOf<hl::LoopConfigAttr>(earlier) == hl::configOf<hl::LoopConfigAttr>(loop);
+    if (hl::isTunedLoop(earlier) && (isAlike || earlier->getParentOp() == loop) &&
         push.getTensor() == load.getTensor() && push.getTileType() == load.getType())
       return queue;
   }
@@ -134,7 +133,7 @@ void Converter::convert(hl::StoreOp store) {
        loop = loop->getParentOfType<scf::ForOp>()) {
     hlgpu::DrainOp drain = drainIn(store->getBlock());
     // Trips of a sequential loop may store to one place, and the last must win.
-    if (!loop->hasAttr(attr::independent) && !isApartInEachTrip(store, loop))
+    if (!hl::hasIndependentIterations(loop) && !isApartInEachTrip(store, loop))
       drain.setOrdered(true);
   }
   hlgpu::WriteOp::create(b, store.getValue(), buffer);
@@ -147,9 +146,8 @@ void Converter::run() {
   SmallVector<hl::LoadOp> loads;
   SmallVector<hl::StoreOp> stores;
   auto feeds = [&](hl::LoadOp load) {
-    auto asked = load->getAttrOfType<BoolAttr>(attr::descriptor);
-    return feedsNativeProduct(load) && canStopInTime(load, facts) && (!asked || asked.getValue()) &&
-           !tmaObstacle(load, target, facts);
+    return feedsNativeProduct(load) && canStopInTime(load, facts) &&
+           hl::asksForTma(load).value_or(true) && !tmaObstacle(load, target, facts);
   };
   DenseSet<Operation *> fed;
   launch.walk([&](hl::LoadOp load) {
@@ -159,7 +157,7 @@ void Converter::run() {
   launch.walk([&](hl::LoadOp load) {
     // Beside such a load, a ring of cp.async would cost the loop a barrier in each trip.
     Operation *loop = load->getParentOp();
-    bool isBeside = fed.contains(loop) && integerAttr(loop, attr::stages, 1) > 1;
+    bool isBeside = fed.contains(loop) && hl::numStagesOf(loop) > 1;
     if (takes(load, feeds(load) || (isBeside && canStopInTime(load, facts))))
       loads.push_back(load);
   });

@@ -26,19 +26,18 @@ static void assumeAlignedRows(Value tensor) {
 
 namespace {
 struct AssumeAligned : impl::AssumeAlignedBase<AssumeAligned> {
-  void runOnOperation() override {
+  void runOnKernel() override {
     for (auto tensor : getOperation().getOps<hl::TensorOp>())
       tensor.setAlignedBase(true);
     for (auto grid : getOperation().getOps<hl::LoopOp>()) {
-      int64_t small = 32 * integerAttr(grid, attr::warps, 4);
+      int64_t small = 32 * hl::launchConfigOf(grid).getWarps();
       grid.walk([&](hl::Access access) {
         small = std::max(small, access.getTileType().getNumElements() / 64);
       });
       grid.walk([&](hl::Access access) {
         RankedTensorType tile = access.getTileType();
-        auto asked = access->getAttrOfType<BoolAttr>(attr::descriptor);
         if (hl::isContiguous(access) &&
-            (tile.getNumElements() > small || (asked && asked.getValue())) &&
+            (tile.getNumElements() > small || hl::asksForTma(access).value_or(false)) &&
             tile.getShape().back() > 1)
           assumeAlignedRows(access.getTensor());
       });

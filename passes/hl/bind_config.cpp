@@ -69,15 +69,10 @@ static void bindBlocks(hl::KernelOp kernel, Config &config) {
   });
 }
 
-static void bindGrid(hl::LoopOp loop, const Config &config) {
-  Builder builder(loop);
-  loop->setAttr(attr::warps, builder.getI64IntegerAttr(*config.numWarps));
-  loop->setAttr(attr::pidType, builder.getStringAttr(*config.pidType));
-  loop->setAttr(attr::smMultiplier, builder.getI64IntegerAttr(config.numSmMultiplier.value_or(1)));
-  if (config.occupancy)
-    loop->setAttr(attr::occupancy, builder.getI64IntegerAttr(*config.occupancy));
+/// The nearest to `maxnreg` that a launch can have. Empty if the config sets no limit.
+static std::optional<int64_t> grantRegisters(hl::LoopOp loop, const Config &config) {
   if (!config.maxnreg)
-    return;
+    return std::nullopt;
   constexpr int64_t registerFile = 65536;
   int64_t asked = std::min<int64_t>(*config.maxnreg, 255);
   int64_t granted = std::min(asked, registerFile / (32 * *config.numWarps));
@@ -92,18 +87,12 @@ static void bindGrid(hl::LoopOp loop, const Config &config) {
     emitRemark(loop.getLoc()) << "maxnreg is " << granted << ", not " << asked
                               << ": a dot needs that many";
   }
-  loop->setAttr(attr::maxRegisters, builder.getI64IntegerAttr(granted));
+  return granted;
 }
 
-/// Gives a loop its `count` entries of a list of flags, from `first` on.
-static void bindFlags(hl::LoopOp loop, StringRef name, ArrayRef<std::optional<bool>> flags,
-                      size_t first, size_t count) {
-  if (flags.empty())
-    return;
-  SmallVector<int64_t> entries;
-  for (size_t i = first; i < first + count; ++i)
-    entries.push_back(i >= flags.size() || !flags[i] ? 0 : *flags[i] ? 1 : -1);
-  loop->setAttr(name, DenseI64ArrayAttr::get(loop.getContext(), entries));
+/// Null where the list leaves the choice to the compiler.
+static BoolAttr flagAt(Builder &builder, ArrayRef<std::optional<bool>> flags, size_t index) {
+  return index < flags.size() && flags[index] ? builder.getBoolAttr(*flags[index]) : nullptr;
 }
 
 static LogicalResult bindLoops(hl::KernelOp kernel, Config &config) {
@@ -114,33 +103,32 @@ static LogicalResult bindLoops(hl::KernelOp kernel, Config &config) {
       return success();
     Config launch = configFor(loop, config);
     size_t axes = loop.getCounts().size();
-    SmallVector<int64_t> stages, unroll;
-    for (size_t i = 0; i < (loop.isGrid() ? 1 : axes); ++i, ++ranges) {
-      stages.push_back(entry(config.rangeNumStages, ranges, *launch.numStages));
-      unroll.push_back(entry<int64_t>(config.rangeUnrollFactors, ranges, 1));
-    }
-    size_t first = ranges - stages.size();
-    bindFlags(loop, attr::specialize, config.rangeWarpSpecializes, first, stages.size());
-    bindFlags(loop, attr::multiBuffer, config.rangeMultiBuffers, first, stages.size());
-    loop->setAttr(attr::stages, builder.getDenseI64ArrayAttr(stages));
-    loop->setAttr(attr::unroll, builder.getDenseI64ArrayAttr(unroll));
-    if (loop.isGrid())
-      bindGrid(loop, launch);
-    if (axes < 2)
-      return success();
+    SmallVector<Attribute> loopConfigs;
+    for (size_t i = 0; i < (loop.isGrid() ? 1 : axes); ++i, ++ranges)
+      loopConfigs.push_back(builder.getAttr<hl::LoopConfigAttr>(
+          entry(config.rangeNumStages, ranges, *launch.numStages),
+          entry<int64_t>(config.rangeUnrollFactors, ranges, 1),
+          flagAt(builder, config.rangeWarpSpecializes, ranges),
+          flagAt(builder, config.rangeMultiBuffers, ranges)));
+    loop->setAttr(hl::loopConfigsKey, builder.getArrayAttr(loopConfigs));
 
-    int64_t grouping = entry<int64_t>(config.l2Groupings, orders, 1);
-    const std::vector<int64_t> &order = config.loopOrders[orders++];
-    if (order.size() != axes)
-      return emitError(loop.getLoc()) << "loop_orders gives this loop an order of " << order.size()
-                                      << " axes, but it has " << axes;
-    if (loop.isGrid()) {
-      loop->setAttr(attr::order, builder.getDenseI64ArrayAttr(order));
-      loop->setAttr(attr::l2Grouping, builder.getI64IntegerAttr(grouping));
-    } else if (!llvm::is_sorted(order) || grouping > 1) {
+    DenseI64ArrayAttr order;
+    int64_t grouping = 1;
+    if (axes > 1) {
+      grouping = entry<int64_t>(config.l2Groupings, orders, 1);
+      order = builder.getDenseI64ArrayAttr(config.loopOrders[orders++]);
+      if (order.size() != static_cast<int64_t>(axes))
+        return emitError(loop.getLoc()) << "loop_orders gives this loop an order of "
+                                        << order.size() << " axes, but it has " << axes;
+    }
+    if (loop.isGrid())
+      hl::setConfig(loop, builder.getAttr<hl::LaunchConfigAttr>(
+                              *launch.numWarps, grantRegisters(loop, launch),
+                              launch.occupancy.value_or(1), *hl::symbolizePidType(*launch.pidType),
+                              launch.numSmMultiplier.value_or(1), order, grouping));
+    else if (order && (!llvm::is_sorted(order.asArrayRef()) || grouping > 1))
       emitRemark(loop.getLoc()) << "loop_orders and l2_groupings do not apply to this loop: it is "
                                    "sequential, so another order could change its result";
-    }
     return success();
   });
   if (result.wasInterrupted())
@@ -192,8 +180,9 @@ static LogicalResult bindAccesses(hl::KernelOp kernel, Config &config) {
     cast<hl::LoadOp>(*load).setEviction(hl::symbolizeEviction(policy));
   };
   auto index = [](hl::Access access, StringRef mode) {
-    access->setAttr(attr::descriptor,
-                    BoolAttr::get(access.getContext(), mode == "tensor_descriptor"));
+    hl::Indexing indexing =
+        mode == "tensor_descriptor" ? hl::Indexing::TensorDescriptor : hl::Indexing::Pointer;
+    hl::setConfig(access, hl::AccessConfigAttr::get(access.getContext(), indexing));
   };
   return success(
       succeeded(bindEach(kernel, loads, "load_eviction_policies", config.eviction, evict)) &&
@@ -204,18 +193,19 @@ namespace {
 struct BindConfig : impl::BindConfigBase<BindConfig> {
   using Base::Base;
 
-  void runOnOperation() override {
+  void runOnKernel() override {
     hl::KernelOp kernel = getOperation();
     Config bound;
     OwningOpRef<hl::KernelOp> rolled;
     try {
+      kernel.setTargetAttr(hl::TargetAttr::get(&getContext(), Target::named(arch).arch));
       bound = Config::parse(config);
       std::vector<int64_t> given = bound.blockSizes;
       bindTunables(kernel, bound);
       giveEachLoopItsEntries(kernel, bound);
       planRolling(kernel, bound);
       rolled = rolledCopy(kernel);
-      completeConfig(bound, *rolled, Target::named(arch));
+      completeConfig(bound, *rolled, getTarget());
       settleBlocks(kernel, bound, given);
     } catch (const Error &error) {
       emitError(kernel.getLoc(), error.what());
@@ -234,9 +224,9 @@ struct BindConfig : impl::BindConfigBase<BindConfig> {
       auto loop = dot->getParentOfType<hl::LoopOp>();
       if (std::string mma = (loop ? configFor(loop, bound) : bound).mma.value_or("auto");
           mma != "auto")
-        dot->setAttr(attr::engine, StringAttr::get(&getContext(), mma));
+        hl::setConfig(dot, hl::DotConfigAttr::get(&getContext(), *hl::symbolizeEngine(mma)));
     });
-    kernel->setAttr(attr::config, StringAttr::get(&getContext(), bound.json()));
+    kernel.setConfig(bound.json());
   }
 };
 } // namespace

@@ -24,7 +24,7 @@ static void fuse(Operation *sum) {
 
 namespace {
 struct FuseFma : impl::FuseFmaBase<FuseFma> {
-  void runOnOperation() override {
+  void runOnKernel() override {
     getOperation().walk([](Operation *op) {
       if (isa<arith::AddFOp, arith::SubFOp>(op) && getElementTypeOrSelf(op->getResult(0)).isF32())
         fuse(op);

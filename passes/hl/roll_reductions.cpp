@@ -218,17 +218,17 @@ void planRolling(hl::KernelOp kernel, Config &config) {
                                 << "; the rest are ignored";
   pieces.resize(lengths.size());
 
-  DenseMap<Operation *, SmallVector<int64_t>> plans;
+  DenseMap<Operation *, SmallVector<Attribute>> plans;
   for (auto [entry, piece] : llvm::zip(lengths, pieces)) {
     int64_t length = entry.first;
     if (piece == 0 && length > longestHeld)
       piece = usualPiece;
     for (Operation *grid : entry.second)
       if (piece != 0 && piece < length)
-        llvm::append_values(plans[grid], length, piece);
+        plans[grid].push_back(hl::RolledAxisAttr::get(kernel.getContext(), length, piece));
   }
   for (const auto &[grid, plan] : plans)
-    grid->setAttr(attr::rolled, DenseI64ArrayAttr::get(kernel.getContext(), plan));
+    grid->setAttr(hl::rolledAxesKey, ArrayAttr::get(kernel.getContext(), plan));
   while (!pieces.empty() && pieces.back() == 0)
     pieces.pop_back();
 }
@@ -236,9 +236,9 @@ void planRolling(hl::KernelOp kernel, Config &config) {
 /// Each length that a launch is to roll, with its piece.
 static SmallVector<std::pair<int64_t, int64_t>> planOf(hl::LoopOp grid) {
   SmallVector<std::pair<int64_t, int64_t>> plan;
-  if (auto numbers = grid->getAttrOfType<DenseI64ArrayAttr>(attr::rolled))
-    for (int64_t i = 0; i + 1 < numbers.size(); i += 2)
-      plan.emplace_back(numbers[i], numbers[i + 1]);
+  if (auto axes = grid->getAttrOfType<ArrayAttr>(hl::rolledAxesKey))
+    for (auto axis : axes.getAsRange<hl::RolledAxisAttr>())
+      plan.emplace_back(axis.getLength(), axis.getPiece());
   return plan;
 }
 
@@ -254,7 +254,7 @@ static void rollAll(hl::KernelOp kernel, bool makesRemarks) {
                                  << " is not rolled into a loop: " << reason
                                  << "; loop over it with hl::tile instead";
     }
-    grid->removeAttr(attr::rolled);
+    grid->removeAttr(hl::rolledAxesKey);
   }
 }
 
@@ -277,7 +277,7 @@ RankedTensorType markBlocks(hl::KernelOp kernel, RankedTensorType tuned, RankedT
 
 namespace {
 struct RollReductions : impl::RollReductionsBase<RollReductions> {
-  void runOnOperation() override {
+  void runOnKernel() override {
     rollAll(getOperation(), /*makesRemarks=*/true);
     auto unmark = [](Value value) {
       if (hl::isTile(value))

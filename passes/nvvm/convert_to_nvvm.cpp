@@ -217,6 +217,8 @@ namespace {
 struct ConvertToNvvm : impl::ConvertToNvvmBase<ConvertToNvvm> {
   void runOnOperation() override {
     for (auto kernel : llvm::to_vector(getOperation().getOps<hl::KernelOp>())) {
+      if (failed(requireStage(kernel, Stage::Synchronized, *this)))
+        return signalPassFailure();
       for (auto launch : kernel.getOps<hlgpu::LaunchOp>())
         if (failed(nvvm::Emitter(launch, getOperation()).emitFunction()))
           return signalPassFailure();

@@ -14,10 +14,10 @@
 // REDEFINE:   "range_multi_buffers": [null, false, null, false]}
 // RUN: %{bind} %t.shared.mlir 2>&1 | %{check} SHARED
 // SHARED: \22entries_per_loop\22:true,{{.*}}\22range_unroll_factors\22:[2,4,3,4]
-// SHARED: hl.unroll = array<i64: 2>
-// SHARED: hl.multi_buffer = array<i64: -1>, {{.*}}hl.unroll = array<i64: 4>
-// SHARED: hl.multi_buffer = array<i64: 0>, {{.*}}hl.unroll = array<i64: 3>
-// SHARED: hl.multi_buffer = array<i64: -1>, {{.*}}hl.unroll = array<i64: 4>
+// SHARED: unroll = 2>
+// SHARED: unroll = 4, multi_buffer = false>
+// SHARED: unroll = 3>
+// SHARED: unroll = 4, multi_buffer = false>
 HL_KERNEL(shared_block) {
   auto [N] = hl::dims("N");
   auto x = hl::inout("x", hl::f32, {N, N});
@@ -35,8 +35,8 @@ HL_KERNEL(shared_block) {
 // An inner loop has an entry in loop_orders, but none in l2_groupings.
 // REDEFINE: %{config} = {"l2_groupings": [4, 8], "loop_orders": [[1, 0], [0, 1], [0, 1]]}
 // RUN: %{bind} %t.grids.mlir 2>&1 | %{check} GRIDS
-// GRIDS: hl.l2_grouping = 4 : i64, hl.order = array<i64: 1, 0>
-// GRIDS: hl.l2_grouping = 8 : i64, hl.order = array<i64: 0, 1>
+// GRIDS: order = [1, 0], l2_grouping = 4>
+// GRIDS: order = [0, 1], l2_grouping = 8>
 HL_KERNEL(two_grids) {
   auto [N] = hl::dims("N");
   auto x = hl::inout("x", hl::f32, {N, N});
@@ -50,8 +50,8 @@ HL_KERNEL(two_grids) {
 // The grid and the first inner loop share their first block, so neither has an entry.
 // REDEFINE: %{config} = {"range_unroll_factors": [5]}
 // RUN: %{bind} %t.ranks.mlir 2>&1 | %{check} RANKS
-// RANKS-COUNT-2: hl.unroll = array<i64: 1>
-// RANKS: hl.unroll = array<i64: 5>
+// RANKS-COUNT-2: #hl.loop_config<stages = {{[0-9]+}}>
+// RANKS: unroll = 5>
 HL_KERNEL(unequal_ranks) {
   auto [N] = hl::dims("N");
   auto x = hl::inout("x", hl::f32, {N, N});

@@ -48,6 +48,8 @@ int compile(const Options &options) {
        options.archs.empty() ? std::vector<std::string>{defaultArch} : options.archs)
     builds.push_back({Target::named(arch).arch, options.config});
   Program program = trace(options, Inputs(options));
+  if (options.printIrAfterAll)
+    program.printIrAfterEachPass();
   if (!options.emit) {
     fs::path folder = options.output.empty() ? "." : options.output;
     program.compile(folder, builds);

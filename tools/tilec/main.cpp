@@ -50,6 +50,8 @@ cl::opt<Emit>
                     clEnumValN(Emit::Llvm, "llvm", "Optimised LLVM IR"),
                     clEnumValN(Emit::Ptx, "ptx", "PTX"),
                     clEnumValN(Emit::Cubin, "cubin", "A folder that the runtime loads (default)")));
+cl::opt<bool> printIrAfterAll("print-ir-after-all", cl::sub(compileCommand),
+                              cl::desc("Print the IR to standard error after every pass"));
 
 cl::opt<DeviceChoice>
     device("device", cl::sub(running), cl::init(DeviceChoice::Best),
@@ -103,6 +105,7 @@ Options gather() {
         llvm::StringRef(config).ltrim().starts_with("{") ? config : readFile(config.getValue());
   if (emit != Emit::Cubin)
     options.emit = static_cast<TextForm>(emit.getValue());
+  options.printIrAfterAll = printIrAfterAll;
   options.output = output.getValue();
   if (runCommand && output.empty())
     throw UsageError("run needs -o, the folder for its outputs");

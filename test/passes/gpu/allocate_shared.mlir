@@ -1,11 +1,12 @@
 // RUN: tile-opt %s --hlgpu-allocate-shared | FileCheck %s
-// RUN: %rejected tile-opt %s --hlgpu-allocate-shared=arch=sm_80 | FileCheck %s --check-prefix=SM80
+// RUN: sed s/sm_100a/sm_80/ %s | %rejected tile-opt --hlgpu-allocate-shared \
+// RUN:   | FileCheck %s --check-prefix=SM80
 
 // 64 KiB a slot.
 !big = !hlgpu.buffer<tensor<16384xf32>>
 
 // CHECK-LABEL: @lives_overlap
-hl.kernel @lives_overlap version 1 {
+hl.kernel @lives_overlap version 1 target <"sm_100a"> stage pipelined {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   hlgpu.launch "lives_overlap" grid(%n, %c1, %c1) warps 4 {
@@ -21,7 +22,7 @@ hl.kernel @lives_overlap version 1 {
 }
 
 // CHECK-LABEL: @lives_apart
-hl.kernel @lives_apart version 1 {
+hl.kernel @lives_apart version 1 target <"sm_100a"> stage pipelined {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   hlgpu.launch "lives_apart" grid(%n, %c1, %c1) warps 4 {
@@ -37,7 +38,7 @@ hl.kernel @lives_apart version 1 {
 
 // The next trip needs %a again, so %b cannot have its memory.
 // CHECK-LABEL: @used_in_a_loop
-hl.kernel @used_in_a_loop version 1 {
+hl.kernel @used_in_a_loop version 1 target <"sm_100a"> stage pipelined {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -55,7 +56,7 @@ hl.kernel @used_in_a_loop version 1 {
 
 // Sharing would cost a barrier. Each starts at the first bank.
 // CHECK-LABEL: @small_buffers
-hl.kernel @small_buffers version 1 {
+hl.kernel @small_buffers version 1 target <"sm_100a"> stage pipelined {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   hlgpu.launch "small_buffers" grid(%n, %c1, %c1) warps 4 {

@@ -1,6 +1,6 @@
 // RUN: tile-opt %s --hlgpu-allocate-shared --split-input-file --verify-diagnostics
 
-hl.kernel @occupancy version 1 {
+hl.kernel @occupancy version 1 target <"sm_100a"> stage pipelined {
   %n = hl.size "N"
   // expected-remark @+1 {{an occupancy of 4 is out of reach: each CTA needs 65536 bytes of shared memory}}
   hlgpu.launch "shared" grid(%n, %n, %n) warps 4 attributes {occupancy = 4} {
@@ -20,7 +20,7 @@ hl.kernel @occupancy version 1 {
 
 // -----
 
-hl.kernel @tensor_memory version 1 {
+hl.kernel @tensor_memory version 1 target <"sm_100a"> stage pipelined {
   %n = hl.size "N"
   hlgpu.launch "tensor_memory" grid(%n, %n, %n) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):

@@ -3,7 +3,7 @@
 !half = tensor<128x128xf16>
 !sums = tensor<128x128xf32>
 
-hl.kernel @k version 1 {
+hl.kernel @k version 1 target <"sm_90a"> stage synchronized {
   %n = hl.size "N"
   %a, %c = builtin.unrealized_conversion_cast to !half, !sums
   // The first warpgroup gets the first turn, and takes the last that is passed.

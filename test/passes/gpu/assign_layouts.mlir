@@ -4,7 +4,7 @@
 // Each thread takes 16 bytes, and neighbouring lanes neighbouring runs. Carried and pointwise
 // values share the layout.
 // CHECK-LABEL: @coalesced
-hl.kernel @coalesced version 1 {
+hl.kernel @coalesced version 1 target <"sm_100a"> stage buffered {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -27,7 +27,7 @@ hl.kernel @coalesced version 1 {
 
 // The load and the store both stay coalesced.
 // CHECK-LABEL: @two_layouts_meet
-hl.kernel @two_layouts_meet version 1 {
+hl.kernel @two_layouts_meet version 1 target <"sm_100a"> stage buffered {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -48,7 +48,7 @@ hl.kernel @two_layouts_meet version 1 {
 
 // One small vector serves as a row and as a column with no conversion.
 // CHECK-LABEL: @cheap_tiles_are_recomputed
-hl.kernel @cheap_tiles_are_recomputed version 1 {
+hl.kernel @cheap_tiles_are_recomputed version 1 target <"sm_100a"> stage buffered {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -72,7 +72,7 @@ hl.kernel @cheap_tiles_are_recomputed version 1 {
 
 // The accumulator has mma.sync's fragments: lanes step by columns 2 and 4, then by rows 1, 2 and 4.
 // CHECK-LABEL: @product
-hl.kernel @product version 1 {
+hl.kernel @product version 1 target <"sm_100a"> stage buffered {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -95,7 +95,7 @@ hl.kernel @product version 1 {
 }
 
 // CHECK-LABEL: @reduction_within_warps
-hl.kernel @reduction_within_warps version 1 {
+hl.kernel @reduction_within_warps version 1 target <"sm_100a"> stage buffered {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -115,7 +115,7 @@ hl.kernel @reduction_within_warps version 1 {
 }
 
 // CHECK-LABEL: @reduction_across_warps
-hl.kernel @reduction_across_warps version 1 {
+hl.kernel @reduction_across_warps version 1 target <"sm_100a"> stage buffered {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -135,7 +135,7 @@ hl.kernel @reduction_across_warps version 1 {
 
 // -----
 
-hl.kernel @hopeless version 1 {
+hl.kernel @hopeless version 1 target <"sm_100a"> stage buffered {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -154,7 +154,7 @@ hl.kernel @hopeless version 1 {
 
 // Each warp has its own rows of the left operand, but all four need the whole right one.
 // CHECK-LABEL: @shared_split
-hl.kernel @shared_split version 1 {
+hl.kernel @shared_split version 1 target <"sm_100a"> stage buffered {
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
   %c64 = arith.constant 64 : i64
@@ -182,7 +182,7 @@ hl.kernel @shared_split version 1 {
 // -----
 
 !sums = tensor<64x64xf32>
-hl.kernel @vectors_beside_tiles version 1 {
+hl.kernel @vectors_beside_tiles version 1 target <"sm_100a"> stage buffered {
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
   %c64 = arith.constant 64 : i64

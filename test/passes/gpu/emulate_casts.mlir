@@ -1,11 +1,11 @@
-// RUN: tile-opt %s --hlgpu-emulate-casts=arch=sm_90a | FileCheck %s --check-prefixes=FP8,NEW
-// RUN: tile-opt %s --hlgpu-emulate-casts=arch=sm_89 | FileCheck %s --check-prefixes=FP8,OLD
-// RUN: tile-opt %s --hlgpu-emulate-casts=arch=sm_86 | FileCheck %s --check-prefixes=BITS,OLD \
-// RUN:   --implicit-check-not=fp8_cast
-// RUN: tile-opt %s --hlgpu-emulate-casts=arch=sm_80 | FileCheck %s --check-prefixes=BITS,OLD \
-// RUN:   --implicit-check-not=fp8_cast
+// RUN: tile-opt %s --hlgpu-emulate-casts | FileCheck %s --check-prefixes=FP8,NEW
+// RUN: sed s/sm_90a/sm_89/ %s | tile-opt --hlgpu-emulate-casts | FileCheck %s --check-prefixes=FP8,OLD
+// RUN: sed s/sm_90a/sm_86/ %s | tile-opt --hlgpu-emulate-casts \
+// RUN:   | FileCheck %s --check-prefixes=BITS,OLD --implicit-check-not=fp8_cast
+// RUN: sed s/sm_90a/sm_80/ %s | tile-opt --hlgpu-emulate-casts \
+// RUN:   | FileCheck %s --check-prefixes=BITS,OLD --implicit-check-not=fp8_cast
 
-hl.kernel @k version 1 {
+hl.kernel @k version 1 target <"sm_90a"> stage selected {
   %n = hl.size "N"
   %x = hl.tensor inout "x" [%n] : <f32, 1>
   hlgpu.launch "k" grid(%n, %n, %n) warps 4 {

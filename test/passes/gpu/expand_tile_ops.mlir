@@ -2,7 +2,7 @@
 // RUN:   --implicit-check-not=hlgpu. --implicit-check-not=hl.reduce --implicit-check-not=arith.muli
 
 // CHECK-LABEL: @an_aligned_half
-hl.kernel @an_aligned_half version 1 {
+hl.kernel @an_aligned_half version 1 target <"sm_100a"> stage padded {
   %c0 = arith.constant 0 : i64
   %c4 = arith.constant 4 : i64
   %tile = hl.index %c0, %c4 : tensor<4xi64>
@@ -15,7 +15,7 @@ hl.kernel @an_aligned_half version 1 {
 }
 
 // CHECK-LABEL: @an_aligned_place_in_a_longer_tile
-hl.kernel @an_aligned_place_in_a_longer_tile version 1 {
+hl.kernel @an_aligned_place_in_a_longer_tile version 1 target <"sm_100a"> stage padded {
   %c0 = arith.constant 0 : i64
   %c4 = arith.constant 4 : i64
   %tile = hl.index %c0, %c4 : tensor<4xi64>
@@ -27,7 +27,7 @@ hl.kernel @an_aligned_place_in_a_longer_tile version 1 {
 }
 
 // CHECK-LABEL: @any_other_slice
-hl.kernel @any_other_slice version 1 {
+hl.kernel @any_other_slice version 1 target <"sm_100a"> stage padded {
   %c0 = arith.constant 0 : i64
   %c4 = arith.constant 4 : i64
   %tile = hl.index %c0, %c4 : tensor<4xi64>
@@ -41,7 +41,7 @@ hl.kernel @any_other_slice version 1 {
 }
 
 // CHECK-LABEL: @a_fold_is_a_tree
-hl.kernel @a_fold_is_a_tree version 1 {
+hl.kernel @a_fold_is_a_tree version 1 target <"sm_100a"> stage padded {
   %c0 = arith.constant 0 : i64
   %c4 = arith.constant 4 : i64
   %tile = hl.index %c0, %c4 : tensor<4xi64>

@@ -1,13 +1,11 @@
-// DEFINE: %{placed} = tile-opt %s --hlgpu-select-mma=arch=sm_90a --hlgpu-use-tma \
-// DEFINE:   --hlgpu-specialize-loads --hlgpu-stage-operands --hlgpu-assign-layouts --hlgpu-schedule
-// RUN: %{placed} --hlgpu-fill-waits | FileCheck %s
-// RUN: %{placed} --hlgpu-fill-waits --hlgpu-swizzle-buffers --hlgpu-overlap-products \
+// RUN: tile-opt %s --to-distributed=from=expanded --hlgpu-schedule --hlgpu-fill-waits | FileCheck %s
+// RUN: tile-opt %s --to-swizzled=from=expanded --hlgpu-overlap-products \
 // RUN:   | FileCheck %s --check-prefix=WAITS
 
 !narrow = tensor<64x64xbf16>
 !sums = tensor<64x64xf32>
 
-hl.kernel @recurrence version 1 {
+hl.kernel @recurrence version 1 target <"sm_90a"> stage expanded {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -36,13 +34,14 @@ hl.kernel @recurrence version 1 {
       %found = arith.truncf %state : !sums to !narrow
       %first = hl.dot %found, %keys, %zeros extent %c64 : !narrow, !narrow -> !sums
       %power = math.exp %first : !sums
-      %second = hl.dot %found, %keys, %zeros extent %c64 : !narrow, !narrow -> !sums
+      %across = hl.transpose %keys [1, 0] : !narrow -> !narrow
+      %second = hl.dot %found, %across, %zeros extent %c64 : !narrow, !narrow -> !sums
       %both = arith.addf %power, %second : !sums
       %update = arith.truncf %both : !sums to !narrow
       %kept = math.absf %state : !sums
       %next = hl.dot %update, %keys, %kept extent %c64 : !narrow, !narrow -> !sums
       scf.yield %next : !sums
-    } {hl.stages = 2}
+    } {hl.loop = #hl.loop_config<stages = 2>}
     hl.store %total, %o[%c0, %c0] dims [0, 1] extents [%c64, %c64] : !sums -> <f32, 2>
   }
 
@@ -57,7 +56,8 @@ hl.kernel @recurrence version 1 {
     %keys = hl.load %k[%c0, %c0] dims [0, 1] extents [%c64, %c64] : <bf16, 2> -> !narrow
     %first = hl.dot %keys, %keys, %zeros extent %c64 : !narrow, !narrow -> !sums
     %left = arith.truncf %first : !sums to !narrow
-    %second = hl.dot %keys, %keys, %zeros extent %c64 : !narrow, !narrow -> !sums
+    %across = hl.transpose %keys [1, 0] : !narrow -> !narrow
+    %second = hl.dot %keys, %across, %zeros extent %c64 : !narrow, !narrow -> !sums
     %third = hl.dot %left, %keys, %second extent %c64 : !narrow, !narrow -> !sums
     hl.store %third, %o[%c0, %c0] dims [0, 1] extents [%c64, %c64] : !sums -> <f32, 2>
   }

@@ -1,7 +1,7 @@
 // RUN: tile-opt %s --hlgpu-fold-bounds | FileCheck %s
 
 // Each case ends in an hl.index, whose operands show what was folded.
-hl.kernel @k version 1 {
+hl.kernel @k version 1 target <"sm_100a"> stage launched {
   // CHECK: %[[N:.*]] = hl.size
   %n = hl.size "N"
   %s = hl.scalar "s" : i64

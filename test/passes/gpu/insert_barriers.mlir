@@ -6,7 +6,7 @@
 
 // One barrier serves both buffers, and reads do not conflict.
 // CHECK-LABEL: @read_after_write
-hl.kernel @read_after_write version 1 {
+hl.kernel @read_after_write version 1 target <"sm_100a"> stage allocated {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %zero = arith.constant 0.0 : f32
@@ -26,7 +26,7 @@ hl.kernel @read_after_write version 1 {
 }
 
 // CHECK-LABEL: @write_after_read
-hl.kernel @write_after_read version 1 {
+hl.kernel @write_after_read version 1 target <"sm_100a"> stage allocated {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   hlgpu.launch "write_after_read" grid(%n, %c1, %c1) warps 4 {
@@ -40,7 +40,7 @@ hl.kernel @write_after_read version 1 {
 }
 
 // CHECK-LABEL: @write_after_write
-hl.kernel @write_after_write version 1 {
+hl.kernel @write_after_write version 1 target <"sm_100a"> stage allocated {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %zero = arith.constant 0.0 : f32
@@ -57,7 +57,7 @@ hl.kernel @write_after_write version 1 {
 
 // Buffers conflict by their bytes, not by their names.
 // CHECK-LABEL: @reused_memory
-hl.kernel @reused_memory version 1 {
+hl.kernel @reused_memory version 1 target <"sm_100a"> stage allocated {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   hlgpu.launch "reused_memory" grid(%n, %c1, %c1) warps 4 {
@@ -72,7 +72,7 @@ hl.kernel @reused_memory version 1 {
 }
 
 // CHECK-LABEL: @later_slot
-hl.kernel @later_slot version 1 {
+hl.kernel @later_slot version 1 target <"sm_100a"> stage allocated {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   hlgpu.launch "later_slot" grid(%n, %c1, %c1) warps 4 {
@@ -87,7 +87,7 @@ hl.kernel @later_slot version 1 {
 }
 
 // CHECK-LABEL: @disjoint_buffers
-hl.kernel @disjoint_buffers version 1 {
+hl.kernel @disjoint_buffers version 1 target <"sm_100a"> stage allocated {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   hlgpu.launch "disjoint_buffers" grid(%n, %c1, %c1) warps 4 {
@@ -100,7 +100,7 @@ hl.kernel @disjoint_buffers version 1 {
 }
 
 // CHECK-LABEL: @existing_barrier
-hl.kernel @existing_barrier version 1 {
+hl.kernel @existing_barrier version 1 target <"sm_100a"> stage allocated {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   hlgpu.launch "existing_barrier" grid(%n, %c1, %c1) warps 4 {
@@ -115,7 +115,7 @@ hl.kernel @existing_barrier version 1 {
 
 // A trip's write follows the read of the trip before.
 // CHECK-LABEL: @next_trip
-hl.kernel @next_trip version 1 {
+hl.kernel @next_trip version 1 target <"sm_100a"> stage allocated {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -138,7 +138,7 @@ hl.kernel @next_trip version 1 {
 
 // The loop's own barrier cannot be relied on.
 // CHECK-LABEL: @loop_without_trips
-hl.kernel @loop_without_trips version 1 {
+hl.kernel @loop_without_trips version 1 target <"sm_100a"> stage allocated {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -160,7 +160,7 @@ hl.kernel @loop_without_trips version 1 {
 
 // A copy has written its buffer at its wait, and must not start while the buffer is read.
 // CHECK-LABEL: @copy
-hl.kernel @copy version 1 {
+hl.kernel @copy version 1 target <"sm_100a"> stage allocated {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -183,7 +183,7 @@ hl.kernel @copy version 1 {
 
 // Refilling just after the wait lets one barrier serve both hazards.
 // CHECK-LABEL: @ring
-hl.kernel @ring version 1 {
+hl.kernel @ring version 1 target <"sm_100a"> stage allocated {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -204,7 +204,7 @@ hl.kernel @ring version 1 {
 
 // An instance sees its own stores, whichever thread made them and through whichever view.
 // CHECK-LABEL: @load_after_store
-hl.kernel @load_after_store version 1 {
+hl.kernel @load_after_store version 1 target <"sm_100a"> stage allocated {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %zero = arith.constant 0.0 : f32
@@ -221,7 +221,7 @@ hl.kernel @load_after_store version 1 {
 }
 
 // CHECK-LABEL: @store_after_load
-hl.kernel @store_after_load version 1 {
+hl.kernel @store_after_load version 1 target <"sm_100a"> stage allocated {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %zero = arith.constant 0.0 : f32
@@ -237,7 +237,7 @@ hl.kernel @store_after_load version 1 {
 }
 
 // CHECK-LABEL: @different_tensors
-hl.kernel @different_tensors version 1 {
+hl.kernel @different_tensors version 1 target <"sm_100a"> stage allocated {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %x = hl.tensor inout "x" [%n] : <f32, 1>
@@ -251,7 +251,7 @@ hl.kernel @different_tensors version 1 {
 }
 
 // CHECK-LABEL: @stores_in_a_sequential_loop
-hl.kernel @stores_in_a_sequential_loop version 1 {
+hl.kernel @stores_in_a_sequential_loop version 1 target <"sm_100a"> stage allocated {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -270,7 +270,7 @@ hl.kernel @stores_in_a_sequential_loop version 1 {
 
 // Its trips are different instances, which share no element of a tensor.
 // CHECK-LABEL: @stores_in_a_persistent_loop
-hl.kernel @stores_in_a_persistent_loop version 1 {
+hl.kernel @stores_in_a_persistent_loop version 1 target <"sm_100a"> stage allocated {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -287,7 +287,7 @@ hl.kernel @stores_in_a_persistent_loop version 1 {
 
 // They do share the CTA's buffers.
 // CHECK-LABEL: @buffer_in_a_persistent_loop
-hl.kernel @buffer_in_a_persistent_loop version 1 {
+hl.kernel @buffer_in_a_persistent_loop version 1 target <"sm_100a"> stage allocated {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64

@@ -2,7 +2,7 @@
 
 // The first axis of the order varies fastest.
 // CHECK-LABEL: @flat
-hl.kernel @flat version 1 {
+hl.kernel @flat version 1 target <"sm_100a"> stage bound {
   // CHECK: %[[M:.*]] = hl.size
   // CHECK: %[[X:.*]] = hl.tensor
   %m = hl.size "M"
@@ -15,7 +15,8 @@ hl.kernel @flat version 1 {
   // CHECK-DAG: %[[REST:.*]] = arith.divui %[[CTA]], %c6_i64
   // CHECK: %[[I:.*]] = arith.remui %[[REST]],
   // CHECK: hl.store %{{.*}}, %[[X]][%[[I]], %[[J]]]
-  hl.loop [%m, %c6] attributes {hl.order = array<i64: 1, 0>, hl.warps = 8, hl.max_registers = 64} {
+  hl.loop [%m, %c6] attributes {
+      hl.launch = #hl.launch_config<warps = 8, max_registers = 64, order = [1, 0]>} {
   ^bb0(%i: i64, %j: i64):
     %tile = hl.splat %m : tensor<i64>
     hl.store %tile, %x[%i, %j] dims [] extents [] : tensor<i64> -> <i64, 2>
@@ -23,7 +24,7 @@ hl.kernel @flat version 1 {
 }
 
 // CHECK-LABEL: @xyz
-hl.kernel @xyz version 1 {
+hl.kernel @xyz version 1 target <"sm_100a"> stage bound {
   // CHECK: %[[M:.*]] = hl.size
   // CHECK: %[[X:.*]] = hl.tensor
   %m = hl.size "M"
@@ -32,7 +33,8 @@ hl.kernel @xyz version 1 {
   // CHECK: grid(%[[M]], %c6_i64, %c1_i64)
   // CHECK-NEXT: ^bb0(%[[CTA:[a-z0-9]+]]: i64, %[[Y:[a-z0-9]+]]: i64
   // CHECK: hl.store %{{.*}}, %[[X]][%[[Y]], %[[CTA]]]
-  hl.loop [%c6, %m] attributes {hl.order = array<i64: 1, 0>, hl.pid_type = "xyz"} {
+  hl.loop [%c6, %m] attributes {
+      hl.launch = #hl.launch_config<warps = 4, pid_type = xyz, order = [1, 0]>} {
   ^bb0(%i: i64, %j: i64):
     %tile = hl.splat %m : tensor<i64>
     hl.store %tile, %x[%i, %j] dims [] extents [] : tensor<i64> -> <i64, 2>
@@ -40,7 +42,7 @@ hl.kernel @xyz version 1 {
 }
 
 // CHECK-LABEL: @xyz_that_may_not_fit
-hl.kernel @xyz_that_may_not_fit version 1 {
+hl.kernel @xyz_that_may_not_fit version 1 target <"sm_100a"> stage bound {
   // CHECK: %[[M:.*]] = hl.size
   // CHECK: %[[X:.*]] = hl.tensor
   %m = hl.size "M"
@@ -48,7 +50,7 @@ hl.kernel @xyz_that_may_not_fit version 1 {
   %c6 = arith.constant 6 : i64
   // CHECK: grid(%{{.*}}, %c1_i64, %c1_i64)
   // expected-remark @+1 {{pid_type is flat, not xyz}}
-  hl.loop [%c6, %m] attributes {hl.pid_type = "xyz"} {
+  hl.loop [%c6, %m] attributes {hl.launch = #hl.launch_config<warps = 4, pid_type = xyz>} {
   ^bb0(%i: i64, %j: i64):
     %tile = hl.splat %m : tensor<i64>
     hl.store %tile, %x[%i, %j] dims [] extents [] : tensor<i64> -> <i64, 2>
@@ -57,7 +59,7 @@ hl.kernel @xyz_that_may_not_fit version 1 {
 
 // Bands are 4 tiles of the first axis by all 6 of the second, and the last may be narrower.
 // CHECK-LABEL: @grouped
-hl.kernel @grouped version 1 {
+hl.kernel @grouped version 1 target <"sm_100a"> stage bound {
   // CHECK: %[[M:.*]] = hl.size
   // CHECK: %[[X:.*]] = hl.tensor
   %m = hl.size "M"
@@ -68,7 +70,8 @@ hl.kernel @grouped version 1 {
   // CHECK: %[[LEFT:.*]] = arith.subi %[[M]], %[[FIRST]]
   // CHECK: arith.minsi %[[LEFT]], %c4_i64
   // expected-remark @+1 {{pid_type is flat, not xyz}}
-  hl.loop [%m, %c6] attributes {hl.pid_type = "xyz", hl.l2_grouping = 4} {
+  hl.loop [%m, %c6] attributes {
+      hl.launch = #hl.launch_config<warps = 4, pid_type = xyz, order = [0, 1], l2_grouping = 4>} {
   ^bb0(%i: i64, %j: i64):
     %tile = hl.splat %m : tensor<i64>
     hl.store %tile, %x[%i, %j] dims [] extents [] : tensor<i64> -> <i64, 2>
@@ -76,7 +79,7 @@ hl.kernel @grouped version 1 {
 }
 
 // CHECK-LABEL: @interleaved
-hl.kernel @interleaved version 1 {
+hl.kernel @interleaved version 1 target <"sm_100a"> stage bound {
   // CHECK: %[[M:.*]] = hl.size
   // CHECK: %[[X:.*]] = hl.tensor
   %m = hl.size "M"
@@ -90,7 +93,8 @@ hl.kernel @interleaved version 1 {
   // CHECK: %[[STEP:.*]] = hlgpu.grid_size
   // CHECK: scf.for %{{.*}} = %[[CTA]] to %[[M]] step %[[STEP]]
   // CHECK: } {hl.independent}
-  hl.loop [%m] attributes {hl.pid_type = "persistent_interleaved", hl.sm_multiplier = 2} {
+  hl.loop [%m] attributes {
+      hl.launch = #hl.launch_config<warps = 4, pid_type = persistent_interleaved, sm_multiplier = 2>} {
   ^bb0(%i: i64):
     %tile = hl.splat %m : tensor<i64>
     hl.store %tile, %x[%i, %c6] dims [] extents [] : tensor<i64> -> <i64, 2>
@@ -98,7 +102,7 @@ hl.kernel @interleaved version 1 {
 }
 
 // CHECK-LABEL: @blocked
-hl.kernel @blocked version 1 {
+hl.kernel @blocked version 1 target <"sm_100a"> stage bound {
   // CHECK: %[[M:.*]] = hl.size
   // CHECK: %[[X:.*]] = hl.tensor
   %m = hl.size "M"
@@ -111,7 +115,8 @@ hl.kernel @blocked version 1 {
   // CHECK: %[[STOP:.*]] = arith.addi %[[FIRST]], %[[SHARE]]
   // CHECK: %[[END:.*]] = arith.minsi %[[STOP]], %[[M]]
   // CHECK: scf.for %{{.*}} = %[[FIRST]] to %[[END]] step %c1_i64
-  hl.loop [%m] attributes {hl.pid_type = "persistent_blocked"} {
+  hl.loop [%m] attributes {
+      hl.launch = #hl.launch_config<warps = 4, pid_type = persistent_blocked>} {
   ^bb0(%i: i64):
     %tile = hl.splat %m : tensor<i64>
     hl.store %tile, %x[%i, %c6] dims [] extents [] : tensor<i64> -> <i64, 2>
@@ -119,10 +124,10 @@ hl.kernel @blocked version 1 {
 }
 
 // CHECK-LABEL: @two_launches
-hl.kernel @two_launches version 1 {
+hl.kernel @two_launches version 1 target <"sm_100a"> stage bound {
   // CHECK: %[[M:.*]] = hl.size "M"
   // CHECK: %[[N:.*]] = hl.size "N"
-  // CHECK-NOT: {{hl.require|hl.splat}}
+  // CHECK-NOT: {{hl.launch = #hl.launch_config<warps = 4>}}
   %m = hl.size "M"
   %n = hl.size "N"
   %x = hl.tensor output "x" [%m, %n] : <i64, 2>
@@ -139,12 +144,13 @@ hl.kernel @two_launches version 1 {
   // CHECK: %[[INIT:.*]] = hl.splat %[[M]]
   // CHECK: scf.for %{{.*}} = %c0_i64 to %[[M]] step %c1_i64 iter_args(%[[OUTER:.*]] = %[[INIT]])
   // CHECK: scf.for %{{.*}} = %c0_i64 to %[[N]] step %c1_i64 iter_args(%{{.*}} = %[[OUTER]])
-  // CHECK: } {hl.stages = 3 : i64, hl.unroll = 5 : i64}
-  // CHECK: } {hl.stages = 2 : i64, hl.unroll = 4 : i64}
+  // CHECK: } {hl.loop = #hl.loop_config<stages = 3, unroll = 5>}
+  // CHECK: } {hl.loop = #hl.loop_config<stages = 2, unroll = 4>}
   hl.loop [%m] {
   ^bb0(%i: i64):
     %last = hl.loop [%m, %n] carrying(%outside : tensor<i64>)
-        attributes {hl.stages = array<i64: 2, 3>, hl.unroll = array<i64: 4, 5>} {
+        attributes {hl.loops = [#hl.loop_config<stages = 2, unroll = 4>,
+                                #hl.loop_config<stages = 3, unroll = 5>]} {
     ^bb0(%j: i64, %k: i64, %kept: tensor<i64>):
       %next = arith.muli %kept, %kept : tensor<i64>
       hl.yield %next : tensor<i64>

@@ -1,7 +1,7 @@
 // RUN: tile-opt %s --hlgpu-lower-narrow | FileCheck %s --implicit-check-not=hl.narrow
 
 // CHECK-LABEL: @a_box_stays_a_box
-hl.kernel @a_box_stays_a_box version 1 {
+hl.kernel @a_box_stays_a_box version 1 target <"sm_100a"> stage launched {
   // CHECK: %[[N:.*]] = hl.size "N"
   // CHECK: %[[BEGIN:.*]] = hl.scalar "begin"
   // CHECK: %[[X:.*]] = hl.tensor
@@ -22,7 +22,7 @@ hl.kernel @a_box_stays_a_box version 1 {
 }
 
 // CHECK-LABEL: @offsets_that_may_be_negative
-hl.kernel @offsets_that_may_be_negative version 1 {
+hl.kernel @offsets_that_may_be_negative version 1 target <"sm_100a"> stage launched {
   %n = hl.size "N"
   %any = hl.scalar "any" : i64
   %x = hl.tensor inout "x" [%n] : <f32, 1>

@@ -1,7 +1,7 @@
-// RUN: tile-opt %s --hlgpu-overlap-launches=arch=sm_90a | FileCheck %s --check-prefix=NEW
-// RUN: tile-opt %s --hlgpu-overlap-launches=arch=sm_89 | FileCheck %s --check-prefix=OLD
+// RUN: tile-opt %s --hlgpu-overlap-launches | FileCheck %s --check-prefix=NEW
+// RUN: sed s/sm_90a/sm_89/ %s | tile-opt --hlgpu-overlap-launches | FileCheck %s --check-prefix=OLD
 
-hl.kernel @k version 1 {
+hl.kernel @k version 1 target <"sm_90a"> stage selected {
   %n = hl.size "N"
   // NEW: warps 4 attributes {overlaps} {
   // OLD: warps 4 {

@@ -1,9 +1,5 @@
-// DEFINE: %{arch} = sm_90a
-// DEFINE: %{roles} = --hlgpu-specialize-loads
-// DEFINE: %{placed} = tile-opt %S/../inputs/products.mlir --hlgpu-select-mma=arch=%{arch} \
-// DEFINE:   --hlgpu-use-tma %{roles} --hlgpu-stage-operands --hlgpu-assign-layouts \
-// DEFINE:   --hlgpu-schedule --hlgpu-swizzle-buffers --hlgpu-size-rings
-// RUN: %{placed} --hlgpu-overlap-products | FileCheck %s
+// RUN: tile-opt %S/../inputs/products.mlir --to-swizzled=from=expanded --hlgpu-size-rings \
+// RUN:   --hlgpu-overlap-products | FileCheck %s
 
 // Each trip waits for the product of the one before, and releases that one's slots.
 // CHECK-LABEL: @matmul

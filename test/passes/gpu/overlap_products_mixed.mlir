@@ -12,7 +12,7 @@
 // CHECK-NEXT: hlgpu.tensor_mma{{.*}}xf16
 // CHECK-NEXT: hlgpu.tensor_mma{{.*}}xbf16
 // CHECK-NEXT: hlgpu.mma_wait pending 0
-hl.kernel @mixed version 1 {
+hl.kernel @mixed version 1 target <"sm_100a"> stage swizzled {
   %c1 = arith.constant 1 : i64
   hlgpu.launch "mixed" grid(%c1, %c1, %c1) warps 4 {
   ^bb0(%x: i64, %y: i64, %z: i64):

@@ -1,7 +1,7 @@
-// RUN: tile-opt %s --hlgpu-pack-atomics=arch=sm_90a | FileCheck %s --check-prefixes=CHECK,NEW
-// RUN: tile-opt %s --hlgpu-pack-atomics=arch=sm_89 | FileCheck %s --implicit-check-not=packed
+// RUN: tile-opt %s --hlgpu-pack-atomics | FileCheck %s --check-prefixes=CHECK,NEW
+// RUN: sed s/sm_90a/sm_89/ %s | tile-opt --hlgpu-pack-atomics | FileCheck %s --implicit-check-not=packed
 
-hl.kernel @k version 1 {
+hl.kernel @k version 1 target <"sm_90a"> stage selected {
   %n = hl.size "N"
   %x = hl.tensor inout "x" [%n] : <f32, 1>
   hlgpu.launch "k" grid(%n, %n, %n) warps 4 {

@@ -1,7 +1,7 @@
 // RUN: tile-opt %s --hlgpu-pad-tiles | FileCheck %s
 
 // CHECK-LABEL: @accesses_stop_at_the_true_size
-hl.kernel @accesses_stop_at_the_true_size version 1 {
+hl.kernel @accesses_stop_at_the_true_size version 1 target <"sm_100a"> stage launched {
   %n = hl.size "N"
   %x = hl.tensor inout "x" [%n] : <f32, 1>
   hl.loop [%n] {
@@ -22,7 +22,7 @@ hl.kernel @accesses_stop_at_the_true_size version 1 {
 }
 
 // CHECK-LABEL: @reductions
-hl.kernel @reductions version 1 {
+hl.kernel @reductions version 1 target <"sm_100a"> stage launched {
   %n = hl.size "N"
   %x = hl.tensor input "x" [%n] : <f32, 1>
   %c100 = arith.constant 100 : i64
@@ -69,7 +69,7 @@ hl.kernel @reductions version 1 {
 }
 
 // CHECK-LABEL: @dots
-hl.kernel @dots version 1 {
+hl.kernel @dots version 1 target <"sm_100a"> stage launched {
   %n = hl.size "N"
   %x = hl.tensor input "x" [%n, %n] : <f32, 2>
   %c100 = arith.constant 100 : i64

@@ -2,7 +2,7 @@
 
 // Two trips are copied before the loop, and each trip copies one more, if it exists.
 // CHECK-LABEL: @three_stages
-hl.kernel @three_stages version 1 {
+hl.kernel @three_stages version 1 target <"sm_100a"> stage swizzled {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -33,12 +33,12 @@ hl.kernel @three_stages version 1 {
       hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<512xf32>>
       %tile = hlgpu.read %ring : <tensor<512xf32>> -> tensor<512xf32>
       hl.store %tile, %y[%trip] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
-    } {hl.stages = 3}
+    } {hl.loop = #hl.loop_config<stages = 3>}
   }
 }
 
 // CHECK-LABEL: @fewer_trips_than_stages
-hl.kernel @fewer_trips_than_stages version 1 {
+hl.kernel @fewer_trips_than_stages version 1 target <"sm_100a"> stage swizzled {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -56,13 +56,13 @@ hl.kernel @fewer_trips_than_stages version 1 {
       hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<512xf32>>
       %tile = hlgpu.read %ring : <tensor<512xf32>> -> tensor<512xf32>
       hl.store %tile, %y[%trip] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
-    } {hl.stages = 5}
+    } {hl.loop = #hl.loop_config<stages = 5>}
   }
 }
 
 // Three slots of 64 KiB fit in 227.
 // CHECK-LABEL: @fewer_fit
-hl.kernel @fewer_fit version 1 {
+hl.kernel @fewer_fit version 1 target <"sm_100a"> stage swizzled {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -79,12 +79,12 @@ hl.kernel @fewer_fit version 1 {
       hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<16384xf32>>
       %tile = hlgpu.read %ring : <tensor<16384xf32>> -> tensor<16384xf32>
       hl.store %tile, %y[%trip] dims [0] extents [%n] : tensor<16384xf32> -> <f32, 1>
-    } {hl.stages = 5}
+    } {hl.loop = #hl.loop_config<stages = 5>}
   }
 }
 
 // CHECK-LABEL: @one_fits
-hl.kernel @one_fits version 1 {
+hl.kernel @one_fits version 1 target <"sm_100a"> stage swizzled {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -103,13 +103,13 @@ hl.kernel @one_fits version 1 {
       hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<32768xf32>>
       %tile = hlgpu.read %ring : <tensor<32768xf32>> -> tensor<32768xf32>
       hl.store %tile, %y[%trip] dims [0] extents [%n] : tensor<32768xf32> -> <f32, 1>
-    } {hl.stages = 2}
+    } {hl.loop = #hl.loop_config<stages = 2>}
   }
 }
 
 // One of the two rings is last read before a change of layout, whose barrier then guards its copy.
 // CHECK-LABEL: @spread
-hl.kernel @spread version 1 {
+hl.kernel @spread version 1 target <"sm_100a"> stage swizzled {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -139,14 +139,14 @@ hl.kernel @spread version 1 {
       %b = hlgpu.read %last : <tensor<512xf32>> -> tensor<512xf32>
       %sum = arith.addf %moved, %b : tensor<512xf32>
       hl.store %sum, %y[%trip] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
-    } {hl.stages = 3}
+    } {hl.loop = #hl.loop_config<stages = 3>}
   }
 }
 
 // Both rings are read before the change of layout, so one copy follows its write and one ends the
 // trip. The first trips' copies do not wait for the load that the loop starts from.
 // CHECK-LABEL: @two_batches
-hl.kernel @two_batches version 1 {
+hl.kernel @two_batches version 1 target <"sm_100a"> stage swizzled {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -183,6 +183,6 @@ hl.kernel @two_batches version 1 {
       %moved = hlgpu.read %through : <tensor<512xf32>> -> tensor<512xf32>
       %sum = arith.addf %moved, %start : tensor<512xf32>
       hl.store %sum, %y[%trip] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
-    } {hl.stages = 3}
+    } {hl.loop = #hl.loop_config<stages = 3>}
   }
 }

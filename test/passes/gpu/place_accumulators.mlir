@@ -1,9 +1,5 @@
-// DEFINE: %{arch} = sm_100a
-// DEFINE: %{roles} = 
-// DEFINE: %{placed} = tile-opt %S/../inputs/products.mlir --hlgpu-select-mma=arch=%{arch} \
-// DEFINE:   --hlgpu-use-tma %{roles} --hlgpu-stage-operands --hlgpu-assign-layouts \
-// DEFINE:   --hlgpu-schedule --hlgpu-swizzle-buffers --hlgpu-size-rings
-// RUN: %{placed} --hlgpu-place-accumulators | FileCheck %s
+// RUN: sed s/sm_90a/sm_100a/ %S/../inputs/products.mlir | tile-opt --to-swizzled=from=expanded \
+// RUN:   --hlgpu-place-accumulators | FileCheck %s
 
 // The sum stays in tensor memory through the loop. A tensor with a map is not empty, so the loop has a
 // first trip, which ignores what was there.

@@ -1,7 +1,7 @@
 // RUN: tile-opt %s --hlgpu-prefetch-loads --verify-diagnostics | FileCheck %s
 
 // CHECK-LABEL: @aligned
-hl.kernel @aligned version 1 {
+hl.kernel @aligned version 1 target <"sm_100a"> stage selected {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -21,12 +21,12 @@ hl.kernel @aligned version 1 {
       %begin = arith.muli %trip, %c512 : i64
       %tile = hl.load %x[%begin] dims [0] extents [%c512] : <f32, 1> -> tensor<512xf32>
       %used = math.exp %tile : tensor<512xf32>
-    } {hl.stages = 3}
+    } {hl.loop = #hl.loop_config<stages = 3>}
   }
 }
 
 // CHECK-LABEL: @eviction_policy
-hl.kernel @eviction_policy version 1 {
+hl.kernel @eviction_policy version 1 target <"sm_100a"> stage selected {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -38,12 +38,12 @@ hl.kernel @eviction_policy version 1 {
       // CHECK: hlgpu.copy_async
       // expected-remark @+1 {{this load is prefetched, so its eviction policy has no effect}}
       %tile = hl.load %x[%c0] dims [0] extents [%c512] evict last : <f32, 1> -> tensor<512xf32>
-    } {hl.stages = 3}
+    } {hl.loop = #hl.loop_config<stages = 3>}
   }
 }
 
 // CHECK-LABEL: @unaligned_words
-hl.kernel @unaligned_words version 1 {
+hl.kernel @unaligned_words version 1 target <"sm_100a"> stage selected {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -55,13 +55,13 @@ hl.kernel @unaligned_words version 1 {
       %begin = arith.muli %trip, %c512 : i64
       // CHECK: hlgpu.copy_async {{.*}} width 1
       %tile = hl.load %x[%begin] dims [0] extents [%c512] : <f32, 1> -> tensor<512xf32>
-    } {hl.stages = 3}
+    } {hl.loop = #hl.loop_config<stages = 3>}
   }
 }
 
 // Two bytes are too few for a copy.
 // CHECK-LABEL: @unaligned_halves
-hl.kernel @unaligned_halves version 1 {
+hl.kernel @unaligned_halves version 1 target <"sm_100a"> stage selected {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -74,13 +74,13 @@ hl.kernel @unaligned_halves version 1 {
       // CHECK-NOT: hlgpu.copy_async
       // CHECK: hl.load
       %tile = hl.load %x[%begin] dims [0] extents [%c512] : <f16, 1> -> tensor<512xf16>
-    } {hl.stages = 3}
+    } {hl.loop = #hl.loop_config<stages = 3>}
   }
 }
 
 // Two wide loads beat four narrow copies.
 // CHECK-LABEL: @shifted
-hl.kernel @shifted version 1 {
+hl.kernel @shifted version 1 target <"sm_100a"> stage selected {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -94,12 +94,12 @@ hl.kernel @shifted version 1 {
       // CHECK-NOT: hlgpu.copy_async
       // CHECK: hl.load
       %tile = hl.load %x[%shifted] dims [0] extents [%c512] : <f32, 1> -> tensor<512xf32>
-    } {hl.stages = 3}
+    } {hl.loop = #hl.loop_config<stages = 3>}
   }
 }
 
 // CHECK-LABEL: @one_stage
-hl.kernel @one_stage version 1 {
+hl.kernel @one_stage version 1 target <"sm_100a"> stage selected {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -112,12 +112,12 @@ hl.kernel @one_stage version 1 {
       // CHECK-NOT: hlgpu.copy_async
       // CHECK: hl.load
       %tile = hl.load %x[%begin] dims [0] extents [%c512] : <f32, 1> -> tensor<512xf32>
-    } {hl.stages = 1}
+    } {hl.loop = #hl.loop_config<stages = 1>}
   }
 }
 
 // CHECK-LABEL: @one_trip
-hl.kernel @one_trip version 1 {
+hl.kernel @one_trip version 1 target <"sm_100a"> stage selected {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -130,12 +130,12 @@ hl.kernel @one_trip version 1 {
       // CHECK-NOT: hlgpu.copy_async
       // CHECK: hl.load
       %tile = hl.load %x[%begin] dims [0] extents [%c512] : <f32, 1> -> tensor<512xf32>
-    } {hl.stages = 3}
+    } {hl.loop = #hl.loop_config<stages = 3>}
   }
 }
 
 // CHECK-LABEL: @outer_loop
-hl.kernel @outer_loop version 1 {
+hl.kernel @outer_loop version 1 target <"sm_100a"> stage selected {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -150,12 +150,12 @@ hl.kernel @outer_loop version 1 {
       %tile = hl.load %x[%begin] dims [0] extents [%c512] : <f32, 1> -> tensor<512xf32>
       scf.for %inner = %c0 to %n step %c1 : i64 {
       }
-    } {hl.stages = 3}
+    } {hl.loop = #hl.loop_config<stages = 3>}
   }
 }
 
 // CHECK-LABEL: @stored_in_the_loop
-hl.kernel @stored_in_the_loop version 1 {
+hl.kernel @stored_in_the_loop version 1 target <"sm_100a"> stage selected {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -169,12 +169,12 @@ hl.kernel @stored_in_the_loop version 1 {
       // CHECK: hl.load
       %tile = hl.load %x[%begin] dims [0] extents [%c512] : <f32, 1> -> tensor<512xf32>
       hl.store %tile, %x[%i] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
-    } {hl.stages = 3}
+    } {hl.loop = #hl.loop_config<stages = 3>}
   }
 }
 
 // CHECK-LABEL: @carried_address
-hl.kernel @carried_address version 1 {
+hl.kernel @carried_address version 1 target <"sm_100a"> stage selected {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -188,12 +188,12 @@ hl.kernel @carried_address version 1 {
       %tile = hl.load %x[%begin] dims [0] extents [%c512] : <f32, 1> -> tensor<512xf32>
       %next = arith.addi %begin, %trip : i64
       scf.yield %next : i64
-    } {hl.stages = 3}
+    } {hl.loop = #hl.loop_config<stages = 3>}
   }
 }
 
 // CHECK-LABEL: @too_large
-hl.kernel @too_large version 1 {
+hl.kernel @too_large version 1 target <"sm_100a"> stage selected {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -207,6 +207,6 @@ hl.kernel @too_large version 1 {
       // CHECK: hl.load
       // expected-remark @+1 {{this load is not prefetched: two stages of it would not fit}}
       %tile = hl.load %x[%begin] dims [0] extents [%c32768] : <f32, 1> -> tensor<32768xf32>
-    } {hl.stages = 3}
+    } {hl.loop = #hl.loop_config<stages = 3>}
   }
 }

@@ -1,9 +1,7 @@
-// DEFINE: %{arch} = sm_90a
-// DEFINE: %{roles} = 
-// DEFINE: %{placed} = tile-opt %S/../inputs/products.mlir --hlgpu-select-mma=arch=%{arch} \
-// DEFINE:   --hlgpu-use-tma %{roles} --hlgpu-stage-operands --hlgpu-assign-layouts \
-// DEFINE:   --hlgpu-schedule --hlgpu-swizzle-buffers --hlgpu-size-rings
-// RUN: %{placed} --hlgpu-overlap-products --hlgpu-push-ahead | FileCheck %s
+// A role would take the pushes, so the loops ask for none.
+// RUN: sed 's/stages = [0-9]/&, warp_specialize = false/' %S/../inputs/products.mlir \
+// RUN:   | tile-opt --to-swizzled=from=expanded --hlgpu-size-rings --hlgpu-overlap-products \
+// RUN:   --hlgpu-push-ahead | FileCheck %s
 
 // The slots of the trip before are released late in this one, so the pushes come last.
 // CHECK-LABEL: @matmul
@@ -27,7 +25,7 @@
 // AFTER: hlgpu.push
 // AFTER: scf.for
 // AFTER: hlgpu.pop
-hl.kernel @after_a_loop version 1 {
+hl.kernel @after_a_loop version 1 target <"sm_100a"> stage pipelined {
   %n = hl.size "N"
   %x = hl.tensor input "x" [%n] : <f32, 1>
   hlgpu.launch "after_a_loop" grid(%n, %n, %n) warps 4 {
@@ -35,7 +33,7 @@ hl.kernel @after_a_loop version 1 {
     %queue = hlgpu.alloc slots 1 {queue} : <tensor<64xf32>>
     scf.for %trip = %i to %n step %n : i64 {
       hlgpu.barrier
-    } {hl.stages = 1}
+    } {hl.loop = #hl.loop_config<stages = 1>}
     %begin = arith.addi %i, %j : i64
     hlgpu.push %x[%begin] dims [0] extents [%n] to %queue : <f32, 1> -> <tensor<64xf32>>
     %slot = hlgpu.pop %queue : <tensor<64xf32>>

@@ -6,7 +6,7 @@
 !buffer = !hlgpu.buffer<tensor<128xf32>>
 
 // CHECK-LABEL: @loads_go_first
-hl.kernel @loads_go_first version 1 {
+hl.kernel @loads_go_first version 1 target <"sm_100a"> stage distributed {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %x = hl.tensor input "x" [%n] : <f32, 1>
@@ -28,7 +28,7 @@ hl.kernel @loads_go_first version 1 {
 }
 
 // CHECK-LABEL: @load_stays_after_a_store_to_its_tensor
-hl.kernel @load_stays_after_a_store_to_its_tensor version 1 {
+hl.kernel @load_stays_after_a_store_to_its_tensor version 1 target <"sm_100a"> stage distributed {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %x = hl.tensor inout "x" [%n] : <f32, 1>
@@ -46,7 +46,7 @@ hl.kernel @load_stays_after_a_store_to_its_tensor version 1 {
 }
 
 // CHECK-LABEL: @writes_share_a_barrier
-hl.kernel @writes_share_a_barrier version 1 {
+hl.kernel @writes_share_a_barrier version 1 target <"sm_100a"> stage distributed {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %zero = arith.constant 0.0 : f32
@@ -71,7 +71,7 @@ hl.kernel @writes_share_a_barrier version 1 {
 }
 
 // CHECK-LABEL: @arithmetic_waits_for_its_user
-hl.kernel @arithmetic_waits_for_its_user version 1 {
+hl.kernel @arithmetic_waits_for_its_user version 1 target <"sm_100a"> stage distributed {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %x = hl.tensor input "x" [%n] : <f32, 1>
@@ -89,7 +89,7 @@ hl.kernel @arithmetic_waits_for_its_user version 1 {
 }
 
 // CHECK-LABEL: @registers_bound_the_lead
-hl.kernel @registers_bound_the_lead version 1 {
+hl.kernel @registers_bound_the_lead version 1 target <"sm_100a"> stage distributed {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %x = hl.tensor input "x" [%n] : <f32, 1>
@@ -108,7 +108,7 @@ hl.kernel @registers_bound_the_lead version 1 {
 }
 
 // CHECK-LABEL: @no_access_crosses_a_loop
-hl.kernel @no_access_crosses_a_loop version 1 {
+hl.kernel @no_access_crosses_a_loop version 1 target <"sm_100a"> stage distributed {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -134,7 +134,7 @@ hl.kernel @no_access_crosses_a_loop version 1 {
 !large = tensor<8192xf32, #hlgpu.layout<lanes = [1, 2, 4, 8, 16], warps = [32, 64]>>
 !room = !hlgpu.buffer<tensor<8192xf32>>
 // CHECK-LABEL: @occupancy_bounds_the_writes
-hl.kernel @occupancy_bounds_the_writes version 1 {
+hl.kernel @occupancy_bounds_the_writes version 1 target <"sm_100a"> stage distributed {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %zero = arith.constant 0.0 : f32
@@ -160,7 +160,7 @@ hl.kernel @occupancy_bounds_the_writes version 1 {
 // The second ring is needed only after the change of layout. It is read once the arithmetic before
 // that has been started.
 // CHECK-LABEL: @an_early_read_fills_a_wait
-hl.kernel @an_early_read_fills_a_wait version 1 {
+hl.kernel @an_early_read_fills_a_wait version 1 target <"sm_100a"> stage distributed {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %y = hl.tensor output "y" [%n] : <f32, 1>

@@ -2,7 +2,7 @@
 
 // Precision is about f32 operands alone.
 // CHECK-LABEL: @narrow
-hl.kernel @narrow version 1 {
+hl.kernel @narrow version 1 target <"sm_100a"> stage expanded {
   %value = hl.scalar "value" : f16
   %start = hl.scalar "start" : f32
   %depth = arith.constant 15 : i64
@@ -18,7 +18,7 @@ hl.kernel @narrow version 1 {
 }
 
 // CHECK-LABEL: @ieee
-hl.kernel @ieee version 1 {
+hl.kernel @ieee version 1 target <"sm_100a"> stage expanded {
   %value = hl.scalar "value" : f32
   %start = hl.scalar "start" : f32
   %depth = arith.constant 15 : i64
@@ -34,7 +34,7 @@ hl.kernel @ieee version 1 {
 }
 
 // CHECK-LABEL: @tf32
-hl.kernel @tf32 version 1 {
+hl.kernel @tf32 version 1 target <"sm_100a"> stage expanded {
   %value = hl.scalar "value" : f32
   %start = hl.scalar "start" : f32
   %depth = arith.constant 15 : i64
@@ -52,7 +52,7 @@ hl.kernel @tf32 version 1 {
 }
 
 // CHECK-LABEL: @bf16x3
-hl.kernel @bf16x3 version 1 {
+hl.kernel @bf16x3 version 1 target <"sm_100a"> stage expanded {
   %value = hl.scalar "value" : f32
   %start = hl.scalar "start" : f32
   %depth = arith.constant 15 : i64
@@ -71,7 +71,7 @@ hl.kernel @bf16x3 version 1 {
 
 // Tensor cores truncate as they accumulate, so the accumulator is added apart.
 // CHECK-LABEL: @tf32x3
-hl.kernel @tf32x3 version 1 {
+hl.kernel @tf32x3 version 1 target <"sm_100a"> stage expanded {
   %value = hl.scalar "value" : f32
   %start = hl.scalar "start" : f32
   %depth = arith.constant 15 : i64
@@ -92,7 +92,7 @@ hl.kernel @tf32x3 version 1 {
 
 // One instruction takes 16 elements of bf16.
 // CHECK-LABEL: @shallow
-hl.kernel @shallow version 1 {
+hl.kernel @shallow version 1 target <"sm_100a"> stage expanded {
   %value = hl.scalar "value" : bf16
   %start = hl.scalar "start" : f32
   %depth = arith.constant 7 : i64
@@ -111,18 +111,18 @@ hl.kernel @shallow version 1 {
 
 // -----
 
-hl.kernel @unpadded version 1 {
+hl.kernel @unpadded version 1 target <"sm_100a"> stage expanded {
   %n = hl.size "N"
   %value = hl.scalar "value" : f32
   %a = hl.splat %value : tensor<8x8xf32>
-  // expected-error @+1 {{has a run-time extent; hlgpu-pad-tiles must run first}}
+  // expected-error @+1 {{has a run-time extent, which no dot has after hlgpu-pad-tiles}}
   %sum = hl.dot %a, %a, %a extent %n : tensor<8x8xf32>, tensor<8x8xf32> -> tensor<8x8xf32>
 }
 
 // -----
 
 // CHECK-LABEL: @transposed_operand
-hl.kernel @transposed_operand version 1 {
+hl.kernel @transposed_operand version 1 target <"sm_100a"> stage expanded {
   %value = hl.scalar "value" : f32
   %depth = arith.constant 16 : i64
   // CHECK: %[[HIGH:.*]], %[[LOW:.*]] = hlgpu.split {{.*}} : tensor<8x16xf32>

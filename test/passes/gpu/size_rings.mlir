@@ -1,9 +1,5 @@
-// DEFINE: %{arch} = sm_90a
-// DEFINE: %{roles} = --hlgpu-specialize-loads
-// DEFINE: %{placed} = tile-opt %S/../inputs/products.mlir --hlgpu-select-mma=arch=%{arch} \
-// DEFINE:   --hlgpu-use-tma %{roles} --hlgpu-stage-operands --hlgpu-assign-layouts \
-// DEFINE:   --hlgpu-schedule --hlgpu-swizzle-buffers --hlgpu-size-rings
-// RUN: %{placed} | FileCheck %s
+// RUN: tile-opt %S/../inputs/products.mlir --to-swizzled=from=expanded --hlgpu-size-rings \
+// RUN:   | FileCheck %s
 // CHECK-LABEL: @matmul
 // CHECK-COUNT-2: hlgpu.alloc slots 3 {queue
 // CHECK-LABEL: @chained
@@ -13,7 +9,7 @@
 // RUN: tile-opt %s --hlgpu-size-rings --verify-diagnostics | FileCheck %s --check-prefix=LIMITS
 // LIMITS: hlgpu.alloc slots 3 {queue} : <tensor<4096xf32>>
 // LIMITS: hlgpu.alloc slots 1 {queue} : <tensor<64xf32>>
-hl.kernel @limits version 1 {
+hl.kernel @limits version 1 target <"sm_100a"> stage swizzled {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %x = hl.tensor input "x" [%n] : <f32, 1>
@@ -28,6 +24,6 @@ hl.kernel @limits version 1 {
       %first = hlgpu.pop %large : <tensor<4096xf32>>
       %second = hlgpu.pop %unforeseen : <tensor<64xf32>>
       scf.yield %trip : i64
-    } {hl.stages = 8}
+    } {hl.loop = #hl.loop_config<stages = 8>}
   }
 }

@@ -1,9 +1,5 @@
-// DEFINE: %{arch} = sm_100a
-// DEFINE: %{roles} = --hlgpu-specialize-loads
-// DEFINE: %{placed} = tile-opt %S/../inputs/products.mlir --hlgpu-select-mma=arch=%{arch} \
-// DEFINE:   --hlgpu-use-tma %{roles} --hlgpu-stage-operands --hlgpu-assign-layouts \
-// DEFINE:   --hlgpu-schedule --hlgpu-swizzle-buffers --hlgpu-size-rings
-// RUN: %{placed} --hlgpu-place-accumulators --hlgpu-specialize-products | FileCheck %s
+// RUN: sed s/sm_90a/sm_100a/ %S/../inputs/products.mlir | tile-opt --to-swizzled=from=expanded \
+// RUN:   --hlgpu-size-rings --hlgpu-place-accumulators --hlgpu-specialize-products | FileCheck %s
 
 // CHECK-LABEL: @matmul
 // CHECK: %[[SUMS:.*]] = hlgpu.alloc slots 2 {queue, tensor_memory}

@@ -7,7 +7,7 @@
 
 // The tile is written once, outside the loop, for both readers.
 // CHECK-LABEL: @between_warps
-hl.kernel @between_warps version 1 {
+hl.kernel @between_warps version 1 target <"sm_100a"> stage distributed {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -29,7 +29,7 @@ hl.kernel @between_warps version 1 {
 }
 
 // CHECK-LABEL: @within_warps
-hl.kernel @within_warps version 1 {
+hl.kernel @within_warps version 1 target <"sm_100a"> stage distributed {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %zero = arith.constant 0.0 : f32
@@ -42,7 +42,7 @@ hl.kernel @within_warps version 1 {
 }
 
 // CHECK-LABEL: @within_threads
-hl.kernel @within_threads version 1 {
+hl.kernel @within_threads version 1 target <"sm_100a"> stage distributed {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %zero = arith.constant 0.0 : f32

@@ -1,4 +1,4 @@
-// DEFINE: %{selected} = tile-opt %S/../inputs/products.mlir --hlgpu-select-mma=arch=sm_90a
+// DEFINE: %{selected} = tile-opt %S/../inputs/products.mlir --to-selected=from=expanded
 
 // A tile that TMA has copied is used where it lies, in either orientation.
 // RUN: %{selected} --hlgpu-use-tma --hlgpu-stage-operands | FileCheck %s --implicit-check-not=hlgpu.read
@@ -24,7 +24,7 @@
 // WIDE: %[[TURNED:.*]] = hl.transpose %{{.*}} [1, 0] : tensor<8x16xf32> -> tensor<16x8xf32>
 // WIDE: hlgpu.write %[[TURNED]], %[[BUFFER:[0-9]+]]
 // WIDE: hlgpu.mma wgmma[%{{.*}}], [%[[BUFFER]]] transposed,
-hl.kernel @wide version 1 {
+hl.kernel @wide version 1 target <"sm_90a"> stage selected {
   %a, %b, %c = builtin.unrealized_conversion_cast to tensor<64x8xf32>, tensor<8x16xf32>, tensor<64x16xf32>
   %c0 = arith.constant 0 : i64
   %y = hl.tensor output "y" [%c0, %c0] : <f32, 2>

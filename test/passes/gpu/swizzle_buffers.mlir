@@ -1,6 +1,6 @@
 // The unit tests count the bank conflicts of the swizzles that are chosen.
 // RUN: tile-opt %s --hlgpu-swizzle-buffers | FileCheck %s
-// RUN: tile-opt %s --hlgpu-swizzle-buffers=arch=sm_80 | FileCheck %s --check-prefix=OLD
+// RUN: sed s/sm_100a/sm_80/ %s | tile-opt --hlgpu-swizzle-buffers | FileCheck %s --check-prefix=OLD
 
 // OLD: hlgpu.write
 // OLD-NOT: {matrix}
@@ -10,7 +10,7 @@
 !buffer = !hlgpu.buffer<tensor<32x32xf32>>
 
 // CHECK-LABEL: @conflict_free_as_it_is
-hl.kernel @conflict_free_as_it_is version 1 {
+hl.kernel @conflict_free_as_it_is version 1 target <"sm_100a"> stage distributed {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   hlgpu.launch "conflict_free_as_it_is" grid(%n, %c1, %c1) warps 1 {
@@ -25,7 +25,7 @@ hl.kernel @conflict_free_as_it_is version 1 {
 // A copy keeps its 16-byte runs together. Eight rows must start in different banks, so their steps
 // cannot stay multiples of 32.
 // CHECK-LABEL: @a_row_for_each_lane
-hl.kernel @a_row_for_each_lane version 1 {
+hl.kernel @a_row_for_each_lane version 1 target <"sm_100a"> stage distributed {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %x = hl.tensor input "x" [%n, %n] : <f32, 2>
@@ -44,7 +44,7 @@ hl.kernel @a_row_for_each_lane version 1 {
 !copies = tensor<32x32xf16, #hlgpu.layout<lanes = [4, 8, 16, 32, 0]>>
 !narrow = !hlgpu.buffer<tensor<32x32xf16>>
 // CHECK-LABEL: @stmatrix_needs_16_bits_and_every_lane
-hl.kernel @stmatrix_needs_16_bits_and_every_lane version 1 {
+hl.kernel @stmatrix_needs_16_bits_and_every_lane version 1 target <"sm_100a"> stage distributed {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   hlgpu.launch "stmatrix_needs_16_bits_and_every_lane" grid(%n, %c1, %c1) warps 1 {
@@ -63,7 +63,7 @@ hl.kernel @stmatrix_needs_16_bits_and_every_lane version 1 {
 }
 
 // CHECK-LABEL: @unused
-hl.kernel @unused version 1 {
+hl.kernel @unused version 1 target <"sm_100a"> stage distributed {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   hlgpu.launch "unused" grid(%n, %c1, %c1) warps 1 {

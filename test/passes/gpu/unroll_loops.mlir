@@ -1,8 +1,8 @@
 // RUN: tile-opt %s --hlgpu-unroll-loops | FileCheck %s --implicit-check-not=hlgpu.barrier \
-// RUN:   --implicit-check-not=scf.for --implicit-check-not=hl.unroll
+// RUN:   --implicit-check-not=scf.for --implicit-check-not='unroll ='
 
 // CHECK-LABEL: @dividing
-hl.kernel @dividing version 1 {
+hl.kernel @dividing version 1 target <"sm_100a"> stage pipelined {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -13,13 +13,13 @@ hl.kernel @dividing version 1 {
     // CHECK-COUNT-3: hlgpu.barrier
     scf.for %trip = %c0 to %c12 step %c1 : i64 {
       hlgpu.barrier
-    } {hl.unroll = 3}
+    } {hl.loop = #hl.loop_config<stages = 1, unroll = 3>}
   }
 }
 
 // A second loop takes the trips that are left.
 // CHECK-LABEL: @dynamic
-hl.kernel @dynamic version 1 {
+hl.kernel @dynamic version 1 target <"sm_100a"> stage pipelined {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -31,12 +31,12 @@ hl.kernel @dynamic version 1 {
     // CHECK: hlgpu.barrier
     scf.for %trip = %c0 to %n step %c1 : i64 {
       hlgpu.barrier
-    } {hl.unroll = 2}
+    } {hl.loop = #hl.loop_config<stages = 1, unroll = 2>}
   }
 }
 
 // CHECK-LABEL: @factor_past_the_trips
-hl.kernel @factor_past_the_trips version 1 {
+hl.kernel @factor_past_the_trips version 1 target <"sm_100a"> stage pipelined {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -46,12 +46,12 @@ hl.kernel @factor_past_the_trips version 1 {
     // CHECK-COUNT-2: hlgpu.barrier
     scf.for %trip = %c0 to %c2 step %c1 : i64 {
       hlgpu.barrier
-    } {hl.unroll = 8}
+    } {hl.loop = #hl.loop_config<stages = 1, unroll = 8>}
   }
 }
 
 // CHECK-LABEL: @factor_of_one
-hl.kernel @factor_of_one version 1 {
+hl.kernel @factor_of_one version 1 target <"sm_100a"> stage pipelined {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -61,6 +61,6 @@ hl.kernel @factor_of_one version 1 {
     // CHECK: hlgpu.barrier
     scf.for %trip = %c0 to %n step %c1 : i64 {
       hlgpu.barrier
-    } {hl.unroll = 1}
+    } {hl.loop = #hl.loop_config<stages = 1, unroll = 1>}
   }
 }

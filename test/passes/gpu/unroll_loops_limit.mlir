@@ -1,7 +1,7 @@
 // RUN: tile-opt %s --hlgpu-unroll-loops --verify-diagnostics | FileCheck %s
 
 // CHECK-LABEL: @nested_factors
-hl.kernel @nested_factors version 1 {
+hl.kernel @nested_factors version 1 target <"sm_100a"> stage pipelined {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -15,8 +15,8 @@ hl.kernel @nested_factors version 1 {
       scf.for %middle = %c0 to %n step %c1 : i64 {
         scf.for %inner = %c0 to %n step %c1 : i64 {
           hlgpu.barrier
-        } {hl.unroll = 32}
-      } {hl.unroll = 32}
-    } {hl.unroll = 32}
+        } {hl.loop = #hl.loop_config<stages = 1, unroll = 32>}
+      } {hl.loop = #hl.loop_config<stages = 1, unroll = 32>}
+    } {hl.loop = #hl.loop_config<stages = 1, unroll = 32>}
   }
 }

@@ -1,6 +1,6 @@
 // RUN: tile-opt %s --hl-assume-aligned | FileCheck %s
 
-hl.kernel @k version 1 {
+hl.kernel @k version 1 target <"sm_100a"> stage bound {
   %n = hl.size "N"
   %c6 = arith.constant 6 : i64
   // CHECK: "wide" {{.*}} {aligned_base, aligned_rows}
@@ -19,7 +19,7 @@ hl.kernel @k version 1 {
   %viewed = hl.tensor input "viewed" [%n, %n] : <f32, 2>
   %all = arith.muli %n, %n : i64
   %flat = hl.view %viewed [%all] : <f32, 2> -> <f32, 1>
-  hl.loop [%n] attributes {hl.warps = 2} {
+  hl.loop [%n] attributes {hl.launch = #hl.launch_config<warps = 2>} {
   ^bb0(%i: i64):
     %0 = hl.load %small[%i, %i] dims [1] extents [%n] : <f32, 2> -> tensor<64xf32>
     %1 = hl.load %column[%i, %i] dims [0] extents [%n] : <f32, 2> -> tensor<512xf32>
@@ -29,13 +29,13 @@ hl.kernel @k version 1 {
   }
 }
 
-hl.kernel @beside version 1 {
+hl.kernel @beside version 1 target <"sm_100a"> stage bound {
   %n = hl.size "N"
   // CHECK: "offsets" {{.*}} {aligned_base}
   %offsets = hl.tensor input "offsets" [%n] : <i32, 1>
   // CHECK: "large" {{.*}} {aligned_base, aligned_rows}
   %large = hl.tensor input "large" [%n] : <f32, 1>
-  hl.loop [%n] attributes {hl.warps = 1} {
+  hl.loop [%n] attributes {hl.launch = #hl.launch_config<warps = 1>} {
   ^bb0(%i: i64):
     %0 = hl.load %offsets[%i] dims [0] extents [%n] : <i32, 1> -> tensor<64xi32>
     %1 = hl.load %large[%i] dims [0] extents [%n] : <f32, 1> -> tensor<4096xf32>

@@ -6,14 +6,14 @@
 // REDEFINE:   "num_sm_multiplier": 2, "range_num_stages": [0, 2], "range_unroll_factors": [3], \
 // REDEFINE:   "load_eviction_policies": ["first", ""], "dot_precision": "tf32"}
 // RUN: %{bind} 2>&1 | FileCheck %s --check-prefix=ALL --implicit-check-not=remark --implicit-check-not=hl.block
-// ALL:      hl.config = "{\22block_sizes\22:[32,24],
+// ALL:      target <"sm_100a"> stage bound attributes {config = "{\22block_sizes\22:[32,24],
 // ALL:      hl.tensor input "a" [%{{[0-9]+}}, %c96_i64]
 // ALL:      hl.loop[%c32_i64, %c96_i64]
-// ALL-SAME:   hl.l2_grouping = 4 : i64, hl.max_registers = 255 : i64, hl.order = array<i64: 0, 1>
-// ALL-SAME:   hl.pid_type = "persistent_blocked", hl.sm_multiplier = 2
-// ALL-SAME:   hl.stages = array<i64: 5>, hl.unroll = array<i64: 3>, hl.warps = 8
+// ALL-SAME:   hl.launch = #hl.launch_config<warps = 8, max_registers = 255,
+// ALL-SAME:     pid_type = persistent_blocked, sm_multiplier = 2, order = [0, 1], l2_grouping = 4>
+// ALL-SAME:   hl.loops = [#hl.loop_config<stages = 5, unroll = 3>]
 // ALL:      hl.loop[{{.*}} : tensor<32x16xf32>)
-// ALL-SAME:   hl.stages = array<i64: 2, 5>, hl.unroll = array<i64: 1, 1>
+// ALL-SAME:   hl.loops = [#hl.loop_config<stages = 2>, #hl.loop_config<stages = 5>]
 // The list goes by each load's number, not by its place in the IR.
 // ALL:      extents[%c32_i64, %c24_i64] : <f32, 2> -> tensor<32x24xf32>
 // ALL:      evict first : <f32, 2> -> tensor<24x16xf32>
@@ -23,7 +23,7 @@
 // What is left out gets its default, and neighbouring CTAs differ in the last axis.
 // REDEFINE: %{config} = {"block_sizes": [32], "load_eviction_policies": {"a": "last"}}
 // RUN: %{bind} 2>&1 | FileCheck %s --check-prefix=SOME --implicit-check-not=remark --implicit-check-not=max_registers
-// SOME: hl.order = array<i64: 1, 0>, hl.pid_type = "flat"
+// SOME: #hl.launch_config<warps = {{[0-9]+}}, order = [1, 0]>
 // SOME: evict last : <f32, 2> -> tensor<32x[[BLOCK:16|32|64|128]]xf32>
 // SOME: ] : <f32, 2> -> tensor<[[BLOCK]]x16xf32>
 // SOME: hl.dot {{.*}} precision tf32x3 :
@@ -32,7 +32,7 @@
 // REDEFINE: %{config} = {"block_sizes": [null, 64], "l2_groupings": [null], "loop_orders": [null]}
 // RUN: %{bind} 2>&1 | FileCheck %s --check-prefix=NULL --implicit-check-not=remark
 // NULL: \22block_sizes\22:[{{16|32|64|128}},64]
-// NULL: hl.l2_grouping = 1 : i64, hl.order = array<i64: 1, 0>
+// NULL: order = [1, 0]>
 
 // REDEFINE: %{config} = {"block_sizes": [16, 16, 16], "num_warps": 32, "maxnreg": 128, "num_ctas": 2, \
 // REDEFINE:   "loop_orders": [[0, 1], [1, 0], [0, 1]], "l2_groupings": [1, 1, 1], \
@@ -48,12 +48,12 @@
 // REMARK-DAG: remark: loop_orders has 3 entries, but the kernel has a use for 2
 // REMARK-DAG: remark: l2_groupings has 3 entries, but the kernel has a use for 2
 // REMARK-DAG: remark: load_eviction_policies has 3 entries, but the kernel has a use for 2
-// REMARK-DAG: hl.max_registers = 64
+// REMARK-DAG: max_registers = 64
 
 // REDEFINE: %{config} = {"maxnreg": 24}
 // RUN: %{bind} 2>&1 | FileCheck %s --check-prefix=FEW
 // FEW: remark: maxnreg is 32, not 24: a dot needs that many
-// FEW: hl.max_registers = 32
+// FEW: max_registers = 32
 
 // REDEFINE: %{config} = {"warps": 4}
 // RUN: %rejected %{bind} | FileCheck %s --check-prefix=KEY

@@ -1,6 +1,6 @@
 // RUN: tile-opt %s --hl-fuse-fma | FileCheck %s --implicit-check-not=math.fma
 
-hl.kernel @k version 1 {
+hl.kernel @k version 1 target <"sm_100a"> stage bound {
   // CHECK: %[[A:.*]] = hl.scalar "a"
   // CHECK: %[[B:.*]] = hl.scalar "b"
   // CHECK: %[[C:.*]] = hl.scalar "c"

@@ -3,7 +3,7 @@
 
 // Binding only makes the plan, so the reference evaluator sees the axis whole.
 // RUN: tile-opt %s --hl-bind-config | FileCheck %s --check-prefix=BOUND --implicit-check-not=untuned
-// BOUND: hl.rolled = array<i64: 50000, 8192>
+// BOUND: hl.rolled = [#hl.rolled_axis<length = 50000, piece = 8192>]
 // BOUND: hl.reduce max {{.*}} : tensor<50000xf32>
 
 // CHECK-LABEL: @a_long_row

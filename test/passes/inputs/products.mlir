@@ -1,10 +1,10 @@
-// Two launches as hlgpu-pad-tiles leaves them, for the passes that follow it.
+// Two launches for the passes that follow the stage `expanded`.
 
 !square = tensor<128x128xbf16>
 !sums = tensor<128x128xf32>
 
 // A persistent matmul.
-hl.kernel @matmul version 1 {
+hl.kernel @matmul version 1 target <"sm_90a"> stage expanded {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -26,14 +26,14 @@ hl.kernel @matmul version 1 {
         %rhs = hl.load %b[%k, %c0] dims [0, 1] extents [%c64, %c128] : <bf16, 2> -> tensor<64x128xbf16>
         %sum = hl.dot %lhs, %rhs, %acc extent %c64 : tensor<128x64xbf16>, tensor<64x128xbf16> -> !sums
         scf.yield %sum : !sums
-      } {hl.stages = 3}
+      } {hl.loop = #hl.loop_config<stages = 3>}
       hl.store %total, %c[%row, %c0] dims [0, 1] extents [%c128, %c128] : !sums -> <f32, 2>
-    } {hl.independent, hl.stages = 3}
+    } {hl.independent, hl.loop = #hl.loop_config<stages = 3>}
   }
 }
 
 // As in attention, a product with a transposed tile becomes the left operand of another.
-hl.kernel @chained version 1 {
+hl.kernel @chained version 1 target <"sm_90a"> stage expanded {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -53,7 +53,7 @@ hl.kernel @chained version 1 {
       %weights = arith.truncf %scores : !sums to !square
       %sum = hl.dot %weights, %keys, %acc extent %c128 : !square, !square -> !sums
       scf.yield %sum : !sums
-    } {hl.stages = 2}
+    } {hl.loop = #hl.loop_config<stages = 2>}
     hl.store %total, %o[%c0, %c0] dims [0, 1] extents [%c128, %c128] : !sums -> <f32, 2>
   }
 }

@@ -1,11 +1,5 @@
-// DEFINE: %{arch} = sm_100a
-// DEFINE: %{roles} = --hlgpu-specialize-loads
-// DEFINE: %{placed} = tile-opt %S/../inputs/products.mlir --hlgpu-select-mma=arch=%{arch} \
-// DEFINE:   --hlgpu-use-tma %{roles} --hlgpu-stage-operands --hlgpu-assign-layouts \
-// DEFINE:   --hlgpu-schedule --hlgpu-swizzle-buffers --hlgpu-size-rings
-// RUN: %{placed} --hlgpu-place-accumulators --hlgpu-specialize-products --hlgpu-overlap-products \
-// RUN:   --hlgpu-push-ahead --hlgpu-allocate-shared --hlgpu-insert-barriers --hlgpu-convert-to-nvvm \
-// RUN:   | FileCheck %s
+// RUN: sed s/sm_90a/sm_100a/ %S/../inputs/products.mlir | tile-opt --to-synchronized=from=expanded \
+// RUN:   --hlgpu-convert-to-nvvm | FileCheck %s
 
 // CHECK-LABEL: llvm.func @matmul
 // CHECK: tcgen05.alloc{{[^;]*}}, 256;{{[^;]*}}relinquish_alloc_permit{{.*}}fence::before_thread_sync

@@ -12,7 +12,7 @@
 // CHECK: llvm.func @second
 // CHECK-NOT: maxnreg
 // CHECK-SAME: nvvm.reqntid = array<i32: 32>
-hl.kernel @k version 1 {
+hl.kernel @k version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %fixed = hl.size "K" = 4
   %x = hl.tensor input "x" [%n] : <f32, 1>
@@ -32,7 +32,7 @@ hl.kernel @k version 1 {
 // Every address follows from the wait, so no access can be moved before it.
 // CHECK-LABEL: llvm.func @overlapping
 // CHECK-SAME: (%[[X:[a-z0-9]+]]: !llvm.ptr<1>
-hl.kernel @overlapping version 1 {
+hl.kernel @overlapping version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %x = hl.tensor input "x" [%n] : <f32, 1>
   hlgpu.launch "overlapping" grid(%n, %n, %n) warps 1 attributes {overlaps} {
@@ -46,7 +46,7 @@ hl.kernel @overlapping version 1 {
 
 // A loop carries each of a tile's registers.
 // CHECK-LABEL: llvm.func @carried
-hl.kernel @carried version 1 {
+hl.kernel @carried version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -63,7 +63,7 @@ hl.kernel @carried version 1 {
 
 // -----
 
-hl.kernel @no_layout version 1 {
+hl.kernel @no_layout version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %zero = arith.constant 0.0 : f32
@@ -76,7 +76,7 @@ hl.kernel @no_layout version 1 {
 
 // -----
 
-hl.kernel @unplaced version 1 {
+hl.kernel @unplaced version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   hlgpu.launch "unplaced" grid(%n, %c1, %c1) warps 4 {
@@ -88,7 +88,7 @@ hl.kernel @unplaced version 1 {
 
 // -----
 
-hl.kernel @foreign version 1 {
+hl.kernel @foreign version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %zero = arith.constant 0.0 : f32

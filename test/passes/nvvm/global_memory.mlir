@@ -6,7 +6,7 @@
 
 // Nothing is predicated.
 // CHECK-LABEL: llvm.func @in_bounds
-hl.kernel @in_bounds version 1 {
+hl.kernel @in_bounds version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -24,7 +24,7 @@ hl.kernel @in_bounds version 1 {
 }
 
 // CHECK-LABEL: llvm.func @past_the_end
-hl.kernel @past_the_end version 1 {
+hl.kernel @past_the_end version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %c128 = arith.constant 128 : i64
@@ -41,7 +41,7 @@ hl.kernel @past_the_end version 1 {
 }
 
 // CHECK-LABEL: llvm.func @unknown_alignment
-hl.kernel @unknown_alignment version 1 {
+hl.kernel @unknown_alignment version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %c128 = arith.constant 128 : i64
@@ -55,7 +55,7 @@ hl.kernel @unknown_alignment version 1 {
 }
 
 // CHECK-LABEL: llvm.func @constant_misalignment
-hl.kernel @constant_misalignment version 1 {
+hl.kernel @constant_misalignment version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %c128 = arith.constant 128 : i64
@@ -69,7 +69,7 @@ hl.kernel @constant_misalignment version 1 {
 }
 
 // CHECK-LABEL: llvm.func @eviction
-hl.kernel @eviction version 1 {
+hl.kernel @eviction version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -85,7 +85,7 @@ hl.kernel @eviction version 1 {
 }
 
 // CHECK-LABEL: llvm.func @one_copy_is_stored
-hl.kernel @one_copy_is_stored version 1 {
+hl.kernel @one_copy_is_stored version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -103,7 +103,7 @@ hl.kernel @one_copy_is_stored version 1 {
 
 // Past the tensor's end, a copy reads no bytes and so writes zeros.
 // CHECK-LABEL: llvm.func @copies
-hl.kernel @copies version 1 {
+hl.kernel @copies version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64

@@ -11,7 +11,7 @@
 
 // A depth of 100 is 7 steps of 16, not 8.
 // CHECK-LABEL: llvm.func @true_depth
-hl.kernel @true_depth version 1 {
+hl.kernel @true_depth version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %zero = arith.constant 0.0 : f32
@@ -27,7 +27,7 @@ hl.kernel @true_depth version 1 {
 }
 
 // CHECK-LABEL: llvm.func @tf32
-hl.kernel @tf32 version 1 {
+hl.kernel @tf32 version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %zero = arith.constant 0.0 : f32
@@ -44,7 +44,7 @@ hl.kernel @tf32 version 1 {
 
 // Four registers, three deep.
 // CHECK-LABEL: llvm.func @fma
-hl.kernel @fma version 1 {
+hl.kernel @fma version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %zero = arith.constant 0.0 : f32
@@ -60,7 +60,7 @@ hl.kernel @fma version 1 {
 }
 
 // CHECK-LABEL: llvm.func @rounding
-hl.kernel @rounding version 1 {
+hl.kernel @rounding version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %zero = arith.constant 0.0 : f32
@@ -80,7 +80,7 @@ hl.kernel @rounding version 1 {
 // since a NaN would spread to its neighbours.
 !lhs_f32 = tensor<16x128xf32, #hlgpu.layout<lanes = [2, 4, 128, 256, 512]>>
 // CHECK-LABEL: llvm.func @bf16_terms
-hl.kernel @bf16_terms version 1 {
+hl.kernel @bf16_terms version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %value = hl.scalar "value" : f32

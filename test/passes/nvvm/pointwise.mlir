@@ -4,7 +4,7 @@
 !integers = tensor<128xi32, #hlgpu.layout<lanes = [4, 8, 16, 32, 64]>>
 
 // CHECK-LABEL: llvm.func @once_for_each_register
-hl.kernel @once_for_each_register version 1 {
+hl.kernel @once_for_each_register version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %zero = arith.constant 0.0 : f32
@@ -21,7 +21,7 @@ hl.kernel @once_for_each_register version 1 {
 
 // A divisor of 0 or -1 never reaches LLVM, for which either may be undefined.
 // CHECK-LABEL: llvm.func @division
-hl.kernel @division version 1 {
+hl.kernel @division version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %divisor = hl.scalar "divisor" : i64
@@ -36,7 +36,7 @@ hl.kernel @division version 1 {
 }
 
 // CHECK-LABEL: llvm.func @mask
-hl.kernel @mask version 1 {
+hl.kernel @mask version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %c128 = arith.constant 128 : i64

@@ -6,7 +6,7 @@
 !rhs = tensor<16x16xf16, #hlgpu.layout<lanes = [32, 64, 1, 2, 4]>>
 
 // CHECK-LABEL: llvm.func @vectors
-hl.kernel @vectors version 1 {
+hl.kernel @vectors version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   hlgpu.launch "vectors" grid(%n, %c1, %c1) warps 1 {
@@ -21,7 +21,7 @@ hl.kernel @vectors version 1 {
 }
 
 // CHECK-LABEL: llvm.func @one_copy_is_written
-hl.kernel @one_copy_is_written version 1 {
+hl.kernel @one_copy_is_written version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   hlgpu.launch "one_copy_is_written" grid(%n, %c1, %c1) warps 1 {
@@ -35,7 +35,7 @@ hl.kernel @one_copy_is_written version 1 {
 }
 
 // CHECK-LABEL: llvm.func @fragments
-hl.kernel @fragments version 1 {
+hl.kernel @fragments version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   hlgpu.launch "fragments" grid(%n, %c1, %c1) warps 1 {

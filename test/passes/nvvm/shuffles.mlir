@@ -10,7 +10,7 @@
 
 // Eight lanes share a row.
 // CHECK-LABEL: llvm.func @row_sums
-hl.kernel @row_sums version 1 {
+hl.kernel @row_sums version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %zero = arith.constant 0.0 : f32
@@ -23,7 +23,7 @@ hl.kernel @row_sums version 1 {
 }
 
 // CHECK-LABEL: llvm.func @two_words
-hl.kernel @two_words version 1 {
+hl.kernel @two_words version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   hlgpu.launch "two_words" grid(%n, %c1, %c1) warps 1 {
@@ -36,7 +36,7 @@ hl.kernel @two_words version 1 {
 }
 
 // CHECK-LABEL: llvm.func @between_lanes
-hl.kernel @between_lanes version 1 {
+hl.kernel @between_lanes version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %zero = arith.constant 0.0 : f32
@@ -49,7 +49,7 @@ hl.kernel @between_lanes version 1 {
 }
 
 // CHECK-LABEL: llvm.func @within_a_lane
-hl.kernel @within_a_lane version 1 {
+hl.kernel @within_a_lane version 1 target <"sm_100a"> stage synchronized {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
   %zero = arith.constant 0.0 : f32
@@ -64,7 +64,7 @@ hl.kernel @within_a_lane version 1 {
 !result = tensor<16x8xf16, #hlgpu.layout<lanes = [2, 4, 8, 16, 32]>>
 !operand = tensor<16x8xf16, #hlgpu.layout<lanes = [16, 32, 1, 2, 4]>>
 // CHECK-LABEL: llvm.func @matrices
-hl.kernel @matrices version 1 {
+hl.kernel @matrices version 1 target <"sm_100a"> stage synchronized {
   %c1 = arith.constant 1 : i64
   %value = hl.scalar "value" : f16
   hlgpu.launch "matrices" grid(%c1, %c1, %c1) warps 1 {
