@@ -5,7 +5,7 @@ tilec_mlir_library(tilec_hl
 tilec_mlir_library(tilec_hlgpu
   SOURCES hlgpu/compute_ops.cpp hlgpu/dialect.cpp hlgpu/launch_ops.cpp hlgpu/mma_ops.cpp
           hlgpu/queue_ops.cpp hlgpu/shared_ops.cpp
-  LINKS tilec_hl tilec_layout)
+  LINKS tilec_hl tilec_mma)
 
 foreach(name hl hlgpu)
   foreach(part dialect op typedef attrdef)

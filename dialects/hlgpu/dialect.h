@@ -1,8 +1,8 @@
 #pragma once
 
 #include "dialects/hl/dialect.h"
-#include "layout/mma.h"
 #include "layout/panels.h"
+#include "mma/engine.h"
 
 #include <mlir/Dialect/SCF/IR/SCF.h>
 
@@ -46,6 +46,8 @@ using layout::Layout;
 
 /// Tensor memory has 512 columns, each of 128 words.
 inline constexpr int64_t tensorColumnBytes = 512, tensorMemoryBytes = 512 * tensorColumnBytes;
+
+const MmaEngine &rulesOf(hl::Engine engine);
 
 inline AllocOp allocOf(Value buffer) { return buffer.getDefiningOp<AllocOp>(); }
 

@@ -4,6 +4,20 @@ namespace tilec::hlgpu {
 
 using Effects = SmallVectorImpl<MemoryEffects::EffectInstance>;
 
+const MmaEngine &rulesOf(hl::Engine engine) {
+  switch (engine) {
+  case hl::Engine::Fma:
+    return MmaEngine::fma();
+  case hl::Engine::Sync:
+    return MmaEngine::sync();
+  case hl::Engine::Wgmma:
+    return MmaEngine::wgmma();
+  case hl::Engine::Tcgen05:
+    return MmaEngine::tcgen05();
+  }
+  llvm_unreachable("every engine has a case");
+}
+
 RankedTensorType Factor::type() const {
   if (!isBuffer())
     return hl::tileTypeOf(terms.front());
@@ -11,20 +25,16 @@ RankedTensorType Factor::type() const {
   return transposed ? held.clone(llvm::to_vector(llvm::reverse(held.getShape()))) : held;
 }
 
-static layout::MmaShape shapeOf(const Factor &left, const Factor &right, layout::MmaUnit unit) {
+static MmaShape shapeOf(const Factor &left, const Factor &right, const MmaEngine &engine) {
   RankedTensorType lhs = left.type();
   return {static_cast<uint32_t>(lhs.getDimSize(0)),
           static_cast<uint32_t>(right.type().getDimSize(1)),
-          static_cast<uint32_t>(lhs.getDimSize(1)), hl::elementBytes(lhs.getElementType()), unit};
+          static_cast<uint32_t>(lhs.getDimSize(1)), hl::elementBytes(lhs.getElementType()), engine};
 }
 
-layout::MmaShape MmaOp::getMmaShape() {
-  return shapeOf(getLeft(), getRight(), static_cast<layout::MmaUnit>(getEngine()));
-}
+MmaShape MmaOp::getMmaShape() { return shapeOf(getLeft(), getRight(), rulesOf(getEngine())); }
 
-layout::MmaShape TensorMmaOp::getMmaShape() {
-  return shapeOf(getLeft(), getRight(), layout::MmaUnit::Tcgen05);
-}
+MmaShape TensorMmaOp::getMmaShape() { return shapeOf(getLeft(), getRight(), MmaEngine::tcgen05()); }
 
 static void readBuffers(Operation *op, Effects &effects) {
   for (OpOperand &operand : op->getOpOperands())
@@ -50,17 +60,19 @@ static LogicalResult verifyProduct(Product op, RankedTensorType acc) {
       acc.getShape() != ArrayRef({lhs.getDimSize(0), rhs.getDimSize(1)}))
     return op.emitOpError("cannot add ") << lhs << " times " << rhs << " to " << acc;
 
-  layout::MmaShape shape = op.getMmaShape();
+  MmaShape shape = op.getMmaShape();
   if (op.getDepth() > shape.k)
     return op.emitOpError("depth ") << op.getDepth() << " is past the contracted size, " << shape.k;
   if (shape.k < shape.step())
     return op.emitOpError("contracts ")
            << shape.k << " elements, but one step takes " << shape.step();
-  if (shape.isNative() && (shape.m < 64 || shape.n < shape.leastColumns() || op.getDepth() == 0))
-    return op.emitOpError("needs at least 64 rows, ")
-           << shape.leastColumns() << " columns and one step on this engine";
+  MmaEngine::Minimum least = shape.engine.minimum();
+  if (shape.isAsync() && (shape.m < least.rows || shape.n < least.columns || op.getDepth() == 0))
+    return op.emitOpError("needs at least ")
+           << least.rows << " rows, " << least.columns << " columns and one step on this engine";
   for (const Factor &factor : {op.getLeft(), op.getRight()})
-    if (factor.isBuffer() && (!shape.isNative() || (!factor.isKMajor() && shape.elementBytes != 2)))
+    if (factor.isBuffer() &&
+        !shape.engine.readsSharedOperand(factor.isKMajor(), shape.elementBytes))
       return op.emitOpError("has an operand in a buffer that its engine cannot read");
   return success();
 }
@@ -71,7 +83,7 @@ LogicalResult MmaOp::verify() {
   RankedTensorType lhs = getLeft().type(), rhs = getRight().type();
   if (getEngine() == hl::Engine::Fma && !lhs.getElementType().isF32())
     return emitOpError("needs f32 operands for fma");
-  layout::MmaShape shape = getMmaShape();
+  MmaShape shape = getMmaShape();
   if (getStart() &&
       (getEngine() != hl::Engine::Wgmma || getStart() % shape.step() || getStart() >= getDepth()))
     return emitOpError("can start only a wgmma late, and only at a whole step below its depth");
@@ -80,7 +92,7 @@ LogicalResult MmaOp::verify() {
   Layout acc = layoutOf(getType());
   if (!shape.acceptsAccumulator(acc) ||
       (!getLeft().isBuffer() && lhs != withLayout(lhs, shape.lhs(acc))) ||
-      (shape.isNative() ? !getRight().isBuffer() : rhs != withLayout(rhs, shape.rhs(acc))))
+      (shape.isAsync() ? !getRight().isBuffer() : rhs != withLayout(rhs, shape.rhs(acc))))
     return emitOpError("layouts are not those that its engine takes");
   return success();
 }

@@ -14,7 +14,7 @@ class HLGPU_ProductOp<string mnemonic, list<Trait> traits = []>
   let extraClassDeclaration = [{
     Factor getLeft() { return {getLhs(), getLhsSlot(), getLhsTransposed(), true}; }
     Factor getRight() { return {getRhs(), getRhsSlot(), getRhsTransposed(), false}; }
-    ::tilec::layout::MmaShape getMmaShape();
+    ::tilec::MmaShape getMmaShape();
   }];
   let hasVerifier = 1;
 }

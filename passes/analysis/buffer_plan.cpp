@@ -82,7 +82,8 @@ ControlBlock::ControlBlock(hlgpu::LaunchOp launch) {
     if (alloc && alloc.getQueue() && !alloc.getTensorMemory())
       queues[op] = take(2 * alloc.getSlots());
     auto mma = dyn_cast<hlgpu::MmaOp>(op);
-    hasTensorMemory |= mma ? mma.getEngine() == hl::Engine::Tcgen05 : isa<hlgpu::TensorMmaOp>(op);
+    hasTensorMemory |= mma ? hlgpu::rulesOf(mma.getEngine()).accumulatesInTensorMemory()
+                           : isa<hlgpu::TensorMmaOp>(op);
   });
   if (hasTensorMemory) {
     tensorAddress = take(1);

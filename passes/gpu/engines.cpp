@@ -6,9 +6,6 @@
 
 namespace tilec {
 
-/// The registers that a thread needs around a `wgmma`.
-constexpr int64_t besideTheSums = 32;
-
 Type termType(hl::DotOp dot) {
   Type element = dot.getLhs().getType().getElementType();
   bool narrows = element.isF32() && dot.getPrecision() == hl::Precision::Bf16x3;
@@ -17,24 +14,18 @@ Type termType(hl::DotOp dot) {
 
 static bool usesTensorCores(hl::DotOp dot) {
   RankedTensorType lhs = dot.getLhs().getType();
-  layout::MmaShape shape{1, 1, 1, hl::elementBytes(termType(dot)), layout::MmaUnit::Sync};
-  return lhs.getDimSize(1) >= shape.step() &&
+  return lhs.getDimSize(1) >= MmaEngine::sync().step(hl::elementBytes(termType(dot))) &&
          !(lhs.getElementType().isF32() && dot.getPrecision() == hl::Precision::Ieee);
 }
 
-int64_t registersForWgmma(RankedTensorType acc, hlgpu::LaunchOp launch) {
-  constexpr int64_t leastShare = 8;
-  return std::max(acc.getNumElements() / launch.getThreads(), leastShare) + besideTheSums;
+int64_t leastRegisters(hl::Engine engine, RankedTensorType acc, hlgpu::LaunchOp launch) {
+  return hlgpu::rulesOf(engine).leastRegisters(acc.getNumElements() / launch.getThreads());
 }
 
 uint32_t columnsAtOnce(hlgpu::MmaOp mma) {
-  uint32_t columns = mma.getMmaShape().columnsAtOnce(hlgpu::layoutOf(mma));
-  if (mma.getEngine() != hl::Engine::Wgmma)
-    return columns;
-  // ptxas fails if one instruction would not fit in the registers that the kernel starts with.
+  MmaShape shape = mma.getMmaShape();
   int64_t entry = mma->getParentOfType<hlgpu::LaunchOp>().getRegisterBudget().entry;
-  return std::min(columns,
-                  std::bit_floor<uint32_t>(2 * std::max<int64_t>(entry - besideTheSums, 8)));
+  return std::min(shape.columnsAtOnce(hlgpu::layoutOf(mma)), shape.engine.mostColumns(entry));
 }
 
 static RankedTensorType transposedType(RankedTensorType matrix) {
@@ -60,24 +51,24 @@ SmallVector<OpOperand *> usesThroughTransposes(Value tile) {
 }
 
 /// Why `wgmma` or `tcgen05`, whichever the target has, cannot take it with this accumulator.
-static std::optional<std::string> nativeObstacle(hl::DotOp dot, RankedTensorType acc,
-                                                 const Target &target) {
-  const std::string &engine = target.nativeMma;
+static std::optional<std::string> asyncObstacle(hl::DotOp dot, RankedTensorType acc,
+                                                const Target &target) {
+  const std::string &name = target.nativeMma;
   auto launch = dot->getParentOfType<hlgpu::LaunchOp>();
-  if (engine.empty() || !launch)
+  if (name.empty() || !launch)
     return target.arch + " has neither wgmma nor tcgen05";
-  auto unit = static_cast<layout::MmaUnit>(*hl::symbolizeEngine(engine));
-  int64_t columns = layout::MmaShape{1, 1, 1, 1, unit}.leastColumns();
-  if (acc.getDimSize(0) < 64 || acc.getDimSize(1) < columns)
-    return llvm::formatv("{0} needs at least 64 rows and {1} columns, and it has {2} and {3}",
-                         engine, columns, acc.getDimSize(0), acc.getDimSize(1));
+  hl::Engine engine = *hl::symbolizeEngine(name);
+  MmaEngine::Minimum least = hlgpu::rulesOf(engine).minimum();
+  if (acc.getDimSize(0) < least.rows || acc.getDimSize(1) < least.columns)
+    return llvm::formatv("{0} needs at least {1} rows and {2} columns, and it has {3} and {4}",
+                         name, least.rows, least.columns, acc.getDimSize(0), acc.getDimSize(1));
   if (isZeroInteger(dot.getExtent()))
     return "it has nothing to multiply";
-  if (launch.getWarps() < 4)
-    return engine + " needs at least 4 warps";
-  int64_t needed = registersForWgmma(acc, launch), granted = launch.getRegisterBudget().rest;
-  if (engine == "wgmma" && needed > granted)
-    return llvm::formatv("wgmma would need {0} registers, and each thread has {1}", needed,
+  if (launch.getWarps() < least.warps)
+    return llvm::formatv("{0} needs at least {1} warps", name, least.warps);
+  int64_t needed = leastRegisters(engine, acc, launch), granted = launch.getRegisterBudget().rest;
+  if (needed > granted)
+    return llvm::formatv("{0} would need {1} registers, and each thread has {2}", name, needed,
                          granted);
   return std::nullopt;
 }
@@ -91,9 +82,9 @@ EngineChoice chooseEngine(hl::DotOp dot, const Target &target) {
     return {Engine::Sync, "as mma asks"};
   if (!asked && dot.getLhs().getType().getElementType().isF32())
     return {Engine::Sync, "the default for f32, whose operands pass through registers anyway"};
-  if (std::optional<std::string> obstacle = nativeObstacle(dot, dot.getType(), target)) {
+  if (std::optional<std::string> obstacle = asyncObstacle(dot, dot.getType(), target)) {
     // A row then lies across warps, which can cost more than it gains. So it must be asked for.
-    if (asked && !nativeObstacle(dot, transposedType(dot.getType()), target))
+    if (asked && !asyncObstacle(dot, transposedType(dot.getType()), target))
       return {*hl::symbolizeEngine(target.nativeMma),
               "as mma asks, and transposed since " + *obstacle, true};
     return {Engine::Sync, *obstacle};
@@ -102,8 +93,8 @@ EngineChoice chooseEngine(hl::DotOp dot, const Target &target) {
           asked ? "as mma asks" : "the default for narrow types"};
 }
 
-bool goesNative(hl::DotOp dot, const Target &target) {
-  return chooseEngine(dot, target).engine > hl::Engine::Sync;
+bool getsAsyncEngine(hl::DotOp dot, const Target &target) {
+  return hlgpu::rulesOf(chooseEngine(dot, target).engine).isAsync();
 }
 
 } // namespace tilec

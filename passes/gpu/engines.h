@@ -18,15 +18,15 @@ struct EngineChoice {
 /// For a padded dot in a launch.
 EngineChoice chooseEngine(hl::DotOp dot, const Target &target);
 
-/// Whether that is `wgmma` or `tcgen05`.
-bool goesNative(hl::DotOp dot, const Target &target);
+/// Whether the choice is `wgmma` or `tcgen05`.
+bool getsAsyncEngine(hl::DotOp dot, const Target &target);
 
 inline bool isWgmma(Operation *op) {
   auto mma = dyn_cast<hlgpu::MmaOp>(op);
   return mma && mma.getEngine() == hl::Engine::Wgmma;
 }
 
-/// Of a matrix.
+/// The transpose of a tile of rank 2.
 Value transposed(ImplicitLocOpBuilder &b, Value tile);
 
 /// Transposing moves no register.
@@ -38,10 +38,10 @@ inline Value beforeTransposes(Value tile) {
 /// The uses of a tile and of its transposes.
 SmallVector<OpOperand *> usesThroughTransposes(Value tile);
 
-/// The registers without which ptxas could not keep the accumulator of a `wgmma` in place.
-int64_t registersForWgmma(RankedTensorType acc, hlgpu::LaunchOp launch);
+/// The registers that each thread of `launch` must have for an MMA with this accumulator.
+int64_t leastRegisters(hl::Engine engine, RankedTensorType acc, hlgpu::LaunchOp launch);
 
-/// The columns of one instruction of a native product that has its layout.
+/// The columns of one instruction of an MMA that has its layout.
 uint32_t columnsAtOnce(hlgpu::MmaOp mma);
 
 } // namespace tilec

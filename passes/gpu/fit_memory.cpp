@@ -32,17 +32,17 @@ static Operation *mostDemanding(hlgpu::LaunchOp launch, Shortage shortage, const
     if (bytes > most)
       std::tie(found, most) = std::pair(op, bytes);
   };
-  bool hasNativeDot = false;
-  launch.walk([&](hl::DotOp dot) { hasNativeDot |= goesNative(dot, target); });
+  bool hasAsyncDot = false;
+  launch.walk([&](hl::DotOp dot) { hasAsyncDot |= getsAsyncEngine(dot, target); });
   // An access is given up before a dot of its size, which is the greater loss.
   launch.walk([&](hl::Access access) {
-    if (shortage == Shortage::SharedMemory && hl::asksForTma(access).value_or(hasNativeDot) &&
+    if (shortage == Shortage::SharedMemory && hl::asksForTma(access).value_or(hasAsyncDot) &&
         !tmaObstacle(access, target, facts))
       consider(access, hl::tileBytes(access.getTileType()));
   });
   launch.walk([&](hl::DotOp dot) {
     bool isDoubled = termType(dot).isF32() && dot.getPrecision() != hl::Precision::Tf32;
-    if (goesNative(dot, target))
+    if (getsAsyncEngine(dot, target))
       consider(dot, shortage == Shortage::TensorMemory
                         ? hl::tileBytes(dot.getType()) + hl::tileBytes(dot.getLhs().getType())
                         : hl::tileBytes(dot.getRhs().getType()) << isDoubled);

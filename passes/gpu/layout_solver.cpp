@@ -102,7 +102,7 @@ int LayoutSolver::warpsNeeding(Value operand) {
   int most = 1;
   for (OpOperand *use : usesThroughTransposes(operand)) {
     if (auto mma = dyn_cast<hlgpu::MmaOp>(use->getOwner())) {
-      layout::MmaShape shape = mma.getMmaShape();
+      MmaShape shape = mma.getMmaShape();
       Layout acc = accumulator(mma);
       Layout layout =
           llvm::is_contained(mma.getLhs(), use->get()) ? shape.lhs(acc) : shape.rhs(acc);

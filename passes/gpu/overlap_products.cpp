@@ -14,7 +14,7 @@ namespace tilec {
 
 static bool startsProduct(Operation *op) {
   auto mma = dyn_cast<hlgpu::MmaOp>(op);
-  return mma ? mma.getMmaShape().isNative() : isa<hlgpu::TensorMmaOp>(op);
+  return mma ? mma.getMmaShape().isAsync() : isa<hlgpu::TensorMmaOp>(op);
 }
 
 static SmallVector<Value> buffersOf(ArrayRef<Operation *> ops) {

@@ -136,7 +136,7 @@ struct PlaceAccumulators : impl::PlaceAccumulatorsBase<PlaceAccumulators> {
   void runOnKernel() override {
     SmallVector<hlgpu::WriteOp> writes;
     getOperation().walk([&](hlgpu::MmaOp mma) {
-      if (mma.getEngine() == hl::Engine::Tcgen05)
+      if (hlgpu::rulesOf(mma.getEngine()).accumulatesInTensorMemory())
         writes.push_back(expand(mma));
     });
     if (writes.empty())

@@ -10,9 +10,6 @@ namespace tilec {
 using hl::Engine;
 using hl::Precision;
 
-/// `wgmma` keeps 14 bits of a sum of fp8 products, so no such sum has more terms than this.
-constexpr int64_t mostFp8Products = 128;
-
 /// A transposed operand is split as it lies in memory, where threads can take whole vectors of it.
 static std::pair<Value, Value> split(ImplicitLocOpBuilder &b, Value tile, Type term) {
   RankedTensorType type = hl::tileTypeOf(tile).clone(term);
@@ -81,12 +78,13 @@ static Value lowerDot(hl::DotOp dot, int64_t depth, Engine engine) {
         hl::SplatOp::create(b, dot.getType(), arith::ConstantOp::create(b, b.getF32FloatAttr(0)));
     return mma(lefts, rights, zero);
   };
-  if (engine == Engine::Wgmma && hl::isFp8(termType(dot))) {
+  std::optional<int64_t> mostProducts = hlgpu::rulesOf(engine).mostFp8Products();
+  if (mostProducts && hl::isFp8(termType(dot))) {
     Value total = dot.getAcc();
-    for (int64_t start = 0; start < depth; start += mostFp8Products) {
+    for (int64_t start = 0; start < depth; start += *mostProducts) {
       hlgpu::MmaOp part = fromZero(lhs, rhs);
       part.setStart(start);
-      part.setDepth(std::min(depth, start + mostFp8Products));
+      part.setDepth(std::min(depth, start + *mostProducts));
       total = arith::AddFOp::create(b, total, part);
     }
     return total;
@@ -116,7 +114,7 @@ struct SelectMma : impl::SelectMmaBase<SelectMma> {
         return signalPassFailure();
       }
       const Target &target = getTarget();
-      if (!goesNative(dot, target))
+      if (!getsAsyncEngine(dot, target))
         widenFp8(dot);
       EngineChoice choice = chooseEngine(dot, target);
       report(dot, choice, target);

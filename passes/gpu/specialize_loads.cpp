@@ -20,8 +20,7 @@ static std::optional<std::string> addRoleWarps(hlgpu::LaunchOp launch, const Tar
       target.hasSetmaxnreg && launch.getWarps() >= 4 && registersWith(4) > registersWith(1);
   int64_t granted = registersWith(isGroup ? 4 : 1);
   WalkResult starved = launch.walk([&](hlgpu::MmaOp mma) {
-    return mma.getEngine() == hl::Engine::Wgmma &&
-                   registersForWgmma(mma.getType(), launch) > granted
+    return leastRegisters(mma.getEngine(), mma.getType(), launch) > granted
                ? WalkResult::interrupt()
                : WalkResult::advance();
   });
@@ -32,15 +31,15 @@ static std::optional<std::string> addRoleWarps(hlgpu::LaunchOp launch, const Tar
 }
 
 static void specialize(hlgpu::LaunchOp launch, const Target &target) {
-  bool hasNativeProduct = false;
-  launch.walk([&](hlgpu::MmaOp mma) { hasNativeProduct |= mma.getMmaShape().isNative(); });
+  bool hasAsyncMma = false;
+  launch.walk([&](hlgpu::MmaOp mma) { hasAsyncMma |= mma.getMmaShape().isAsync(); });
   // A queue has one producer, so its pushes all move or all stay.
   SmallVector<Operation *> moved;
   for (auto queue : launch.getOps<hlgpu::AllocOp>()) {
     auto pushes = llvm::filter_to_vector(queue->getUsers(), llvm::IsaPred<hlgpu::PushOp>);
     auto isWanted = [&](Operation *push) {
       return push->getParentOp() != launch &&
-             flagAround(push, warpSpecialize).value_or(hasNativeProduct);
+             flagAround(push, warpSpecialize).value_or(hasAsyncMma);
     };
     if (llvm::any_of(pushes, isWanted) && canRunInRole(pushes))
       llvm::append_range(moved, pushes);

@@ -16,7 +16,7 @@ struct Place {
 
 struct StageOperands : impl::StageOperandsBase<StageOperands> {
   void runOnKernel() override;
-  std::optional<Place> place(Value operand, bool isLeft);
+  std::optional<Place> place(const MmaEngine &engine, Value operand, bool isLeft);
 
   /// By tile, and whether it is transposed on the way.
   DenseMap<std::pair<Value, int>, Value> written;
@@ -24,17 +24,18 @@ struct StageOperands : impl::StageOperandsBase<StageOperands> {
 
 } // namespace
 
-std::optional<Place> StageOperands::place(Value operand, bool isLeft) {
+std::optional<Place> StageOperands::place(const MmaEngine &engine, Value operand, bool isLeft) {
   Value tile = operand;
   bool transposed = false;
   while (auto transpose = tile.getDefiningOp<hl::TransposeOp>()) {
     transposed ^= transpose.getOrder().front() == 1;
     tile = transpose.getSource();
   }
-  // Only 16-bit operands can be read across the contracted axis, from rows that fill a swizzle.
+  // An operand that is not K-major must also have rows that fill a swizzle atom.
   RankedTensorType type = hl::tileTypeOf(tile);
-  bool isReadable = isLeft != transposed ||
-                    (hl::elementBytes(type.getElementType()) == 2 && type.getDimSize(1) >= 16);
+  bool isKMajor = isLeft != transposed;
+  bool isReadable = engine.readsSharedOperand(isKMajor, hl::elementBytes(type.getElementType())) &&
+                    (isKMajor || type.getDimSize(1) >= 16);
   if (auto read = tile.getDefiningOp<hlgpu::ReadOp>(); read && isReadable)
     return Place{read.getBuffer(), read.getSlot(), transposed};
   if (isLeft && !(isReadable && tile.getDefiningOp<hl::LoadOp>()))
@@ -55,16 +56,17 @@ std::optional<Place> StageOperands::place(Value operand, bool isLeft) {
 void StageOperands::runOnKernel() {
   written.clear();
   getOperation().walk([&](hlgpu::MmaOp mma) {
-    if (!mma.getMmaShape().isNative())
+    const MmaEngine &engine = hlgpu::rulesOf(mma.getEngine());
+    if (!engine.isAsync())
       return;
     for (size_t term = 0; term < mma.getLhs().size(); ++term) {
-      if (std::optional<Place> left = place(mma.getLhs()[term], true)) {
+      if (std::optional<Place> left = place(engine, mma.getLhs()[term], true)) {
         mma.getLhsMutable()[term].set(left->buffer);
         mma.setLhsTransposed(left->transposed);
         if (left->slot)
           mma.getLhsSlotMutable().assign(left->slot);
       }
-      Place right = *place(mma.getRhs()[term], false);
+      Place right = *place(engine, mma.getRhs()[term], false);
       mma.getRhsMutable()[term].set(right.buffer);
       mma.setRhsTransposed(right.transposed);
       if (right.slot)

@@ -11,10 +11,10 @@ namespace tilec {
 #include "passes/passes.h.inc"
 
 /// Whether `wgmma` or `tcgen05` takes the tile as it is.
-static bool feedsNativeProduct(Value tile) {
+static bool feedsAsyncMma(Value tile) {
   return llvm::any_of(usesThroughTransposes(tile), [](OpOperand *use) {
     auto mma = dyn_cast<hlgpu::MmaOp>(use->getOwner());
-    return mma && mma.getMmaShape().isNative() && mma.getAcc() != use->get();
+    return mma && mma.getMmaShape().isAsync() && mma.getAcc() != use->get();
   });
 }
 
@@ -146,7 +146,7 @@ void Converter::run() {
   SmallVector<hl::LoadOp> loads;
   SmallVector<hl::StoreOp> stores;
   auto feeds = [&](hl::LoadOp load) {
-    return feedsNativeProduct(load) && canStopInTime(load, facts) &&
+    return feedsAsyncMma(load) && canStopInTime(load, facts) &&
            hl::asksForTma(load).value_or(true) && !tmaObstacle(load, target, facts);
   };
   DenseSet<Operation *> fed;

@@ -35,7 +35,7 @@ Values Matrix::leftWords(Emitter &e, uint32_t row, uint32_t k) {
 // operand that is not K-major crosses within a step. The high word has the distance between groups
 // of 8 rows.
 SharedMatrix::SharedMatrix(Emitter &e, const hlgpu::Factor &factor, size_t term,
-                           ArrayRef<uint32_t> warpSteps, layout::MmaUnit unit)
+                           ArrayRef<uint32_t> warpSteps, uint32_t version)
     : panels(hlgpu::allocOf(factor.terms[term]).getPanels()), isKMajor(factor.isKMajor()) {
   Value slot = e.cta->slotAddress(hlgpu::allocOf(factor.terms[term]),
                                   factor.slot ? e.scalar(factor.slot) : nullptr);
@@ -46,7 +46,6 @@ SharedMatrix::SharedMatrix(Emitter &e, const hlgpu::Factor &factor, size_t term,
   start = e.fold<arith::AddIOp>(e.fold<arith::ShRUIOp>(address, e.i32(4)),
                                 e.fold<arith::AddIOp>(ofWarp, e.i32(betweenPanels << 16)));
   uint32_t swizzleCode = 1 + std::countr_zero(128 / panels.span);
-  uint32_t version = unit == layout::MmaUnit::Tcgen05;
   highWord = 8 * panels.span / 16 | version << 14 | swizzleCode << 30;
 }
 

@@ -32,9 +32,10 @@ struct Matrix {
 /// or a column of the right one.
 class SharedMatrix {
 public:
-  /// `warpSteps` are those of the index at which each warp's instructions start.
+  /// `warpSteps` are those of the index at which each warp's instructions start. `version` is that
+  /// of the descriptor's format.
   SharedMatrix(Emitter &e, const hlgpu::Factor &factor, size_t term, ArrayRef<uint32_t> warpSteps,
-               layout::MmaUnit unit);
+               uint32_t version);
   /// Appends what sets the 64-bit register `name` to the descriptor of the step from (index, k).
   void describe(Instruction &block, StringRef name, uint32_t index, uint32_t k) const;
 

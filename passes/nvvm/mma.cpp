@@ -44,7 +44,7 @@ static Values emitInstruction(Emitter &e, Matrix &lhs, Matrix &rhs, uint32_t row
 }
 
 static void emitSync(Emitter &e, hlgpu::MmaOp op) {
-  layout::MmaShape shape = op.getMmaShape();
+  MmaShape shape = op.getMmaShape();
   Matrix acc(e, op.getAcc());
   auto parts = acc.parts(16, 8);
   auto operands = [&](ValueRange tiles) {

@@ -99,7 +99,7 @@ static uint32_t instructionDescriptor(hlgpu::TensorMmaOp op, uint32_t rows, uint
 }
 
 static void appendProducts(Emitter &e, Instruction &block, hlgpu::TensorMmaOp op) {
-  layout::MmaShape shape = op.getMmaShape();
+  MmaShape shape = op.getMmaShape();
   hlgpu::Factor left = op.getLeft();
   RankedTensorType acc = op.getAcc().getType().getTile();
   uint32_t rows = shape.rowsAtOnce(), columns = shape.columnsAtOnce({});
@@ -111,8 +111,8 @@ static void appendProducts(Emitter &e, Instruction &block, hlgpu::TensorMmaOp op
     hlgpu::AllocOp lhs = hlgpu::allocOf(left.terms[term]);
     std::optional<SharedMatrix> sharedLhs;
     if (!lhs.getTensorMemory())
-      sharedLhs.emplace(e, left, term, ArrayRef<uint32_t>(), shape.unit);
-    SharedMatrix rhs(e, op.getRight(), term, {}, shape.unit);
+      sharedLhs.emplace(e, left, term, ArrayRef<uint32_t>(), /*version=*/1);
+    SharedMatrix rhs(e, op.getRight(), term, {}, /*version=*/1);
     for (uint32_t k = 0; k < op.getDepth(); k += shape.step()) {
       for (uint32_t row = 0; row < shape.m; row += rows) {
         for (uint32_t column = 0; column < shape.n; column += columns) {

@@ -8,7 +8,7 @@ namespace tilec::nvvm {
 // All of a product is one block of PTX. Were anything that defines an operand to come between its
 // instructions, ptxas would wait for each before it starts the next.
 void emitWgmma(Emitter &e, hlgpu::MmaOp op) {
-  layout::MmaShape shape = op.getMmaShape();
+  MmaShape shape = op.getMmaShape();
   Matrix acc(e, op.getAcc());
   hlgpu::Factor left = op.getLeft(), right = op.getRight();
   // The instruction itself tells a group's four warps apart.
@@ -21,10 +21,10 @@ void emitWgmma(Emitter &e, hlgpu::MmaOp op) {
   SmallVector<Matrix, 0> lhs;
   for (size_t term = 0; term < left.terms.size(); ++term) {
     if (left.isBuffer())
-      sharedLhs.emplace_back(e, left, term, groupRows, shape.unit);
+      sharedLhs.emplace_back(e, left, term, groupRows, /*version=*/0);
     else
       lhs.emplace_back(e, left.terms[term]);
-    rhs.emplace_back(e, right, term, groupColumns, shape.unit);
+    rhs.emplace_back(e, right, term, groupColumns, /*version=*/0);
   }
 
   bool fromZero = hlgpu::isZeroTile(op.getAcc());

@@ -1,0 +1,21 @@
+#include "mma/engine.h"
+
+namespace tilec {
+
+/// A thread holds the rows of the left operand that it holds of the accumulator.
+layout::Layout MmaEngine::lhs(const MmaShape &shape, const Layout &acc) const {
+  Layout operand{shape.m * shape.k, acc.threads};
+  for (uint32_t &distance : operand.threads)
+    distance = distance / shape.n * shape.k;
+  return operand;
+}
+
+/// A thread holds the columns of the right operand that it holds of the accumulator.
+layout::Layout MmaEngine::rhs(const MmaShape &shape, const Layout &acc) const {
+  Layout operand{shape.k * shape.n, acc.threads};
+  for (uint32_t &distance : operand.threads)
+    distance %= shape.n;
+  return operand;
+}
+
+} // namespace tilec

@@ -1,0 +1,40 @@
+// `mma.sync`, in which each warp multiplies fragments that it holds in registers.
+#include "mma/tensor_cores.h"
+
+#include <algorithm>
+
+namespace tilec {
+
+namespace {
+
+class Sync : public TensorCoreEngine {
+  uint32_t rowsAtOnce(const MmaShape &) const override { return 16; }
+  uint32_t columnsAtOnce(const MmaShape &, const Layout &) const override { return 8; }
+
+  Layout accumulator(const MmaShape &shape, int warps, bool rowsFirst) const override {
+    Layout acc{shape.m * shape.n, accumulatorLanes(shape)};
+    uint32_t rows = shape.m, columns = shape.n;
+    for (int split = 1; split < warps; split *= 2) {
+      if (rows > 16 && (rowsFirst || rows >= columns || columns <= 8))
+        acc.threads.push_back((rows /= 2) * shape.n);
+      else
+        acc.threads.push_back(columns > 8 ? columns /= 2 : 0);
+    }
+    return acc;
+  }
+
+  bool acceptsAccumulator(const MmaShape &shape, const Layout &acc) const override {
+    uint32_t inRegisters = along(1, shape.n, 1) | along(8, shape.m, shape.n);
+    return std::ranges::equal(acc.lanes(), accumulatorLanes(shape)) &&
+           !(acc.warpMask() & inRegisters);
+  }
+};
+
+} // namespace
+
+const MmaEngine &MmaEngine::sync() {
+  static const Sync engine;
+  return engine;
+}
+
+} // namespace tilec
