@@ -1,6 +1,6 @@
 // tilec._core. Its types and documentation are in tilec/_core.pyi and tilec/__init__.py.
 #include "base/error.h"
-#include "config/target.h"
+#include "config/table.h"
 #include "python/callable.h"
 #include "python/signals.h"
 #include "tilec/compiler.h"
@@ -68,6 +68,12 @@ NB_MODULE(_core, module) {
   module.def("arch", [](int ordinal) {
     return (ordinal < 0 ? tilec::openEmulator() : tilec::openGpu(ordinal))->arch();
   });
-  module.def("lineage",
-             [](const std::string &arch) { return tilec::Target::named(arch).lineage(); });
+
+  nb::class_<tilec::ConfigTable>(module, "ConfigTable")
+      .def_static("beside", &tilec::ConfigTable::beside)
+      .def("conditions", [](const tilec::ConfigTable &table, const std::string &kernel,
+                            const std::string &arch, const Settings &settings) {
+        const tilec::ConfigTable::Row *row = table.find(kernel, arch, settings);
+        return row ? row->settings : Settings();
+      });
 }

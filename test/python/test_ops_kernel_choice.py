@@ -15,6 +15,10 @@ class Compiled(Exception):
     pass
 
 
+def table_of(rows):
+    return json.dumps({"version": 2, "rows": [row | {"config": {}} for row in rows]})
+
+
 @pytest.fixture
 def settings_for(monkeypatch):
     """Gives what a call would compile with for an H100."""
@@ -30,7 +34,7 @@ def settings_for(monkeypatch):
     monkeypatch.setattr(_kernels, "_arch", lambda ordinal: "sm_90a")
     monkeypatch.setattr(_kernels, "_compiled", stop)
     monkeypatch.setattr(_kernels, "_kernel", _kernels._kernel.__wrapped__)
-    monkeypatch.setattr(_kernels, "_rows", _kernels._rows.__wrapped__)
+    monkeypatch.setattr(_kernels, "_table", _kernels._table.__wrapped__)
     return settings_for
 
 
@@ -56,7 +60,7 @@ def test_a_row_applies_by_its_sizes_options_and_target(settings_for, monkeypatch
         {"set": {"T": 2, "H": 128, "dtype": "bf16", "ue8m0": True}},
         {"set": {"H": 128}, "arch": "sm_80"},
     ]
-    (tmp_path / "fp8_quant.configs.json").write_text(json.dumps({"version": 1, "rows": rows}))
+    (tmp_path / "fp8_quant.configs.json").write_text(table_of(rows))
     monkeypatch.setattr(_kernels, "_KERNELS", tmp_path)
 
     def sizes(rows, dtype, ue8m0):
@@ -74,8 +78,16 @@ def test_a_target_takes_its_relatives_row_unless_it_has_its_own(
 ):
     rows = [{"set": {"T": 2, "H": 128}, "arch": "sm_100a"}, {"set": {"H": 128}, "arch": "sm_100f"}]
     rows.append({"set": {"T": 2, "H": 256}, "arch": "sm_100a"})
-    (tmp_path / "fp8_quant.configs.json").write_text(json.dumps({"version": 1, "rows": rows}))
+    (tmp_path / "fp8_quant.configs.json").write_text(table_of(rows))
     monkeypatch.setattr(_kernels, "_KERNELS", tmp_path)
     monkeypatch.setattr(_kernels, "_arch", lambda ordinal: "sm_100f")
     own, inherited = (settings_for(ops.fp8_quant, np.ones((2, H), np.float32)) for H in (128, 256))
     assert [(each.get("T"), each["H"]) for each in (own, inherited)] == [(None, 128), (2, 256)]
+
+
+def test_a_table_may_have_comments_and_another_kernels_rows(settings_for, monkeypatch, tmp_path):
+    rows = [{"kernel": "other", "set": {"T": 2, "H": 128}}, {"set": {"H": 128}}]
+    (tmp_path / "fp8_quant.configs.json").write_text("// Tuned for decoding.\n" + table_of(rows))
+    monkeypatch.setattr(_kernels, "_KERNELS", tmp_path)
+    settings = settings_for(ops.fp8_quant, np.ones((2, 128), np.float32))
+    assert (settings.get("T"), settings["H"]) == (None, 128)

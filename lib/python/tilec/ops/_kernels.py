@@ -1,7 +1,6 @@
 """Finds the kernel for a call of a shipped op, compiling as few as it can."""
 
 import functools
-import json
 import logging
 from collections.abc import Mapping
 from typing import Any
@@ -14,19 +13,14 @@ _Settings = frozenset[tuple[str, Any]]
 
 
 @functools.cache
-def _rows(op: str) -> list[tuple[str | None, _Settings]]:
-    """The target, if any, and the settings of each row of the op's table, most settings first."""
-    table = _KERNELS / f"{op}.configs.json"
-    rows = json.loads(table.read_text())["rows"] if table.exists() else []
-    found = [(row.get("arch"), frozenset(row.get("set", {}).items())) for row in rows]
-    return sorted(found, key=lambda row: len(row[1]), reverse=True)
+def _table(op: str) -> _core.ConfigTable:
+    return _core.ConfigTable.beside(_KERNELS / f"{op}.cpp")
 
 
 def _tuned(op: str, arch: str, known: _Settings) -> _Settings:
     """The settings of the row that the compiler would choose, were all of `known` compiled in."""
-    rows = [(named, settings) for named, settings in _rows(op) if settings <= known]
-    nearest = next((each for each in _core.lineage(arch) if each in dict(rows)), None)
-    return next((settings for named, settings in rows if named in (None, nearest)), frozenset())
+    conditions = _table(op).conditions(op, arch, _spelled(dict(known)))
+    return frozenset(setting for setting in known if setting[0] in conditions)
 
 
 @functools.cache
