@@ -3,10 +3,12 @@
 import json
 import os
 import re
+import shutil
 import stat
 from pathlib import Path
 
 import pytest
+from execution.devices import SHIPPED
 from execution.memory import gpu_arch
 
 needs_gpu = pytest.mark.skipif(not gpu_arch(), reason="there is no GPU")
@@ -80,3 +82,11 @@ def test_each_shape_gets_a_row_that_compile_uses(tilec):
 
     tilec(f"compile scale.cpp --set M=300,N=1000 --arch {gpu_arch()} -o out")
     assert tilec.variants()[0]["config"] == rows[1]["config"]
+
+
+@needs_gpu
+def test_no_config_of_a_deep_fp8_matmul_is_taken_for_wrong(tilec):
+    shutil.copy(SHIPPED / "examples/fp8_matmul.cpp", tilec.folder)
+    tilec("tune fp8_matmul.cpp --shape M=1024,N=1024,K=4096 --budget 6")
+    (row,) = json.loads(Path("fp8_matmul.configs.json").read_text())["rows"]
+    assert row["config"].get("mma") != "sync"
