@@ -14,7 +14,7 @@ HL_KERNEL(infinities) {
   auto y = hl::output("y", hl::f32, {11, 4});
   for (auto i : hl::grid(1)) {
     auto x = hl::bitcast(codes[all], hl::e5m2);
-    auto larger = [](auto a, auto b) { return hl::maximum(a, b); };
+    auto larger = [](const auto &a, const auto &b) { return hl::maximum(a, b); };
     auto updated = x;
     updated[0] = x[2];
     int row = 0;

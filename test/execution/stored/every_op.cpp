@@ -30,7 +30,8 @@ HL_KERNEL(every_op) {
     auto weights = hl::exp(tile - hl::amax(tile, -1, hl::keepdim));
     rows[0, m, all] = weights / hl::sum(weights, -1)[all, newaxis];
     rows[1, m, all] = hl::cumsum(tile, 1, hl::reverse);
-    rows[2, m, all] = hl::scan([](auto p, auto q) { return hl::maximum(p, q); }, tile, 1);
+    rows[2, m, all] =
+        hl::scan([](const auto &p, const auto &q) { return hl::maximum(p, q); }, tile, 1);
     rows[3, m, all] = x[order[m], all];
     rows[4, order[m], all] = (tile * 5).to(hl::e4m3);
     rows[5, m, all] = hl::reshape(hl::permute(hl::reshape(tile, {m, 4, 4}), {0, 2, 1}), {m, 16});
@@ -51,7 +52,7 @@ HL_KERNEL(every_op) {
     numbers[3, m] = power + m.index().to(hl::i32);
     hl::atomicAdd(counts[order[m] % 2], order[m]);
     hl::atomicAdd(counts[2], hl::sum(order[m], 0));
-    sums[m] = hl::reduce([](auto p, auto q) { return p + q; }, tile, 1);
+    sums[m] = hl::reduce([](const auto &p, const auto &q) { return p + q; }, tile, 1);
   }
   for (auto i : hl::tile("pairs", M / 2))
     pairs[i] = hl::amin(sums.view({M / 2, 2})[i, all], 1);
