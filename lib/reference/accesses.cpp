@@ -49,11 +49,9 @@ void Evaluator::access(hl::Access op) {
       Number number = value.data[lane];
       if (atomic) {
         auto next = [&](Number old) {
-          Number result = updated(atomic.getUpdate(), memory.dtype, old, number,
-                                  expected.data.empty() ? Number() : expected.data[lane]);
-          if (perturbation() && dtypes[memory.dtype].isFloat)
-            result.real = perturbation()->round(memory.dtype, result.real);
-          return result;
+          return round(memory.dtype,
+                       updated(atomic.getUpdate(), memory.dtype, old, number,
+                               expected.data.empty() ? Number() : expected.data[lane]));
         };
         loaded.data[lane] = memory.update(element, next, instance);
         return;

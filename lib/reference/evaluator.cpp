@@ -71,11 +71,8 @@ Tile Evaluator::pointwise(Operation *op) {
   for (auto [lane, number] : llvm::enumerate(computed.data)) {
     for (size_t i = 0; i < operands.size(); ++i)
       lanes[i] = operands[i].data[lane];
-    number = function(lanes);
-    if (perturbs)
-      number.real = perturbation()->round(dtype, number.real);
-    else
-      number = narrowed(dtype, number);
+    Number exact = function(lanes);
+    number = perturbs ? round(dtype, exact) : narrowed(dtype, exact);
   }
   return computed;
 }

@@ -41,8 +41,12 @@ private:
   Perturbation *perturbation() {
     return variation && variation->perturbation ? &*variation->perturbation : nullptr;
   }
-  /// Rounds a tile of sums to the dtype.
-  void roundSums(DType dtype, Tile &sums);
+  /// Narrows an op's exact result to its dtype, with an added error if this run is perturbed.
+  Number round(DType dtype, Number exact) {
+    return perturbation() && dtypes[dtype].isFloat
+               ? Number{.real = perturbation()->round(dtype, exact.real)}
+               : narrowed(dtype, exact);
+  }
   const Tile &tile(Value value) const { return tiles.find(value)->second; }
   int64_t integer(Value value) const { return tile(value).data[0].integer; }
   Shape integers(ValueRange values) const;

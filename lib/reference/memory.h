@@ -34,7 +34,7 @@ public:
 
   /// From now on it knows what has been written, and reports races between program instances.
   void keepHistory() { history.resize(elements); }
-  /// Neither counts as an access.
+  /// Filling and peeking are not accesses by the kernel, so they leave the history as it is.
   void fill(Number value);
   Number peek(int64_t element) const { return loadNumber(dtype, addressOf(element)); }
   int64_t size() const { return elements; }

@@ -5,8 +5,8 @@
 
 namespace tilec::reference {
 
-/// The relative error given to an f32 operation. It is 16 times what one rounding may add, since a
-/// GPU's functions are a few steps off and its sums round many times.
+/// The relative error given to an f32 operation. It is 32 times what one rounding may add, since a
+/// GPU's functions are a few ulps off and its sums round many times.
 constexpr double f32Error = 0x1p-19;
 
 /// The relative error of one product in a dot, as docs/language.md allows it.
@@ -42,8 +42,9 @@ static bool isFinal(Value value) {
   });
 }
 
-// A result's own rounding is left alone. It is worth one step of that element and no more, and a
-// step of an 8-bit float would hide real faults if it were allowed to the element's neighbours.
+// The last rounding of an output is not perturbed. The tolerance already allows each element one
+// ulp, and it shares deviations among neighbours, where one ulp of an 8-bit float would hide real
+// faults.
 bool Perturbation::affects(Value result) {
   auto [entry, isNew] = affected.try_emplace(result);
   if (DType dtype = dtypeOf(result); isNew)
@@ -57,7 +58,8 @@ double Perturbation::draw() {
 }
 
 double Perturbation::round(DType dtype, double exact) {
-  // Every lane takes a number, so that the two of a mirrored pair stay in step.
+  // Exact lanes draw an error too, so that both runs of a mirrored pair draw the same for each
+  // lane.
   double error = draw(), rounded = narrowed(dtype, {.real = exact}).real;
   if (rounded == exact || !std::isfinite(rounded) || rounded == 0)
     return rounded;

@@ -14,13 +14,14 @@ namespace tilec::reference {
 
 class Perturbation {
 public:
-  /// A mirrored one makes the opposite errors, so one of a pair crosses any threshold that is near.
+  /// A mirrored perturbation makes the opposite errors for its seed. If a value is near a
+  /// threshold, such as a tie in rounding, one run of the pair then crosses it.
   Perturbation(uint64_t seed, bool mirrored) : generator(seed), sign(mirrored ? -1 : 1) {}
 
   /// Whether the rounding of a pointwise op's result is one to perturb.
   bool affects(Value result);
-  /// Rounds `exact` to a float dtype. If that changes it, the result is a few steps off for f32,
-  /// and one step off for a narrower dtype.
+  /// Rounds `exact` to a float dtype. If that changes it, the result is 8 to 48 ulps off for f32,
+  /// and one ulp off for a narrower dtype.
   double round(DType dtype, double exact);
 
   /// Each adds the error that the op may make to the lanes that it takes or gives.
@@ -30,7 +31,7 @@ public:
   void perturbResult(hl::InlinePtxOp op, DType dtype, Tile &result);
 
 private:
-  /// Of either sign, and between 0.5 and 1.5 in size.
+  /// Gives a random number of either sign, whose magnitude is between 0.5 and 1.5.
   double draw();
   void scale(Tile &tile, double bias, double spread);
 

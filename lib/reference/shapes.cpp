@@ -80,15 +80,6 @@ Tile Evaluator::mask(hl::MaskOp op) {
   return result;
 }
 
-void Evaluator::roundSums(DType dtype, Tile &sums) {
-  for (Number &number : sums.data) {
-    if (perturbation() && dtypes[dtype].isFloat)
-      number.real = perturbation()->round(dtype, number.real);
-    else
-      number = narrowed(dtype, number);
-  }
-}
-
 Tile Evaluator::reduce(hl::ReduceOp op) {
   size_t axis = op.getAxis();
   Shape shape = tile(op.getSource()).shape;
@@ -109,7 +100,8 @@ Tile Evaluator::reduce(hl::ReduceOp op) {
       result.data[to] =
           combine(combiner, dtypes[dtype].isFloat, result.data[to], source.data[from]);
     });
-  roundSums(dtype, result);
+  for (Number &number : result.data)
+    number = round(dtype, number);
   return result;
 }
 
@@ -164,7 +156,8 @@ Tile Evaluator::dot(hl::DotOp op) {
             lhs.data[i * depth + k].real * rhs.data[k * columns + j].real;
   if (perturbation())
     perturbation()->perturbSums(depth, result);
-  roundSums(TILEC_F32, result);
+  for (Number &number : result.data)
+    number = round(TILEC_F32, number);
   return result;
 }
 

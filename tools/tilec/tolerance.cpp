@@ -57,7 +57,8 @@ static double relativeDeviation(const Array &expected, const std::vector<float> 
 Tolerance::Tolerance(const Array &expected, std::vector<float> deviations,
                      std::optional<double> atol, std::optional<double> rtol) {
   if (dtypes[expected.dtype].isFloat) {
-    // A value near a tie may round either way, and the spacing is least relative to it at 1.
+    // A value near a tie may round either way, so one ulp is allowed. Relative to a normal value,
+    // an ulp is largest at a power of two.
     least = reference::spacing(expected.dtype, 0);
     relative = std::max(reference::spacing(expected.dtype, 1), 0x1p-16) +
                2 * relativeDeviation(expected, deviations);
