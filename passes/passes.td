@@ -216,10 +216,10 @@ def SizeRings : KernelPass<"hlgpu-size-rings", "swizzled"> {
 }
 
 def PipelineLoops : KernelPass<"hlgpu-pipeline-loops", "swizzled"> {
-  let summary = "Makes a loop's `cp.async` copies for later trips, into their ring";
+  let summary = "Makes a loop's `cp.async` copies for later iterations, into their ring";
   let description = [{
-    No copy is made for a trip that does not exist. Where a trip has a second barrier, the copies
-    follow it. The first trips' copies go before the arithmetic that precedes the loop.
+    No copy is made for an iteration that does not exist. Where an iteration has a second barrier, the copies
+    follow it. The first iterations' copies go before the arithmetic that precedes the loop.
   }];
 }
 
@@ -244,14 +244,14 @@ def OverlapProducts : KernelPass<"hlgpu-overlap-products", "swizzled", "pipeline
   let summary = "Waits for each asynchronous product as late as possible, and releases slots";
   let description = [{
     The wait goes before the first op that needs the result. In a loop that
-    does nothing else with its accumulators, each trip waits only for the products of the one before.
+    does nothing else with its accumulators, each iteration waits only for the products of the one before.
     A `tcgen05` product also waits for one of another kind on the same accumulator. A popped slot is
     released after its last use.
   }];
 }
 
 def PushAhead : KernelPass<"hlgpu-push-ahead", "pipelined"> {
-  let summary = "Makes the pushes that no role has taken for later trips";
+  let summary = "Makes the pushes that no role has taken for later iterations";
   let description = "Those that are in no loop are made before the first.";
 }
 

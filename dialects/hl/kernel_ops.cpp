@@ -85,7 +85,7 @@ LogicalResult ContinueIfOp::verify() {
   Operation *source = getCondition().getDefiningOp();
   if ((source && source->getParentOp() == parent) ||
       !llvm::hasSingleElement((*this)->getBlock()->getOps<ContinueIfOp>()))
-    return emitOpError("must be its loop's only one, with a condition known before the trip");
+    return emitOpError("must be its loop's only one, with a condition known before the iteration");
   return success();
 }
 

@@ -185,10 +185,10 @@ def HL_LoopOp : HL_Op<"loop", [AttrSizedOperandSegments, RecursiveMemoryEffects,
   let summary = "Runs its body once for each tile";
   let description = [{
     The body takes one tile number for each of `counts`, from 0, and then the carried values. An
-    outermost loop is a grid launch: its trips are independent, it carries nothing, and its counts
+    outermost loop is a grid launch: its iterations are independent, it carries nothing, and its counts
     are arithmetic on sizes. An inner loop is sequential, with the last axis varying fastest.
 
-    A config's lists have no entry for an `untuned` loop. A conditional is such a loop, of one trip
+    A config's lists have no entry for an `untuned` loop. A conditional is such a loop, of one iteration
     or none. `name` is what a config's `launches` calls an outermost loop.
 
     ```mlir
@@ -221,7 +221,7 @@ def HL_LoopOp : HL_Op<"loop", [AttrSizedOperandSegments, RecursiveMemoryEffects,
 def HL_ContinueIfOp : HL_Op<"continue_if"> {
   let summary = "Makes its loop a while loop";
   let description = [{
-    The loop ends, with the values that it carries, at the first trip that would start with
+    The loop ends, with the values that it carries, at the first iteration that would start with
     `condition` false. The condition is one of those values, or comes from outside the loop, so it
     does not matter where in the body this op stands.
 
@@ -255,7 +255,7 @@ def HL_PrintOp : HL_Op<"print", [AttrSizedOperandSegments]> {
 }
 
 def HL_YieldOp : HL_Op<"yield", [ParentOneOf<["LoopOp", "ScanOp", "FoldOp"]>, Pure, Terminator]> {
-  let summary = "Hands the carried values to a loop's next trip, or gives a combiner's results";
+  let summary = "Hands the carried values to a loop's next iteration, or gives a combiner's results";
   let description = [{
     ```mlir
     hl.yield %total : f32

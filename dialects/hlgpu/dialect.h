@@ -1,7 +1,7 @@
 #pragma once
 
 #include "dialects/hl/dialect.h"
-#include "layout/panels.h"
+#include "layout/swizzle_atoms.h"
 #include "mma/engine.h"
 
 #include <mlir/Dialect/SCF/IR/SCF.h>
@@ -9,7 +9,7 @@
 namespace tilec::hlgpu {
 
 /// One side of a matrix product: a tile or a buffer for each of its terms.
-struct Factor {
+struct MmaOperand {
   bool isBuffer() const { return !hl::isTile(terms.front()); }
   /// The matrix that is multiplied.
   RankedTensorType type() const;

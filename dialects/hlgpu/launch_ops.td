@@ -42,7 +42,7 @@ def HLGPU_RoleOp : HLGPU_Op<"role", [NoTerminator, SingleBlock, NoRegionArgument
 
     ```mlir
     hlgpu.role {
-      scf.for %k = %zero to %trips step %one : i64 { hlgpu.push ... }
+      scf.for %k = %zero to %iterations step %one : i64 { hlgpu.push ... }
     }
     ```
   }];

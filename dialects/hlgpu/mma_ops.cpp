@@ -18,14 +18,14 @@ const MmaEngine &rulesOf(hl::Engine engine) {
   llvm_unreachable("every engine has a case");
 }
 
-RankedTensorType Factor::type() const {
+RankedTensorType MmaOperand::type() const {
   if (!isBuffer())
     return hl::tileTypeOf(terms.front());
   RankedTensorType held = cast<BufferType>(terms.front().getType()).getTile();
   return transposed ? held.clone(llvm::to_vector(llvm::reverse(held.getShape()))) : held;
 }
 
-static MmaShape shapeOf(const Factor &left, const Factor &right, const MmaEngine &engine) {
+static MmaShape shapeOf(const MmaOperand &left, const MmaOperand &right, const MmaEngine &engine) {
   RankedTensorType lhs = left.type();
   return {static_cast<uint32_t>(lhs.getDimSize(0)),
           static_cast<uint32_t>(right.type().getDimSize(1)),
@@ -70,7 +70,7 @@ static LogicalResult verifyProduct(Product op, RankedTensorType acc) {
   if (shape.isAsync() && (shape.m < least.rows || shape.n < least.columns || op.getDepth() == 0))
     return op.emitOpError("needs at least ")
            << least.rows << " rows, " << least.columns << " columns and one step on this engine";
-  for (const Factor &factor : {op.getLeft(), op.getRight()})
+  for (const MmaOperand &factor : {op.getLeft(), op.getRight()})
     if (factor.isBuffer() &&
         !shape.engine.readsSharedOperand(factor.isKMajor(), shape.elementBytes))
       return op.emitOpError("has an operand in a buffer that its engine cannot read");

@@ -1,6 +1,6 @@
 include "dialects/hlgpu/dialect.td"
 
-def HLGPU_Factor : AnyTypeOf<[2DTensorOf<[AnyFloat]>, HLGPU_BufferType]>;
+def HLGPU_MmaOperand : AnyTypeOf<[2DTensorOf<[AnyFloat]>, HLGPU_BufferType]>;
 
 class HLGPU_ProductOp<string mnemonic, list<Trait> traits = []>
     : HLGPU_Op<mnemonic, traits # [AttrSizedOperandSegments,
@@ -12,8 +12,8 @@ class HLGPU_ProductOp<string mnemonic, list<Trait> traits = []>
     `[` $rhs `]` (`at` $rhs_slot^)? (`transposed` $rhs_transposed^)? `,`
   }];
   let extraClassDeclaration = [{
-    Factor getLeft() { return {getLhs(), getLhsSlot(), getLhsTransposed(), true}; }
-    Factor getRight() { return {getRhs(), getRhsSlot(), getRhsTransposed(), false}; }
+    MmaOperand getLeft() { return {getLhs(), getLhsSlot(), getLhsTransposed(), true}; }
+    MmaOperand getRight() { return {getRhs(), getRhsSlot(), getRhsTransposed(), false}; }
     ::tilec::MmaShape getMmaShape();
   }];
   let hasVerifier = 1;
@@ -39,8 +39,8 @@ def HLGPU_MmaOp : HLGPU_ProductOp<"mma", [AlwaysSpeculatableImplTrait,
         : [tensor<64x128xbf16>], [!hlgpu.buffer<tensor<64x128xbf16>>] -> tensor<64x64xf32>
     ```
   }];
-  let arguments = !con((ins HL_Engine:$engine, Variadic<HLGPU_Factor>:$lhs,
-                            Variadic<HLGPU_Factor>:$rhs, 2DTensorOf<[F32]>:$acc, I64Attr:$depth),
+  let arguments = !con((ins HL_Engine:$engine, Variadic<HLGPU_MmaOperand>:$lhs,
+                            Variadic<HLGPU_MmaOperand>:$rhs, 2DTensorOf<[F32]>:$acc, I64Attr:$depth),
                        factorOptions, (ins DefaultValuedAttr<I64Attr, "0">:$start));
   let results = (outs 2DTensorOf<[F32]>:$result);
   let assemblyFormat = "$engine" # factorFormat # [{

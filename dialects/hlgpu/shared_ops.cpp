@@ -2,17 +2,17 @@
 
 namespace tilec::hlgpu {
 
-layout::Panels AllocOp::getPanels() {
+layout::SwizzleAtoms AllocOp::getAtoms() {
   RankedTensorType tile = getType().getTile();
   auto columns = static_cast<uint32_t>(tile.getShape().back());
   return {static_cast<uint32_t>(tile.getNumElements() / columns), columns,
-          hl::elementBytes(tile.getElementType()), static_cast<uint32_t>(*getSpan())};
+          hl::elementBytes(tile.getElementType()), static_cast<uint32_t>(*getSwizzleWidth())};
 }
 
 // A swizzle assumes that the buffer starts at the first bank, and a panel's repeats every 8 rows.
 int64_t AllocOp::getAlignment() {
   return getTensorMemory() ? 32 * tensorColumnBytes
-                           : std::max<int64_t>(128, 8 * getSpan().value_or(0));
+                           : std::max<int64_t>(128, 8 * getSwizzleWidth().value_or(0));
 }
 
 int64_t AllocOp::getSlotBytes() {
@@ -21,7 +21,7 @@ int64_t AllocOp::getSlotBytes() {
   // A matrix of 64 rows leaves half of each column idle.
   if (getTensorMemory() && tile.getDimSize(0) == 64)
     bytes *= 2;
-  return llvm::alignTo(bytes, getSpan() || getQueue() ? getAlignment() : 16);
+  return llvm::alignTo(bytes, getSwizzleWidth() || getQueue() ? getAlignment() : 16);
 }
 
 LogicalResult AllocOp::verify() {
@@ -30,8 +30,9 @@ LogicalResult AllocOp::verify() {
     return emitOpError("slots must have sizes that are powers of two, and no layout");
   if (getTensorMemory() && (tile.getRank() != 2 || tile.getDimSize(0) < 64))
     return emitOpError("needs a matrix of at least 64 rows for tensor memory");
-  if (getSpan() && !llvm::is_contained({0, 32, 64, 128}, *getSpan()))
-    return emitOpError("has a span of ") << *getSpan() << " bytes, not 0, 32, 64 or 128";
+  if (getSwizzleWidth() && !llvm::is_contained({0, 32, 64, 128}, *getSwizzleWidth()))
+    return emitOpError("has a swizzle width of ")
+           << *getSwizzleWidth() << " bytes, not 0, 32, 64 or 128";
   if (!getSwizzle())
     return success();
   std::vector<uint32_t> columns(getSwizzle()->begin(), getSwizzle()->end());

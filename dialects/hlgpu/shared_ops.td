@@ -5,7 +5,7 @@ def HLGPU_AllocOp : HLGPU_Op<"alloc"> {
   let description = [{
     `swizzle` gives, for each bit of an element's row-major position, the bits it flips in the
     element's position within a slot. `offset` is where the first slot starts, in bytes. A buffer
-    that TMA or a matrix instruction reaches has a `span`: the width of its panels in bytes, or 0 if
+    that TMA or a matrix instruction reaches has a `swizzle_width`: the width of its panels in bytes, or 0 if
     they are not swizzled.
 
     A `queue` is filled and emptied in order, with a pair of mbarriers for each slot. It may be filled
@@ -17,7 +17,7 @@ def HLGPU_AllocOp : HLGPU_Op<"alloc"> {
   }];
   let arguments = (ins ConfinedAttr<I64Attr, [IntPositive]>:$slots,
                        OptionalAttr<DenseI32ArrayAttr>:$swizzle, OptionalAttr<I64Attr>:$offset,
-                       OptionalAttr<I64Attr>:$span, UnitAttr:$queue, UnitAttr:$tensor_memory);
+                       OptionalAttr<I64Attr>:$swizzle_width, UnitAttr:$queue, UnitAttr:$tensor_memory);
   let results = (outs Res<HLGPU_BufferType, "", [MemAlloc]>:$result);
   let assemblyFormat = "`slots` $slots attr-dict `:` type($result)";
   let builders = [OpBuilder<(ins "::mlir::RankedTensorType":$tile), [{
@@ -26,7 +26,7 @@ def HLGPU_AllocOp : HLGPU_Op<"alloc"> {
   }]>];
   let extraClassDeclaration = [{
     /// It needs a span.
-    ::tilec::layout::Panels getPanels();
+    ::tilec::layout::SwizzleAtoms getAtoms();
     int64_t getAlignment();
     /// Rounded up so that every slot is aligned. In tensor memory, whole columns.
     int64_t getSlotBytes();

@@ -21,7 +21,7 @@ HL_KERNEL(rms_norm_backward) {
   for (auto part : hl::tile("rows", M, rowsPerPart)) {
     auto weights = weight[all].to(hl::f32);
     auto total = hl::zeros({N});
-    // An inner loop is sequential, and carries `total` from trip to trip.
+    // An inner loop is sequential, and carries `total` from iteration to iteration.
     for (auto m : hl::tile(hl::span(part.begin(), part.end()))) {
       auto scale = rstd[m][all, newaxis];
       auto normed = x[m, all] * scale, gradient = dy[m, all].to(hl::f32);

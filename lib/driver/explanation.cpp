@@ -40,7 +40,8 @@ static std::string accessText(hl::Access access, Facts &facts) {
   auto byTma = [&] {
     TensorBox box(access);
     return formatv("TMA in boxes of {0}, {1}", shapeText(llvm::to_vector_of<int64_t>(box.sizes)),
-                   box.span ? formatv("swizzled over {0} bytes", box.span).str() : "not swizzled")
+                   box.swizzleWidth ? formatv("swizzled over {0} bytes", box.swizzleWidth).str()
+                                    : "not swizzled")
         .str();
   };
   auto byPointers = [&](int64_t width) {
@@ -72,7 +73,7 @@ static std::string accessText(hl::Access access, Facts &facts) {
                  tileText(tile), how);
 }
 
-static StringRef placeText(const hlgpu::Factor &factor) {
+static StringRef placeText(const hlgpu::MmaOperand &factor) {
   if (!factor.isBuffer())
     return "registers";
   return hlgpu::allocOf(factor.terms.front()).getTensorMemory() ? "tensor memory" : "shared memory";
@@ -104,7 +105,7 @@ static std::string opText(Operation *op, Facts &facts) {
       })
       .Case([](hlgpu::WriteOp write) -> std::string {
         if (hlgpu::AllocOp alloc = hlgpu::allocOf(write.getBuffer());
-            alloc.getSpan() || alloc.getTensorMemory())
+            alloc.getSwizzleWidth() || alloc.getTensorMemory())
           return "";
         return formatv("change of layout, {0}: through shared memory, from {1}",
                        tileText(write.getValue().getType()),

@@ -63,7 +63,7 @@ static TensorMap describeMap(const TensorBox &box, Variant &variant) {
                 {},
                 {},
                 {box.sizes.begin(), box.sizes.end()},
-                box.span};
+                box.swizzleWidth};
   Expression stride = Expression::constant(1);
   for (Value size : llvm::reverse(hl::sizesOf(box.tensor))) {
     Expression extent = hostExpression(size);

@@ -165,7 +165,7 @@ void Evaluator::loop(hl::LoopOp op) {
       if (ids[0] == maxWhileTrips)
         throw Fault{
             "this loop is still running after " + std::to_string(maxWhileTrips) +
-            " trips; it cannot wait for another tile of the grid, which may not have started"};
+            " iterations; it cannot wait for another tile of the grid, which may not have started"};
     }
     instance += op.isGrid();
     for (auto [argument, id] : llvm::zip(op.getIds(), ids))

@@ -70,7 +70,8 @@ struct Variable {
 };
 
 /// A variable from outside a loop that is used in it. The body is traced only once, so a use must
-/// see a stand-in: a later assignment would make the variable's value differ from trip to trip.
+/// see a stand-in: a later assignment would make the variable's value differ from iteration to
+/// iteration.
 struct Capture {
   int variable;
   Value outside;

@@ -136,7 +136,7 @@ bool Facts::isAtMost(Value a, Value b, int depth) {
          (isAtMost(least.getLhs(), b, depth + 1) || isAtMost(least.getRhs(), b, depth + 1));
 }
 
-int64_t Facts::maxTrips(scf::ForOp loop) {
+int64_t Facts::maxIterations(scf::ForOp loop) {
   int64_t distance;
   if (llvm::SubOverflow(max(loop.getUpperBound()), min(loop.getLowerBound()), distance))
     return INT64_MAX;

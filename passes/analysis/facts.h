@@ -15,7 +15,7 @@ public:
   /// `value` modulo a power of two, if that is always the same.
   std::optional<int64_t> residue(Value value, int64_t modulus);
   bool isAtMost(Value a, Value b, int depth = 0);
-  int64_t maxTrips(scf::ForOp loop);
+  int64_t maxIterations(scf::ForOp loop);
 
   /// The most elements that `access` can move as one aligned vector that is wholly valid or wholly
   /// not.

@@ -111,7 +111,7 @@ bool canStopInTime(hl::Access access, Facts &facts) {
           facts.min(access.getOffsets()[access.getDims()[axes[0]]]) >= 0);
 }
 
-bool isApartInEachTrip(hl::Access access, scf::ForOp loop) {
+bool isApartInEachIteration(hl::Access access, scf::ForOp loop) {
   SmallVector<uint64_t> blocks(access.getOffsets().size(), 1);
   for (auto [dim, block] : llvm::zip(access.getDims(), access.getTileType().getShape()))
     blocks[dim] = block;
@@ -187,14 +187,14 @@ std::optional<std::string> tmaObstacle(hl::Access access, const Target &target, 
 TensorBox::TensorBox(hl::Access access)
     : tensor(access.getTensor()), sizes(access.getOffsets().size(), 1) {
   auto isBuffer = [](Value operand) { return isa<hlgpu::BufferType>(operand.getType()); };
-  layout::Panels panels =
-      hlgpu::allocOf(*llvm::find_if(access->getOperands(), isBuffer)).getPanels();
-  span = panels.span;
-  sizes.back() = panels.width();
+  layout::SwizzleAtoms atoms =
+      hlgpu::allocOf(*llvm::find_if(access->getOperands(), isBuffer)).getAtoms();
+  swizzleWidth = atoms.swizzleWidth;
+  sizes.back() = atoms.width();
   // A box lands in consecutive rows, so it ends at the first axis that it cannot cover.
   ArrayRef<int64_t> shape = access.getTileType().getShape();
   for (size_t axis = shape.size() - 1; axis-- > 0;) {
-    int size = std::min<int64_t>(shape[axis], layout::Panels::maxBoxSize);
+    int size = std::min<int64_t>(shape[axis], layout::SwizzleAtoms::maxBoxSize);
     sizes[access.getDims()[axis]] = size;
     if (size < shape[axis])
       break;

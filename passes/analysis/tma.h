@@ -24,8 +24,8 @@ SmallVector<size_t> raggedAxes(hl::Access access, Facts &facts);
 /// Whether TMA can stop where the tile does. A load for which it cannot needs a mask afterwards.
 bool canStopInTime(hl::Access access, Facts &facts);
 
-/// Whether no two trips of `loop` reach the same element through `access`.
-bool isApartInEachTrip(hl::Access access, scf::ForOp loop);
+/// Whether no two iterations of `loop` reach the same element through `access`.
+bool isApartInEachIteration(hl::Access access, scf::ForOp loop);
 
 /// How TMA sees a tensor. A tile that is larger than the box takes several copies.
 ///
@@ -42,14 +42,14 @@ bool isApartInEachTrip(hl::Access access, scf::ForOp loop);
 /// That makes 2^64 + (end - n) s, and addresses wrap at 2^64. Moving the map's base back would save
 /// a dimension, but TMA can fault on a base that is not mapped, even if it reads nothing there.
 struct TensorBox {
-  /// Of an `hlgpu.push` or `hlgpu.store_async`, once its buffer has a span.
+  /// Of an `hlgpu.push` or `hlgpu.store_async`, once its buffer has a swizzle width.
   explicit TensorBox(hl::Access access);
   bool operator==(const TensorBox &) const = default;
 
   Value tensor;
   /// For each dimension of the tensor.
   SmallVector<int> sizes;
-  int span;
+  int swizzleWidth;
 
   struct Window {
     bool operator==(const Window &) const = default;

@@ -33,17 +33,17 @@ std::optional<SmallVector<Operation *>> addressSlice(scf::ForOp loop,
 }
 
 SmallVector<Operation *> cloneAhead(ImplicitLocOpBuilder &b, scf::ForOp loop,
-                                    ArrayRef<Operation *> copies, Value from, Value trips) {
+                                    ArrayRef<Operation *> copies, Value from, Value iterations) {
   auto i64 = [&](int64_t value) { return hl::constantI64(b, b.getLoc(), value); };
-  Value trip =
-      b.createOrFold<arith::AddIOp>(from, b.createOrFold<arith::MulIOp>(loop.getStep(), trips));
+  Value iteration = b.createOrFold<arith::AddIOp>(
+      from, b.createOrFold<arith::MulIOp>(loop.getStep(), iterations));
   Value exists =
-      b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt, trip, loop.getUpperBound());
+      b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt, iteration, loop.getUpperBound());
   // Keeping the number within the loop's own keeps its bounds checks provably idle.
   Value last = b.createOrFold<arith::SubIOp>(loop.getUpperBound(), i64(1));
   IRMapping mapping;
-  mapping.map(loop.getInductionVar(),
-              b.createOrFold<arith::MinSIOp>(trip, b.createOrFold<arith::MaxSIOp>(last, i64(0))));
+  mapping.map(loop.getInductionVar(), b.createOrFold<arith::MinSIOp>(
+                                          iteration, b.createOrFold<arith::MaxSIOp>(last, i64(0))));
   SmallVector<Operation *> slice = *addressSlice(loop, copies);
   for (Operation *op : slice)
     b.clone(*op, mapping);
@@ -55,9 +55,9 @@ SmallVector<Operation *> cloneAhead(ImplicitLocOpBuilder &b, scf::ForOp loop,
   });
 }
 
-Value openPrologue(ImplicitLocOpBuilder &b, int64_t trips, function_ref<void(Value)> copy) {
+Value openPrologue(ImplicitLocOpBuilder &b, int64_t iterations, function_ref<void(Value)> copy) {
   auto i64 = [&](int64_t value) { return hl::constantI64(b, b.getLoc(), value); };
-  Value zero = i64(0), count = i64(trips), one = i64(1);
+  Value zero = i64(0), count = i64(iterations), one = i64(1);
   auto prologue = scf::ForOp::create(b, zero, count, one);
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(prologue.getBody());

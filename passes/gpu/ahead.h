@@ -1,4 +1,4 @@
-// Making a loop's copies for a later trip.
+// Making a loop's copies for a later iteration.
 #pragma once
 
 #include "dialects/hlgpu/dialect.h"
@@ -11,16 +11,17 @@ std::optional<SmallVector<Operation *>> scalarSlice(ArrayRef<Operation *> access
                                                     function_ref<bool(Value)> isInside);
 
 /// The ops of `loop` that `accesses` need for their addresses, in program order. Nothing if they
-/// depend on more than the trip's number, and so cannot be worked out for a later trip.
+/// depend on more than the iteration's number, and so cannot be worked out for a later iteration.
 std::optional<SmallVector<Operation *>> addressSlice(scf::ForOp loop,
                                                      ArrayRef<Operation *> accesses);
 
-/// Clones of `copies` for the trip that comes `trips` after `from`, enabled if there is one.
+/// Clones of `copies` for the iteration that comes `iterations` after `from`, enabled if there is
+/// one.
 SmallVector<Operation *> cloneAhead(ImplicitLocOpBuilder &b, scf::ForOp loop,
-                                    ArrayRef<Operation *> copies, Value from, Value trips);
+                                    ArrayRef<Operation *> copies, Value from, Value iterations);
 
-/// Has `copy` make the copies for the first `trips` trips, and gives that number as a value. A loop
-/// of its own keeps the code from growing with the stages.
-Value openPrologue(ImplicitLocOpBuilder &b, int64_t trips, function_ref<void(Value)> copy);
+/// Has `copy` make the copies for the first `iterations` iterations, and gives that number as a
+/// value. A loop of its own keeps the code from growing with the stages.
+Value openPrologue(ImplicitLocOpBuilder &b, int64_t iterations, function_ref<void(Value)> copy);
 
 } // namespace tilec

@@ -6,7 +6,7 @@
 
 namespace tilec {
 
-Type termType(hl::DotOp dot) {
+Type operandTypeOf(hl::DotOp dot) {
   Type element = dot.getLhs().getType().getElementType();
   bool narrows = element.isF32() && dot.getPrecision() == hl::Precision::Bf16x3;
   return narrows ? BFloat16Type::get(dot.getContext()) : element;
@@ -14,7 +14,7 @@ Type termType(hl::DotOp dot) {
 
 static bool usesTensorCores(hl::DotOp dot) {
   RankedTensorType lhs = dot.getLhs().getType();
-  return lhs.getDimSize(1) >= MmaEngine::sync().step(hl::elementBytes(termType(dot))) &&
+  return lhs.getDimSize(1) >= MmaEngine::sync().step(hl::elementBytes(operandTypeOf(dot))) &&
          !(lhs.getElementType().isF32() && dot.getPrecision() == hl::Precision::Ieee);
 }
 

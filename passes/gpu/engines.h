@@ -7,7 +7,7 @@
 namespace tilec {
 
 /// The type in which tensor cores would multiply it.
-Type termType(hl::DotOp dot);
+Type operandTypeOf(hl::DotOp dot);
 
 struct EngineChoice {
   hl::Engine engine;

@@ -41,7 +41,7 @@ static Operation *mostDemanding(hlgpu::LaunchOp launch, Shortage shortage, const
       consider(access, hl::tileBytes(access.getTileType()));
   });
   launch.walk([&](hl::DotOp dot) {
-    bool isDoubled = termType(dot).isF32() && dot.getPrecision() != hl::Precision::Tf32;
+    bool isDoubled = operandTypeOf(dot).isF32() && dot.getPrecision() != hl::Precision::Tf32;
     if (getsAsyncEngine(dot, target))
       consider(dot, shortage == Shortage::TensorMemory
                         ? hl::tileBytes(dot.getType()) + hl::tileBytes(dot.getLhs().getType())

@@ -56,8 +56,8 @@ static SmallVector<Touch> touchesOf(Operation *op) {
 static Touches separate(Block &block, Touches pending);
 
 static Touches separate(scf::ForOp loop, const Touches &before) {
-  // The first trip follows what came before, and the others follow a trip. Inserting a barrier only
-  // shrinks what a trip leaves behind, so a second pass settles it.
+  // The first iteration follows what came before, and the others follow an iteration. Inserting a
+  // barrier only shrinks what an iteration leaves behind, so a second pass settles it.
   Touches after = separate(*loop.getBody(), before), carried = after;
   // Instances that share an element of a tensor race whatever is done here.
   if (hl::hasIndependentIterations(loop))
@@ -65,7 +65,7 @@ static Touches separate(scf::ForOp loop, const Touches &before) {
                   [](const Touch &touch) { return isa_and_nonnull<hl::TensorOp>(touch.tensor); });
   carried.insert(before.begin(), before.end());
   after = separate(*loop.getBody(), carried);
-  // There may have been no trip.
+  // There may have been no iteration.
   after.insert(before.begin(), before.end());
   return after;
 }

@@ -67,7 +67,7 @@ static SmallVector<Value> nest(IndexBuilder &b, hl::LoopOp loop, SmallVector<Val
 }
 
 /// Upstream takes a loop with constant bounds to run, so a while loop that will not gets none.
-static void countNoTripsIfFalse(IndexBuilder &b, hl::LoopOp loop) {
+static void countNoIterationsIfFalse(IndexBuilder &b, hl::LoopOp loop) {
   for (auto op : loop.getOps<hl::ContinueIfOp>()) {
     Value first = op.getCondition();
     for (auto [carried, init] : llvm::zip(loop.getCarried(), loop.getInits()))
@@ -197,7 +197,7 @@ void LowerLoops::runOnKernel() {
       lowerGrid(loop, (kernel.getName() + "_" + Twine(launches++)).str());
     } else if (loop) {
       IndexBuilder builder(loop);
-      countNoTripsIfFalse(builder, loop);
+      countNoIterationsIfFalse(builder, loop);
       loop.replaceAllUsesWith(nest(builder, loop, {}, loop.getInits()));
       loop.erase();
     }

@@ -1,6 +1,6 @@
-// A loop that only multiplies keeps the tensor cores busy from one trip into the next:
+// A loop that only multiplies keeps the tensor cores busy from one iteration into the next:
 //
-//   for i: pop; start product i; wait for product i - 1; release the slot of trip i - 1
+//   for i: pop; start product i; wait for product i - 1; release the slot of iteration i - 1
 //   wait for the last product; release its slot
 #include "passes/analysis/buffer_plan.h"
 #include "passes/gpu/engines.h"
@@ -52,8 +52,8 @@ static bool mustWaitFor(Operation *op, Operation *product) {
   return read && read.getBuffer() == mma.getAcc();
 }
 
-/// ptxas forgets that the last trip waited for such a sum. Unless this trip has had a wait, if only
-/// one for nothing, it adds one for all that is running.
+/// ptxas forgets that the last iteration waited for such a sum. Unless this iteration has had a
+/// wait, if only one for nothing, it adds one for all that is running.
 static bool usesCarriedSum(Operation *op) {
   auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
   return loop && llvm::any_of(op->getOperands(), [&](Value operand) {
@@ -127,7 +127,7 @@ bool Overlapper::canLag(scf::ForOp loop) {
   if (!hl::isTunedLoop(loop) || running.empty() || !finished.empty() ||
       2 * std::ssize(running) > ControlBlock::maxProducts)
     return false;
-  // The next trip must leave what the products use alone.
+  // The next iteration must leave what the products use alone.
   auto isUndisturbed = [&](Value buffer) {
     hlgpu::AllocOp alloc = hlgpu::allocOf(buffer);
     bool hasOtherSlots = alloc.getQueue() && alloc.getSlots() > 1;

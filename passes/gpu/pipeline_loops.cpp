@@ -1,7 +1,8 @@
 // With three stages, a loop that copies, waits and reads becomes
 //
-//   copy trip 0 to slot 0; copy trip 1 to slot 1
-//   for i: wait for all but 1; copy trip i + 2 to the slot that trip i - 1 read; read slot i % 3
+//   copy iteration 0 to slot 0; copy iteration 1 to slot 1
+//   for i: wait for all but 1; copy iteration i + 2 to the slot that iteration i - 1 read; read
+//   slot i % 3
 #include "passes/gpu/ahead.h"
 #include "passes/passes.h"
 
@@ -25,15 +26,15 @@ static void useSlot(Value buffer, Value slot) {
 }
 
 namespace {
-/// A trip's copies, by whether they follow its wait, follow its last write, or end it.
+/// An iteration's copies, by whether they follow its wait, follow its last write, or end it.
 struct Batches {
   SmallVector<Operation *> early, middle = {}, late = {};
 };
 } // namespace
 
 /// A warp stalls once a few of its copies are queued, and its reads queue behind them. So where a
-/// trip has a second barrier, the copies that can follow it at the cost of no barrier more do, in
-/// two batches.
+/// iteration has a second barrier, the copies that can follow it at the cost of no barrier more do,
+/// in two batches.
 static Batches spread(ArrayRef<Operation *> copies, Operation *lastWrite) {
   auto bufferOf = [](Operation *copy) { return cast<hlgpu::CopyAsyncOp>(copy).getBuffer(); };
   auto bytesOf = [&](Operation *copy) { return hlgpu::allocOf(bufferOf(copy)).getSlotBytes(); };
@@ -80,13 +81,13 @@ static void pipeline(scf::ForOp loop, hlgpu::WaitOp wait, int64_t slots) {
   Operation *commit = *loop.getOps<hlgpu::CommitOp>().begin();
   ImplicitLocOpBuilder b(loop.getLoc(), loop);
   auto i32 = [&](int64_t value) -> Value { return arith::ConstantIntOp::create(b, value, 32); };
-  auto copyAhead = [&](ArrayRef<Operation *> some, Value from, Value trips, Value slot) {
-    for (Operation *copy : cloneAhead(b, loop, some, from, trips))
+  auto copyAhead = [&](ArrayRef<Operation *> some, Value from, Value iterations, Value slot) {
+    for (Operation *copy : cloneAhead(b, loop, some, from, iterations))
       cast<hlgpu::CopyAsyncOp>(copy).getSlotMutable().assign(slot);
   };
-  Value ahead = openPrologue(b, slots - 1, [&](Value trips) {
-    copyAhead(copies, loop.getLowerBound(), trips,
-              arith::TruncIOp::create(b, b.getI32Type(), trips));
+  Value ahead = openPrologue(b, slots - 1, [&](Value iterations) {
+    copyAhead(copies, loop.getLowerBound(), iterations,
+              arith::TruncIOp::create(b, b.getI32Type(), iterations));
     hlgpu::CommitOp::create(b);
   });
   sinkArithmeticPast(loop->getPrevNode());
@@ -105,7 +106,7 @@ static void pipeline(scf::ForOp loop, hlgpu::WaitOp wait, int64_t slots) {
   Value freeSlot = loop.getRegionIterArgs().back();
 
   wait.setPending(slots - 2);
-  // With two slots, the next trip would wait for a later copy at once.
+  // With two slots, the next iteration would wait for a later copy at once.
   auto writes = llvm::to_vector(loop.getOps<hlgpu::WriteOp>());
   Batches batches = slots > 2 && !writes.empty() ? spread(copies, writes.back()) : Batches{copies};
   b.setInsertionPointAfter(wait);

@@ -64,7 +64,7 @@ struct PrefetchLoads : impl::PrefetchLoadsBase<PrefetchLoads> {
   void runOnKernel() override {
     getOperation().walk([&](scf::ForOp loop) {
       Facts facts;
-      auto repeats = [&](scf::ForOp each) { return facts.maxTrips(each) > 1; };
+      auto repeats = [&](scf::ForOp each) { return facts.maxIterations(each) > 1; };
       if (hl::numStagesOf(loop) < 2 || !repeats(loop) ||
           llvm::any_of(loop.getOps<scf::ForOp>(), repeats) ||
           loop->getParentOfType<hlgpu::RoleOp>())

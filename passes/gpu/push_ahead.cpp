@@ -1,9 +1,10 @@
 // With three slots, a loop that pushes, pops and releases becomes
 //
-//   push trips 0 and 1
-//   for i: push trip i + 2; pop; ...; release
+//   push iterations 0 and 1
+//   for i: push iteration i + 2; pop; ...; release
 //
-// The push waits for the release of trip i - 1. Where that comes only in trip i, so does the push.
+// The push waits for the release of iteration i - 1. Where that comes only in iteration i, so does
+// the push.
 #include "passes/gpu/ahead.h"
 #include "passes/gpu/roles.h"
 #include "passes/passes.h"
@@ -15,8 +16,9 @@ namespace tilec {
 
 static void pushAhead(scf::ForOp loop, ArrayRef<Operation *> pushes, int64_t slots, bool lags) {
   ImplicitLocOpBuilder b(loop.getLoc(), loop);
-  Value ahead = openPrologue(
-      b, slots - 1, [&](Value trips) { cloneAhead(b, loop, pushes, loop.getLowerBound(), trips); });
+  Value ahead = openPrologue(b, slots - 1, [&](Value iterations) {
+    cloneAhead(b, loop, pushes, loop.getLowerBound(), iterations);
+  });
   b.setInsertionPoint(lags ? loop.getBody()->getTerminator() : &loop.getBody()->front());
   cloneAhead(b, loop, pushes, loop.getInductionVar(), ahead);
   for (Operation *push : pushes)

@@ -77,8 +77,8 @@ static std::optional<Kind> anchorKind(Operation *op) {
     return Kind::Write;
   if (isa<hl::StoreOp, hl::ScatterOp, hl::AtomicOp, hl::PrintOp, hlgpu::StoreAsyncOp>(op))
     return Kind::Store;
-  // Waiting for all of a trip's tiles in one place leaves ptxas free to interleave their loads with
-  // the rest.
+  // Waiting for all of an iteration's tiles in one place leaves ptxas free to interleave their
+  // loads with the rest.
   auto pop = dyn_cast<hlgpu::PopOp>(op);
   if (isa<hlgpu::WaitOp>(op) ||
       (pop && hlgpu::isLoadedFrom(pop.getBuffer()) && isa<scf::ForOp>(op->getParentOp())))

@@ -79,7 +79,7 @@ static Value lowerDot(hl::DotOp dot, int64_t depth, Engine engine) {
     return mma(lefts, rights, zero);
   };
   std::optional<int64_t> mostProducts = hlgpu::rulesOf(engine).mostFp8Products();
-  if (mostProducts && hl::isFp8(termType(dot))) {
+  if (mostProducts && hl::isFp8(operandTypeOf(dot))) {
     Value total = dot.getAcc();
     for (int64_t start = 0; start < depth; start += *mostProducts) {
       hlgpu::MmaOp part = fromZero(lhs, rhs);
@@ -96,8 +96,8 @@ static Value lowerDot(hl::DotOp dot, int64_t depth, Engine engine) {
     return mma(left, right, dot.getAcc());
   }
 
-  auto [leftHigh, leftLow] = split(b, lhs, termType(dot));
-  auto [rightHigh, rightLow] = split(b, rhs, termType(dot));
+  auto [leftHigh, leftLow] = split(b, lhs, operandTypeOf(dot));
+  auto [rightHigh, rightLow] = split(b, rhs, operandTypeOf(dot));
   SmallVector<Value> lefts{leftLow, leftHigh, leftHigh}, rights{rightHigh, rightLow, rightHigh};
   if (dot.getPrecision() == Precision::Bf16x3)
     return mma(lefts, rights, dot.getAcc());

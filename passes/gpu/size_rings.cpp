@@ -18,12 +18,13 @@ struct Ring {
 };
 } // namespace
 
-/// A role goes on into the loop's next run, so it has a use for slots past the loop's own trips.
+/// A role goes on into the loop's next run, so it has a use for slots past the loop's own
+/// iterations.
 static int64_t usefulSlots(scf::ForOp loop, bool runsOn) {
-  uint64_t trips = 1;
+  uint64_t iterations = 1;
   for (scf::ForOp each = loop; each; each = runsOn ? each->getParentOfType<scf::ForOp>() : nullptr)
-    trips = llvm::SaturatingMultiply<uint64_t>(trips, Facts().maxTrips(each));
-  return std::min<uint64_t>(hl::numStagesOf(loop), trips);
+    iterations = llvm::SaturatingMultiply<uint64_t>(iterations, Facts().maxIterations(each));
+  return std::min<uint64_t>(hl::numStagesOf(loop), iterations);
 }
 
 static int64_t usefulSlots(hlgpu::PopOp pop, scf::ForOp loop) {

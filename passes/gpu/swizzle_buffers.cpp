@@ -42,8 +42,8 @@ struct SwizzleBuffers : impl::SwizzleBuffersBase<SwizzleBuffers> {
           write.setMatrix(hasStmatrix &&
                           suitsStmatrix(write.getValue().getType(), span.has_value()));
       if (span) {
-        alloc.setSpan(span);
-        return alloc.setSwizzle(llvm::to_vector_of<int32_t>(alloc.getPanels().swizzle()));
+        alloc.setSwizzleWidth(span);
+        return alloc.setSwizzle(llvm::to_vector_of<int32_t>(alloc.getAtoms().swizzle()));
       }
       using Kind = layout::SharedUse::Kind;
       SmallVector<layout::SharedUse> uses;

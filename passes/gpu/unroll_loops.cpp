@@ -20,7 +20,7 @@ struct UnrollLoops : impl::UnrollLoopsBase<UnrollLoops> {
       auto config = hl::configOf<hl::LoopConfigAttr>(loop);
       if (!config)
         continue;
-      int64_t factor = std::min(config.getUnroll(), Facts().maxTrips(loop));
+      int64_t factor = std::min(config.getUnroll(), Facts().maxIterations(loop));
       hl::setConfig(loop,
                     hl::LoopConfigAttr::get(&getContext(), config.getStages(), /*unroll=*/1,
                                             config.getWarpSpecialize(), config.getMultiBuffer()));

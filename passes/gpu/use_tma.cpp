@@ -132,8 +132,8 @@ void Converter::convert(hl::StoreOp store) {
   for (auto loop = store->getParentOfType<scf::ForOp>(); loop;
        loop = loop->getParentOfType<scf::ForOp>()) {
     hlgpu::DrainOp drain = drainIn(store->getBlock());
-    // Trips of a sequential loop may store to one place, and the last must win.
-    if (!hl::hasIndependentIterations(loop) && !isApartInEachTrip(store, loop))
+    // Iterations of a sequential loop may store to one place, and the last must win.
+    if (!hl::hasIndependentIterations(loop) && !isApartInEachIteration(store, loop))
       drain.setOrdered(true);
   }
   hlgpu::WriteOp::create(b, store.getValue(), buffer);
@@ -155,7 +155,7 @@ void Converter::run() {
       fed.insert(load->getParentOp());
   });
   launch.walk([&](hl::LoadOp load) {
-    // Beside such a load, a ring of cp.async would cost the loop a barrier in each trip.
+    // Beside such a load, a ring of cp.async would cost the loop a barrier in each iteration.
     Operation *loop = load->getParentOp();
     bool isBeside = fed.contains(loop) && hl::numStagesOf(loop) > 1;
     if (takes(load, feeds(load) || (isBeside && canStopInTime(load, facts))))

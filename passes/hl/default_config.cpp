@@ -24,7 +24,7 @@ public:
 
   /// Enough that a thread's share of the tiles fits in its registers.
   int64_t warps() const;
-  /// `wgmma` and `tcgen05` still hold the last trip's slot while they start on this one's.
+  /// `wgmma` and `tcgen05` still hold the last iteration's slot while they start on this one's.
   int64_t stages() const { return hasDot && narrowDots && !target.nativeMma.empty() ? 4 : 3; }
 
 private:

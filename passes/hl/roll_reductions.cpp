@@ -169,10 +169,10 @@ void Roller::roll(Operation *sink) {
   SmallVector<Value> inits;
   if (reduce)
     inits.push_back(b.splat(reduce.getType(), arith::ConstantOp::create(b, identityOf(reduce))));
-  Value trips = b.i64(llvm::divideCeil(length, piece));
-  auto loop =
-      hl::LoopOp::create(b, ValueRange(inits).getTypes(), trips, inits, /*untuned=*/true, nullptr);
-  Block *body = b.createBlock(&loop.getRegion(), {}, trips.getType(), b.getLoc());
+  Value iterations = b.i64(llvm::divideCeil(length, piece));
+  auto loop = hl::LoopOp::create(b, ValueRange(inits).getTypes(), iterations, inits,
+                                 /*untuned=*/true, nullptr);
+  Block *body = b.createBlock(&loop.getRegion(), {}, iterations.getType(), b.getLoc());
   Value begin = b.with<arith::MulIOp>(body->getArgument(0), piece);
 
   IRMapping pieces;

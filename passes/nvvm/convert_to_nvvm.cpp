@@ -119,7 +119,7 @@ void Emitter::defineAll(ValueRange values, ValueRange like, ValueRange flat) {
 }
 
 LogicalResult Emitter::emitWhile(scf::ForOp loop, hl::ContinueIfOp condition) {
-  // The trip's number is carried like the rest.
+  // The iteration's number is carried like the rest.
   Values names{loop.getInductionVar()}, sources{loop.getLowerBound()};
   llvm::append_range(names, loop.getRegionIterArgs());
   llvm::append_range(sources, loop.getInitArgs());
@@ -128,8 +128,9 @@ LogicalResult Emitter::emitWhile(scf::ForOp loop, hl::ContinueIfOp condition) {
 
   b.setInsertionPointToStart(emitted.getBeforeBody());
   defineAll(names, sources, emitted.getBeforeArguments());
-  Value trip = scalar(names[0]);
-  Value isLeft = fold<arith::CmpIOp>(arith::CmpIPredicate::slt, trip, scalar(loop.getUpperBound()));
+  Value iteration = scalar(names[0]);
+  Value isLeft =
+      fold<arith::CmpIOp>(arith::CmpIPredicate::slt, iteration, scalar(loop.getUpperBound()));
   scf::ConditionOp::create(b, both(isLeft, scalar(condition.getCondition())),
                            emitted.getBeforeArguments());
 

@@ -187,8 +187,8 @@ LogicalResult Cta::emitRest() {
 
 LogicalResult Cta::emitBody() {
   auto findAsynchronous = [](hlgpu::AllocOp alloc) {
-    return alloc.getSpan() || alloc.getTensorMemory() ? WalkResult::interrupt()
-                                                      : WalkResult::advance();
+    return alloc.getSwizzleWidth() || alloc.getTensorMemory() ? WalkResult::interrupt()
+                                                              : WalkResult::advance();
   };
   if (launch.walk(findAsynchronous).wasInterrupted())
     warp = uniform(e.threadTerm({0, 0, 0, 0, 0, 1, 2, 4, 8, 16}));

@@ -31,26 +31,26 @@ Values Matrix::leftWords(Emitter &e, uint32_t row, uint32_t k) {
   return e.pack(elements);
 }
 
-// The low word of a descriptor has the address and the distance between panels, which only an
-// operand that is not K-major crosses within a step. The high word has the distance between groups
-// of 8 rows.
-SharedMatrix::SharedMatrix(Emitter &e, const hlgpu::Factor &factor, size_t term,
+// The low word of a descriptor has the address and the distance between columns of atoms, which
+// only an operand that is not K-major crosses within a step. The high word has the distance between
+// groups of 8 rows.
+SharedMatrix::SharedMatrix(Emitter &e, const hlgpu::MmaOperand &factor, size_t term,
                            ArrayRef<uint32_t> warpSteps, uint32_t version)
-    : panels(hlgpu::allocOf(factor.terms[term]).getPanels()), isKMajor(factor.isKMajor()) {
+    : atoms(hlgpu::allocOf(factor.terms[term]).getAtoms()), isKMajor(factor.isKMajor()) {
   Value slot = e.cta->slotAddress(hlgpu::allocOf(factor.terms[term]),
                                   factor.slot ? e.scalar(factor.slot) : nullptr);
   Value address = LLVM::PtrToIntOp::create(e.b, e.b.getI32Type(), slot);
-  uint32_t betweenPanels = isKMajor ? 1 : panels.rows * panels.span / 16;
+  uint32_t betweenAtoms = isKMajor ? 1 : atoms.rows * atoms.swizzleWidth / 16;
   Value ofWarp = e.cta->warpTerm(
       llvm::map_to_vector(warpSteps, [&](uint32_t step) { return offsetOf(step, 0); }));
   start = e.fold<arith::AddIOp>(e.fold<arith::ShRUIOp>(address, e.i32(4)),
-                                e.fold<arith::AddIOp>(ofWarp, e.i32(betweenPanels << 16)));
-  uint32_t swizzleCode = 1 + std::countr_zero(128 / panels.span);
-  highWord = 8 * panels.span / 16 | version << 14 | swizzleCode << 30;
+                                e.fold<arith::AddIOp>(ofWarp, e.i32(betweenAtoms << 16)));
+  uint32_t swizzleCode = 1 + std::countr_zero(128 / atoms.swizzleWidth);
+  highWord = 8 * atoms.swizzleWidth / 16 | version << 14 | swizzleCode << 30;
 }
 
 uint32_t SharedMatrix::offsetOf(uint32_t index, uint32_t k) const {
-  return (isKMajor ? panels.offsetOf(index, k) : panels.offsetOf(k, index)) / 16;
+  return (isKMajor ? atoms.offsetOf(index, k) : atoms.offsetOf(k, index)) / 16;
 }
 
 void SharedMatrix::describe(Instruction &block, StringRef name, uint32_t index, uint32_t k) const {

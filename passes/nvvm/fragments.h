@@ -34,8 +34,8 @@ class SharedMatrix {
 public:
   /// `warpSteps` are those of the index at which each warp's instructions start. `version` is that
   /// of the descriptor's format.
-  SharedMatrix(Emitter &e, const hlgpu::Factor &factor, size_t term, ArrayRef<uint32_t> warpSteps,
-               uint32_t version);
+  SharedMatrix(Emitter &e, const hlgpu::MmaOperand &factor, size_t term,
+               ArrayRef<uint32_t> warpSteps, uint32_t version);
   /// Appends what sets the 64-bit register `name` to the descriptor of the step from (index, k).
   void describe(Instruction &block, StringRef name, uint32_t index, uint32_t k) const;
 
@@ -43,7 +43,7 @@ private:
   /// In the units of 16 bytes that descriptors count in.
   uint32_t offsetOf(uint32_t index, uint32_t k) const;
 
-  layout::Panels panels;
+  layout::SwizzleAtoms atoms;
   bool isKMajor;
   Value start;
   uint32_t highWord;

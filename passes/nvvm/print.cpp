@@ -8,7 +8,7 @@ void emitOp(Emitter &e, hl::PrintOp op) {
   Type pointer = LLVM::LLVMPointerType::get(e.b.getContext()), i64 = e.b.getI64Type();
   Value format = LLVM::AddrSpaceCastOp::create(e.b, pointer, e.text(op.getFormat())), arguments;
   {
-    // In a loop, each trip would take more of the stack.
+    // In a loop, each iteration would take more of the stack.
     OpBuilder::InsertionGuard guard(e.b);
     auto function = format.getParentRegion()->getParentOfType<LLVM::LLVMFuncOp>();
     e.b.setInsertionPointToStart(&function.front());

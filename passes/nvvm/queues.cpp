@@ -26,8 +26,8 @@ static int64_t slotsOfSoleStep(Operation *op) {
              : 0;
 }
 
-// Places that all move once in each trip, through as many slots, are equal. They share a variable,
-// which the last of them moves.
+// Places that all move once in each iteration, through as many slots, are equal. They share a
+// variable, which the last of them moves.
 Cursor cursorOf(Emitter &e, Operation *op, Value queue) {
   using Variable = Cta::Variable;
   int64_t slots = slotsOfSoleStep(op);

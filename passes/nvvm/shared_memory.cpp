@@ -95,7 +95,7 @@ void emitOp(Emitter &e, hlgpu::ReadOp op) {
 void fenceForAsyncAccess(Emitter &e) { (Instruction(e) << "fence.proxy.async.shared::cta").emit(); }
 
 static bool isReadAsynchronously(Value buffer) {
-  return hlgpu::allocOf(buffer).getSpan().has_value();
+  return hlgpu::allocOf(buffer).getSwizzleWidth().has_value();
 }
 
 /// One fence serves all the writes before a barrier.

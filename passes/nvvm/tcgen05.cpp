@@ -100,7 +100,7 @@ static uint32_t instructionDescriptor(hlgpu::TensorMmaOp op, uint32_t rows, uint
 
 static void appendProducts(Emitter &e, Instruction &block, hlgpu::TensorMmaOp op) {
   MmaShape shape = op.getMmaShape();
-  hlgpu::Factor left = op.getLeft();
+  hlgpu::MmaOperand left = op.getLeft();
   RankedTensorType acc = op.getAcc().getType().getTile();
   uint32_t rows = shape.rowsAtOnce(), columns = shape.columnsAtOnce({});
   Value sums = e.cta->slotAddress(hlgpu::allocOf(op.getAcc()),

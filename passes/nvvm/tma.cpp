@@ -60,7 +60,7 @@ static Value placeWindow(Emitter &e, hl::Access access, const TensorBox::Window 
 static void forEachBox(Emitter &e, hl::Access access, hlgpu::AllocOp alloc, Value slot,
                        function_ref<void(Value, const Values &)> copy) {
   TensorBox box(access);
-  layout::Panels panels = alloc.getPanels();
+  layout::SwizzleAtoms atoms = alloc.getAtoms();
   ArrayRef<int64_t> shape = access.getTileType().getShape();
   uint32_t outside = 0;
   for (auto [axis, dim] : llvm::enumerate(access.getDims()))
@@ -81,9 +81,9 @@ static void forEachBox(Emitter &e, hl::Access access, hlgpu::AllocOp alloc, Valu
       coordinates.insert(coordinates.begin(), {e.i32(windowRows), windowEnd});
     }
     std::ranges::reverse(coordinates);
-    copy(e.advance(start,
-                   e.i32(panels.offsetOf(position / panels.columns, position % panels.columns))),
-         coordinates);
+    copy(
+        e.advance(start, e.i32(atoms.offsetOf(position / atoms.columns, position % atoms.columns))),
+        coordinates);
   }
 }
 

@@ -10,7 +10,7 @@ namespace tilec::nvvm {
 void emitWgmma(Emitter &e, hlgpu::MmaOp op) {
   MmaShape shape = op.getMmaShape();
   Matrix acc(e, op.getAcc());
-  hlgpu::Factor left = op.getLeft(), right = op.getRight();
+  hlgpu::MmaOperand left = op.getLeft(), right = op.getRight();
   // The instruction itself tells a group's four warps apart.
   SmallVector<uint32_t> groupRows(2), groupColumns(2);
   for (uint32_t step : acc.layout.warps().subspan(2)) {
@@ -50,7 +50,7 @@ void emitWgmma(Emitter &e, hlgpu::MmaOp op) {
         else
           block << lhs[term].leftWords(e, row, k);
         block << ", right, " << (fromZero && k == op.getStart() && !term ? "0" : "1") << ", 1, 1";
-        for (const hlgpu::Factor &factor : {left, right})
+        for (const hlgpu::MmaOperand &factor : {left, right})
           if (shape.elementBytes == 2 && factor.isBuffer())
             block << (factor.isKMajor() ? ", 0" : ", 1");
         block << ";\n\t";

@@ -24,7 +24,7 @@ HL_KERNEL(carried_variables) {
     x[i] = total;
   }
 
-  // A read sees the last trip's value, even if the assignment comes later in the body.
+  // A read sees the last iteration's value, even if the assignment comes later in the body.
   // CHECK: carrying(%{{.*}}, %{{.*}} : i64, i64)
   // CHECK-NEXT: ^bb0(%{{[a-z0-9]+}}: i64, %[[A:.*]]: i64, %[[B:.*]]: i64):
   // CHECK-NEXT: %[[SUM:.*]] = arith.addi %[[A]], %[[B]]
@@ -50,7 +50,7 @@ HL_KERNEL(carried_variables) {
     x[i] = hl::amax(halves, 0);
   }
 
-  // In a ragged last tile, the lanes that the load lacks keep what earlier trips left in them.
+  // In a ragged last tile, the lanes that the load lacks keep what earlier iterations left in them.
   // CHECK: ^bb0(%{{.*}}: i64, %[[OLD:.*]]: tensor<8xf32>):
   // CHECK: %[[TILE:.*]] = hl.load {{.*}} extents[%[[EXTENT:.*]]] {
   // CHECK: %[[NEW:.*]] = arith.mulf %[[OLD]], %[[TILE]]

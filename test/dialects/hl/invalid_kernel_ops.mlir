@@ -231,7 +231,7 @@ hl.kernel @k version 1 {
     hl.loop [%n] attributes {untuned} {
     ^bb0(%j: i64):
       %more = arith.cmpi slt, %j, %i : i64
-      // expected-error @+1 {{must be its loop's only one, with a condition known before the trip}}
+      // expected-error @+1 {{must be its loop's only one, with a condition known before the iteration}}
       hl.continue_if %more
     }
   }

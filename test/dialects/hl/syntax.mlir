@@ -40,11 +40,11 @@ hl.kernel @loops version 1 {
     // CHECK-NEXT: %[[TILE:.*]] = hl.splat %[[I]] : tensor<?x8x?xi64, #hl.blocks<2, 0>>
     %tile = hl.splat %i : tensor<?x8x?xi64, #hl.blocks<2, 0>>
     // CHECK-NEXT: :2 = hl.loop[%[[J]]] carrying(%[[I]], %[[TILE]] : i64, tensor<?x8x?xi64, #hl.blocks<2, 0>>) {
-    // CHECK-NEXT: ^bb0(%[[TRIP:.*]]: i64, %{{.*}}: i64, %[[KEPT:.*]]: tensor
-    // CHECK-NEXT: hl.yield %[[TRIP]], %[[KEPT]] : i64, tensor<?x8x?xi64, #hl.blocks<2, 0>>
+    // CHECK-NEXT: ^bb0(%[[ITERATION:.*]]: i64, %{{.*}}: i64, %[[KEPT:.*]]: tensor
+    // CHECK-NEXT: hl.yield %[[ITERATION]], %[[KEPT]] : i64, tensor<?x8x?xi64, #hl.blocks<2, 0>>
     %last:2 = hl.loop [%j] carrying(%i, %tile : i64, tensor<?x8x?xi64, #hl.blocks<2, 0>>) {
-    ^bb0(%trip: i64, %previous: i64, %kept: tensor<?x8x?xi64, #hl.blocks<2, 0>>):
-      hl.yield %trip, %kept : i64, tensor<?x8x?xi64, #hl.blocks<2, 0>>
+    ^bb0(%iteration: i64, %previous: i64, %kept: tensor<?x8x?xi64, #hl.blocks<2, 0>>):
+      hl.yield %iteration, %kept : i64, tensor<?x8x?xi64, #hl.blocks<2, 0>>
     }
   }
 }

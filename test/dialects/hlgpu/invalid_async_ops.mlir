@@ -6,8 +6,8 @@
 
 // -----
 
-// expected-error @+1 {{has a span of 16 bytes, not 0, 32, 64 or 128}}
-%buffer = hlgpu.alloc slots 1 {span = 16} : <tensor<64xf32>>
+// expected-error @+1 {{has a swizzle width of 16 bytes, not 0, 32, 64 or 128}}
+%buffer = hlgpu.alloc slots 1 {swizzle_width = 16} : <tensor<64xf32>>
 
 // -----
 

@@ -36,7 +36,7 @@ hl.kernel @lives_apart version 1 target <"sm_100a"> stage pipelined {
   }
 }
 
-// The next trip needs %a again, so %b cannot have its memory.
+// The next iteration needs %a again, so %b cannot have its memory.
 // CHECK-LABEL: @used_in_a_loop
 hl.kernel @used_in_a_loop version 1 target <"sm_100a"> stage pipelined {
   %n = hl.size "N"
@@ -46,7 +46,7 @@ hl.kernel @used_in_a_loop version 1 target <"sm_100a"> stage pipelined {
   ^bb0(%i: i64, %j: i64, %k: i64):
     // CHECK: shared_bytes = 131072
     %a = hlgpu.alloc slots 1 : !big
-    scf.for %trip = %c0 to %n step %c1 : i64 {
+    scf.for %iteration = %c0 to %n step %c1 : i64 {
       hlgpu.wait %a pending 0 : !big
       %b = hlgpu.alloc slots 1 : !big
       hlgpu.wait %b pending 0 : !big

@@ -17,7 +17,7 @@ hl.kernel @coalesced version 1 target <"sm_100a"> stage buffered {
     // CHECK-NOT: hlgpu.convert
     // CHECK: hl.store {{.*}} : [[TYPE]]
     %tile = hl.load %x[%c0, %c0] dims [0, 1] extents [%c1024, %c1024] : <f32, 2> -> tensor<8x64xf32>
-    %last = scf.for %trip = %c0 to %n step %c1 iter_args(%kept = %tile) -> tensor<8x64xf32> : i64 {
+    %last = scf.for %iteration = %c0 to %n step %c1 iter_args(%kept = %tile) -> tensor<8x64xf32> : i64 {
       %next = math.exp %kept : tensor<8x64xf32>
       scf.yield %next : tensor<8x64xf32>
     }

@@ -29,8 +29,8 @@ hl.kernel @recurrence version 1 target <"sm_90a"> stage expanded {
   hlgpu.launch "roomy" grid(%c1, %c1, %c1) warps 4 {
   ^bb0(%x: i64, %y: i64, %z: i64):
     %zeros = hl.splat %zero : !sums
-    %total = scf.for %trip = %c0 to %n step %c1 iter_args(%state = %zeros) -> !sums : i64 {
-      %keys = hl.load %k[%trip, %c0] dims [0, 1] extents [%c64, %c64] : <bf16, 2> -> !narrow
+    %total = scf.for %iteration = %c0 to %n step %c1 iter_args(%state = %zeros) -> !sums : i64 {
+      %keys = hl.load %k[%iteration, %c0] dims [0, 1] extents [%c64, %c64] : <bf16, 2> -> !narrow
       %found = arith.truncf %state : !sums to !narrow
       %first = hl.dot %found, %keys, %zeros extent %c64 : !narrow, !narrow -> !sums
       %power = math.exp %first : !sums

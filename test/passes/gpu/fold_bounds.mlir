@@ -36,10 +36,10 @@ hl.kernel @k version 1 target <"sm_100a"> stage launched {
     %size = arith.maxsi %n, %c0 : i64
     %2 = hl.index %size, %clamped : tensor<3xi64>
 
-    // A grid axis with one CTA, and a loop with one trip.
+    // A grid axis with one CTA, and a loop with one iteration.
     // CHECK: hl.index %c0_i64{{.*}}, %c0_i64{{.*}} : tensor<4xi64>
-    scf.for %trip = %c0 to %c1 step %c1 : i64 {
-      %3 = hl.index %y, %trip : tensor<4xi64>
+    scf.for %iteration = %c0 to %c1 step %c1 : i64 {
+      %3 = hl.index %y, %iteration : tensor<4xi64>
     }
 
     // A divisor that may be zero gives any value at all.

@@ -113,7 +113,7 @@ hl.kernel @existing_barrier version 1 target <"sm_100a"> stage allocated {
   }
 }
 
-// A trip's write follows the read of the trip before.
+// An iteration's write follows the read of the iteration before.
 // CHECK-LABEL: @next_trip
 hl.kernel @next_trip version 1 target <"sm_100a"> stage allocated {
   %n = hl.size "N"
@@ -125,7 +125,7 @@ hl.kernel @next_trip version 1 target <"sm_100a"> stage allocated {
     %tile = hl.splat %zero : !tile
     %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
     // CHECK: scf.for
-    scf.for %trip = %c0 to %n step %c1 : i64 {
+    scf.for %iteration = %c0 to %n step %c1 : i64 {
       // CHECK: hlgpu.barrier
       // CHECK-NEXT: hlgpu.write
       hlgpu.write %tile, %a : !tile -> !buffer
@@ -148,7 +148,7 @@ hl.kernel @loop_without_trips version 1 target <"sm_100a"> stage allocated {
     %tile = hl.splat %zero : !tile
     %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
     hlgpu.write %tile, %a : !tile -> !buffer
-    scf.for %trip = %c0 to %n step %c1 : i64 {
+    scf.for %iteration = %c0 to %n step %c1 : i64 {
       // CHECK: hlgpu.barrier
       hlgpu.barrier
     }
@@ -168,7 +168,7 @@ hl.kernel @copy version 1 target <"sm_100a"> stage allocated {
   hlgpu.launch "copy" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
     %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
-    scf.for %trip = %c0 to %n step %c1 : i64 {
+    scf.for %iteration = %c0 to %n step %c1 : i64 {
       // CHECK: hlgpu.barrier
       // CHECK-NEXT: hlgpu.copy_async
       hlgpu.copy_async %x[%i] dims [0] extents [%n] to %a width 4 : <f32, 1> -> !buffer
@@ -191,7 +191,7 @@ hl.kernel @ring version 1 target <"sm_100a"> stage allocated {
   hlgpu.launch "ring" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
     %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
-    scf.for %trip = %c0 to %n step %c1 : i64 {
+    scf.for %iteration = %c0 to %n step %c1 : i64 {
       hlgpu.wait %a pending 0 : !buffer
       // CHECK: hlgpu.barrier
       // CHECK-NEXT: hlgpu.copy_async
@@ -260,7 +260,7 @@ hl.kernel @stores_in_a_sequential_loop version 1 target <"sm_100a"> stage alloca
   hlgpu.launch "stores_in_a_sequential_loop" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
     %tile = hl.splat %zero : !tile
-    scf.for %trip = %c0 to %n step %c1 : i64 {
+    scf.for %iteration = %c0 to %n step %c1 : i64 {
       // CHECK: hlgpu.barrier
       // CHECK-NEXT: hl.store
       hl.store %tile, %x[%i] dims [0] extents [%n] : !tile -> <f32, 1>
@@ -268,7 +268,7 @@ hl.kernel @stores_in_a_sequential_loop version 1 target <"sm_100a"> stage alloca
   }
 }
 
-// Its trips are different instances, which share no element of a tensor.
+// Its iterations are different instances, which share no element of a tensor.
 // CHECK-LABEL: @stores_in_a_persistent_loop
 hl.kernel @stores_in_a_persistent_loop version 1 target <"sm_100a"> stage allocated {
   %n = hl.size "N"
@@ -279,7 +279,7 @@ hl.kernel @stores_in_a_persistent_loop version 1 target <"sm_100a"> stage alloca
   hlgpu.launch "stores_in_a_persistent_loop" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
     %tile = hl.splat %zero : !tile
-    scf.for %trip = %c0 to %n step %c1 : i64 {
+    scf.for %iteration = %c0 to %n step %c1 : i64 {
       hl.store %tile, %x[%i] dims [0] extents [%n] : !tile -> <f32, 1>
     } {hl.independent}
   }
@@ -296,7 +296,7 @@ hl.kernel @buffer_in_a_persistent_loop version 1 target <"sm_100a"> stage alloca
   ^bb0(%i: i64, %j: i64, %k: i64):
     %tile = hl.splat %zero : !tile
     %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
-    scf.for %trip = %c0 to %n step %c1 : i64 {
+    scf.for %iteration = %c0 to %n step %c1 : i64 {
       // CHECK: hlgpu.barrier
       // CHECK-NEXT: hlgpu.write
       hlgpu.write %tile, %a : !tile -> !buffer

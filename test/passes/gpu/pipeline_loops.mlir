@@ -1,6 +1,6 @@
 // RUN: tile-opt %s --hlgpu-size-rings --hlgpu-pipeline-loops --verify-diagnostics --cse | FileCheck %s
 
-// Two trips are copied before the loop, and each trip copies one more, if it exists.
+// Two iterations are copied before the loop, and each iteration copies one more, if it exists.
 // CHECK-LABEL: @three_stages
 hl.kernel @three_stages version 1 target <"sm_100a"> stage swizzled {
   %n = hl.size "N"
@@ -16,10 +16,10 @@ hl.kernel @three_stages version 1 target <"sm_100a"> stage swizzled {
     // CHECK: hlgpu.copy_async {{.*}} to %[[RING]][%[[SLOT]]] width 1 if %
     // CHECK-NEXT: hlgpu.commit
     // CHECK-NOT: hlgpu.copy_async
-    // CHECK: scf.for %[[TRIP:.*]] = %{{.*}} to %[[N:.*]] step {{.*}} iter_args(%[[READ:.*]] = %c0_i32, %[[FREE:.*]] = %c2_i32)
+    // CHECK: scf.for %[[ITERATION:.*]] = %{{.*}} to %[[N:.*]] step {{.*}} iter_args(%[[READ:.*]] = %c0_i32, %[[FREE:.*]] = %c2_i32)
     // CHECK-NOT: hlgpu.copy_async
     // CHECK: hlgpu.wait %[[RING]] pending 1
-    // CHECK: %[[AHEAD:.*]] = arith.addi %[[TRIP]], %c2_i64
+    // CHECK: %[[AHEAD:.*]] = arith.addi %[[ITERATION]], %c2_i64
     // CHECK: %[[EXISTS:.*]] = arith.cmpi slt, %[[AHEAD]], %[[N]]
     // CHECK: hlgpu.copy_async {{.*}} to %[[RING]][%[[FREE]]] width 1 if %[[EXISTS]]
     // CHECK-NEXT: hlgpu.commit
@@ -27,12 +27,12 @@ hl.kernel @three_stages version 1 target <"sm_100a"> stage swizzled {
     // CHECK: arith.cmpi eq, %{{.*}}, %c3_i32
     // CHECK: scf.yield %{{.*}}, %[[READ]] :
     %ring = hlgpu.alloc slots 1 : <tensor<512xf32>>
-    scf.for %trip = %c0 to %n step %c1 : i64 {
-      hlgpu.copy_async %x[%trip] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<512xf32>>
+    scf.for %iteration = %c0 to %n step %c1 : i64 {
+      hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<512xf32>>
       hlgpu.commit
       hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<512xf32>>
       %tile = hlgpu.read %ring : <tensor<512xf32>> -> tensor<512xf32>
-      hl.store %tile, %y[%trip] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
+      hl.store %tile, %y[%iteration] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
     } {hl.loop = #hl.loop_config<stages = 3>}
   }
 }
@@ -50,12 +50,12 @@ hl.kernel @fewer_trips_than_stages version 1 target <"sm_100a"> stage swizzled {
     // CHECK: hlgpu.alloc slots 2
     // CHECK: hlgpu.wait {{.*}} pending 0
     %ring = hlgpu.alloc slots 1 : <tensor<512xf32>>
-    scf.for %trip = %c0 to %c2 step %c1 : i64 {
-      hlgpu.copy_async %x[%trip] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<512xf32>>
+    scf.for %iteration = %c0 to %c2 step %c1 : i64 {
+      hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<512xf32>>
       hlgpu.commit
       hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<512xf32>>
       %tile = hlgpu.read %ring : <tensor<512xf32>> -> tensor<512xf32>
-      hl.store %tile, %y[%trip] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
+      hl.store %tile, %y[%iteration] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
     } {hl.loop = #hl.loop_config<stages = 5>}
   }
 }
@@ -73,12 +73,12 @@ hl.kernel @fewer_fit version 1 target <"sm_100a"> stage swizzled {
     // CHECK: hlgpu.alloc slots 3
     %ring = hlgpu.alloc slots 1 : <tensor<16384xf32>>
     // expected-remark @+1 {{this loop has 3 stages, not 5: no more fit in 232448 bytes}}
-    scf.for %trip = %c0 to %n step %c1 : i64 {
-      hlgpu.copy_async %x[%trip] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<16384xf32>>
+    scf.for %iteration = %c0 to %n step %c1 : i64 {
+      hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<16384xf32>>
       hlgpu.commit
       hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<16384xf32>>
       %tile = hlgpu.read %ring : <tensor<16384xf32>> -> tensor<16384xf32>
-      hl.store %tile, %y[%trip] dims [0] extents [%n] : tensor<16384xf32> -> <f32, 1>
+      hl.store %tile, %y[%iteration] dims [0] extents [%n] : tensor<16384xf32> -> <f32, 1>
     } {hl.loop = #hl.loop_config<stages = 5>}
   }
 }
@@ -97,12 +97,12 @@ hl.kernel @one_fits version 1 target <"sm_100a"> stage swizzled {
     // CHECK-NEXT: hlgpu.copy_async
     %ring = hlgpu.alloc slots 1 : <tensor<32768xf32>>
     // expected-remark @+1 {{this loop has 1 stage}}
-    scf.for %trip = %c0 to %n step %c1 : i64 {
-      hlgpu.copy_async %x[%trip] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<32768xf32>>
+    scf.for %iteration = %c0 to %n step %c1 : i64 {
+      hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<32768xf32>>
       hlgpu.commit
       hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<32768xf32>>
       %tile = hlgpu.read %ring : <tensor<32768xf32>> -> tensor<32768xf32>
-      hl.store %tile, %y[%trip] dims [0] extents [%n] : tensor<32768xf32> -> <f32, 1>
+      hl.store %tile, %y[%iteration] dims [0] extents [%n] : tensor<32768xf32> -> <f32, 1>
     } {hl.loop = #hl.loop_config<stages = 2>}
   }
 }
@@ -127,9 +127,9 @@ hl.kernel @spread version 1 target <"sm_100a"> stage swizzled {
     // CHECK:      hl.store
     // CHECK:      hlgpu.copy_async {{.*}} to %[[FIRST]]
     // CHECK-NEXT: hlgpu.commit
-    scf.for %trip = %c0 to %n step %c1 : i64 {
-      hlgpu.copy_async %x[%trip] dims [0] extents [%n] to %last width 1 : <f32, 1> -> <tensor<512xf32>>
-      hlgpu.copy_async %x[%trip] dims [0] extents [%n] to %first width 1 : <f32, 1> -> <tensor<512xf32>>
+    scf.for %iteration = %c0 to %n step %c1 : i64 {
+      hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %last width 1 : <f32, 1> -> <tensor<512xf32>>
+      hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %first width 1 : <f32, 1> -> <tensor<512xf32>>
       hlgpu.commit
       hlgpu.wait %last, %first pending 0 : !hlgpu.buffer<tensor<512xf32>>, !hlgpu.buffer<tensor<512xf32>>
       %a = hlgpu.read %first : <tensor<512xf32>> -> tensor<512xf32>
@@ -138,13 +138,13 @@ hl.kernel @spread version 1 target <"sm_100a"> stage swizzled {
       %moved = hlgpu.read %through : <tensor<512xf32>> -> tensor<512xf32>
       %b = hlgpu.read %last : <tensor<512xf32>> -> tensor<512xf32>
       %sum = arith.addf %moved, %b : tensor<512xf32>
-      hl.store %sum, %y[%trip] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
+      hl.store %sum, %y[%iteration] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
     } {hl.loop = #hl.loop_config<stages = 3>}
   }
 }
 
 // Both rings are read before the change of layout, so one copy follows its write and one ends the
-// trip. The first trips' copies do not wait for the load that the loop starts from.
+// iteration. The first iterations' copies do not wait for the load that the loop starts from.
 // CHECK-LABEL: @two_batches
 hl.kernel @two_batches version 1 target <"sm_100a"> stage swizzled {
   %n = hl.size "N"
@@ -170,9 +170,9 @@ hl.kernel @two_batches version 1 target <"sm_100a"> stage swizzled {
     // CHECK:      hl.store
     // CHECK:      hlgpu.copy_async {{.*}} to %[[LEFT]]
     // CHECK-NEXT: hlgpu.commit
-    scf.for %trip = %c0 to %n step %c1 : i64 {
-      hlgpu.copy_async %x[%trip] dims [0] extents [%n] to %left width 1 : <f32, 1> -> <tensor<512xf32>>
-      hlgpu.copy_async %x[%trip] dims [0] extents [%n] to %right width 1 : <f32, 1> -> <tensor<512xf32>>
+    scf.for %iteration = %c0 to %n step %c1 : i64 {
+      hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %left width 1 : <f32, 1> -> <tensor<512xf32>>
+      hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %right width 1 : <f32, 1> -> <tensor<512xf32>>
       hlgpu.commit
       hlgpu.wait %left, %right pending 0 : !hlgpu.buffer<tensor<512xf32>>, !hlgpu.buffer<tensor<512xf32>>
       %a = hlgpu.read %left : <tensor<512xf32>> -> tensor<512xf32>
@@ -182,7 +182,7 @@ hl.kernel @two_batches version 1 target <"sm_100a"> stage swizzled {
       hlgpu.write %product, %through : tensor<512xf32> -> <tensor<512xf32>>
       %moved = hlgpu.read %through : <tensor<512xf32>> -> tensor<512xf32>
       %sum = arith.addf %moved, %start : tensor<512xf32>
-      hl.store %sum, %y[%trip] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
+      hl.store %sum, %y[%iteration] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
     } {hl.loop = #hl.loop_config<stages = 3>}
   }
 }

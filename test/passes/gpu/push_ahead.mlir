@@ -3,14 +3,14 @@
 // RUN:   | tile-opt --to-swizzled=from=expanded --hlgpu-size-rings --hlgpu-overlap-products \
 // RUN:   --hlgpu-push-ahead | FileCheck %s
 
-// The slots of the trip before are released late in this one, so the pushes come last.
+// The slots of the iteration before are released late in this one, so the pushes come last.
 // CHECK-LABEL: @matmul
 // CHECK:         scf.for %{{.*}} to %c2_i64
 // CHECK-COUNT-2:   hlgpu.push {{.*}} if
-// CHECK:         scf.for %[[TRIP:.*]] = {{.*}} iter_args
+// CHECK:         scf.for %[[ITERATION:.*]] = {{.*}} iter_args
 // CHECK-NOT:       hlgpu.push
 // CHECK-COUNT-2:   hlgpu.release
-// CHECK:           %[[AHEAD:.*]] = arith.addi %[[TRIP]], %c2_i64
+// CHECK:           %[[AHEAD:.*]] = arith.addi %[[ITERATION]], %c2_i64
 // CHECK:           %[[EXISTS:.*]] = arith.cmpi slt, %[[AHEAD]]
 // CHECK-COUNT-2:   hlgpu.push {{.*}} if %[[EXISTS]]
 
@@ -31,7 +31,7 @@ hl.kernel @after_a_loop version 1 target <"sm_100a"> stage pipelined {
   hlgpu.launch "after_a_loop" grid(%n, %n, %n) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
     %queue = hlgpu.alloc slots 1 {queue} : <tensor<64xf32>>
-    scf.for %trip = %i to %n step %n : i64 {
+    scf.for %iteration = %i to %n step %n : i64 {
       hlgpu.barrier
     } {hl.loop = #hl.loop_config<stages = 1>}
     %begin = arith.addi %i, %j : i64

@@ -123,7 +123,7 @@ hl.kernel @no_access_crosses_a_loop version 1 target <"sm_100a"> stage distribut
     // CHECK: hl.load
     %tile = hl.splat %zero : !tile
     hl.store %tile, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
-    scf.for %trip = %c0 to %n step %c1 : i64 {
+    scf.for %iteration = %c0 to %n step %c1 : i64 {
     }
     %a = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !tile
     hl.store %a, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>

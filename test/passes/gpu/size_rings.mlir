@@ -18,12 +18,12 @@ hl.kernel @limits version 1 target <"sm_100a"> stage swizzled {
     %large = hlgpu.alloc slots 1 {queue} : <tensor<4096xf32>>
     %unforeseen = hlgpu.alloc slots 1 {queue} : <tensor<64xf32>>
     // expected-remark @+1 {{this loop has 3 stages, not 8: no more fit in 57344 bytes}}
-    scf.for %trip = %i to %n step %c1 iter_args(%carried = %i) -> i64 : i64 {
-      hlgpu.push %x[%trip] dims [0] extents [%n] to %large : <f32, 1> -> <tensor<4096xf32>>
+    scf.for %iteration = %i to %n step %c1 iter_args(%carried = %i) -> i64 : i64 {
+      hlgpu.push %x[%iteration] dims [0] extents [%n] to %large : <f32, 1> -> <tensor<4096xf32>>
       hlgpu.push %x[%carried] dims [0] extents [%n] to %unforeseen : <f32, 1> -> <tensor<64xf32>>
       %first = hlgpu.pop %large : <tensor<4096xf32>>
       %second = hlgpu.pop %unforeseen : <tensor<64xf32>>
-      scf.yield %trip : i64
+      scf.yield %iteration : i64
     } {hl.loop = #hl.loop_config<stages = 8>}
   }
 }

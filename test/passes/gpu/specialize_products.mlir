@@ -17,6 +17,6 @@
 // CHECK:   %[[FRONT:.*]] = hlgpu.pop %[[SUMS]]
 // CHECK:   hlgpu.read %[[SUMS]][%[[FRONT]]]
 
-// Here the other warps have a part in every trip.
+// Here the other warps have a part in every iteration.
 // CHECK-LABEL: @chained
 // CHECK-NOT: hlgpu.reserve

@@ -21,7 +21,7 @@ hl.kernel @between_warps version 1 target <"sm_100a"> stage distributed {
     // CHECK-COUNT-2: hlgpu.read %[[BUFFER]]
     // CHECK-NOT: hlgpu.convert
     %tile = hl.splat %zero : !rows
-    scf.for %trip = %c0 to %n step %c1 : i64 {
+    scf.for %iteration = %c0 to %n step %c1 : i64 {
       %0 = hlgpu.convert %tile : !rows -> !columns
       %1 = hlgpu.convert %tile : !rows -> !copies
     }

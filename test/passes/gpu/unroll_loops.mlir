@@ -11,13 +11,13 @@ hl.kernel @dividing version 1 target <"sm_100a"> stage pipelined {
   ^bb0(%i: i64, %j: i64, %k: i64):
     // CHECK: scf.for {{.*}} step %c3_i64
     // CHECK-COUNT-3: hlgpu.barrier
-    scf.for %trip = %c0 to %c12 step %c1 : i64 {
+    scf.for %iteration = %c0 to %c12 step %c1 : i64 {
       hlgpu.barrier
     } {hl.loop = #hl.loop_config<stages = 1, unroll = 3>}
   }
 }
 
-// A second loop takes the trips that are left.
+// A second loop takes the iterations that are left.
 // CHECK-LABEL: @dynamic
 hl.kernel @dynamic version 1 target <"sm_100a"> stage pipelined {
   %n = hl.size "N"
@@ -29,7 +29,7 @@ hl.kernel @dynamic version 1 target <"sm_100a"> stage pipelined {
     // CHECK-COUNT-2: hlgpu.barrier
     // CHECK: scf.for
     // CHECK: hlgpu.barrier
-    scf.for %trip = %c0 to %n step %c1 : i64 {
+    scf.for %iteration = %c0 to %n step %c1 : i64 {
       hlgpu.barrier
     } {hl.loop = #hl.loop_config<stages = 1, unroll = 2>}
   }
@@ -44,7 +44,7 @@ hl.kernel @factor_past_the_trips version 1 target <"sm_100a"> stage pipelined {
   hlgpu.launch "factor_past_the_trips" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
     // CHECK-COUNT-2: hlgpu.barrier
-    scf.for %trip = %c0 to %c2 step %c1 : i64 {
+    scf.for %iteration = %c0 to %c2 step %c1 : i64 {
       hlgpu.barrier
     } {hl.loop = #hl.loop_config<stages = 1, unroll = 8>}
   }
@@ -59,7 +59,7 @@ hl.kernel @factor_of_one version 1 target <"sm_100a"> stage pipelined {
   ^bb0(%i: i64, %j: i64, %k: i64):
     // CHECK: scf.for
     // CHECK: hlgpu.barrier
-    scf.for %trip = %c0 to %n step %c1 : i64 {
+    scf.for %iteration = %c0 to %n step %c1 : i64 {
       hlgpu.barrier
     } {hl.loop = #hl.loop_config<stages = 1, unroll = 1>}
   }

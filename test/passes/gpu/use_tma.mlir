@@ -30,24 +30,24 @@ hl.kernel @loops version 1 target <"sm_100a"> stage selected {
   %y = hl.tensor output "y" [%n] {aligned_base, aligned_rows} : <f32, 1>
   hlgpu.launch "loops" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    scf.for %trip = %c0 to %n step %c1 : i64 {
+    scf.for %iteration = %c0 to %n step %c1 : i64 {
       // The last tile is ragged, but ends where the tensor does.
       // CHECK: hlgpu.push {{.*}} to %[[QUEUE:[0-9]+]]
-      %begin = arith.muli %trip, %c64 : i64
+      %begin = arith.muli %iteration, %c64 : i64
       %left = arith.subi %n, %begin : i64
       %extent = arith.minsi %left, %c64 : i64
       %tile = hl.load %x[%begin] dims [0] extents [%extent] {hl.access = #tma} : <f32, 1> -> !row
       // CHECK: hlgpu.drain {{.*}} {ordered}
       hl.store %tile, %y[%c0] dims [0] extents [%c64] {hl.access = #tma} : !row -> <f32, 1>
     } {hl.loop = #hl.loop_config<stages = 2>}
-    scf.for %trip = %c0 to %n step %c1 : i64 {
+    scf.for %iteration = %c0 to %n step %c1 : i64 {
       // CHECK: hlgpu.push {{.*}} to %[[QUEUE]]
       // CHECK: hlgpu.read
       %shares = hl.load %x[%c0] dims [0] extents [%c64] {hl.access = #tma} : <f32, 1> -> !row
       // This one may end sooner.
       // CHECK: %[[WHOLE:.*]] = hlgpu.read
       // CHECK: hl.mask %[[WHOLE]], %{{.*}} extents[%arg3]
-      %short = hl.load %x[%c0] dims [0] extents [%trip] {hl.access = #tma} : <f32, 1> -> !row
+      %short = hl.load %x[%c0] dims [0] extents [%iteration] {hl.access = #tma} : <f32, 1> -> !row
       // CHECK: hl.load
       %unasked = hl.load %x[%c0] dims [0] extents [%c64] : <f32, 1> -> !row
     } {hl.loop = #hl.loop_config<stages = 2>}
@@ -105,14 +105,14 @@ hl.kernel @windows version 1 target <"sm_100a"> stage selected {
   // CHECK: ^bb0(%[[ROWS:[a-z0-9]+]]:
   hlgpu.launch "windows" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%rows: i64, %j: i64, %k: i64):
-    scf.for %trip = %c0 to %n step %c1 : i64 {
-      %begin = arith.muli %trip, %c8 : i64
+    scf.for %iteration = %c0 to %n step %c1 : i64 {
+      %begin = arith.muli %iteration, %c8 : i64
       // TMA itself stops a tile that is ragged along an outer axis.
       // CHECK:      hlgpu.push {{.*}} extents[%[[ROWS]], %c64
       // CHECK-NEXT: hlgpu.pop
       // CHECK-NEXT: %[[TILE:.*]] = hlgpu.read
       %tile = hl.load %x[%begin, %c0] dims [0, 1] extents [%rows, %c64] {hl.access = #tma} : <f32, 2> -> tensor<8x64xf32>
-      // No two trips store to one place, so none waits for the last one's store to land.
+      // No two iterations store to one place, so none waits for the last one's store to land.
       // CHECK:      hlgpu.drain %{{[0-9]+}} :
       // CHECK-NEXT: hlgpu.write %[[TILE]]
       // CHECK-NEXT: hlgpu.store_async {{.*}} extents[%[[ROWS]], %c64

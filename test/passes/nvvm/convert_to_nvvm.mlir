@@ -55,7 +55,7 @@ hl.kernel @carried version 1 target <"sm_100a"> stage synchronized {
   ^bb0(%i: i64, %j: i64, %k: i64):
     %tile = hl.splat %zero : !tile
     // CHECK: scf.for {{.*}} -> (f32, f32, f32, f32)
-    %last = scf.for %trip = %c0 to %n step %c1 iter_args(%kept = %tile) -> !tile : i64 {
+    %last = scf.for %iteration = %c0 to %n step %c1 iter_args(%kept = %tile) -> !tile : i64 {
       scf.yield %kept : !tile
     }
   }

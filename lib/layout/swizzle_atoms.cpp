@@ -1,19 +1,19 @@
-#include "layout/panels.h"
+#include "layout/swizzle_atoms.h"
 
 #include <algorithm>
 
 namespace tilec::layout {
 
-uint32_t Panels::width() const {
-  return span ? span / elementBytes : std::min(columns, maxBoxSize);
+uint32_t SwizzleAtoms::width() const {
+  return swizzleWidth ? swizzleWidth / elementBytes : std::min(columns, maxBoxSize);
 }
 
-uint32_t Panels::offsetOf(uint32_t row, uint32_t column) const {
+uint32_t SwizzleAtoms::offsetOf(uint32_t row, uint32_t column) const {
   return (column / width() * rows * width() + row * width() + column % width()) * elementBytes;
 }
 
-Swizzle Panels::swizzle() const {
-  uint32_t flipped = span ? span - 16 : 0;
+Swizzle SwizzleAtoms::swizzle() const {
+  uint32_t flipped = swizzleWidth ? swizzleWidth - 16 : 0;
   Swizzle swizzle;
   for (uint32_t position : bitsOf(rows * columns - 1)) {
     uint32_t offset = offsetOf(position / columns, position % columns);
