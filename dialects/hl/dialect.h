@@ -50,7 +50,7 @@ RankedTensorType tileType(ArrayRef<Axis> axes, Type element);
 inline bool isTile(Value value) { return isa<RankedTensorType>(value.getType()); }
 inline RankedTensorType tileTypeOf(Value tile) { return cast<RankedTensorType>(tile.getType()); }
 
-/// Whether `op` is upstream arithmetic, which treats each lane alone.
+/// Whether `op` is upstream arithmetic, which treats each element alone.
 inline bool isPointwise(Operation *op) { return op->hasTrait<OpTrait::Elementwise>(); }
 
 inline bool isFp8(Type element) { return isa<Float8E4M3FNType, Float8E5M2Type>(element); }

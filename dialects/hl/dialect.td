@@ -17,11 +17,11 @@ def HL_Dialect : Dialect {
     *tile* is a value of builtin tensor type. Pointwise arithmetic on tiles and scalars is `arith`
     and `math`.
 
-    A tile at the ragged end of a loop has fewer valid lanes than its type has room for. The number
-    of valid lanes along an axis is its *extent*, an i64 value. Every op that would let a lane's
-    value escape (a store, a reduction, a dot) takes extents as operands and ignores the lanes past
-    them, so pointwise ops may compute anything there. An extent past the axis's size means all of
-    it, and a negative one none.
+    A tile at the ragged end of a loop has fewer valid elements than its type has room for. The
+    number of valid elements along an axis is its *extent*, an i64 value. Every op that would let an
+    element's value escape (a store, a reduction, a dot) takes extents as operands and ignores the
+    elements past them, so pointwise ops may compute anything there. An extent past the axis's size
+    means all of it, and a negative one none.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect"];
   let useDefaultAttributePrinterParser = 1;
@@ -109,9 +109,10 @@ def HL_Access : OpInterface<"Access"> {
 def HL_Indexed : OpInterface<"Indexed"> {
   let cppNamespace = "::tilec::hl";
   let description = [{
-    An access that is more than a box. Along dimension `indexed[i]`, each lane is moved by its own
-    entry of `indices[i]`. A tile axis that only such indices follow has -1 in `dims`. A lane whose
-    `mask` is false is treated as one outside the tensor. Indices and mask have the tile's shape.
+    An access that is more than a box. Along dimension `indexed[i]`, each element is moved by its
+    own entry of `indices[i]`. A tile axis that only such indices follow has -1 in `dims`. An
+    element whose `mask` is false is treated as one outside the tensor. Indices and mask have the
+    tile's shape.
   }];
   let methods = [
     InterfaceMethod<"", "::mlir::OperandRange", "getIndices">,

@@ -235,9 +235,9 @@ def HL_ContinueIfOp : HL_Op<"continue_if"> {
 }
 
 def HL_PrintOp : HL_Op<"print", [AttrSizedOperandSegments]> {
-  let summary = "Prints a line for each valid lane";
+  let summary = "Prints a line for each valid element";
   let description = [{
-    A line has the label, the lane's position, and its element of each of `values`, which have one
+    A line has the label, the element's position, and its value in each of `values`, which have one
     shape. The order of the lines is unspecified.
 
     ```mlir

@@ -37,8 +37,8 @@ def HL_NarrowOp : HL_Op<"narrow", [Pure, AllTypesMatch<["source", "result"]>]> {
 def HL_LoadOp : HL_Op<"load", [AttrSizedOperandSegments, HL_Access]> {
   let summary = "Reads a box of a tensor";
   let description = [{
-    Lanes outside the tensor, and lanes past the extents, are zero. `number` is the load's place in
-    source order, by which a config names it. `eviction` is a hint to the L2 cache.
+    Elements outside the tensor, and elements past the extents, are zero. `number` is the load's
+    place in source order, by which a config names it. `eviction` is a hint to the L2 cache.
 
     ```mlir
     // x[row, column : column + extent]
@@ -59,7 +59,7 @@ def HL_LoadOp : HL_Op<"load", [AttrSizedOperandSegments, HL_Access]> {
 def HL_StoreOp : HL_Op<"store", [AttrSizedOperandSegments, HL_Access]> {
   let summary = "Writes a box of a tensor";
   let description = [{
-    Lanes outside the tensor, and lanes past the extents, are not written.
+    Elements outside the tensor, and elements past the extents, are not written.
 
     ```mlir
     hl.store %tile, %y[%row, %column] dims [1] extents [%extent] : tensor<64xf32> -> <f32, 2>
@@ -89,9 +89,9 @@ class HL_IndexedOp<string mnemonic, list<Trait> traits = []>
     : HL_Op<mnemonic, !listconcat(traits, [AttrSizedOperandSegments, HL_Access, HL_Indexed])>;
 
 def HL_GatherOp : HL_IndexedOp<"gather"> {
-  let summary = "Reads a tensor at indices that differ from lane to lane";
+  let summary = "Reads a tensor at indices that differ for each element";
   let description = [{
-    Lanes outside the tensor, past the extents or masked off are zero.
+    Elements outside the tensor, past the extents or masked off are zero.
 
     ```mlir
     // table[ids, 0 : 64]
@@ -106,10 +106,10 @@ def HL_GatherOp : HL_IndexedOp<"gather"> {
 }
 
 def HL_ScatterOp : HL_IndexedOp<"scatter"> {
-  let summary = "Writes a tensor at indices that differ from lane to lane";
+  let summary = "Writes a tensor at indices that differ for each element";
   let description = [{
-    Lanes outside the tensor, past the extents or masked off are not written. Two lanes that write
-    different values to one element are a race.
+    Elements outside the tensor, past the extents or masked off are not written. Two elements that
+    write different values to one place are a race.
 
     ```mlir
     hl.scatter %tile, %y[%begin] dims [0] extents [%extent] indexed []
@@ -128,7 +128,7 @@ def HL_ScatterOp : HL_IndexedOp<"scatter"> {
 def HL_AtomicOp : HL_IndexedOp<"atomic", [AllTypesMatch<["value", "result"]>]> {
   let summary = "Updates elements of a tensor, each in one indivisible step";
   let description = [{
-    Gives what each element held before, and zero for a lane that is outside the tensor, past the
+    Gives what each element held before, and zero for one that is outside the tensor, past the
     extents or masked off. `cas` stores `value` where the element has the bits of `expected`. It
     orders no other access. `packed` says that the target adds bf16 and vectors of floats itself.
 

@@ -32,7 +32,7 @@ def HL_Fp8CastOp : HL_ConversionOp<"fp8_cast"> {
 }
 
 def HL_InlinePtxOp : HL_Op<"inline_ptx", [Pure, Elementwise]> {
-  let summary = "Runs a piece of PTX on each lane";
+  let summary = "Runs a piece of PTX on each element";
   let description = [{
     In `text`, `$0`, `$1` and so on are registers that stand for the results and then the inputs. It
     must have no effect but on its results.

@@ -13,7 +13,7 @@ class HL_ShapeOp<string mnemonic> : HL_Op<mnemonic, [Pure, SameOperandsAndResult
 }
 
 def HL_SplatOp : HL_Op<"splat", [Pure, HL_ElementOf<"value", "result">]> {
-  let summary = "A tile with one scalar in every lane";
+  let summary = "A tile with one scalar in every element";
   let description = [{
     Tile constants are splats too: upstream's dense constants cannot have a `?` size.
 
@@ -41,7 +41,7 @@ def HL_ItemOp : HL_Op<"item", [Pure, HL_ElementOf<"result", "source">]> {
 def HL_IndexOp : HL_Op<"index", [Pure]> {
   let summary = "Consecutive integers";
   let description = [{
-    Lane `i` holds `begin + i`, for `i` below `extent`.
+    Element `i` holds `begin + i`, for `i` below `extent`.
 
     ```mlir
     %positions = hl.index %begin, %extent : tensor<64xi64>
@@ -53,10 +53,10 @@ def HL_IndexOp : HL_Op<"index", [Pure]> {
 }
 
 def HL_ReshapeOp : HL_ShapeOp<"reshape"> {
-  let summary = "The same lanes, in row-major order, under another shape";
+  let summary = "The same elements, in row-major order, under another shape";
   let description = [{
     It may add and remove axes of size 1, and regroup one run of fixed axes if all but the first of
-    them, before and after, are powers of two. So it moves no lane even once tiles are padded.
+    them, before and after, are powers of two. So it moves no element even once tiles are padded.
 
     ```mlir
     %column = hl.reshape %vector : tensor<64xf32> -> tensor<64x1xf32>
@@ -93,10 +93,10 @@ def HL_TransposeOp : HL_ShapeOp<"transpose"> {
 }
 
 def HL_SliceOp : HL_Op<"slice", [Pure, AllElementTypesMatch<["source", "result"]>]> {
-  let summary = "Consecutive lanes along one axis";
+  let summary = "Consecutive elements along one axis";
   let description = [{
-    Lane `i` of the result is lane `begin + i` of the source if that is from 0 up to `extent`, and
-    zero otherwise. The result may be the longer of the two.
+    Element `i` of the result is element `begin + i` of the source if that is from 0 up to `extent`,
+    and zero otherwise. The result may be the longer of the two.
 
     ```mlir
     %half = hl.slice %tile axis 1 from %c32 extent %c64 : tensor<8x64xf32> -> tensor<8x32xf32>
@@ -113,7 +113,7 @@ def HL_SliceOp : HL_Op<"slice", [Pure, AllElementTypesMatch<["source", "result"]
 
 def HL_TakeOp : HL_Op<"take", [Pure, SameVariadicOperandSize,
                                AllElementTypesMatch<["source", "result"]>]> {
-  let summary = "Lanes of a tile at indices that differ from lane to lane";
+  let summary = "Elements of a tile at indices that differ for each element";
   let description = [{
     There is an index, with the result's shape, for each axis of the source. One that is negative
     or past its extent gives zero.
@@ -134,9 +134,9 @@ def HL_TakeOp : HL_Op<"take", [Pure, SameVariadicOperandSize,
 }
 
 def HL_MaskOp : HL_Op<"mask", [Pure, AllTypesMatch<["value", "other", "result"]>]> {
-  let summary = "Takes the lanes past some extents from another tile";
+  let summary = "Takes the elements past some extents from another tile";
   let description = [{
-    A lane within `extents` on every axis comes from `value`, and any other from `other`.
+    An element within `extents` on every axis comes from `value`, and any other from `other`.
 
     ```mlir
     %clean = hl.mask %tile, %zeros extents [%rows, %columns] : tensor<64x32xf32>
@@ -150,9 +150,9 @@ def HL_MaskOp : HL_Op<"mask", [Pure, AllTypesMatch<["value", "other", "result"]>
 }
 
 def HL_ReduceOp : HL_Op<"reduce", [Pure, AllElementTypesMatch<["source", "result"]>]> {
-  let summary = "Combines the lanes along one axis";
+  let summary = "Combines the elements along one axis";
   let description = [{
-    Only the first `extent` lanes count, and none gives the combiner's identity. `max` and `min`
+    Only the first `extent` elements count, and none gives the combiner's identity. `max` and `min`
     propagate NaN. The order of a sum is unspecified, but the same on every run.
 
     ```mlir
@@ -175,11 +175,11 @@ class HL_CombiningOp<string mnemonic> : HL_Op<mnemonic, [Pure, SingleBlock]> {
 }
 
 def HL_ScanOp : HL_CombiningOp<"scan"> {
-  let summary = "Running combinations of the lanes along one axis";
+  let summary = "Running combinations of the elements along one axis";
   let description = [{
-    Lane `i` of the results combines lanes 0 to `i` of the sources, or with `reverse` lanes
-    `extent - 1` down to `i`. The combiner takes a scalar for each source from the lanes met first,
-    and then one for each from those met later. It must be associative, and pointwise.
+    Element `i` of the results combines elements 0 to `i` of the sources, or with `reverse` elements
+    `extent - 1` down to `i`. The combiner takes a scalar for each source from the elements met
+    first, and then one for each from those met later. It must be associative, and pointwise.
 
     ```mlir
     %sums = hl.scan %tile axis 0 extent %count : tensor<64xf32> -> tensor<64xf32> {
@@ -199,7 +199,7 @@ def HL_ScanOp : HL_CombiningOp<"scan"> {
 def HL_FoldOp : HL_CombiningOp<"fold"> {
   let summary = "Reduces one axis with a combiner of the kernel's own";
   let description = [{
-    Gives lane `extent - 1` of what `hl.scan` would. `extent` must be at least 1.
+    Gives element `extent - 1` of what `hl.scan` would. `extent` must be at least 1.
 
     ```mlir
     %product = hl.fold %tile axis 0 extent %count : tensor<64xf32> -> tensor<f32> {

@@ -16,7 +16,7 @@ HL_KERNEL(layer_norm) {
 
   for (auto m : hl::tile(M)) {
     auto rows = x[m, all].to(hl::f32);
-    // If N is 100 the tile has 128 lanes, but the other 28 never reach a mean.
+    // If N is 100 the tile has 128 elements, but the other 28 never reach a mean.
     auto centred = rows - hl::mean(rows, -1, keepdim);
     auto scale = hl::rsqrt(hl::mean(centred * centred, -1, keepdim) + epsilon);
     auto result = centred * scale * weight[all];

@@ -1,8 +1,8 @@
 // Says what a kernel means, by running its `hl` form on the CPU.
 //
-// A tile here holds its valid lanes and no others, so nothing is padded or masked, and no mistake
-// in the compiler's padding or masking can be repeated. Each op is computed in double precision and
-// rounded once to its type.
+// A tile here holds its valid elements and no others, so nothing is padded or masked, and no
+// mistake in the compiler's padding or masking can be repeated. Each op is computed in double
+// precision and rounded once to its type.
 #pragma once
 
 #include "base/expression.h"

@@ -10,7 +10,7 @@ static Fault cannotRun(const emulator::Fault &fault) {
   return {std::string("the emulator cannot run this PTX: ") + fault.what()};
 }
 
-// One warp walks over the lanes, each of which has 8 bytes for every operand.
+// One warp walks over the elements, each of which has 8 bytes for every operand.
 InlinePtx::InlinePtx(hl::InlinePtxOp op) {
   std::string declarations, loads, stores;
   for (auto [i, value] : llvm::enumerate(llvm::concat<Value>(op.getResults(), op.getInputs()))) {

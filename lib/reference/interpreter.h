@@ -53,10 +53,10 @@ private:
   /// The extents as a shape, each within its axis's size.
   Shape clipped(ValueRange extents, ArrayRef<int64_t> sizes) const;
   Tile zeros(const Shape &shape) const;
-  /// The tile whose lane at each point is the source's under `strides`.
+  /// The tile whose element at each point is the source's under `strides`.
   Tile gather(const Tile &source, const Shape &shape, ArrayRef<int64_t> strides) const;
   Tile crop(Value value, const Shape &shape) const;
-  /// The lanes of `like` that all of `values` have.
+  /// The elements of `like` that all of `values` have.
   Shape sharedShape(Value like, ValueRange values) const;
 
   // evaluator.cpp

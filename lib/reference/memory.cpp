@@ -3,7 +3,8 @@
 namespace tilec::reference {
 
 void Box::forEachElement(function_ref<void(int64_t, int64_t)> visit) const {
-  // Each dimension bounds the axis that runs along it, so only indices are checked lane by lane.
+  // Each dimension bounds the axis that runs along it, so only indices are checked element by
+  // element.
   Shape sizes = llvm::map_to_vector(dims, [](const Dim &dim) { return dim.size; });
   Shape tensorStrides = computeSuffixProduct(sizes), laneStrides = computeSuffixProduct(extents);
   Shape inside = extents, strides(extents.size());

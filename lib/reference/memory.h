@@ -5,17 +5,18 @@
 
 namespace tilec::reference {
 
-/// The lanes of an access, in terms of the argument or view that it finally reaches.
+/// The elements of an access, in terms of the argument or view that it finally reaches.
 struct Box {
   struct Dim {
     int64_t size;
-    /// Where lane 0 is, and the part of the dimension that the access may touch.
+    /// Where element 0 is, and the part of the dimension that the access may touch.
     __int128 offset, low, high;
-    /// Each lane's own index. No data if there is none.
+    /// Each element's own index. No data if there is none.
     Tile index = {};
   };
 
-  /// Calls `visit` with the element and the lane, for each lane that is inside and not masked off.
+  /// Calls `visit` with the position in the tensor and the position in the tile, for each element
+  /// that is inside and not masked off.
   void forEachElement(function_ref<void(int64_t, int64_t)> visit) const;
 
   SmallVector<Dim> dims;

@@ -58,8 +58,8 @@ double Perturbation::draw() {
 }
 
 double Perturbation::round(DType dtype, double exact) {
-  // Exact lanes draw an error too, so that both runs of a mirrored pair draw the same for each
-  // lane.
+  // Exact elements draw an error too, so that both runs of a mirrored pair draw the same for each
+  // element.
   double error = draw(), rounded = narrowed(dtype, {.real = exact}).real;
   if (rounded == exact || !std::isfinite(rounded) || rounded == 0)
     return rounded;

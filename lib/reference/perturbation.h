@@ -24,7 +24,7 @@ public:
   /// and one ulp off for a narrower dtype.
   double round(DType dtype, double exact);
 
-  /// Each adds the error that the op may make to the lanes that it takes or gives.
+  /// Each adds the error that the op may make to the elements that it takes or gives.
   void perturbTerms(Tile &terms);
   void perturbLhs(hl::DotOp dot, Tile &lhs);
   void perturbSums(int64_t depth, Tile &sums);

@@ -24,7 +24,7 @@ struct Evaluation {
   /// For each output and inout, how far each element moved under the rounding errors that the
   /// kernel's dtypes and dots allow. Empty if the kernel could not finish under them.
   std::map<std::string, std::vector<float>> deviations;
-  /// Two for each multiply-add of a dot, on valid lanes.
+  /// Two for each multiply-add of a dot, on valid elements.
   double dotFlops = 0;
 };
 

@@ -1,4 +1,4 @@
-// The ops that move lanes, or combine them.
+// The ops that move elements, or combine them.
 #include "reference/interpreter.h"
 
 namespace tilec::reference {

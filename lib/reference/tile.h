@@ -10,7 +10,7 @@ namespace tilec::reference {
 
 using Shape = SmallVector<int64_t>;
 
-/// The valid lanes of a tile and no others, row-major. A scalar has rank 0.
+/// The valid elements of a tile and no others, row-major. A scalar has rank 0.
 struct Tile {
   Shape strides() const { return computeSuffixProduct(shape); }
 
@@ -40,7 +40,8 @@ void forEachPoint(ArrayRef<int64_t> shape, ArrayRef<int64_t> first, ArrayRef<int
   }
 }
 
-/// Computes one lane of an `arith` or `math` op, in double precision or i64. The caller narrows it.
+/// Computes one element of an `arith` or `math` op, in double precision or i64. The caller narrows
+/// it.
 using LaneFunction = std::function<Number(const Number *operands)>;
 LaneFunction laneFunction(Operation *op);
 

@@ -1,4 +1,4 @@
-// Lane-by-lane arithmetic.
+// Elementwise arithmetic.
 #include "base/error.h"
 #include "dialects/hl/signature.h"
 #include "trace/tracer.h"

@@ -1,4 +1,4 @@
-// What combines lanes: reductions, scans and dots.
+// What combines elements: reductions, scans and dots.
 #include "trace/tracer.h"
 
 namespace tilec::trace {

@@ -50,7 +50,7 @@ static const Place &placeOf(Tracer &t, const Term &variable, StringRef function)
 }
 
 namespace {
-/// Gathers the operands of one access, whose lanes are those that all of them have.
+/// Gathers the operands of one access, whose elements are those that all of them have.
 struct AccessBuilder {
   AccessBuilder(Tracer &t, const Place &place, const Term &maskTerm)
       : t(t), place(place), extents(place.extents) {

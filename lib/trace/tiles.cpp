@@ -132,7 +132,7 @@ Value Tracer::take(const Traced &tile, ArrayRef<Axis> axes, ValueRange indices) 
                           extentOperands(tile.extents, tile.axes()));
 }
 
-/// Any reshape that leaves the `first` and the last `kept` axes alone, as a gather: each lane of
+/// Any reshape that leaves the `first` and the last `kept` axes alone, as a gather: each element of
 /// the result works out its place in row-major order, and from that its place in the source.
 static Value regroup(Tracer &t, const Traced &x, ArrayRef<Axis> to, size_t first, size_t kept) {
   SmallVector<Axis> from = x.axes();

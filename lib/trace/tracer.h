@@ -42,7 +42,7 @@ struct RangeInfo : Lanes {
   Value begin;
 };
 
-/// The lanes of a tensor or tile that a subscript names, and that may yet be assigned to.
+/// The elements of a tensor or tile that a subscript names, and that may yet be assigned to.
 struct Place {
   /// Null for a tile.
   Value tensor;
@@ -226,9 +226,9 @@ public:
   /// Adds or removes unit axes. No axes gives a scalar.
   Traced reshape(Traced value, ArrayRef<Axis> axes);
 
-  /// Each lane's position along one of `axes`, plus `begin`.
+  /// Each element's position along one of `axes`, plus `begin`.
   Value coordinates(ArrayRef<Axis> axes, size_t axis, Value begin);
-  /// The tile with zeros in the lanes that were not valid, which now all are.
+  /// The tile with zeros in the elements that were not valid, which now all are.
   Traced zeroPadded(const Traced &tile);
   /// `hl.slice`, giving an axis that is whole.
   Traced slice(Traced tile, size_t axis, Value begin, Axis length);
@@ -245,7 +245,7 @@ public:
   std::vector<std::string> settable;
 
   std::deque<Variable> variables;
-  /// Those that loops and slices made. One that was moved since shares the lanes of its origin.
+  /// Those that loops and slices made. One that was moved since shares the elements of its origin.
   std::deque<RangeInfo> ranges;
   std::deque<Scope> scopes;
   int scope = 0;

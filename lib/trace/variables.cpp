@@ -81,7 +81,8 @@ void Tracer::assign(int number, const Term &term) {
   if (!old.axes().empty())
     value = broadcast(value, old.axes());
 
-  // The variable keeps its extents too, so lanes that the new value lacks keep their old contents.
+  // The variable keeps its extents too, so elements that the new value lacks keep their old
+  // contents.
   auto covers = [](Value extent, Value before) { return !extent || extent == before; };
   if (!llvm::all_of_zip(value.extents, old.extents, covers))
     value.value =

@@ -23,7 +23,7 @@ public:
   /// Which of the loop's tiles this is, from 0.
   Value id(detail::Site site = detail::Site::current()) const;
 
-  /// The same valid lanes, moved.
+  /// The same valid elements, moved.
   friend Range operator+(const Range &range, const detail::Operand &by) {
     return range.moved(detail::Op::Add, by);
   }

@@ -45,7 +45,7 @@ struct Set {
 /// For a reduction: its axis stays, with size 1.
 inline constexpr struct KeepDim : detail::Set {
 } keepdim;
-/// For a scan: it runs from the last lane to the first.
+/// For a scan: it runs from the last element to the first.
 inline constexpr struct Reverse : detail::Set {
 } reverse;
 
@@ -85,7 +85,7 @@ struct Term {
   Kind kind;
   /// The literal, or the number of the variable. For a range or span, that variable is its start.
   int64_t integer = 0;
-  /// The number of a range's lanes, or of the variable that is a span's end.
+  /// The number of the record of a range's elements, or of the variable that is a span's end.
   int64_t second = 0;
   double real = 0;
   /// The literal is unsigned and 2^63 or more, and `integer` has its bits.

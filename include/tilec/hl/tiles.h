@@ -1,5 +1,5 @@
-// Making tiles, changing their shapes, and combining their lanes. A negative axis counts from the
-// last.
+// Making tiles, changing their shapes, and combining their elements. A negative axis counts from
+// the last.
 #pragma once
 
 #include "values.h"
@@ -13,13 +13,13 @@ inline Value zeros(std::initializer_list<detail::Extent> shape, DType dtype = f3
   return full(shape, {0, site}, dtype);
 }
 
-/// With the shape, valid lanes and dtype of `x`.
+/// With the shape, valid elements and dtype of `x`.
 Value fullLike(const detail::Operand &x, const detail::Operand &value);
 inline Value zerosLike(const detail::Operand &x) { return fullLike(x, 0); }
 /// The i64 tile 0, 1, ..., `length` - 1.
 Value arange(const detail::Operand &length);
 
-/// The same lanes in row-major order. One size may be -1, which stands for what is left.
+/// The same elements in row-major order. One size may be -1, which stands for what is left.
 Value reshape(const detail::Operand &x, std::initializer_list<detail::Extent> shape);
 /// Axis `i` of the result is axis `order[i]` of `x`.
 Value permute(const detail::Operand &x, std::initializer_list<int> order);
@@ -54,7 +54,7 @@ Value sum(const detail::Operand &x);
 Value amax(const detail::Operand &x);
 Value amin(const detail::Operand &x);
 Value mean(const detail::Operand &x);
-/// The first lane that holds the maximum, or a NaN, counting from the tile's own first.
+/// The first element that holds the maximum, or a NaN, counting from the tile's own first.
 Value argmax(const detail::Operand &x, detail::AxisNumber axis,
              detail::Flag<KeepDim> keepsAxis = false);
 Value argmin(const detail::Operand &x, detail::AxisNumber axis,
@@ -107,7 +107,7 @@ std::array<Value, N> reduce(Combine &&function, const Value (&tiles)[N], detail:
   return detail::combine<N>(keepsAxis ? ReduceKeepingAxis : Reduce, function, tiles, axis, site);
 }
 
-/// Each lane becomes the reduction of itself and those before it.
+/// Each element becomes the reduction of itself and those before it.
 template <typename Combine>
 Value scan(Combine &&function, const Value &x, detail::AxisNumber axis,
            detail::Flag<Reverse> reversed = false, detail::Site site = detail::Site::current()) {

@@ -1,4 +1,4 @@
-// Variables, and what is computed lane by lane.
+// Variables, and what is computed elementwise.
 #pragma once
 
 #include "terms.h"
@@ -166,7 +166,7 @@ Value sigmoid(const detail::Operand &x);
 Value silu(const detail::Operand &x);
 Value softplus(const detail::Operand &x);
 
-/// Selects lane by lane. What is on the side not chosen has no effect, even a NaN.
+/// Selects elementwise. What is on the side not chosen has no effect, even a NaN.
 Value where(const detail::Operand &condition, const detail::Operand &ifTrue,
             const detail::Operand &ifFalse);
 
@@ -185,7 +185,7 @@ void inlinePtx(Name text, const DType *dtypes, Value *results, int count,
                std::initializer_list<Operand> inputs);
 } // namespace detail
 
-/// Runs PTX on each lane. `$0` is the result, and `$1`, `$2` and so on are the inputs.
+/// Runs PTX on each element. `$0` is the result, and `$1`, `$2` and so on are the inputs.
 inline Value inlinePtx(detail::Name text, DType dtype,
                        std::initializer_list<detail::Operand> inputs) {
   Value result;
@@ -205,7 +205,7 @@ namespace detail {
 void print(Name label, std::initializer_list<Operand> values);
 } // namespace detail
 
-/// At run time, prints a line for each valid lane of the values, which broadcast together.
+/// At run time, prints a line for each valid element of the values, which broadcast together.
 template <typename... Rest>
 void print(detail::Name label, const detail::Operand &first, const Rest &...rest) {
   detail::print(label, {first, rest...});
