@@ -28,3 +28,16 @@ def test_every_snippet_is_a_kernel_that_checks_as_shown(tilec, page):
     for command in commands:
         if command.startswith(("tilec check", "tilec compile")):
             tilec(command.removeprefix("tilec "))
+
+
+def test_each_row_of_the_readmes_times_is_from_one_row_of_the_performance_page():
+    rows = re.findall(r"^\|.* (?:µs|TFLOP/s) \|.*", (ROOT / "README.md").read_text(), re.MULTILINE)
+    measured = [
+        set(re.findall(r"[\d.,]*\d", line))
+        for line in (ROOT / "docs/performance.md").read_text().splitlines()
+        if line.startswith("|")
+    ]
+    assert rows
+    for row in rows:
+        quoted = set(re.findall(r"([\d.,]+) (?:µs|TFLOP/s)", row))
+        assert any(quoted <= figures for figures in measured), row
