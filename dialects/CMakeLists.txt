@@ -4,7 +4,7 @@ tilec_mlir_library(tilec_hl
   LINKS tilec_base tilec_config MLIRArithDialect MLIRDialectUtils MLIRMathDialect MLIRSCFDialect)
 tilec_mlir_library(tilec_hlgpu
   SOURCES hlgpu/compute_ops.cpp hlgpu/dialect.cpp hlgpu/launch_ops.cpp hlgpu/mma_ops.cpp
-          hlgpu/queue_ops.cpp hlgpu/shared_ops.cpp
+          hlgpu/protocol.cpp hlgpu/queue_ops.cpp hlgpu/shared_ops.cpp
   LINKS tilec_hl tilec_mma)
 
 foreach(name hl hlgpu)
@@ -23,6 +23,10 @@ tilec_tablegen(tilec_hl hl/config.td hl/enums.h.inc -gen-enum-decls)
 tilec_tablegen(tilec_hl hl/config.td hl/enums.cpp.inc -gen-enum-defs)
 tilec_tablegen(tilec_hl hl/dialect.td hl/op-interfaces.h.inc -gen-op-interface-decls)
 tilec_tablegen(tilec_hl hl/dialect.td hl/op-interfaces.cpp.inc -gen-op-interface-defs)
+tilec_tablegen(tilec_hlgpu hlgpu/enums.td hlgpu/enums.h.inc -gen-enum-decls)
+tilec_tablegen(tilec_hlgpu hlgpu/enums.td hlgpu/enums.cpp.inc -gen-enum-defs)
+tilec_tablegen(tilec_hlgpu hlgpu/interfaces.td hlgpu/op-interfaces.h.inc -gen-op-interface-decls)
+tilec_tablegen(tilec_hlgpu hlgpu/interfaces.td hlgpu/op-interfaces.cpp.inc -gen-op-interface-defs)
 
 # docs/hl.md, hlgpu.md and passes.md in the build folder: every op and pass, from its definition.
 function(tilec_document page source)

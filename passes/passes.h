@@ -1,6 +1,5 @@
 #pragma once
 
-#include "config/target.h"
 #include "dialects/hl/config.h"
 #include "dialects/hlgpu/dialect.h"
 
@@ -29,7 +28,7 @@ protected:
   virtual void runOnKernel() = 0;
 
   /// Only a kernel whose config is bound has a target.
-  const Target &getTarget() { return Target::named(getOperation().getTarget()->getArch().str()); }
+  const Target &getTarget() { return hl::targetOf(getOperation()); }
 
 private:
   void runOnOperation() final {

@@ -92,25 +92,32 @@ def ExpandTileOps : KernelPass<"hlgpu-expand-tile-ops", "padded", "expanded"> {
   let dependentDialects = ["::tilec::hlgpu::HLGPUDialect"];
 }
 
-def FitMemory : KernelPass<"hlgpu-fit-memory", "expanded"> {
-  let summary = "Gives up the uses of TMA, `wgmma` and `tcgen05` that there is no room for";
+def ChooseEngines : KernelPass<"hlgpu-choose-engines", "expanded"> {
+  let summary = "Marks each dot with the MMA engine that is to run it";
   let description = [{
-    What they need of shared and tensor memory is known only after layouts are. So this runs the later
-    passes on a copy, and while that does not fit, marks the most demanding access for pointers or dot
-    for `mma.sync`. Each that the config had asked for gets a remark.
+    Tensor cores take every dot but an `ieee` one and one too shallow for an instruction. Unless the
+    config says otherwise, `wgmma` or `tcgen05` takes those on 16-bit and 8-bit operands that are large
+    enough for it. A dot that does not get the engine that the config names gets a remark.
   }];
-  let dependentDialects = ["::tilec::hlgpu::HLGPUDialect"];
 }
 
-def SelectMma : KernelPass<"hlgpu-select-mma", "expanded", "selected"> {
-  let summary = "Chooses the instructions for each dot";
+def ChooseTransports : KernelPass<"hlgpu-choose-transports", "expanded", "planned"> {
+  let summary = "Marks each access with the way in which its tile is to move";
   let description = [{
-    Tensor cores take every dot but an `ieee` one and one too shallow for an instruction. The x3
-    precisions split each operand and add the three products that matter. Unless the config
-    says otherwise, the target's own engine takes those on narrow types that are large enough for it. For
-    any other, fp8 operands are widened to f16.
+    Unless the config says otherwise, TMA takes the loads that `wgmma` or `tcgen05` can use as they
+    land, the other loads of their loops, and the large stores of the same launch. Any other load or
+    gather in a loop of several stages is prefetched if its address can be worked out ahead: by
+    `cp.async` where that can take it, and else into registers if it is small. A load on which another's
+    address depends stays in registers, so that it can be repeated wherever that one is issued.
   }];
-  let dependentDialects = ["::tilec::hlgpu::HLGPUDialect"];
+}
+
+def LowerDots : KernelPass<"hlgpu-lower-dots", "planned", "selected"> {
+  let summary = "Rewrites each dot as MMAs on the engine that it is marked with";
+  let description = [{
+    The x3 precisions split each operand in two, and add the three products that matter. `mma.sync` and
+    FMA get fp8 operands widened.
+  }];
 }
 
 def EmulateCasts : KernelPass<"hlgpu-emulate-casts", "selected"> {
@@ -130,36 +137,24 @@ def OverlapLaunches : KernelPass<"hlgpu-overlap-launches", "selected"> {
   let description = "CUDA calls this programmatic dependent launch.";
 }
 
-def UseTma : KernelPass<"hlgpu-use-tma", "selected"> {
-  let summary = "Hands loads and stores to TMA";
+def BufferLoads : KernelPass<"hlgpu-buffer-loads", "selected"> {
+  let summary = "Routes the loads that are marked for TMA or `cp.async` through shared memory";
   let description = [{
-    A load becomes a push to a queue of one slot, a pop and a read. Loops that follow one another share
-    the queue for a tensor. A store becomes a write to a buffer and a copy of that. Unless the config
-    says otherwise, TMA takes the loads that `wgmma` or `tcgen05` can use as they are, the other loads of
-    their loops, and the stores of a launch that has such loads. An access that was asked to use it and cannot gets a remark.
+    A load becomes a copy into a buffer of one slot, and a read of that. For TMA the buffer is a queue,
+    which loops that follow one another share. A load under a condition that cannot be worked out
+    ahead is copied whatever the condition.
   }];
 }
 
-def SpecializeLoads : KernelPass<"hlgpu-specialize-loads", "selected"> {
-  let summary = "Moves the pushes in loops to a warp of their own";
+def BufferStores : KernelPass<"hlgpu-buffer-stores", "selected"> {
+  let summary = "Routes the stores that are marked for TMA through shared memory";
   let description = [{
-    The role repeats the loops around them, so it runs as far ahead as the queues allow, from one
-    loop into the next and from one tile of a persistent grid into the next. Unless
-    `range_warp_specializes` says otherwise, this is done in launches that use `wgmma` or `tcgen05`.
+    A store becomes a write to a buffer and a copy of that. The copy is drained before the buffer is
+    written again, and at the end of the role.
   }];
 }
 
-def PrefetchLoads : KernelPass<"hlgpu-prefetch-loads", "selected"> {
-  let summary = "Routes the loads that could be made ahead through shared memory";
-  let description = [{
-    In an innermost loop with more than one stage, a load becomes an asynchronous copy if its address
-    does not depend on the loop's results, no store in the loop can alias it, and it moves at least
-    four aligned bytes at a time. Each copy has one slot and is waited for at once, until
-    `hlgpu-size-rings` knows how many fit.
-  }];
-}
-
-def StageOperands : KernelPass<"hlgpu-stage-operands", "selected", "buffered"> {
+def StageOperands : KernelPass<"hlgpu-stage-operands", "selected"> {
   let summary = "Puts the operands of `wgmma` and `tcgen05` in shared memory";
   let description = [{
     A tile that was copied there is used where it lies. Any other right operand is written there, and
@@ -167,11 +162,46 @@ def StageOperands : KernelPass<"hlgpu-stage-operands", "selected", "buffered"> {
   }];
 }
 
-def AssignLayouts : KernelPass<"hlgpu-assign-layouts", "buffered", "distributed"> {
+def PlaceAccumulators : KernelPass<"hlgpu-place-accumulators", "selected", "buffered"> {
+  let summary = "Puts the accumulators and left operands of `tcgen05` in tensor memory";
+  let description = [{
+    An accumulator stays there from one MMA to the next, and through the loops and conditions in which
+    only MMAs use it. One that starts as zero is not written.
+  }];
+}
+
+def AssignRoles : KernelPass<"hlgpu-assign-roles", "buffered"> {
+  let summary = "Decides which ops are to run on warps of their own";
+  let description = [{
+    It adds empty roles with their warps and registers, and marks the ops that are to move. The role
+    "load" gets the copies in loops: a warp if TMA makes them all, and else a warpgroup. Unless
+    `range_warp_specializes` says otherwise, that is done where they could hold up `wgmma` or `tcgen05`.
+    The role "mma" gets the `tcgen05` MMAs in loops whose accumulators the other warps only read.
+  }];
+}
+
+def SplitRoles : KernelPass<"hlgpu-split-roles", "buffered"> {
+  let summary = "Moves ops to the roles that they are marked for";
+  let description = [{
+    Each role repeats the loops, conditions and addresses that its ops need, so a producer runs as far
+    ahead as its queues allow: into the next loop, and into the next tile of a persistent grid. A buffer
+    that one role fills and another uses becomes a queue.
+  }];
+}
+
+def HoistCopies : KernelPass<"hlgpu-hoist-copies", "buffered", "specialized"> {
+  let summary = "Takes the copies that a role makes for itself out of their conditions";
+  let description = [{
+    Each is then enabled by its conditions instead, and can be moved to another iteration. Those of
+    `cp.async` go to the start of their loop, with one wait for all.
+  }];
+}
+
+def AssignLayouts : KernelPass<"hlgpu-assign-layouts", "specialized", "distributed"> {
   let summary = "Gives every tile a layout";
   let description = [{
     Tiles that meet in pointwise ops or are carried by a loop form a group with one layout, seeded
-    by matrix products and then by coalescing. Cheap tiles belong to no group, and are recomputed in
+    by MMAs and then by coalescing. Cheap tiles belong to no group, and are recomputed in
     each layout that asks for them. Where two layouts meet there is an `hlgpu.convert`. Reductions
     become `hlgpu.warp_reduce`.
   }];
@@ -194,10 +224,10 @@ def Schedule : KernelPass<"hlgpu-schedule", "distributed"> {
   }];
 }
 
-def FillWaits : KernelPass<"hlgpu-fill-waits", "distributed"> {
-  let summary = "Moves work to where a warpgroup would wait for a wgmma";
+def OverlapMmas : KernelPass<"hlgpu-overlap-mmas", "distributed"> {
+  let summary = "Moves work to where a warpgroup would otherwise idle, waiting for a `wgmma`";
   let description = [{
-    Before the first use of a product's result go the later products that do not need it, and then the
+    Before the first use of an MMA's result go the later MMAs that do not need it, and then the
     arithmetic that prepares their accumulators and the next left operand, as far as the registers allow.
   }];
 }
@@ -210,49 +240,36 @@ def SwizzleBuffers : KernelPass<"hlgpu-swizzle-buffers", "distributed", "swizzle
 def SizeRings : KernelPass<"hlgpu-size-rings", "swizzled"> {
   let summary = "Gives the buffers that loops fill their slots";
   let description = [{
-    A ring is as deep as the least of its loop's stages, its trip count and what fits in the shared
-    memory that the launch's occupancy leaves it. Inner loops are served first.
+    A ring of loads is as deep as the least of its loop's stages, its iterations and what fits in the
+    launch's share of shared memory. A queue of computed tiles, such as accumulators, gets two slots if
+    they fit. Inner loops are served first.
   }];
 }
 
-def PipelineLoops : KernelPass<"hlgpu-pipeline-loops", "swizzled"> {
-  let summary = "Makes a loop's `cp.async` copies for later iterations, into their ring";
+def InsertMmaWaits : KernelPass<"hlgpu-insert-mma-waits", "swizzled"> {
+  let summary = "Waits for each asynchronous MMA as late as possible";
   let description = [{
-    No copy is made for an iteration that does not exist. Where an iteration has a second barrier, the copies
-    follow it. The first iterations' copies go before the arithmetic that precedes the loop.
+    The wait goes before the first op that needs the result. In a loop that does nothing else with its
+    accumulators, each iteration waits only for the MMAs of the one before. A `tcgen05` MMA also waits
+    for one of another kind on the same accumulator.
   }];
 }
 
-def PlaceAccumulators : KernelPass<"hlgpu-place-accumulators", "swizzled"> {
-  let summary = "Puts the accumulators and left operands of `tcgen05` in tensor memory";
+def ReleaseSlots : KernelPass<"hlgpu-release-slots", "swizzled"> {
+  let summary = "Releases each slot that is popped in a loop, after its last use";
   let description = [{
-    An accumulator stays there from one product to the next, and through a loop in which only products
-    use it. One that starts as zero is not written.
+    An MMA uses its operands until it is waited for, which may be in the next iteration.
   }];
 }
 
-def SpecializeProducts : KernelPass<"hlgpu-specialize-products", "swizzled"> {
-  let summary = "Moves a loop that only multiplies what a role pushes to a warp of its own";
+def PipelineLoops : KernelPass<"hlgpu-pipeline-loops", "swizzled", "pipelined"> {
+  let summary = "Makes a loop's loads for its later iterations";
   let description = [{
-    Its accumulator becomes a queue in tensor memory, from which the other warps pop finished sums. In
-    an outer loop the queue has two slots, so that one tile is multiplied while the last is stored,
-    unless `range_multi_buffers` is false or they do not fit.
+    A copy that a role makes for itself, by TMA or `cp.async`, runs as many iterations ahead as its ring
+    has spare slots. No copy is made for an iteration that does not exist. A load that is marked for
+    registers, such as an index that a copy's address needs, runs one iteration ahead of its use, in any
+    role. A push that is in no loop moves before the first loop.
   }];
-}
-
-def OverlapProducts : KernelPass<"hlgpu-overlap-products", "swizzled", "pipelined"> {
-  let summary = "Waits for each asynchronous product as late as possible, and releases slots";
-  let description = [{
-    The wait goes before the first op that needs the result. In a loop that
-    does nothing else with its accumulators, each iteration waits only for the products of the one before.
-    A `tcgen05` product also waits for one of another kind on the same accumulator. A popped slot is
-    released after its last use.
-  }];
-}
-
-def PushAhead : KernelPass<"hlgpu-push-ahead", "pipelined"> {
-  let summary = "Makes the pushes that no role has taken for later iterations";
-  let description = "Those that are in no loop are made before the first.";
 }
 
 def UnrollLoops : KernelPass<"hlgpu-unroll-loops", "pipelined"> {
@@ -266,7 +283,7 @@ def AllocateShared : KernelPass<"hlgpu-allocate-shared", "pipelined", "allocated
   }];
 }
 
-def InsertBarriers : KernelPass<"hlgpu-insert-barriers", "allocated", "synchronized"> {
+def InsertBarriers : KernelPass<"hlgpu-insert-barriers", "allocated"> {
   let summary = "Separates accesses that could race";
   let description = [{
     Two accesses conflict if they touch the same bytes of a buffer, or the same tensor, and one
@@ -274,9 +291,20 @@ def InsertBarriers : KernelPass<"hlgpu-insert-barriers", "allocated", "synchroni
   }];
 }
 
-def AlternateWarpgroups : KernelPass<"hlgpu-alternate-warpgroups", "synchronized"> {
-  let summary = "Has two warpgroups take turns at the exponentials between a loop's products";
-  let description = "Each then has the tensor cores while the other has its turn.";
+def InsertFences : KernelPass<"hlgpu-insert-fences", "allocated", "synchronized"> {
+  let summary = "Orders ordinary accesses to shared memory with those of TMA and MMAs";
+  let description = [{
+    A fence follows the writes that such a unit will read. Another precedes the release of a slot that
+    threads have read, unless a barrier does.
+  }];
+}
+
+def PingPong : KernelPass<"hlgpu-ping-pong", "synchronized"> {
+  let summary = "Has the two halves of a role take turns at the arithmetic between two `wgmma`s";
+  let description = [{
+    Each half then has the tensor cores while the other has its turn. This is done in a loop, where
+    exponentials and the like take at least an eighth as long as the two MMAs.
+  }];
 }
 
 def ConvertToNvvm : Pass<"hlgpu-convert-to-nvvm", "::mlir::ModuleOp"> {

@@ -1,5 +1,7 @@
 #include "dialects/hl/access.h"
 
+#include "dialects/hl/search.h"
+
 #include <mlir/Dialect/Utils/StaticValueUtils.h>
 
 namespace tilec::hl {
@@ -28,11 +30,9 @@ bool isContiguous(Access access) {
 
 bool isStoredIn(Operation *scope, Value tensor) {
   TensorOp argument = argumentOf(tensor);
-  auto find = [&](Access access) {
-    return writes(access) && argumentOf(access.getTensor()) == argument ? WalkResult::interrupt()
-                                                                        : WalkResult::advance();
-  };
-  return argument.getRole() != Role::Input && scope->walk(find).wasInterrupted();
+  return argument.getRole() != Role::Input && contains<Access>(scope, [&](Access access) {
+           return writes(access) && argumentOf(access.getTensor()) == argument;
+         });
 }
 
 } // namespace tilec::hl

@@ -1,7 +1,6 @@
 #include "dialects/hl/config.h"
 
 #include "base/error.h"
-#include "config/target.h"
 
 #include <mlir/Dialect/SCF/IR/SCF.h>
 #include <mlir/Dialect/Utils/IndexingUtils.h>
@@ -44,7 +43,7 @@ LogicalResult LaunchConfigAttr::verify(EmitError emitError, int64_t warps,
 }
 
 LogicalResult LoopConfigAttr::verify(EmitError emitError, int64_t stages, int64_t unroll, BoolAttr,
-                                     BoolAttr) {
+                                     BoolAttr, bool) {
   return verifyPositive(emitError, {{"stages", stages}, {"unroll", unroll}});
 }
 
@@ -103,6 +102,11 @@ LogicalResult HLDialect::verifyOperationAttribute(Operation *op, NamedAttribute 
   return op->emitOpError("has the attribute '") << key << "', which hl does not define";
 }
 
+const Target &targetOf(Operation *op) {
+  auto kernel = isa<KernelOp>(op) ? cast<KernelOp>(op) : op->getParentOfType<KernelOp>();
+  return Target::named(kernel.getTarget()->getArch().str());
+}
+
 LaunchConfigAttr launchConfigOf(LoopOp grid) {
   if (auto config = configOf<LaunchConfigAttr>(grid))
     return config;
@@ -114,6 +118,23 @@ LaunchConfigAttr launchConfigOf(LoopOp grid) {
 int64_t numStagesOf(Operation *op) {
   auto config = configOf<LoopConfigAttr>(op);
   return config ? config.getStages() : 1;
+}
+
+bool asksForStages(Operation *op) {
+  return numStagesOf(op) > 1 && !configOf<LoopConfigAttr>(op).getDefaultStages();
+}
+
+std::optional<bool> flagOf(Operation *op, LoopFlag flag) {
+  auto config = configOf<LoopConfigAttr>(op);
+  BoolAttr value = config ? (config.*flag)() : nullptr;
+  return value ? std::optional(value.getValue()) : std::nullopt;
+}
+
+std::optional<bool> flagAround(Operation *op, LoopFlag flag) {
+  for (; op; op = op->getParentOp())
+    if (std::optional<bool> value = flagOf(op, flag))
+      return value;
+  return std::nullopt;
 }
 
 std::optional<bool> asksForTma(Operation *access) {

@@ -1,6 +1,7 @@
 // Reads and writes the attributes of config.td.
 #pragma once
 
+#include "config/target.h"
 #include "dialects/hl/dialect.h"
 
 namespace tilec::hl {
@@ -11,6 +12,9 @@ inline constexpr StringLiteral loopConfigsKey = "hl.loops";
 inline constexpr StringLiteral rolledAxesKey = "hl.rolled";
 /// A unit on the `scf.for` of a persistent grid, whose iterations are separate program instances.
 inline constexpr StringLiteral independentKey = "hl.independent";
+
+/// The target of the kernel that is or holds `op`, whose config must be bound.
+const Target &targetOf(Operation *op);
 
 /// Null if the config says nothing of `op`.
 template <typename Config>
@@ -26,14 +30,27 @@ void setConfig(Operation *op, Config config) {
 /// The config of an outermost loop. One that is `untuned` gets a flat grid of four warps.
 LaunchConfigAttr launchConfigOf(LoopOp grid);
 
-/// Whether `op` is the `scf.for` of a loop over tiles or a range. A conditional, a while loop and
-/// the loops that passes add are `scf.for`s too, but the config has no entry for them.
+/// Whether `op` is the `scf.for` of a loop over tiles or a range. A while loop and the loops that
+/// passes add are `scf.for`s too, but the config has no entry for them.
 inline bool isTunedLoop(Operation *op) { return op->hasAttr(LoopConfigAttr::key); }
 
 inline bool hasIndependentIterations(Operation *loop) { return loop->hasAttr(independentKey); }
 
 /// The pipeline depth that the config asks of a loop, and 1 for any other op.
 int64_t numStagesOf(Operation *op);
+
+/// Whether the config itself, rather than a default, gives a loop more than one stage.
+bool asksForStages(Operation *op);
+
+/// One of the flags of a loop's config.
+using LoopFlag = BoolAttr (LoopConfigAttr::*)() const;
+inline constexpr LoopFlag warpSpecialize = &LoopConfigAttr::getWarpSpecialize,
+                          multiBuffer = &LoopConfigAttr::getMultiBuffer;
+
+/// Empty unless `op` is a loop whose config sets the flag.
+std::optional<bool> flagOf(Operation *op, LoopFlag flag);
+/// The setting of a flag by the innermost loop around `op` that has one.
+std::optional<bool> flagAround(Operation *op, LoopFlag flag);
 
 /// Whether the config asks for TMA or for pointers. Empty if the compiler is to choose.
 std::optional<bool> asksForTma(Operation *access);

@@ -6,8 +6,8 @@ include "dialects/hl/dialect.td"
 
 // passes/pipeline.cpp says what form the IR has at each stage.
 def HL_Stage : HL_Enum<"Stage", [
-    "traced", "bound", "launched", "padded", "expanded", "selected", "buffered", "distributed",
-    "swizzled", "pipelined", "allocated", "synchronized", "llvm"]>;
+    "traced", "bound", "launched", "padded", "expanded", "planned", "selected", "buffered",
+    "specialized", "distributed", "swizzled", "pipelined", "allocated", "synchronized", "llvm"]>;
 def HL_PidType : HL_Enum<"PidType", ["flat", "xyz", "persistent_blocked", "persistent_interleaved"]>;
 def HL_Indexing : HL_Enum<"Indexing", ["pointer", "tensor_descriptor"]>;
 
@@ -51,7 +51,8 @@ def HL_LoopConfigAttr : HL_Config<"LoopConfig", "loop_config", "hl.loop"> {
   let summary = "What the config asks of a loop";
   let description = [{
     It is on an `scf.for`. An `hl.loop` has a list of them, `hl.loops`, with one for each `scf.for`
-    that it may become. The compiler chooses where a flag is absent.
+    that it may become. The compiler chooses where a flag is absent. With `default_stages`, the
+    config left `stages` to the compiler too, so falling short of them deserves no remark.
 
     ```mlir
     scf.for ... { ... } {hl.loop = #hl.loop_config<stages = 3, warp_specialize = false>}
@@ -59,7 +60,8 @@ def HL_LoopConfigAttr : HL_Config<"LoopConfig", "loop_config", "hl.loop"> {
   }];
   let parameters = (ins "int64_t":$stages, DefaultValuedParameter<"int64_t", "1">:$unroll,
                         OptionalParameter<"::mlir::BoolAttr">:$warp_specialize,
-                        OptionalParameter<"::mlir::BoolAttr">:$multi_buffer);
+                        OptionalParameter<"::mlir::BoolAttr">:$multi_buffer,
+                        DefaultValuedParameter<"bool", "false">:$default_stages);
   let genVerifyDecl = 1;
 }
 

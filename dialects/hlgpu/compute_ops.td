@@ -19,7 +19,7 @@ def HLGPU_ConvertOp : HLGPU_Op<"convert", [Pure, AllShapesMatch<["source", "resu
 
 def HLGPU_WarpReduceOp : HLGPU_Op<"warp_reduce", [Pure,
                                                   AllElementTypesMatch<["source", "result"]>]> {
-  let summary = "Combines the lanes along one axis that each warp holds";
+  let summary = "Combines the elements along one axis that each warp holds";
   let description = [{
     The axis shrinks to one element for each group of warps that holds a different part of it.
 
@@ -39,7 +39,7 @@ def HLGPU_WarpReduceOp : HLGPU_Op<"warp_reduce", [Pure,
 }
 
 def HLGPU_SplitOp : HLGPU_Op<"split", [Pure, Elementwise, AllTypesMatch<["high", "low"]>]> {
-  let summary = "Splits f32 values into two narrower terms";
+  let summary = "Splits f32 values into two narrower parts";
   let description = [{
     `high` is the value rounded to bf16, or to tf32 if the results are f32, and `low` is the rest
     of it, rounded likewise. `high` saturates, so that an infinity ends up in `low` alone and the

@@ -5,6 +5,8 @@
 #include <mlir/IR/TypeUtilities.h>
 
 #include "dialects/hlgpu/dialects.cpp.inc"
+#include "dialects/hlgpu/enums.cpp.inc"
+#include "dialects/hlgpu/op-interfaces.cpp.inc"
 #define GET_ATTRDEF_CLASSES
 #include "dialects/hlgpu/attrdefs.cpp.inc"
 #define GET_TYPEDEF_CLASSES
@@ -28,7 +30,7 @@ struct LayoutAliases : OpAsmDialectInterface {
 } // namespace
 
 void HLGPUDialect::initialize() {
-  addAttributes<LayoutAttr>();
+  addAttributes<LayoutAttr, EngineChoiceAttr, TransportChoiceAttr, RoleChoiceAttr, VetoAttr>();
   addTypes<BufferType>();
   addInterfaces<LayoutAliases>();
   addOperations<
@@ -86,7 +88,7 @@ uint32_t repeatedBits(hl::BroadcastOp broadcast) {
 
 Layout layoutOf(CopyAsyncOp copy) {
   return Layout::blocked(copy.getTileType().getNumElements(), copy.getWidth(),
-                         copy->getParentOfType<LaunchOp>().getWarps());
+                         roleOf(copy).getWarps());
 }
 
 } // namespace tilec::hlgpu

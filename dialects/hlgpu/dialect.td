@@ -2,22 +2,30 @@
 #define TILEC_HLGPU_DIALECT_TD
 
 include "dialects/hl/dialect.td"
+include "dialects/hlgpu/enums.td"
+include "dialects/hlgpu/interfaces.td"
 
 def HLGPU_Dialect : Dialect {
   let name = "hlgpu";
   let cppNamespace = "::tilec::hlgpu";
   let summary = "Where a tile lives on a GPU, and when it moves";
   let description = [{
-    Launches, layouts, shared memory, asynchronous copies, barriers and matrix instructions. Loads,
-    stores and shape ops remain `hl`'s, on tiles whose sizes are powers of two and whose types carry
-    a layout. A scalar has the same value in every thread of a CTA.
+    A launch's code belongs to *roles*, which are groups of warps that run side by side and hand tiles
+    to one another through *queues*. Asynchronous copies and MMAs, and the waits, barriers and fences
+    that order them, are all ops. Loads, stores and shape ops remain `hl`'s, on tiles whose sizes are
+    powers of two and whose types carry a layout. A scalar has the same value in every thread of a role.
   }];
   let dependentDialects = ["::tilec::hl::HLDialect", "::mlir::scf::SCFDialect"];
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
+  let hasOperationAttrVerify = 1;
 }
 
 class HLGPU_Op<string mnemonic, list<Trait> traits = []> : Op<HLGPU_Dialect, mnemonic, traits>;
+
+// The effects on these two keep ops in order that share no buffer.
+def HLGPU_InFlight : Resource<"::tilec::hlgpu::InFlight">;
+def HLGPU_Signals : Resource<"::tilec::hlgpu::Signals">;
 
 def HLGPU_LayoutAttr : AttrDef<HLGPU_Dialect, "Layout", [
     DeclareAttrInterfaceMethods<VerifiableTensorEncoding>]> {
@@ -36,7 +44,7 @@ def HLGPU_LayoutAttr : AttrDef<HLGPU_Dialect, "Layout", [
 
 def HLGPU_BufferType : TypeDef<HLGPU_Dialect, "Buffer"> {
   let mnemonic = "buffer";
-  let summary = "a buffer in shared memory";
+  let summary = "a buffer in shared or tensor memory";
   let description = [{
     `!hlgpu.buffer<tensor<64x64xf32>>` has one or more slots, each of which holds such a tile. How
     many, where and in what order is on the `hlgpu.alloc` that defines it.

@@ -2,52 +2,73 @@ include "dialects/hlgpu/dialect.td"
 
 def HLGPU_LaunchOp : HLGPU_Op<"launch", [NoTerminator, SingleBlock,
                                          HasParent<"::tilec::hl::KernelOp">]> {
-  let summary = "Runs its body once in each CTA of a grid";
+  let summary = "Runs its roles side by side in each CTA of a grid";
   let description = [{
-    The body takes the CTA's three coordinates. `grid` is arithmetic on sizes and on
-    `hlgpu.sm_count`. `occupancy` is how many CTAs are meant to share a multiprocessor.
-    `role_warps` come after `warps`, and run the `hlgpu.role`s. `shared_bytes` and `tensor_columns`
-    are set once memory has been allocated. A launch that `overlaps` may be started while the kernel
-    before it is finishing, and itself waits for that before it touches a tensor.
+    The body takes the CTA's three coordinates, and holds only queues and `hlgpu.role`s. The roles
+    take the CTA's `warps` in order, and any that are left over idle. `grid` is arithmetic on sizes
+    and on `hlgpu.sm_count`. `occupancy` is how many CTAs are meant to share a multiprocessor. A launch
+    that `overlaps` may be started while the kernel before it is finishing, and itself waits for that
+    before it touches a tensor.
+
+    Allocation sets `shared_bytes`. A launch that uses tensor memory also gets `tensor_columns`, and
+    `tensor_control`: the offset in shared memory of the word that receives the columns' address,
+    which the mbarriers for `hlgpu.mma_wait` follow.
 
     ```mlir
     hlgpu.launch "add_0" grid(%tiles, %one, %one) warps 4 {
     ^bb0(%x: i64, %y: i64, %z: i64):
+      hlgpu.role "compute" warps 4 { ... }
     }
     ```
   }];
   let arguments = (ins StrAttr:$entry, Variadic<I64>:$grid, I64Attr:$warps,
                        OptionalAttr<I64Attr>:$max_registers, OptionalAttr<I64Attr>:$shared_bytes,
                        DefaultValuedOptionalAttr<I64Attr, "1">:$occupancy,
-                       DefaultValuedOptionalAttr<I64Attr, "0">:$role_warps,
-                       DefaultValuedOptionalAttr<I64Attr, "0">:$tensor_columns, UnitAttr:$overlaps);
+                       DefaultValuedOptionalAttr<I64Attr, "0">:$tensor_columns,
+                       OptionalAttr<I64Attr>:$tensor_control, UnitAttr:$overlaps);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     $entry `grid` `(` $grid `)` `warps` $warps attr-dict-with-keyword $region
   }];
   let extraClassDeclaration = [{
-    /// Those that hold tiles.
     int64_t getThreads() { return 32 * getWarps(); }
-    int64_t getAllThreads() { return 32 * (getWarps() + getRoleWarps()); }
-    RegisterBudget getRegisterBudget();
+    /// The registers that every thread starts with.
+    int64_t getEntryRegisters();
+    /// The role that has the CTA's first warps, and all the code until others are split off.
+    RoleOp getMainRole();
+    /// Null if it has no role of that name.
+    RoleOp getRole(::llvm::StringRef name);
   }];
   let hasVerifier = 1;
+  let hasRegionVerifier = 1;
 }
 
 def HLGPU_RoleOp : HLGPU_Op<"role", [NoTerminator, SingleBlock, NoRegionArguments,
                                      HasParent<"LaunchOp">]> {
-  let summary = "Runs its body on a warp of its own, beside the rest of the launch";
+  let summary = "Runs its body on warps of its own";
   let description = [{
-    It shares only queues with the other warps, and holds no tile of more than one element.
+    A role's tiles are spread over its own warps, and it shares nothing with other roles but queues.
+    With `registers`, its warpgroups change to that many for each thread as they start (`setmaxnreg`).
+    `barrier` is the named barrier of its `hlgpu.barrier`s, which it needs unless it has all the warps.
 
     ```mlir
-    hlgpu.role {
-      scf.for %k = %zero to %iterations step %one : i64 { hlgpu.push ... }
+    hlgpu.role "load" warps 1 registers 40 barrier 2 {
+      scf.for %k = %zero to %count step %one : i64 { hlgpu.push ... }
     }
     ```
   }];
+  let arguments = (ins StrAttr:$name, I64Attr:$warps, OptionalAttr<I64Attr>:$registers,
+                       OptionalAttr<I64Attr>:$barrier);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "$region attr-dict";
+  let assemblyFormat = [{
+    $name `warps` $warps (`registers` $registers^)? (`barrier` $barrier^)? $region attr-dict
+  }];
+  let extraClassDeclaration = [{
+    int64_t getThreads() { return 32 * getWarps(); }
+    int64_t getFirstWarp();
+    /// What each of its threads has, whether or not that changes as it starts.
+    int64_t getRegisterBudget();
+  }];
 }
 
 def HLGPU_SmCountOp : HLGPU_Op<"sm_count", [Pure]> {
@@ -75,7 +96,7 @@ def HLGPU_GridSizeOp : HLGPU_Op<"grid_size", [Pure]> {
 }
 
 def HLGPU_BarrierOp : HLGPU_Op<"barrier"> {
-  let summary = "Waits for every thread of the CTA that is not in a role";
+  let summary = "Waits for every thread of its role";
   let description = [{
     Afterwards each thread sees what the others wrote before it, in shared and global memory.
 
@@ -86,29 +107,41 @@ def HLGPU_BarrierOp : HLGPU_Op<"barrier"> {
   let assemblyFormat = "attr-dict";
 }
 
-class HLGPU_TurnOp<string mnemonic> : HLGPU_Op<mnemonic> {
-  let arguments = (ins OptionalAttr<I64Attr>:$group);
-  let assemblyFormat = "(`only` $group^)? attr-dict";
-}
-
-def HLGPU_TakeTurnOp : HLGPU_TurnOp<"take_turn"> {
-  let summary = "Waits until the other of two warpgroups has passed the turn";
+def HLGPU_ProxyFenceOp : HLGPU_Op<"proxy_fence"> {
+  let summary = "Orders a thread's accesses to shared memory before later ones by TMA or an MMA";
   let description = [{
-    With `group`, only that warpgroup does.
+    Those units reach shared memory through the async proxy, which a barrier alone does not order with
+    ordinary loads and stores.
 
     ```mlir
-    hlgpu.take_turn
+    hlgpu.proxy_fence
+    ```
+  }];
+  let assemblyFormat = "attr-dict";
+}
+
+class HLGPU_PingPongOp<string mnemonic> : HLGPU_Op<mnemonic> {
+  let arguments = (ins I64Attr:$barrier, OptionalAttr<I64Attr>:$half);
+  let assemblyFormat = "`barrier` $barrier (`only` $half^)? attr-dict";
+}
+
+def HLGPU_PingPongWaitOp : HLGPU_PingPongOp<"ping_pong_wait"> {
+  let summary = "Has each half of a role's warps wait until the other half has arrived";
+  let description = [{
+    The first half waits at the named barrier `barrier`, and the second at the next one. With `only`,
+    just that half does.
+
+    ```mlir
+    hlgpu.ping_pong_wait barrier 2
     ```
   }];
 }
 
-def HLGPU_PassTurnOp : HLGPU_TurnOp<"pass_turn"> {
-  let summary = "Gives the turn to the other of two warpgroups, without waiting";
+def HLGPU_PingPongArriveOp : HLGPU_PingPongOp<"ping_pong_arrive"> {
+  let summary = "Has each half of a role's warps let the other half go on, without waiting itself";
   let description = [{
-    With `group`, only that warpgroup does.
-
     ```mlir
-    hlgpu.pass_turn only 1
+    hlgpu.ping_pong_arrive barrier 2 only 1
     ```
   }];
 }

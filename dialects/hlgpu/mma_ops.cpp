@@ -20,16 +20,23 @@ const MmaEngine &rulesOf(hl::Engine engine) {
 
 RankedTensorType MmaOperand::type() const {
   if (!isBuffer())
-    return hl::tileTypeOf(terms.front());
-  RankedTensorType held = cast<BufferType>(terms.front().getType()).getTile();
+    return hl::tileTypeOf(parts.front());
+  RankedTensorType held = cast<BufferType>(parts.front().getType()).getTile();
   return transposed ? held.clone(llvm::to_vector(llvm::reverse(held.getShape()))) : held;
+}
+
+MmaFormat mmaFormatOf(Type element, const MmaEngine &engine) {
+  return engine.operandFormat(dtypes[*hl::dtypeOf(element)].name);
 }
 
 static MmaShape shapeOf(const MmaOperand &left, const MmaOperand &right, const MmaEngine &engine) {
   RankedTensorType lhs = left.type();
   return {static_cast<uint32_t>(lhs.getDimSize(0)),
           static_cast<uint32_t>(right.type().getDimSize(1)),
-          static_cast<uint32_t>(lhs.getDimSize(1)), hl::elementBytes(lhs.getElementType()), engine};
+          static_cast<uint32_t>(lhs.getDimSize(1)),
+          mmaFormatOf(lhs.getElementType(), engine),
+          MmaFormat::f32(),
+          engine};
 }
 
 MmaShape MmaOp::getMmaShape() { return shapeOf(getLeft(), getRight(), rulesOf(getEngine())); }
@@ -49,8 +56,8 @@ void TensorMmaOp::getEffects(Effects &effects) {
   effects.emplace_back(MemoryEffects::Write::get(), &getAccMutable());
 }
 
-template <typename Product>
-static LogicalResult verifyProduct(Product op, RankedTensorType acc) {
+template <typename Mma>
+static LogicalResult verifyMma(Mma op, RankedTensorType acc) {
   if (op.getLhs().empty() || op.getLhs().size() != op.getRhs().size() ||
       !llvm::all_equal(op.getLhs().getTypes()) || !llvm::all_equal(op.getRhs().getTypes()))
     return op.emitOpError("needs one or more products of the same types");
@@ -70,15 +77,14 @@ static LogicalResult verifyProduct(Product op, RankedTensorType acc) {
   if (shape.isAsync() && (shape.m < least.rows || shape.n < least.columns || op.getDepth() == 0))
     return op.emitOpError("needs at least ")
            << least.rows << " rows, " << least.columns << " columns and one step on this engine";
-  for (const MmaOperand &factor : {op.getLeft(), op.getRight()})
-    if (factor.isBuffer() &&
-        !shape.engine.readsSharedOperand(factor.isKMajor(), shape.elementBytes))
+  for (const MmaOperand &operand : {op.getLeft(), op.getRight()})
+    if (operand.isBuffer() && !shape.engine.readsSharedOperand(operand.isKMajor(), shape.operands))
       return op.emitOpError("has an operand in a buffer that its engine cannot read");
   return success();
 }
 
 LogicalResult MmaOp::verify() {
-  if (failed(verifyProduct(*this, getType())))
+  if (failed(verifyMma(*this, getType())))
     return failure();
   RankedTensorType lhs = getLeft().type(), rhs = getRight().type();
   if (getEngine() == hl::Engine::Fma && !lhs.getElementType().isF32())
@@ -100,7 +106,13 @@ LogicalResult MmaOp::verify() {
 LogicalResult TensorMmaOp::verify() {
   if (AllocOp acc = allocOf(getAcc()); !acc || !acc.getTensorMemory())
     return emitOpError("needs its accumulator in tensor memory");
-  return verifyProduct(*this, getAcc().getType().getTile());
+  return verifyMma(*this, getAcc().getType().getTile());
+}
+
+LogicalResult MmaWaitOp::verify() {
+  if (!rulesOf(getEngine()).isAsync())
+    return emitOpError("needs an asynchronous engine");
+  return success();
 }
 
 } // namespace tilec::hlgpu

@@ -2,12 +2,12 @@ include "dialects/hlgpu/dialect.td"
 
 def HLGPU_MmaOperand : AnyTypeOf<[2DTensorOf<[AnyFloat]>, HLGPU_BufferType]>;
 
-class HLGPU_ProductOp<string mnemonic, list<Trait> traits = []>
-    : HLGPU_Op<mnemonic, traits # [AttrSizedOperandSegments,
+class HLGPU_MmaBase<string mnemonic, list<Trait> traits = []>
+    : HLGPU_Op<mnemonic, traits # [AttrSizedOperandSegments, HLGPU_AnyMma,
                                    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
-  dag factorOptions = (ins Optional<I32>:$lhs_slot, Optional<I32>:$rhs_slot,
+  dag operandOptions = (ins Optional<I32>:$lhs_slot, Optional<I32>:$rhs_slot,
                            UnitAttr:$lhs_transposed, UnitAttr:$rhs_transposed);
-  string factorFormat = [{
+  string operandFormat = [{
     `[` $lhs `]` (`at` $lhs_slot^)? (`transposed` $lhs_transposed^)? `,`
     `[` $rhs `]` (`at` $rhs_slot^)? (`transposed` $rhs_transposed^)? `,`
   }];
@@ -19,7 +19,7 @@ class HLGPU_ProductOp<string mnemonic, list<Trait> traits = []>
   let hasVerifier = 1;
 }
 
-def HLGPU_MmaOp : HLGPU_ProductOp<"mma", [AlwaysSpeculatableImplTrait,
+def HLGPU_MmaOp : HLGPU_MmaBase<"mma", [AlwaysSpeculatableImplTrait,
     TypesMatchWith<"the accumulator has the result's type", "result", "acc", "$_self">]> {
   let summary = "Adds one or more matrix products to an accumulator";
   let description = [{
@@ -29,8 +29,8 @@ def HLGPU_MmaOp : HLGPU_ProductOp<"mma", [AlwaysSpeculatableImplTrait,
     accumulator's layout decide the operands' layouts.
 
     `wgmma` and `tcgen05` take the right operand, and may take the left, from a slot of a buffer that
-    holds it or its transpose. They only start the product: see `hlgpu.mma_wait`. A `wgmma` may also
-    leave out what comes before `start` along the contracted axis, so that several share one product.
+    holds it or its transpose. They only start the MMA: see `hlgpu.mma_wait`. A `wgmma` may also leave
+    out what comes before `start` along the contracted axis, so that several share one dot.
 
     ```mlir
     %sum = hlgpu.mma sync [%a], [%b], %acc depth 100
@@ -41,22 +41,23 @@ def HLGPU_MmaOp : HLGPU_ProductOp<"mma", [AlwaysSpeculatableImplTrait,
   }];
   let arguments = !con((ins HL_Engine:$engine, Variadic<HLGPU_MmaOperand>:$lhs,
                             Variadic<HLGPU_MmaOperand>:$rhs, 2DTensorOf<[F32]>:$acc, I64Attr:$depth),
-                       factorOptions, (ins DefaultValuedAttr<I64Attr, "0">:$start));
+                       operandOptions, (ins DefaultValuedAttr<I64Attr, "0">:$start));
   let results = (outs 2DTensorOf<[F32]>:$result);
-  let assemblyFormat = "$engine" # factorFormat # [{
+  let assemblyFormat = "$engine" # operandFormat # [{
     $acc (`start` $start^)? `depth` $depth attr-dict
     `:` `[` type($lhs) `]` `,` `[` type($rhs) `]` `->` type($result)
   }];
 }
 
-def HLGPU_TensorMmaOp : HLGPU_ProductOp<"tensor_mma"> {
+def HLGPU_TensorMmaOp : HLGPU_MmaBase<"tensor_mma", [HLGPU_AsyncStart]> {
   let summary = "Starts adding matrix products to an accumulator in tensor memory";
   let description = [{
     What `hlgpu.mma tcgen05` becomes once its accumulator has a place. The left operand may be in
-    tensor memory too. If `adds` is false, what the accumulator held is ignored.
+    tensor memory too. If `adds` is false, what the accumulator held is ignored. One that `commits` is
+    counted by `hlgpu.mma_wait`. Any other ends with the `hlgpu.publish` of its accumulator.
 
     ```mlir
-    hlgpu.tensor_mma [%a] at %slot, [%b] at %slot, %sums adds %later depth 64
+    hlgpu.tensor_mma [%a] at %slot, [%b] at %slot, %acc adds %later depth 64
         : [!hlgpu.buffer<tensor<128x64xbf16>>], [!hlgpu.buffer<tensor<64x256xbf16>>]
         -> <tensor<128x256xf32>>
     ```
@@ -64,31 +65,33 @@ def HLGPU_TensorMmaOp : HLGPU_ProductOp<"tensor_mma"> {
   let arguments = !con((ins Variadic<HLGPU_BufferType>:$lhs, Variadic<HLGPU_BufferType>:$rhs,
                             HLGPU_BufferType:$acc, Optional<I32>:$acc_slot, I1:$adds,
                             I64Attr:$depth),
-                       factorOptions);
-  let assemblyFormat = factorFormat # [{
+                       operandOptions, (ins UnitAttr:$commits));
+  let assemblyFormat = operandFormat # [{
     $acc (`at` $acc_slot^)? `adds` $adds `depth` $depth attr-dict
     `:` `[` type($lhs) `]` `,` `[` type($rhs) `]` `->` type($acc)
   }];
 }
 
-def HLGPU_MmaWaitOp : HLGPU_Op<"mma_wait", [AttrSizedOperandSegments,
+def HLGPU_MmaWaitOp : HLGPU_Op<"mma_wait", [AttrSizedOperandSegments, HLGPU_AsyncWait,
+    MemoryEffects<[MemWrite<HLGPU_InFlight>]>,
     RangedTypesMatchWith<"it gives the tiles that it takes", "tiles", "finished", "$_self">]> {
-  let summary = "Waits until at most `pending` of the products that were started are unfinished";
+  let summary = "Waits until at most `pending` of its role's MMAs on `engine` are unfinished";
   let description = [{
-    Products finish in order. The result of a `wgmma` may be used only as the accumulator of the next
-    one, or else after passing through here. `buffers` are those that the products had in use.
+    MMAs finish in order. The result of a `wgmma` may be used only as the accumulator of the next one,
+    or else after passing through here. `buffers` are those that the MMAs had in use.
 
     ```mlir
-    %sum = hlgpu.mma_wait pending 0 frees [%b : !hlgpu.buffer<tensor<128x64xbf16>>]
+    %acc = hlgpu.mma_wait wgmma pending 0 frees [%b : !hlgpu.buffer<tensor<128x64xbf16>>]
         gives [%started : tensor<64x64xf32>]
     ```
   }];
-  let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative]>:$pending,
-                       Arg<Variadic<HLGPU_BufferType>, "", [MemWrite]>:$buffers,
+  let arguments = (ins HL_Engine:$engine, ConfinedAttr<I64Attr, [IntNonNegative]>:$pending,
+                       Arg<Variadic<HLGPU_BufferType>, "", [MemRead]>:$buffers,
                        Variadic<HL_Tile>:$tiles);
   let results = (outs Variadic<HL_Tile>:$finished);
   let assemblyFormat = [{
-    `pending` $pending `frees` `[` $buffers `:` type($buffers) `]`
+    $engine `pending` $pending `frees` `[` $buffers `:` type($buffers) `]`
     (`gives` `[` $tiles^ `:` type($tiles) `]`)? attr-dict
   }];
+  let hasVerifier = 1;
 }

@@ -1,5 +1,7 @@
 #include "dialects/hlgpu/dialect.h"
 
+#include <llvm/ADT/TypeSwitch.h>
+
 namespace tilec::hlgpu {
 
 layout::SwizzleAtoms AllocOp::getAtoms() {
@@ -9,7 +11,7 @@ layout::SwizzleAtoms AllocOp::getAtoms() {
           hl::elementBytes(tile.getElementType()), static_cast<uint32_t>(*getSwizzleWidth())};
 }
 
-// A swizzle assumes that the buffer starts at the first bank, and a panel's repeats every 8 rows.
+// A swizzle assumes that the buffer starts at the first bank, and an atom has 8 rows.
 int64_t AllocOp::getAlignment() {
   return getTensorMemory() ? 32 * tensorColumnBytes
                            : std::max<int64_t>(128, 8 * getSwizzleWidth().value_or(0));
@@ -21,7 +23,7 @@ int64_t AllocOp::getSlotBytes() {
   // A matrix of 64 rows leaves half of each column idle.
   if (getTensorMemory() && tile.getDimSize(0) == 64)
     bytes *= 2;
-  return llvm::alignTo(bytes, getSwizzleWidth() || getQueue() ? getAlignment() : 16);
+  return llvm::alignTo(bytes, getSwizzleWidth() || isQueue() ? getAlignment() : 16);
 }
 
 LogicalResult AllocOp::verify() {
@@ -33,6 +35,8 @@ LogicalResult AllocOp::verify() {
   if (getSwizzleWidth() && !llvm::is_contained({0, 32, 64, 128}, *getSwizzleWidth()))
     return emitOpError("has a swizzle width of ")
            << *getSwizzleWidth() << " bytes, not 0, 32, 64 or 128";
+  if (isQueue() != (getConsumers() && !getConsumers()->empty()))
+    return emitOpError("needs both a producer and consumers, or neither");
   if (!getSwizzle())
     return success();
   std::vector<uint32_t> columns(getSwizzle()->begin(), getSwizzle()->end());
@@ -42,6 +46,37 @@ LogicalResult AllocOp::verify() {
     return emitOpError("swizzle must give each of the ")
            << tile.getNumElements() << " elements a place of its own";
   return success();
+}
+
+bool fills(Operation *op, Value buffer) {
+  return isa<WriteOp, CopyAsyncOp, PushOp, TensorMmaOp>(op) &&
+         hasEffect<MemoryEffects::Write>(op, buffer);
+}
+
+Completion completionOf(Operation *op) {
+  if (isa<CopyAsyncOp>(op))
+    return Completion::Copies;
+  return isa<TensorMmaOp>(op) ? Completion::Mmas : Completion::Threads;
+}
+
+void useSlot(Operation *op, Value buffer, Value slot) {
+  llvm::TypeSwitch<Operation *>(op)
+      .Case<ReadOp, WriteOp, CopyAsyncOp>(
+          [&](auto access) { access.getSlotMutable().assign(slot); })
+      .Case<MmaOp, TensorMmaOp>([&](auto mma) {
+        if (mma.getLhs().front() == buffer)
+          mma.getLhsSlotMutable().assign(slot);
+        if (mma.getRhs().front() == buffer)
+          mma.getRhsSlotMutable().assign(slot);
+      });
+  if (auto mma = dyn_cast<TensorMmaOp>(op); mma && mma.getAcc() == buffer)
+    mma.getAccSlotMutable().assign(slot);
+}
+
+bool isReadByThreads(Value buffer, RoleOp role) {
+  return !isInTensorMemory(buffer) && llvm::any_of(buffer.getUsers(), [&](Operation *user) {
+    return isa<ReadOp>(user) && roleOf(user) == role;
+  });
 }
 
 static LogicalResult verifySlotHolds(Operation *op, BufferType buffer, RankedTensorType tile) {

@@ -14,18 +14,18 @@ static Target beforeHopper(Target target) {
 
 const Target &Target::named(const std::string &name) {
   static const Target targets[] = {
-      {.arch = "sm_100a", .sharedBytes = 227 << 10, .smCount = 148, .nativeMma = "tcgen05"},
+      {.arch = "sm_100a", .sharedBytes = 227 << 10, .smCount = 148, .asyncMma = "tcgen05"},
       {.arch = "sm_100f",
        .relative = "sm_100a",
        .sharedBytes = 227 << 10,
        .smCount = 148,
-       .nativeMma = "tcgen05"},
+       .asyncMma = "tcgen05"},
       {.arch = "sm_120",
        .sharedBytes = 99 << 10,
        .smCount = 170,
        .warpsPerSm = 48,
        .hasSetmaxnreg = false},
-      {.arch = "sm_90a", .sharedBytes = 227 << 10, .smCount = 132, .nativeMma = "wgmma"},
+      {.arch = "sm_90a", .sharedBytes = 227 << 10, .smCount = 132, .asyncMma = "wgmma"},
       beforeHopper({.arch = "sm_89",
                     .relative = "sm_86",
                     .sharedBytes = 99 << 10,

@@ -27,7 +27,7 @@ struct Target {
   /// The most warps that a multiprocessor holds at once.
   int warpsPerSm = 64;
   /// The matrix instructions that it has besides `mma.sync`, as the key `mma` spells them.
-  std::string nativeMma = {};
+  std::string asyncMma = {};
   bool hasTma = true;
   /// Whether a warpgroup can hand its registers to the others.
   bool hasSetmaxnreg = true;

@@ -20,7 +20,7 @@ std::string formatDiagnostic(const std::string &file, unsigned line, llvm::Strin
 
 Diagnostics::Diagnostics(mlir::MLIRContext &context, std::string file,
                          std::function<void(const std::string &)> remark)
-    : file(std::move(file)), remark(std::move(remark)),
+    : file(std::move(file)), print(std::move(remark)),
       handler(&context, [this](mlir::Diagnostic &diagnostic) { handle(diagnostic); }) {}
 
 void Diagnostics::handle(mlir::Diagnostic &diagnostic) {
@@ -30,10 +30,17 @@ void Diagnostics::handle(mlir::Diagnostic &diagnostic) {
   if (diagnostic.getSeverity() == mlir::DiagnosticSeverity::Error) {
     if (error.empty())
       error = formatDiagnostic(source, line, "error", message);
-  } else if (!remarked.contains({source, line, message}) &&
-             remarked.emplace(source, line, message + qualifier).second) {
-    remark(formatDiagnostic(source, line, "remark", message + qualifier));
+  } else if (held) {
+    held->emplace_back(source, line, message);
+  } else {
+    report({source, line, message});
   }
+}
+
+void Diagnostics::report(const Remark &remark, const std::string &qualifier) {
+  const auto &[source, line, message] = remark;
+  if (!remarked.contains(remark) && remarked.emplace(source, line, message + qualifier).second)
+    print(formatDiagnostic(source, line, "remark", message + qualifier));
 }
 
 void Diagnostics::check(mlir::LogicalResult result) {

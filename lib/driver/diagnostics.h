@@ -23,17 +23,22 @@ public:
   /// Likewise, for a failure that no input should be able to cause.
   void checkInternal(mlir::LogicalResult result);
 
-  /// Ends each remark that has not been made without it.
-  std::string qualifier;
+  /// A remark's file, line and message.
+  using Remark = std::tuple<std::string, unsigned, std::string>;
+  /// Passes a remark on, once. `qualifier` ends it, unless it has been made without one.
+  void report(const Remark &remark, const std::string &qualifier = "");
+
+  /// While this is set, remarks go there instead, since the code that they are about may not be
+  /// kept.
+  std::vector<Remark> *held = nullptr;
 
 private:
   void handle(mlir::Diagnostic &diagnostic);
 
   /// For diagnostics that have no line.
   std::string file;
-  std::function<void(const std::string &)> remark;
-  /// The file, line and message of each.
-  std::set<std::tuple<std::string, unsigned, std::string>> remarked;
+  std::function<void(const std::string &)> print;
+  std::set<Remark> remarked;
   std::string error;
   mlir::ScopedDiagnosticHandler handler;
 };

@@ -2,7 +2,6 @@
 
 #include "dialects/hl/access.h"
 #include "passes/analysis/tma.h"
-#include "passes/gpu/roles.h"
 #include "passes/reasons.h"
 
 #include <llvm/ADT/TypeSwitch.h>
@@ -34,6 +33,28 @@ static std::string layoutText(RankedTensorType tile) {
                  split(layout.laneMask()), split(layout.registerMask()));
 }
 
+/// Empty for the main role.
+static std::string roleText(Operation *op) {
+  hlgpu::RoleOp role = hlgpu::roleOf(op);
+  return role == role.getParentOp().getMainRole() ? "" : ", in the role " + role.getName().str();
+}
+
+/// Why a thread moves less than a whole vector at a time. Empty if it does not, or if its tile's
+/// rows are shorter than that anyway.
+static std::optional<std::string> whyNarrow(hl::Access access, Facts &facts) {
+  RankedTensorType tile = access.getTileType();
+  int64_t widest = widestVector(tile);
+  if (isa<hlgpu::PushOp, hlgpu::StoreAsyncOp>(*access) || widest == 1)
+    return std::nullopt;
+  if (std::optional<std::string> obstacle =
+          facts.vectorObstacle(access, widest, /*mayShift=*/isa<hl::LoadOp>(*access)))
+    return obstacle;
+  if (hlgpu::hasLayout(tile) && hlgpu::layoutOf(tile).runLength() < widest)
+    return "each thread holds fewer neighbouring elements than that, in the layout that its tile "
+           "has";
+  return std::nullopt;
+}
+
 static std::string accessText(hl::Access access, Facts &facts) {
   RankedTensorType tile = access.getTileType();
   int64_t bytes = hl::elementBytes(tile.getElementType());
@@ -48,19 +69,19 @@ static std::string accessText(hl::Access access, Facts &facts) {
     width = std::min<int64_t>(width, hlgpu::layoutOf(tile).runLength());
     return formatv("pointers, {0} bytes at a time ({1})", width * bytes, layoutText(tile)).str();
   };
+  auto intoRing = [&](Value buffer) {
+    return formatv(", {0} deep{1}", hlgpu::allocOf(buffer).getSlots(), roleText(access)).str();
+  };
   auto [verb, how] =
       llvm::TypeSwitch<Operation *, std::pair<std::string, std::string>>(access)
           .Case([&](hlgpu::PushOp push) {
-            return std::pair("load", formatv("{0}, {1} deep{2}", byTma(),
-                                             hlgpu::allocOf(push.getBuffer()).getSlots(),
-                                             isInRole(push) ? ", from a warp of its own" : "")
-                                         .str());
+            return std::pair("load", byTma() + intoRing(push.getBuffer()));
           })
           .Case([&](hlgpu::CopyAsyncOp copy) {
-            return std::pair("load", formatv("cp.async, {0} bytes at a time, {1} deep",
-                                             copy.getWidth() * bytes,
-                                             hlgpu::allocOf(copy.getBuffer()).getSlots())
-                                         .str());
+            return std::pair(copy.getIndices().empty() && !copy.getMask() ? "load" : "gather",
+                             formatv("cp.async, {0} bytes at a time{1}", copy.getWidth() * bytes,
+                                     intoRing(copy.getBuffer()))
+                                 .str());
           })
           .Case([&](hlgpu::StoreAsyncOp) { return std::pair("store", byTma()); })
           .Case(
@@ -73,18 +94,19 @@ static std::string accessText(hl::Access access, Facts &facts) {
                  tileText(tile), how);
 }
 
-static StringRef placeText(const hlgpu::MmaOperand &factor) {
-  if (!factor.isBuffer())
+static StringRef placeText(const hlgpu::MmaOperand &operand) {
+  if (!operand.isBuffer())
     return "registers";
-  return hlgpu::allocOf(factor.terms.front()).getTensorMemory() ? "tensor memory" : "shared memory";
+  return hlgpu::allocOf(operand.parts.front()).getTensorMemory() ? "tensor memory"
+                                                                 : "shared memory";
 }
 
-template <typename Product>
-static std::string productText(Product op, StringRef engine, const std::string &sums) {
+template <typename Mma>
+static std::string mmaText(Mma op, StringRef engine, const std::string &acc) {
   return formatv("dot, {0} by {1}{2}: {3} from {4} and {5} into {6}", tileText(op.getLeft().type()),
                  shapeText(op.getRight().type().getShape()),
                  op.getLhs().size() > 1 ? ", three times" : "", engine, placeText(op.getLeft()),
-                 placeText(op.getRight()), sums);
+                 placeText(op.getRight()), acc);
 }
 
 /// Empty for an op that needs no explaining.
@@ -93,15 +115,13 @@ static std::string opText(Operation *op, Facts &facts) {
       .Case([&](hl::Access access) { return accessText(access, facts); })
       .Case([](hlgpu::MmaOp mma) {
         hl::Engine engine = mma.getEngine();
-        return productText(mma,
-                           engine == hl::Engine::Sync ? "mma.sync" : hl::stringifyEngine(engine),
-                           "registers (" + layoutText(mma.getType()) + ")");
+        return mmaText(mma, engine == hl::Engine::Sync ? "mma.sync" : hl::stringifyEngine(engine),
+                       "registers (" + layoutText(mma.getType()) + ")");
       })
       .Case([](hlgpu::TensorMmaOp mma) {
         bool isDouble = hlgpu::allocOf(mma.getAcc()).getSlots() > 1;
-        return productText(mma, "tcgen05",
-                           formatv("tensor memory{0}{1}", isDouble ? ", 2 deep" : "",
-                                   isInRole(mma) ? ", from a warp of its own" : ""));
+        return mmaText(mma, "tcgen05",
+                       formatv("tensor memory{0}{1}", isDouble ? ", 2 deep" : "", roleText(mma)));
       })
       .Case([](hlgpu::WriteOp write) -> std::string {
         if (hlgpu::AllocOp alloc = hlgpu::allocOf(write.getBuffer());
@@ -116,11 +136,12 @@ static std::string opText(Operation *op, Facts &facts) {
 
 std::string explainLaunch(hlgpu::LaunchOp op, const Launch &launch) {
   std::string text = formatv("launch {0}\n  threads: {1}", launch.entry, launch.threads);
-  if (op.getRoleWarps())
-    text += formatv(", of which {0} hold tiles", op.getThreads());
   text += formatv("\n  registers: {0} a thread", launch.registers);
-  if (hlgpu::RegisterBudget budget = op.getRegisterBudget(); budget.rest != budget.entry)
-    text += formatv(", and then up to {0} for those that hold tiles", budget.rest);
+  for (auto role : op.getOps<hlgpu::RoleOp>())
+    if (role.getWarps() != op.getWarps())
+      text += formatv("\n  role {0}: {1} {2}, up to {3} registers a thread", role.getName(),
+                      role.getWarps(), role.getWarps() == 1 ? "warp" : "warps",
+                      role.getRegisterBudget());
   text += formatv("\n  spills: {0} bytes\n  shared memory: {1} bytes\n", launch.spillBytes,
                   launch.sharedBytes);
   if (op.getTensorColumns())
@@ -137,8 +158,12 @@ std::string explainLaunch(hlgpu::LaunchOp op, const Launch &launch) {
       return;
     line = formatv("  {0}:{1}: {2}\n", llvm::sys::path::filename(where.getFilename()),
                    where.getLine(), line);
-    if (StringRef reason = reasonFor(each); !reason.empty() && !isa<hlgpu::WriteOp>(each))
-      line += formatv("    {0}\n", reason);
+    if (!isa<hlgpu::WriteOp>(each))
+      for (StringRef reason : reasonsFor(each->getLoc()))
+        line += formatv("    {0}\n", reason);
+    if (auto access = dyn_cast<hl::Access>(each))
+      if (std::optional<std::string> why = whyNarrow(access, facts))
+        line += formatv("    it does not use whole vectors: {0}\n", *why);
     if (seen.insert(line).second)
       lines.emplace(std::pair(where.getFilename().getValue(), where.getLine()), line);
   });

@@ -3,8 +3,10 @@
 #include "config/config.h"
 #include "config/table.h"
 #include "config/target.h"
+#include "dialects/hl/search.h"
 #include "dialects/hl/signature.h"
 #include "driver/explanation.h"
+#include "driver/fitting.h"
 #include "driver/folder.h"
 #include "driver/frontend.h"
 #include "driver/ptx.h"
@@ -13,6 +15,7 @@
 #include "passes/pipeline.h"
 #include "reference/evaluator.h"
 
+#include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/SaveAndRestore.h>
 #include <mlir/IR/Verifier.h>
@@ -69,6 +72,27 @@ static void recordUsage(const Assembled &assembled, Variant &variant) {
   }
 }
 
+namespace {
+
+/// One variant on its way to a cubin, as the latest attempt at it has left it.
+struct Draft {
+  PipelineOptions options;
+  /// Whether it is to be assembled even if ptxas could not change it.
+  bool needsCubin;
+  /// What each attempt starts from, with the vetoes of those before.
+  OwningOpRef<ModuleOp> expanded = {};
+  int attempts = 0;
+  std::vector<Diagnostics::Remark> remarks = {};
+  /// Null if the attempt did not fit.
+  OwningOpRef<ModuleOp> synchronized = {};
+  std::string ptx = {};
+  /// ptxas takes as long as all the rest, so it runs while the next variant is lowered.
+  std::future<Assembled> assembling = {};
+  Assembled assembled = {};
+};
+
+} // namespace
+
 struct Program::Impl {
   Impl(const Source &source, std::function<void(const std::string &)> remark)
       : file(source.file), context(allDialects(), MLIRContext::Threading::DISABLED),
@@ -82,8 +106,12 @@ struct Program::Impl {
   void remarkOnIdleRows(const ConfigTable &table) const;
   void lower(ModuleOp module, Stage from, Stage to, const PipelineOptions &options);
   OwningOpRef<ModuleOp> lowered(Stage stage, const PipelineOptions &options);
-  std::string finish(ModuleOp module, const PipelineOptions &options, TextForm form);
+  std::string finish(ModuleOp synchronized, const PipelineOptions &options, TextForm form);
   void reproducibly(const PipelineOptions &options, function_ref<void()> work);
+  Draft begin(const PipelineOptions &options, bool needsCubin);
+  void attempt(Draft &draft);
+  void settle(Draft &draft);
+  CompiledVariant package(Draft &draft);
   std::vector<CompiledVariant> compile(const std::vector<Build> &builds);
 
   std::filesystem::path file;
@@ -146,11 +174,13 @@ OwningOpRef<ModuleOp> Program::Impl::lowered(Stage stage, const PipelineOptions 
   return module;
 }
 
-/// Takes a module from `hlgpu` to LLVM IR or PTX.
-std::string Program::Impl::finish(ModuleOp module, const PipelineOptions &options, TextForm form) {
-  lower(module, Stage::Synchronized, Stage::Llvm, options);
+/// The LLVM IR or the PTX of a module that is `synchronized`.
+std::string Program::Impl::finish(ModuleOp synchronized, const PipelineOptions &options,
+                                  TextForm form) {
+  OwningOpRef<ModuleOp> module = synchronized.clone();
+  lower(*module, Stage::Synchronized, Stage::Llvm, options);
   llvm::LLVMContext llvmContext;
-  std::unique_ptr<llvm::Module> translated = translateModuleToLLVMIR(module, llvmContext, name);
+  std::unique_ptr<llvm::Module> translated = translateModuleToLLVMIR(*module, llvmContext, name);
   diagnostics.checkInternal(success(bool(translated)));
   optimize(*translated, options.arch);
   return form == TextForm::Ptx ? emitPtx(*translated, options.arch)
@@ -220,105 +250,135 @@ std::string Program::config(const Build &build) const { return impl->resolve(bui
 
 void Program::printIrAfterEachPass() { impl->printsIr = true; }
 
-std::string Program::emit(TextForm form, const Build &build) {
-  PipelineOptions options = impl->resolve(build, true);
-  if (form == TextForm::Hl)
-    return print(*impl->traced.module, false);
-  std::string text;
-  impl->reproducibly(options, [&] {
-    OwningOpRef<ModuleOp> module = impl->lowered(Stage::Synchronized, options);
-    text = form == TextForm::Hlgpu ? print(*module, false) : impl->finish(*module, options, form);
-  });
-  return text;
-}
-
-static std::string withSyncDots(const std::string &json) {
-  Config config = Config::parse(json);
-  config.mma = "sync";
-  for (auto &[name, own] : config.launches)
-    if (Config::parse(own).mma)
-      own = withSyncDots(own);
-  return config.json();
-}
-
-/// `builds`, with mma.sync in the one that was resolved to `options`.
-static std::vector<Build> withSyncDots(std::vector<Build> builds, const PipelineOptions &options) {
-  for (Build &build : builds)
-    if (Target::named(build.arch).arch == options.arch)
-      build.config = withSyncDots(options.config);
-  return builds;
-}
-
 static std::string variantQualifier(const PipelineOptions &options) {
   return options.aligned ? "" : ", in the variant for unaligned arguments";
+}
+
+Draft Program::Impl::begin(const PipelineOptions &options, bool needsCubin) {
+  Draft draft{options, needsCubin};
+  reproducibly(options, [&] {
+    std::vector<Diagnostics::Remark> remarks;
+    llvm::SaveAndRestore holding(diagnostics.held, &remarks);
+    llvm::scope_exit report([&] {
+      for (const Diagnostics::Remark &remark : remarks)
+        diagnostics.report(remark, variantQualifier(options));
+    });
+    draft.expanded = lowered(Stage::Expanded, options);
+    attempt(draft);
+  });
+  return draft;
+}
+
+/// Lowers the draft and starts ptxas on it, unless a launch lacks memory and can give something up.
+void Program::Impl::attempt(Draft &draft) {
+  draft.remarks.clear();
+  draft.ptx.clear();
+  llvm::SaveAndRestore holding(diagnostics.held, &draft.remarks);
+  const PipelineOptions &options = draft.options;
+  OwningOpRef<ModuleOp> module = draft.expanded->clone();
+  lower(*module, Stage::Expanded, Stage::Pipelined, options);
+  // Each attempt is as slow as a compile, so the later ones give up more at once.
+  int count = 1 << std::max(draft.attempts++ - 8, 0);
+  if (giveUpMostDemanding(*draft.expanded, shortagesOf(kernelIn(*module)), count))
+    return;
+
+  lower(*module, Stage::Pipelined, Stage::Synchronized, options);
+  draft.synchronized = std::move(module);
+  auto isAsync = [](hlgpu::AnyMma mma) { return mma.getMmaShape().isAsync(); };
+  if (!draft.needsCubin && !hl::contains<hlgpu::AnyMma>(*draft.synchronized, isAsync))
+    return;
+  requirePtxas();
+  draft.ptx = finish(*draft.synchronized, options, TextForm::Ptx);
+  draft.assembling = std::async(std::launch::async, assemble, draft.ptx, options.arch,
+                                controlsFile(options.config, kernelIn(*traced.module).getLoc()));
+}
+
+/// The one loop in which a variant gives things up until it fits, whatever is then done with it.
+void Program::Impl::settle(Draft &draft) {
+  auto awaitPtxas = [&] {
+    try {
+      draft.assembled = draft.assembling.get();
+    } catch (const RegisterShortage &) {
+      llvm::SaveAndRestore holding(diagnostics.held, &draft.remarks);
+      size_t launches = shortagesOf(kernelIn(*draft.synchronized)).size();
+      if (!giveUpMostDemanding(*draft.expanded, SmallVector(launches, Shortage::Registers), 1))
+        throw;
+      draft.synchronized = nullptr;
+    } catch (const InternalError &failure) {
+      blameInlinePtx(kernelIn(*traced.module), draft.ptx, failure.what(), diagnostics);
+      throw;
+    }
+  };
+  reproducibly(draft.options, [&] {
+    for (;; attempt(draft)) {
+      if (draft.assembling.valid())
+        awaitPtxas();
+      if (draft.synchronized)
+        return;
+    }
+  });
+  for (const Diagnostics::Remark &remark : draft.remarks)
+    diagnostics.report(remark, variantQualifier(draft.options));
+}
+
+CompiledVariant Program::Impl::package(Draft &draft) {
+  Location loc = kernelIn(*traced.module).getLoc();
+  if (draft.assembled.ignoredControls)
+    emitRemark(loc) << "advanced_controls_file has no effect: this ptxas is too old to take one";
+  Variant variant;
+  reproducibly(draft.options, [&] { variant = describeVariant(kernelIn(*draft.synchronized)); });
+  variant.arch = draft.options.arch;
+  variant.signature = signature;
+  variant.source = traced.sourceHash;
+  recordUsage(draft.assembled, variant);
+  for (const Launch &launch : variant.launches) {
+    if (launch.spillBytes)
+      emitRemark(loc) << launch.entry << " spills " << launch.spillBytes
+                      << " bytes of registers on " << variant.arch
+                      << variantQualifier(draft.options)
+                      << "; smaller block_sizes or more num_warps may be faster";
+  }
+  std::string identity = hashOf(draft.ptx + Manifest{name, {variant}}.json());
+  variant.name = (draft.options.aligned ? "aligned-" : "general-") + identity.substr(0, 12);
+  return {variant, draft.ptx, draft.assembled.cubin};
 }
 
 /// The variants of each build, the aligned one first.
 std::vector<CompiledVariant> Program::Impl::compile(const std::vector<Build> &builds) {
   requirePtxas();
-  Location loc = kernelIn(*traced.module).getLoc();
   bool isDynamic = llvm::any_of(signature.sizes, [](const Size &size) { return !size.value; }) ||
                    llvm::any_of(signature.parameters, std::mem_fn(&Parameter::strided));
-  std::vector<CompiledVariant> compiled;
-  std::vector<std::pair<PipelineOptions, std::future<Assembled>>> assembling;
+  std::vector<Draft> drafts;
   for (const Build &build : builds) {
     for (bool aligned : {true, false}) {
       PipelineOptions options = resolve(build, aligned);
-      auto isSame = [&](auto &other) {
-        return other.first.arch == options.arch && other.first.aligned == aligned;
+      auto isSame = [&](const Draft &other) {
+        return other.options.arch == options.arch && other.options.aligned == aligned;
       };
-      if ((!aligned && !isDynamic) || llvm::any_of(assembling, isSame))
-        continue;
-      reproducibly(options, [&] {
-        llvm::SaveAndRestore qualifier(diagnostics.qualifier, variantQualifier(options));
-        OwningOpRef<ModuleOp> module = lowered(Stage::Synchronized, options);
-        Variant variant = describeVariant(kernelIn(*module));
-        compiled.push_back({variant, finish(*module, options, TextForm::Ptx), {}});
-      });
-      // ptxas takes as long as all the rest, so it runs while the next variant is lowered.
-      assembling.emplace_back(options, std::async(std::launch::async, assemble, compiled.back().ptx,
-                                                  options.arch, controlsFile(options.config, loc)));
+      if ((aligned || isDynamic) && llvm::none_of(drafts, isSame))
+        drafts.push_back(begin(options, /*needsCubin=*/true));
     }
   }
-
-  for (auto [each, job] : llvm::zip(compiled, assembling)) {
-    Assembled assembled;
-    bool isShort = false;
-    reproducibly(job.first, [&] {
-      try {
-        assembled = job.second.get();
-      } catch (const RegisterShortage &) {
-        isShort = withSyncDots(job.first.config) != Config::parse(job.first.config).json();
-        if (!isShort)
-          throw;
-      } catch (const InternalError &failure) {
-        blameInlinePtx(kernelIn(*traced.module), each.ptx, failure.what(), diagnostics);
-        throw;
-      }
-    });
-    if (isShort) {
-      emitRemark(loc) << "the dots use mma.sync on " << job.first.arch
-                      << ": ptxas found too few registers for anything else";
-      return compile(withSyncDots(builds, job.first));
-    }
-    if (assembled.ignoredControls)
-      emitRemark(loc) << "advanced_controls_file has no effect: this ptxas is too old to take one";
-    each.cubin = std::move(assembled.cubin);
-    Variant &variant = each.variant;
-    variant.arch = job.first.arch;
-    variant.signature = signature;
-    variant.source = traced.sourceHash;
-    recordUsage(assembled, variant);
-    for (const Launch &launch : variant.launches) {
-      if (launch.spillBytes)
-        emitRemark(loc) << launch.entry << " spills " << launch.spillBytes
-                        << " bytes of registers on " << variant.arch << variantQualifier(job.first)
-                        << "; smaller block_sizes or more num_warps may be faster";
-    }
-    std::string identity = hashOf(each.ptx + Manifest{name, {variant}}.json());
-    variant.name = (job.first.aligned ? "aligned-" : "general-") + identity.substr(0, 12);
+  std::vector<CompiledVariant> compiled;
+  for (Draft &draft : drafts) {
+    settle(draft);
+    compiled.push_back(package(draft));
   }
   return compiled;
+}
+
+std::string Program::emit(TextForm form, const Build &build) {
+  PipelineOptions options = impl->resolve(build, true);
+  if (form == TextForm::Hl)
+    return print(*impl->traced.module, false);
+  Draft draft = impl->begin(options, /*needsCubin=*/false);
+  impl->settle(draft);
+  if (form == TextForm::Hlgpu)
+    return print(*draft.synchronized, false);
+  std::string text = draft.ptx;
+  if (form != TextForm::Ptx || text.empty())
+    impl->reproducibly(options, [&] { text = impl->finish(*draft.synchronized, options, form); });
+  return text;
 }
 
 Manifest Program::compile(const std::filesystem::path &folder, const std::vector<Build> &builds) {
@@ -328,17 +388,16 @@ Manifest Program::compile(const std::filesystem::path &folder, const std::vector
 }
 
 std::string Program::explain(const Build &build) {
-  // Only ptxas knows the registers, and whether the config can stand as it is.
-  Variant variant = impl->compile({build}).front().variant;
-  PipelineOptions options{variant.arch, variant.config, true};
+  Draft draft = impl->begin(impl->resolve(build, true), /*needsCubin=*/true);
+  impl->settle(draft);
+  Variant variant = impl->package(draft).variant;
   std::string text =
       llvm::formatv("{0} for {1}\nconfig: {2}\n", name(), variant.arch, variant.config);
   for (const Expression &assumption : variant.assumptions)
     text += "assumes: " + assumption.str() + "\n";
-  impl->reproducibly(options, [&] {
-    OwningOpRef<ModuleOp> module = impl->lowered(Stage::Synchronized, options);
+  impl->reproducibly(draft.options, [&] {
     for (auto [op, launch] :
-         llvm::zip(kernelIn(*module).getOps<hlgpu::LaunchOp>(), variant.launches))
+         llvm::zip(kernelIn(*draft.synchronized).getOps<hlgpu::LaunchOp>(), variant.launches))
       text += "\n" + explainLaunch(op, launch);
   });
   return text;

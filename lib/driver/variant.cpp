@@ -118,7 +118,7 @@ Variant describeVariant(hl::KernelOp kernel) {
     Launch &launch = variant.launches.emplace_back();
     launch.entry = op.getEntry();
     llvm::transform(op.getGrid(), launch.grid.begin(), hostExpression);
-    launch.threads = op.getAllThreads();
+    launch.threads = op.getThreads();
     for (const TensorBox &box : tensorBoxesOf(op))
       launch.tensorMaps.push_back(describeMap(box, variant));
     launch.sharedBytes = *op.getSharedBytes();

@@ -2,6 +2,14 @@
 
 namespace tilec {
 
+MmaFormat MmaEngine::operandFormat(std::string_view dtype) const {
+  for (MmaFormat format :
+       {MmaFormat::f16(), MmaFormat::bf16(), MmaFormat::e4m3(), MmaFormat::e5m2()})
+    if (format.name == dtype)
+      return format;
+  return MmaFormat::f32();
+}
+
 /// A thread holds the rows of the left operand that it holds of the accumulator.
 layout::Layout MmaEngine::lhs(const MmaShape &shape, const Layout &acc) const {
   Layout operand{shape.m * shape.k, acc.threads};

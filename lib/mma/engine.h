@@ -2,6 +2,7 @@
 #pragma once
 
 #include "layout/layout.h"
+#include "mma/format.h"
 
 #include <limits>
 #include <optional>
@@ -22,11 +23,14 @@ public:
 
   virtual ~MmaEngine() = default;
 
+  /// The format in which it reads an operand of the dtype with that name.
+  virtual MmaFormat operandFormat(std::string_view dtype) const;
+
   /// Whether warps multiply together, asynchronously, with the right operand in shared memory.
   virtual bool isAsync() const { return false; }
   virtual bool accumulatesInTensorMemory() const { return false; }
   /// Whether it can read such an operand straight from shared memory.
-  virtual bool readsSharedOperand(bool /*isKMajor*/, int /*elementBytes*/) const { return false; }
+  virtual bool readsSharedOperand(bool /*isKMajor*/, MmaFormat /*format*/) const { return false; }
 
   /// The smallest accumulator and launch that it can work with.
   struct Minimum {
@@ -39,7 +43,9 @@ public:
   virtual std::optional<int64_t> mostFp8Products() const { return std::nullopt; }
 
   /// The elements of k that one instruction consumes.
-  virtual uint32_t step(int elementBytes) const = 0;
+  virtual uint32_t step(MmaFormat format) const = 0;
+  /// The multiply-adds that one multiprocessor does in a cycle, on the first card to have it.
+  virtual int64_t rate(MmaFormat format) const = 0;
   /// The part of the accumulator that one instruction covers.
   virtual uint32_t rowsAtOnce(const MmaShape &shape) const = 0;
   virtual uint32_t columnsAtOnce(const MmaShape &shape, const Layout &acc) const = 0;
@@ -63,18 +69,20 @@ struct MmaShape {
   using Layout = layout::Layout;
 
   bool isAsync() const { return engine.isAsync(); }
-  uint32_t step() const { return engine.step(elementBytes); }
+  uint32_t step() const { return engine.step(operands); }
   uint32_t rowsAtOnce() const { return engine.rowsAtOnce(*this); }
-  uint32_t columnsAtOnce(const Layout &acc) const { return engine.columnsAtOnce(*this, acc); }
+  uint32_t columnsAtOnce(const Layout &layout) const { return engine.columnsAtOnce(*this, layout); }
   Layout accumulator(int warps, bool rowsFirst) const {
     return engine.accumulator(*this, warps, rowsFirst);
   }
-  bool acceptsAccumulator(const Layout &acc) const { return engine.acceptsAccumulator(*this, acc); }
-  Layout lhs(const Layout &acc) const { return engine.lhs(*this, acc); }
-  Layout rhs(const Layout &acc) const { return engine.rhs(*this, acc); }
+  bool acceptsAccumulator(const Layout &layout) const {
+    return engine.acceptsAccumulator(*this, layout);
+  }
+  Layout lhs(const Layout &layout) const { return engine.lhs(*this, layout); }
+  Layout rhs(const Layout &layout) const { return engine.rhs(*this, layout); }
 
   uint32_t m, n, k;
-  int elementBytes;
+  MmaFormat operands, acc;
   const MmaEngine &engine;
 };
 

@@ -8,7 +8,8 @@ namespace tilec {
 namespace {
 
 class Fma : public MmaEngine {
-  uint32_t step(int) const override { return 1; }
+  uint32_t step(MmaFormat) const override { return 1; }
+  int64_t rate(MmaFormat) const override { return 128; }
   uint32_t rowsAtOnce(const MmaShape &) const override { return 1; }
   uint32_t columnsAtOnce(const MmaShape &, const Layout &) const override { return 1; }
 

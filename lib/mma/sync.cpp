@@ -8,6 +8,7 @@ namespace tilec {
 namespace {
 
 class Sync : public TensorCoreEngine {
+  int64_t rate(MmaFormat format) const override { return format.elementsIn(2048); }
   uint32_t rowsAtOnce(const MmaShape &) const override { return 16; }
   uint32_t columnsAtOnce(const MmaShape &, const Layout &) const override { return 8; }
 

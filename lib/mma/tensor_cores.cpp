@@ -13,14 +13,14 @@ std::vector<uint32_t> TensorCoreEngine::accumulatorLanes(const MmaShape &shape) 
 
 Layout TensorCoreEngine::lhs(const MmaShape &shape, const Layout &acc) const {
   Layout operand = MmaEngine::lhs(shape, acc);
-  operand.threads[0] = 4 / shape.elementBytes;
-  operand.threads[1] = 8 / shape.elementBytes;
+  operand.threads[0] = shape.operands.elementsIn(4);
+  operand.threads[1] = shape.operands.elementsIn(8);
   return operand;
 }
 
 Layout TensorCoreEngine::rhs(const MmaShape &shape, const Layout &acc) const {
   Layout operand = MmaEngine::rhs(shape, acc);
-  uint32_t n = shape.n, run = 4 / shape.elementBytes;
+  uint32_t n = shape.n, run = shape.operands.elementsIn(4);
   std::ranges::copy(std::initializer_list<uint32_t>{run * n, 2 * run * n, along(1, n, 1),
                                                     along(2, n, 1), along(4, n, 1)},
                     operand.threads.begin());

@@ -11,7 +11,10 @@ namespace tilec {
 /// tile that is smaller than a fragment is repeated to fill it.
 class TensorCoreEngine : public MmaEngine {
 public:
-  uint32_t step(int elementBytes) const override { return 32 / elementBytes; }
+  uint32_t step(MmaFormat format) const override { return format.elementsIn(32); }
+  MmaFormat operandFormat(std::string_view dtype) const override {
+    return dtype == "f32" ? MmaFormat::tf32() : MmaEngine::operandFormat(dtype);
+  }
   Layout lhs(const MmaShape &shape, const Layout &acc) const override;
   Layout rhs(const MmaShape &shape, const Layout &acc) const override;
 
@@ -28,8 +31,8 @@ class WarpgroupEngine : public TensorCoreEngine {
 public:
   bool isAsync() const override { return true; }
   /// Only 16-bit operands can be transposed as they are read.
-  bool readsSharedOperand(bool isKMajor, int elementBytes) const override {
-    return isKMajor || elementBytes == 2;
+  bool readsSharedOperand(bool isKMajor, MmaFormat format) const override {
+    return isKMajor || format.bits == 16;
   }
   Layout accumulator(const MmaShape &shape, int warps, bool rowsFirst) const override;
   bool acceptsAccumulator(const MmaShape &shape, const Layout &acc) const override;

@@ -21,6 +21,7 @@ class Wgmma : public WarpgroupEngine {
   /// It keeps only 14 bits of such a sum.
   std::optional<int64_t> mostFp8Products() const override { return 128; }
 
+  int64_t rate(MmaFormat format) const override { return format.elementsIn(4096); }
   uint32_t rowsAtOnce(const MmaShape &) const override { return 64; }
 
   /// An instruction ends at the tile's edge, or where the next warpgroup's columns begin.

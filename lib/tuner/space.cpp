@@ -82,8 +82,8 @@ constexpr size_t plenty = 64;
 
 void Neighbours::addEngines() {
   next().mma = "sync";
-  if (!subject.target.nativeMma.empty())
-    next().mma = subject.target.nativeMma;
+  if (!subject.target.asyncMma.empty())
+    next().mma = subject.target.asyncMma;
 }
 
 void Neighbours::addIndexing() {

@@ -154,41 +154,46 @@ static bool isUniformInRows(Value tile, int depth = 0) {
          llvm::all_of(op->getOperands(), [&](Value v) { return isUniformInRows(v, depth + 1); });
 }
 
-static bool allowsVectors(hl::Access access) {
+static std::optional<std::string> indexingObstacle(hl::Access access) {
   auto indexed = dyn_cast<hl::Indexed>(*access);
   if (!indexed)
-    return true;
+    return std::nullopt;
   auto atomic = dyn_cast<hl::AtomicOp>(*access);
   if (atomic && !(atomic.getPacked() && atomic->use_empty()))
-    return false;
-  return llvm::all_of(indexed.getIndices(), [](Value index) { return isUniformInRows(index); }) &&
-         (!indexed.getMask() || isUniformInRows(indexed.getMask()));
+    return "only an atomic sum of floats whose result is unused has a vector form, from sm_90 on";
+  if (!llvm::all_of(indexed.getIndices(), [](Value index) { return isUniformInRows(index); }) ||
+      (indexed.getMask() && !isUniformInRows(indexed.getMask())))
+    return "its indices or its mask may differ between neighbours along its last axis";
+  return std::nullopt;
+}
+
+std::optional<std::string> Facts::vectorObstacle(hl::Access access, int64_t width, bool mayShift) {
+  hl::TensorOp argument = hl::argumentOf(access.getTensor());
+  OperandRange strides = argument.getStrides();
+  if (!hl::isContiguous(access) || !hl::hasUnitStride(argument))
+    return "neighbours along its last axis are not known to be neighbours in memory";
+  if (std::optional<std::string> obstacle = indexingObstacle(access))
+    return obstacle;
+  // Every stride of a dense tensor is a multiple of the last size.
+  auto isMultiple = [&](Value value) { return residue(value, width) == 0; };
+  if (!argument.getAlignedBase() || !isMultiple(hl::sizesOf(access.getTensor()).back()) ||
+      (!strides.empty() && !llvm::all_of(strides.drop_back(), isMultiple)))
+    return "its tensor's rows are not known to be aligned";
+  std::optional<int64_t> shift = residue(access.getOffsets().back(), width);
+  if (shift == 0 && !isMultiple(access.getExtents().back()))
+    return "it may end in the middle of one";
+  // Two vectors of two would be no better than two elements.
+  if (shift == 0 || (shift > 0 && mayShift && width > 2 && argument.getRole() == hl::Role::Input &&
+                     !isa<hl::Indexed>(*access)))
+    return std::nullopt;
+  return "it is not known to start at an aligned place in its row";
 }
 
 int64_t Facts::width(hl::Access access, bool mayShift) {
-  hl::TensorOp argument = hl::argumentOf(access.getTensor());
-  OperandRange strides = argument.getStrides();
-  if (!hl::isContiguous(access) || !argument.getAlignedBase() || !allowsVectors(access) ||
-      !hl::hasUnitStride(argument))
-    return 1;
-  RankedTensorType tile = access.getTileType();
-  int64_t widest =
-      std::min(vectorBytes / hl::elementBytes(tile.getElementType()), tile.getShape().back());
-  for (int64_t width = widest; width > 1; width /= 2) {
-    // Every stride of a dense tensor is a multiple of the last size.
-    auto isMultiple = [&](Value value) { return residue(value, width) == 0; };
-    if (!isMultiple(hl::sizesOf(access.getTensor()).back()) ||
-        (!strides.empty() && !llvm::all_of(strides.drop_back(), isMultiple)))
-      continue;
-    std::optional<int64_t> shift = residue(access.getOffsets().back(), width);
-    if (shift == 0 && residue(access.getExtents().back(), width) == 0)
-      return width;
-    // Two vectors of two would be no better than two elements.
-    if (shift > 0 && mayShift && width > 2 && argument.getRole() == hl::Role::Input &&
-        !isa<hl::Indexed>(*access))
-      return width;
-  }
-  return 1;
+  int64_t width = widestVector(access.getTileType());
+  while (width > 1 && vectorObstacle(access, width, mayShift))
+    width /= 2;
+  return width;
 }
 
 } // namespace tilec

@@ -23,6 +23,8 @@ public:
   /// Likewise, but a load from an input may be off alignment by a constant, and then read the two
   /// aligned vectors that it straddles.
   int64_t shiftedWidth(hl::Access access) { return width(access, true); }
+  /// Why `access` cannot move `width` elements as one vector, in either of those ways.
+  std::optional<std::string> vectorObstacle(hl::Access access, int64_t width, bool mayShift);
 
 private:
   struct Fact {
@@ -46,5 +48,11 @@ std::optional<Blocks> blocksOf(scf::ForOp loop);
 
 /// The widest access to global memory, in bytes.
 inline constexpr int64_t vectorBytes = 16;
+
+/// The most elements of a tile that one access could move.
+inline int64_t widestVector(RankedTensorType tile) {
+  int64_t row = tile.getRank() ? tile.getShape().back() : 1;
+  return std::min(vectorBytes / hl::elementBytes(tile.getElementType()), row);
+}
 
 } // namespace tilec

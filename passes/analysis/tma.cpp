@@ -1,6 +1,7 @@
 #include "passes/analysis/tma.h"
 
 #include "dialects/hl/access.h"
+#include "dialects/hl/search.h"
 
 #include <llvm/ADT/MapVector.h>
 
@@ -111,6 +112,17 @@ bool canStopInTime(hl::Access access, Facts &facts) {
           facts.min(access.getOffsets()[access.getDims()[axes[0]]]) >= 0);
 }
 
+SmallVector<Value> tmaExtents(hl::Access access, Facts &facts) {
+  OpBuilder b(access);
+  auto extents = llvm::map_to_vector(access.getTileType().getShape(), [&](int64_t block) {
+    return hl::constantI64(b, access.getLoc(), block);
+  });
+  if (canStopInTime(access, facts))
+    for (size_t axis : raggedAxes(access, facts))
+      extents[axis] = access.getExtents()[axis];
+  return extents;
+}
+
 bool isApartInEachIteration(hl::Access access, scf::ForOp loop) {
   SmallVector<uint64_t> blocks(access.getOffsets().size(), 1);
   for (auto [dim, block] : llvm::zip(access.getDims(), access.getTileType().getShape()))
@@ -142,11 +154,9 @@ static bool couldRace(hl::Access access) {
   auto launch = access->getParentOfType<hlgpu::LaunchOp>();
   if (isa<hl::LoadOp>(*access))
     return hl::isStoredIn(launch, argument);
-  auto find = [&](hl::Access other) {
-    bool shares = other != access && hl::argumentOf(other.getTensor()) == argument;
-    return shares ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  return launch.walk(find).wasInterrupted();
+  return hl::contains<hl::Access>(launch, [&](hl::Access other) {
+    return other != access && hl::argumentOf(other.getTensor()) == argument;
+  });
 }
 
 std::optional<std::string> tmaObstacle(hl::Access access, const Target &target, Facts &facts) {

@@ -24,6 +24,10 @@ SmallVector<size_t> raggedAxes(hl::Access access, Facts &facts);
 /// Whether TMA can stop where the tile does. A load for which it cannot needs a mask afterwards.
 bool canStopInTime(hl::Access access, Facts &facts);
 
+/// The extents to give TMA, with constants made before `access`: all are whole but one at which TMA
+/// both must and can stop.
+SmallVector<Value> tmaExtents(hl::Access access, Facts &facts);
+
 /// Whether no two iterations of `loop` reach the same element through `access`.
 bool isApartInEachIteration(hl::Access access, scf::ForOp loop);
 

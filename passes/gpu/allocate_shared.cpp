@@ -1,4 +1,4 @@
-#include "passes/analysis/buffer_plan.h"
+#include "passes/analysis/resources.h"
 #include "passes/passes.h"
 
 namespace tilec {
@@ -8,17 +8,18 @@ namespace tilec {
 
 static void remarkOnOccupancy(hlgpu::LaunchOp launch, const Target &target) {
   int64_t wanted = launch.getOccupancy();
+  Budget budget(launch.getMainRole());
   auto remark = [&] {
     return emitRemark(launch.getLoc())
            << "an occupancy of " << wanted << " is out of reach: each CTA needs ";
   };
-  if (int64_t bytes = *launch.getSharedBytes(); bytes > target.sharedBytesFor(wanted))
+  if (int64_t bytes = *launch.getSharedBytes(); bytes > budget.sharedBytes)
     remark() << bytes << " bytes of shared memory";
   else if (int64_t columns = launch.getTensorColumns();
-           columns * wanted * hlgpu::tensorColumnBytes > hlgpu::tensorMemoryBytes)
+           columns * hlgpu::tensorColumnBytes > budget.tensorBytes)
     remark() << columns << " columns of tensor memory";
-  else if (launch.getAllThreads() * wanted > int64_t{32} * target.warpsPerSm)
-    remark() << launch.getAllThreads() << " threads";
+  else if (launch.getThreads() * wanted > int64_t{32} * target.warpsPerSm)
+    remark() << launch.getThreads() << " threads";
 }
 
 static LogicalResult apply(const BufferPlan &plan, int64_t limit, StringRef memory,
@@ -40,12 +41,15 @@ struct AllocateShared : impl::AllocateSharedBase<AllocateShared> {
   void runOnKernel() override {
     const Target &target = getTarget();
     for (auto launch : getOperation().getOps<hlgpu::LaunchOp>()) {
-      BufferPlan shared = BufferPlan::shared(launch, target.sharedBytesFor(launch.getOccupancy()));
+      BufferPlan shared = BufferPlan::shared(launch);
       BufferPlan tensor = BufferPlan::tensorMemory(launch);
       if (failed(apply(shared, target.sharedBytes, "shared", target)) ||
           failed(apply(tensor, hlgpu::tensorMemoryBytes, "tensor", target)))
         return signalPassFailure();
       launch.setSharedBytes(shared.bytes);
+      launch.setTensorControl(shared.tensorControl);
+      for (auto [queue, offset] : shared.mbarriers)
+        cast<hlgpu::AllocOp>(queue).setMbarriers(offset);
       if (tensor.bytes)
         launch.setTensorColumns(tensor.bytes / hlgpu::tensorColumnBytes);
       remarkOnOccupancy(launch, target);

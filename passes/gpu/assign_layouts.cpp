@@ -21,7 +21,7 @@ namespace {
 /// every layout that a tile is needed in by the time it reaches the op that makes the tile.
 class Assigner {
 public:
-  explicit Assigner(hlgpu::LaunchOp launch);
+  explicit Assigner(hlgpu::RoleOp role);
   void assign(Block &block);
 
 private:
@@ -30,11 +30,11 @@ private:
   void supply(Value tile);
   void share(Value tile);
   void recompute(Operation *op);
-  void assignLoop(scf::ForOp loop);
+  void assignControl(Operation *op);
   void lowerReduce(hl::ReduceOp reduce);
 
   OpBuilder builder;
-  /// The solver's answers, which it gives for the launch as it was.
+  /// The solver's answers, which it gives for the role as it was.
   DenseSet<Operation *> cheap, volatiles;
   DenseMap<Operation *, Layout> working;
   DenseMap<Value, Layout> kept;
@@ -44,8 +44,7 @@ private:
 struct AssignLayouts : impl::AssignLayoutsBase<AssignLayouts> {
   void runOnKernel() override {
     eraseDeadOps(getOperation());
-    for (auto launch : getOperation().getOps<hlgpu::LaunchOp>())
-      Assigner(launch).assign(*launch.getBody());
+    getOperation().walk([](hlgpu::RoleOp role) { Assigner(role).assign(*role.getBody()); });
     eraseDeadOps(getOperation());
 
     WalkResult checked = getOperation().walk([](Operation *op) -> WalkResult {
@@ -64,16 +63,16 @@ struct AssignLayouts : impl::AssignLayoutsBase<AssignLayouts> {
 
 } // namespace
 
-Assigner::Assigner(hlgpu::LaunchOp launch) : builder(launch) {
-  LayoutSolver solver(launch);
-  launch.walk([&](Operation *op) {
+Assigner::Assigner(hlgpu::RoleOp role) : builder(role) {
+  LayoutSolver solver(role);
+  role.walk([&](Operation *op) {
     for (Value tile : llvm::make_filter_range(op->getResults(), hl::isTile))
       kept[tile] = solver.layoutOf(tile);
-    if (auto loop = dyn_cast<scf::ForOp>(op)) {
-      for (Value tile : llvm::make_filter_range(loop.getRegionIterArgs(), hl::isTile))
+    for (Region &region : op->getRegions())
+      for (Value tile : llvm::make_filter_range(region.getArguments(), hl::isTile))
         kept[tile] = solver.layoutOf(tile);
+    if (op->getNumRegions())
       return;
-    }
     bool makesTile = llvm::any_of(op->getResults(), hl::isTile);
     if (makesTile && solver.isCheap(op->getResult(0)))
       cheap.insert(op);
@@ -148,19 +147,24 @@ void Assigner::recompute(Operation *op) {
   }
 }
 
-void Assigner::assignLoop(scf::ForOp loop) {
+/// What a loop or a condition gives has one layout on every way by which it can get there.
+void Assigner::assignControl(Operation *op) {
+  auto loop = dyn_cast<scf::ForOp>(op);
   SmallVector<Value> arguments;
-  for (OpResult result : llvm::make_filter_range(loop.getResults(), hl::isTile)) {
-    BlockArgument argument = loop.getRegionIterArg(result.getResultNumber());
+  for (OpResult result : llvm::make_filter_range(op->getResults(), hl::isTile)) {
     Layout layout = kept[result];
-    for (Value tile : std::initializer_list<Value>{result, argument})
-      tile.setType(hlgpu::withLayout(hl::tileTypeOf(tile), layout));
+    result.setType(hlgpu::withLayout(hl::tileTypeOf(result), layout));
     supply(result);
-    need(*loop.getTiedLoopInit(argument), layout);
-    need(*loop.getTiedLoopYieldedValue(argument), layout);
-    arguments.push_back(argument);
+    if (loop) {
+      arguments.emplace_back(loop.getTiedLoopRegionIterArg(result)).setType(result.getType());
+      need(*loop.getTiedLoopInit(result), layout);
+    }
+    for (Region &region : op->getRegions())
+      need(region.front().getTerminator()->getOpOperand(result.getResultNumber()), layout);
   }
-  assign(*loop.getBody());
+  for (Region &region : op->getRegions())
+    for (Block &block : region)
+      assign(block);
   for (Value argument : arguments)
     supply(argument);
 }
@@ -198,10 +202,13 @@ void Assigner::lowerReduce(hl::ReduceOp reduce) {
 void Assigner::assign(Block &block) {
   SmallVector<Operation *> ops(llvm::make_pointer_range(block));
   for (Operation *op : llvm::reverse(ops)) {
-    if (auto loop = dyn_cast<scf::ForOp>(op)) {
-      assignLoop(loop);
-    } else if (auto role = dyn_cast<hlgpu::RoleOp>(op)) {
-      assign(*role.getBody());
+    if (op->getNumRegions()) {
+      assignControl(op);
+    } else if (auto copy = dyn_cast<hlgpu::CopyAsyncOp>(op)) {
+      setLayout(op, hlgpu::layoutOf(copy));
+    } else if (auto write = dyn_cast<hlgpu::WriteOp>(op);
+               write && hlgpu::isInTensorMemory(write.getBuffer())) {
+      setLayout(op, LayoutSolver::tensorMemoryLayout(write.getBuffer(), hlgpu::roleOf(op)));
     } else if (isa<hl::ItemOp, hlgpu::WriteOp>(op)) {
       need(op->getOpOperand(0), kept[op->getOperand(0)]);
     } else if (auto print = dyn_cast<hl::PrintOp>(op)) {

@@ -27,6 +27,8 @@ struct FoldBounds : impl::FoldBoundsBase<FoldBounds> {
       if (!value.getType().isSignlessInteger() || value.getDefiningOp<arith::ConstantOp>())
         return;
       builder.setInsertionPointAfterValue(value);
+      if (auto launch = dyn_cast<hlgpu::LaunchOp>(builder.getBlock()->getParentOp()))
+        builder.setInsertionPoint(launch);
       if (facts.min(value) == facts.max(value))
         value.replaceAllUsesWith(arith::ConstantIntOp::create(builder, value.getLoc(),
                                                               value.getType(), facts.min(value)));

@@ -34,13 +34,14 @@ struct InsertBarriers : impl::InsertBarriersBase<InsertBarriers> {
 
 static SmallVector<Touch> touchesOf(Operation *op) {
   SmallVector<MemoryEffects::EffectInstance> effects;
-  // A queue's mbarriers order its filling and its use.
   if (auto interface = dyn_cast<MemoryEffectOpInterface>(op);
-      interface && !isa<hlgpu::AllocOp, hlgpu::PushOp, hlgpu::PopOp, hlgpu::ReleaseOp>(op))
+      interface && !isa<hlgpu::AllocOp, hlgpu::QueueStep>(op))
     interface.getEffects(effects);
   SmallVector<Touch> touches;
   for (const MemoryEffects::EffectInstance &effect : effects) {
-    bool writes = isa<MemoryEffects::Write>(effect.getEffect()) && !isa<hlgpu::MmaWaitOp>(op);
+    if (!effect.getValue())
+      continue;
+    bool writes = isa<MemoryEffects::Write>(effect.getEffect());
     if (auto alloc = effect.getValue().getDefiningOp<hlgpu::AllocOp>()) {
       int64_t offset = alloc.getOffset().value_or(0);
       Operation *memory =
@@ -76,6 +77,11 @@ static Touches separate(Block &block, Touches pending) {
       pending.clear();
     if (auto loop = dyn_cast<scf::ForOp>(op))
       pending = separate(loop, pending);
+    if (auto branch = dyn_cast<scf::IfOp>(op)) {
+      Touches otherwise = branch.elseBlock() ? separate(*branch.elseBlock(), pending) : pending;
+      pending = separate(*branch.thenBlock(), pending);
+      pending.merge(otherwise);
+    }
 
     // Asynchronous work must not start while its buffer is in use, but is done only at its wait.
     SmallVector<Touch> touches = touchesOf(&op);
@@ -83,22 +89,20 @@ static Touches separate(Block &block, Touches pending) {
       return llvm::any_of(pending,
                           [&](const Touch &earlier) { return touch.conflictsWith(earlier); });
     };
-    if (!isa<hlgpu::WaitOp, hlgpu::MmaWaitOp, hlgpu::DrainOp>(op) &&
-        llvm::any_of(touches, conflicts)) {
+    if (!isa<hlgpu::AsyncWait>(op) && llvm::any_of(touches, conflicts)) {
       OpBuilder builder(&op);
       hlgpu::BarrierOp::create(builder, op.getLoc());
       pending.clear();
     }
     for (const Touch &touch : touches)
-      if (!isa<hlgpu::CopyAsyncOp, hlgpu::TensorMmaOp>(op) || !touch.writes)
+      if (!isa<hlgpu::AsyncStart>(op) || !touch.writes)
         pending.insert(touch);
   }
   return pending;
 }
 
 void InsertBarriers::runOnKernel() {
-  for (auto launch : getOperation().getOps<hlgpu::LaunchOp>())
-    separate(*launch.getBody(), {});
+  getOperation().walk([](hlgpu::RoleOp role) { separate(*role.getBody(), {}); });
 }
 
 } // namespace tilec

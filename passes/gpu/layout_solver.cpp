@@ -1,7 +1,7 @@
 #include "passes/gpu/layout_solver.h"
 
 #include "dialects/hl/access.h"
-#include "passes/gpu/engines.h"
+#include "dialects/hl/transposes.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <mlir/Dialect/Utils/IndexingUtils.h>
@@ -30,7 +30,14 @@ Layout LayoutSolver::operandLayout(Operation *op, const Layout &result) {
   return broadcast ? result.without(hlgpu::repeatedBits(broadcast)) : result;
 }
 
-/// Whether the result of `mma` reaches the left operand of a product, lane for lane.
+Layout LayoutSolver::tensorMemoryLayout(Value buffer, hlgpu::RoleOp role) {
+  auto mma = cast<hlgpu::TensorMmaOp>(
+      *llvm::find_if(buffer.getUsers(), llvm::IsaPred<hlgpu::TensorMmaOp>));
+  Layout acc = mma.getMmaShape().accumulator(role.getWarps(), /*rowsFirst=*/true);
+  return buffer == mma.getAcc() ? acc : mma.getMmaShape().lhs(acc);
+}
+
+/// Whether the result of `mma` reaches the left operand of another, element for element.
 static bool feedsLeftOperand(hlgpu::MmaOp mma) {
   llvm::SetVector<Value> reached;
   reached.insert(mma);
@@ -41,8 +48,9 @@ static bool feedsLeftOperand(hlgpu::MmaOp mma) {
         return true;
       if (keepsLayout(user))
         reached.insert_range(user->getResults());
-      if (auto loop = dyn_cast<scf::ForOp>(user->getParentOp()); loop && isa<scf::YieldOp>(user))
-        for (auto [yielded, result] : llvm::zip(user->getOperands(), loop.getResults()))
+      if (isa<scf::YieldOp>(user))
+        for (auto [yielded, result] :
+             llvm::zip(user->getOperands(), user->getParentOp()->getResults()))
           if (yielded == reached[next])
             reached.insert(result);
     }
@@ -50,19 +58,19 @@ static bool feedsLeftOperand(hlgpu::MmaOp mma) {
   return false;
 }
 
-LayoutSolver::LayoutSolver(hlgpu::LaunchOp launch) : launch(launch) {
+LayoutSolver::LayoutSolver(hlgpu::RoleOp role) : role(role) {
   SmallVector<Value> tiles;
-  launch.walk<WalkOrder::PreOrder>([&](Operation *op) {
+  role.walk<WalkOrder::PreOrder>([&](Operation *op) {
     llvm::copy_if(op->getResults(), std::back_inserter(tiles), hl::isTile);
     if (auto mma = dyn_cast<hlgpu::MmaOp>(op))
-      chainsProducts |= feedsLeftOperand(mma);
+      chainsMmas |= feedsLeftOperand(mma);
     if (auto atomic = dyn_cast<hl::AtomicOp>(op))
       updated.insert(hl::argumentOf(atomic.getTensor()));
   });
   for (Value tile : tiles)
     largestTile = std::max(largestTile, hl::tileTypeOf(tile).getNumElements());
 
-  launch.walk([&](Operation *op) {
+  role.walk([&](Operation *op) {
     if (op->getNumResults() && hl::isTile(op->getResult(0)) && makesCheap(op)) {
       cheap.insert_range(op->getResults());
     } else if (keepsLayout(op)) {
@@ -80,10 +88,13 @@ LayoutSolver::LayoutSolver(hlgpu::LaunchOp launch) : launch(launch) {
                      loop.getYieldedValues()))
         for (Value value : std::initializer_list<Value>{init, argument, yielded})
           tie(result, value);
+    } else if (isa<scf::YieldOp>(op) && isa<scf::IfOp>(op->getParentOp())) {
+      for (auto [result, yielded] : llvm::zip(op->getParentOp()->getResults(), op->getOperands()))
+        tie(result, yielded);
     }
   });
 
-  seedFromProducts();
+  seedFromMmas();
   // Larger tiles first, since what they reduce to or broadcast from should follow them.
   llvm::stable_sort(tiles, [](Value a, Value b) {
     return hl::tileTypeOf(a).getNumElements() > hl::tileTypeOf(b).getNumElements();
@@ -97,10 +108,10 @@ LayoutSolver::LayoutSolver(hlgpu::LaunchOp launch) : launch(launch) {
   }
 }
 
-/// The most warps that need the same elements of a product's operand.
+/// The most warps that need the same elements of an MMA's operand.
 int LayoutSolver::warpsNeeding(Value operand) {
   int most = 1;
-  for (OpOperand *use : usesThroughTransposes(operand)) {
+  for (OpOperand *use : hl::usesThroughTransposes(operand)) {
     if (auto mma = dyn_cast<hlgpu::MmaOp>(use->getOwner())) {
       MmaShape shape = mma.getMmaShape();
       Layout acc = accumulator(mma);
@@ -113,7 +124,9 @@ int LayoutSolver::warpsNeeding(Value operand) {
 }
 
 bool LayoutSolver::makesCheap(Operation *op) {
-  if (isa<hl::SplatOp, hl::IndexOp, hl::BroadcastOp, hlgpu::ReadOp>(op))
+  if (auto read = dyn_cast<hlgpu::ReadOp>(op))
+    return !hlgpu::isInTensorMemory(read.getBuffer());
+  if (isa<hl::SplatOp, hl::IndexOp, hl::BroadcastOp>(op))
     return true;
   // Splitting costs three instructions an element, and the bf16 halves take no more shared memory
   // than the whole. So a tile that four warps need is split once, and then shared.
@@ -131,7 +144,7 @@ bool LayoutSolver::makesCheap(Operation *op) {
     if (elements >= 32 && fitsInWarp(elements) && !hl::isContiguous(load))
       return false;
     return hasCheapOperands && !isVolatile(op) &&
-           (elements <= launch.getThreads() || (isVector && elements < largestTile));
+           (elements <= role.getThreads() || (isVector && elements < largestTile));
   }
   return (keepsLayout(op) || isa<hl::TransposeOp>(op)) && hasCheapOperands;
 }
@@ -173,15 +186,22 @@ void LayoutSolver::seed(Value first, const Layout &firstLayout) {
 }
 
 Layout LayoutSolver::accumulator(hlgpu::MmaOp mma) {
-  return mma.getMmaShape().accumulator(launch.getWarps(), chainsProducts);
+  return mma.getMmaShape().accumulator(role.getWarps(), chainsMmas);
 }
 
-void LayoutSolver::seedFromProducts() {
-  SmallVector<hlgpu::MmaOp> products;
-  launch.walk([&](hlgpu::MmaOp mma) { products.push_back(mma); });
-  // FMA works in any layout, so it chooses last.
-  llvm::stable_sort(products, [](auto a, auto b) { return a.getEngine() > b.getEngine(); });
-  for (hlgpu::MmaOp mma : products)
+void LayoutSolver::seedFromMmas() {
+  role.walk([&](hlgpu::ReadOp read) {
+    if (hlgpu::isInTensorMemory(read.getBuffer()))
+      seed(read, workingLayout(read));
+  });
+  SmallVector<hlgpu::MmaOp> mmas;
+  role.walk([&](hlgpu::MmaOp mma) { mmas.push_back(mma); });
+  // The engines that accept the fewest layouts choose first, and FMA works in any.
+  auto strictness = [](hlgpu::MmaOp mma) {
+    return std::pair(mma.getMmaShape().isAsync(), mma.getMmaShape().rowsAtOnce());
+  };
+  llvm::stable_sort(mmas, [&](auto a, auto b) { return strictness(a) > strictness(b); });
+  for (hlgpu::MmaOp mma : mmas)
     seed(mma, accumulator(mma));
 
   // An operand is made in the layout that it is used in, unless that repeats work or loads badly.
@@ -199,7 +219,11 @@ void LayoutSolver::seedFromProducts() {
         llvm::none_of(groups.members(source), isTransposed))
       seed(source, atSource);
   };
-  for (hlgpu::MmaOp mma : products) {
+  role.walk([&](hlgpu::WriteOp write) {
+    if (hlgpu::isInTensorMemory(write.getBuffer()))
+      offer(write.getValue(), tensorMemoryLayout(write.getBuffer(), role));
+  });
+  for (hlgpu::MmaOp mma : mmas) {
     Layout acc = workingLayout(mma);
     if (!mma.getLeft().isBuffer())
       offer(mma.getLhs().front(), mma.getMmaShape().lhs(acc));
@@ -250,16 +274,16 @@ Layout LayoutSolver::coalesced(RankedTensorType type, ArrayRef<hl::Access> acces
     width = std::max(width, facts.shiftedWidth(access));
   int64_t elements = type.getNumElements();
   if (fitsInWarp(elements))
-    return Layout::blocked(elements, std::max<int64_t>(elements / 32, 1), launch.getWarps());
-  width = std::clamp<int64_t>(elements / launch.getThreads(), 1, width);
-  return Layout::blocked(elements, width, launch.getWarps());
+    return Layout::blocked(elements, std::max<int64_t>(elements / 32, 1), role.getWarps());
+  width = std::clamp<int64_t>(elements / role.getThreads(), 1, width);
+  return Layout::blocked(elements, width, role.getWarps());
 }
 
 /// Whether each instruction of a warp uses whole 32-byte sectors, or else full-width vectors.
 bool LayoutSolver::isEfficient(hl::Access access, const Layout &layout) {
   constexpr int64_t sectorBytes = 32;
   RankedTensorType type = access.getTileType();
-  if (!hl::isContiguous(access) || type.getNumElements() <= launch.getThreads())
+  if (!hl::isContiguous(access) || type.getNumElements() <= role.getThreads())
     return true;
   int bytes = hl::elementBytes(type.getElementType());
   uint32_t width = std::min<uint32_t>(facts.shiftedWidth(access), layout.runLength());
@@ -281,6 +305,8 @@ Layout LayoutSolver::workingLayout(Operation *op) {
   }
   if (auto reduce = dyn_cast<hl::ReduceOp>(op))
     return reduced(reduce, layoutOf(reduce.getSource()));
+  if (auto read = dyn_cast<hlgpu::ReadOp>(op))
+    return tensorMemoryLayout(read.getBuffer(), role);
   Layout layout = layoutOf(op->getResult(0));
   auto mma = dyn_cast<hlgpu::MmaOp>(op);
   return mma && !mma.getMmaShape().acceptsAccumulator(layout) ? accumulator(mma) : layout;

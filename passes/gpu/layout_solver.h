@@ -8,11 +8,11 @@ namespace tilec {
 
 using layout::Layout;
 
-/// Decides the layouts of a launch's tiles, without changing it. It cannot fail: where two
+/// Decides the layouts of a role's tiles, without changing it. It cannot fail: where two
 /// decisions disagree, there will be a conversion.
 class LayoutSolver {
 public:
-  explicit LayoutSolver(hlgpu::LaunchOp launch);
+  explicit LayoutSolver(hlgpu::RoleOp role);
 
   /// Whether the tile is better recomputed in each layout that needs it than converted.
   bool isCheap(Value tile) const { return cheap.contains(tile); }
@@ -24,6 +24,8 @@ public:
   /// `layoutOf` where that would not work, or would waste bandwidth.
   Layout workingLayout(Operation *op);
 
+  /// The layout in which the threads of `role` write and read a buffer in tensor memory.
+  static Layout tensorMemoryLayout(Value buffer, hlgpu::RoleOp role);
   /// The layout that a pointwise or shape op needs of an operand, to give `result`.
   static Layout operandLayout(Operation *op, const Layout &result);
 
@@ -38,18 +40,18 @@ private:
   void tie(Value a, Value b);
   std::optional<Layout> decided(Value tile);
   void seed(Value tile, const Layout &layout);
-  void seedFromProducts();
+  void seedFromMmas();
   SmallVector<hl::Access> accessesOf(Value tile);
   Layout coalesced(RankedTensorType type, ArrayRef<hl::Access> accesses);
   bool isEfficient(hl::Access access, const Layout &layout);
   Layout accumulator(hlgpu::MmaOp mma);
 
-  hlgpu::LaunchOp launch;
+  hlgpu::RoleOp role;
   Facts facts;
   int64_t largestTile = 1;
-  bool chainsProducts = false;
+  bool chainsMmas = false;
   DenseSet<Value> cheap;
-  /// The arguments that the launch has atomics on.
+  /// The arguments that the role has atomics on.
   DenseSet<Operation *> updated;
   llvm::EquivalenceClasses<Value> groups;
   /// By each group's leader.

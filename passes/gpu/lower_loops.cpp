@@ -32,6 +32,16 @@ struct LowerLoops : impl::LowerLoopsBase<LowerLoops> {
 
 } // namespace
 
+/// Remarks on what the entry of the config's per-range lists asks of a loop that there will not be.
+static void remarkIfAsked(hl::LoopOp loop, size_t range, bool isGrid, StringRef why) {
+  auto configs = loop->getAttrOfType<ArrayAttr>(hl::loopConfigsKey);
+  auto config = configs ? cast<hl::LoopConfigAttr>(configs[range]) : nullptr;
+  auto isTrue = [](BoolAttr flag) { return flag && flag.getValue(); };
+  if (config && (isTrue(config.getWarpSpecialize()) || isTrue(config.getMultiBuffer()) ||
+                 (isGrid && config.getUnroll() > 1)))
+    emitRemark(loop.getLoc()) << "this loop's entries of the range_ lists have no effect: " << why;
+}
+
 /// Gives a new `scf.for` its entry of the config's per-range lists.
 static void inheritConfig(hl::LoopOp from, size_t range, scf::ForOp to) {
   if (auto configs = from->getAttrOfType<ArrayAttr>(hl::loopConfigsKey))
@@ -63,7 +73,34 @@ static SmallVector<Value> nest(IndexBuilder &b, hl::LoopOp loop, SmallVector<Val
   Value zero = b.constant(0), one = b.constant(1);
   auto lowered = scf::ForOp::create(b, zero, loop.getCounts()[axis], one, carried, buildBody);
   inheritConfig(loop, axis, lowered);
+  if (Facts().maxIterations(lowered) < 2)
+    remarkIfAsked(loop, axis, /*isGrid=*/false, "it has one iteration");
   return lowered.getResults();
+}
+
+/// `hl` stores a condition as an untuned loop whose count is 0 or 1.
+static bool isCondition(hl::LoopOp loop) {
+  return loop.getUntuned() && loop.getCounts().size() == 1 &&
+         loop.getOps<hl::ContinueIfOp>().empty() && Facts().max(loop.getCounts()[0]) <= 1;
+}
+
+static void lowerCondition(hl::LoopOp loop) {
+  IndexBuilder b(loop);
+  Value count = loop.getCounts()[0];
+  auto widened = count.getDefiningOp<arith::ExtUIOp>();
+  Value holds = widened && widened.getIn().getType().isInteger(1)
+                    ? widened.getIn()
+                    : arith::CmpIOp::create(b, arith::CmpIPredicate::sgt, count, b.constant(0));
+  SmallVector<Value> arguments{b.constant(0)};
+  llvm::append_range(arguments, loop.getInits());
+  auto branch = scf::IfOp::create(b, loop.getResultTypes(), holds, /*addThenBlock=*/true,
+                                  /*addElseBlock=*/true);
+  b.setInsertionPointToEnd(branch.thenBlock());
+  scf::YieldOp::create(b, inlineBody(b, loop, arguments));
+  b.setInsertionPointToEnd(branch.elseBlock());
+  scf::YieldOp::create(b, loop.getInits());
+  loop.replaceAllUsesWith(branch.getResults());
+  loop.erase();
 }
 
 /// Upstream takes a loop with constant bounds to run, so a while loop that will not gets none.
@@ -143,6 +180,10 @@ static void lowerGrid(hl::LoopOp loop, const std::string &entry) {
   }
   bool persistent =
       pidType == PidType::PersistentBlocked || pidType == PidType::PersistentInterleaved;
+  if (!persistent)
+    remarkIfAsked(loop, 0, /*isGrid=*/true, "pid_type is not persistent");
+  if (!persistent && config.getSmMultiplier() > 1)
+    emitRemark(loop.getLoc()) << "num_sm_multiplier has no effect: pid_type is not persistent";
 
   Value total = b.constant(1);
   for (Value count : counts)
@@ -154,11 +195,13 @@ static void lowerGrid(hl::LoopOp loop, const std::string &entry) {
     grid[0] =
         b.min(total, b.mul(hlgpu::SmCountOp::create(b), b.constant(config.getSmMultiplier())));
   grid.resize(3, b.constant(1));
-  auto launch = hlgpu::LaunchOp::create(b, entry, grid, config.getWarps(), nullptr, nullptr);
+  auto launch = hlgpu::LaunchOp::create(b, entry, grid, config.getWarps(), nullptr, nullptr,
+                                        config.getOccupancy(), /*tensor_columns=*/0, nullptr);
   launch.setMaxRegisters(config.getMaxRegisters());
-  launch.setOccupancy(config.getOccupancy());
   Block *body = b.createBlock(&launch.getRegion(), {}, ValueRange(grid).getTypes(),
                               SmallVector<Location>(3, loop.getLoc()));
+  b.createBlock(
+      &hlgpu::RoleOp::create(b, "compute", config.getWarps(), nullptr, nullptr).getRegion());
 
   SmallVector<Value> ordered(body->getArguments());
   if (persistent)
@@ -175,7 +218,7 @@ static void lowerGrid(hl::LoopOp loop, const std::string &entry) {
 
 /// Copies into `launch` the top-level ops that involve tiles, which only a CTA can hold.
 static void sinkTiles(hlgpu::LaunchOp launch) {
-  auto builder = OpBuilder::atBlockBegin(launch.getBody());
+  auto builder = OpBuilder::atBlockBegin(launch.getMainRole().getBody());
   IRMapping copies;
   for (Operation &op : llvm::make_range(launch->getBlock()->begin(), launch->getIterator()))
     if (llvm::any_of(op.getResults(), hl::isTile) ||
@@ -195,6 +238,8 @@ void LowerLoops::runOnKernel() {
     auto loop = dyn_cast<hl::LoopOp>(op);
     if (loop && loop.isGrid()) {
       lowerGrid(loop, (kernel.getName() + "_" + Twine(launches++)).str());
+    } else if (loop && isCondition(loop)) {
+      lowerCondition(loop);
     } else if (loop) {
       IndexBuilder builder(loop);
       countNoIterationsIfFalse(builder, loop);

@@ -1,10 +1,11 @@
-// Each product first gets a buffer of its own, written before it and read after it. The trips
-// through registers that turn out to be idle are then taken away.
+// Each MMA first gets an accumulator of its own in tensor memory, which is written before it and
+// read after it. Wherever a read only leads to another write, the two are then taken away.
 #include "dialects/hl/access.h"
+#include "dialects/hl/search.h"
 #include "passes/analysis/facts.h"
+#include "passes/analysis/slice.h"
 #include "passes/passes.h"
-
-#include <mlir/IR/PatternMatch.h>
+#include "passes/tile_builder.h"
 
 namespace tilec {
 
@@ -22,17 +23,17 @@ static hlgpu::WriteOp expand(hlgpu::MmaOp mma) {
   ImplicitLocOpBuilder b(mma.getLoc(), mma);
   SmallVector<Value> lhs;
   DenseMap<Value, Value> written;
-  for (Value term : mma.getLhs()) {
-    if (hl::isTile(term) && !written.contains(term))
-      written[term] = writeToTensorMemory(b, term).getBuffer();
-    lhs.push_back(written.lookup_or(term, term));
+  for (Value part : mma.getLhs()) {
+    if (hl::isTile(part) && !written.contains(part))
+      written[part] = writeToTensorMemory(b, part).getBuffer();
+    lhs.push_back(written.lookup_or(part, part));
   }
   hlgpu::WriteOp write = writeToTensorMemory(b, mma.getAcc());
-  Value sums = write.getBuffer(), adds = arith::ConstantIntOp::create(b, 1, 1);
-  hlgpu::TensorMmaOp::create(b, lhs, mma.getRhs(), sums, nullptr, adds, mma.getDepth(),
+  Value acc = write.getBuffer(), adds = arith::ConstantIntOp::create(b, 1, 1);
+  hlgpu::TensorMmaOp::create(b, lhs, mma.getRhs(), acc, nullptr, adds, mma.getDepth(),
                              mma.getLhsSlot(), mma.getRhsSlot(), mma.getLhsTransposed(),
                              mma.getRhsTransposed());
-  mma.replaceAllUsesWith(hlgpu::ReadOp::create(b, mma.getType(), sums, nullptr).getResult());
+  mma.replaceAllUsesWith(hlgpu::ReadOp::create(b, mma.getType(), acc, nullptr).getResult());
   mma.erase();
   return write;
 }
@@ -57,39 +58,45 @@ static bool forward(hlgpu::WriteOp write) {
   return true;
 }
 
-/// Moves the write before the loop, and the read after it, if the loop only carries one to the
-/// other.
-static bool hoist(hlgpu::WriteOp write) {
-  auto loop = dyn_cast<scf::ForOp>(write->getParentOp());
-  auto carried = dyn_cast<BlockArgument>(write.getValue());
-  if (!loop || !hl::isTunedLoop(loop) || !carried || carried.getOwner() != loop.getBody() ||
-      !carried.hasOneUse())
-    return false;
-  OpOperand *yielded = loop.getTiedLoopYieldedValue(carried);
-  hlgpu::ReadOp read = soleRead(yielded->get(), loop.getBody());
-  if (!read || read.getBuffer() != write.getBuffer())
-    return false;
-  write.getBuffer().getDefiningOp()->moveBefore(loop);
-  write->moveBefore(loop);
-  write.getValueMutable().set(loop.getTiedLoopInit(carried)->get());
-  read->moveAfter(loop);
-  loop.getTiedLoopResult(carried).replaceAllUsesWith(read);
+/// Makes `use` one of a tile of zeros, for a value that is about to go unused.
+static void cutOff(OpOperand &use) {
+  TileBuilder b(use.getOwner());
+  use.set(b.filled(use.get().getType(), 0));
+}
 
-  // The loop goes on without that value.
-  unsigned index = carried.getArgNumber() - 1;
-  OpBuilder builder(loop);
-  SmallVector<Value> inits(loop.getInitArgs()), results(loop.getResults());
-  inits.erase(inits.begin() + index);
-  results.erase(results.begin() + index);
-  auto slimmer = scf::ForOp::create(builder, loop.getLoc(), loop.getLowerBound(),
-                                    loop.getUpperBound(), loop.getStep(), inits);
-  slimmer->setAttrs(loop->getAttrDictionary());
-  yielded->getOwner()->eraseOperand(index);
-  loop.getBody()->eraseArgument(index + 1);
-  slimmer.getRegion().takeBody(loop.getRegion());
-  for (auto [old, result] : llvm::zip(results, slimmer.getResults()))
-    old.replaceAllUsesWith(result);
-  loop.erase();
+/// Moves the write before its loop or condition, and the read after it, if all that this does with
+/// the accumulator is to hand it from one to the other.
+static bool hoist(hlgpu::WriteOp write) {
+  Operation *parent = write->getParentOp();
+  auto read = cast<hlgpu::ReadOp>(
+      *llvm::find_if(write.getBuffer().getUsers(), llvm::IsaPred<hlgpu::ReadOp>));
+  if (!soleRead(read, write->getBlock()) || !isa<scf::YieldOp>(*read->user_begin()) ||
+      read->user_begin()->getParentOp() != parent)
+    return false;
+  OpOperand &yielded = *read->use_begin();
+  unsigned index = yielded.getOperandNumber();
+
+  // The other way by which the accumulator reaches the result: in no iteration, or the other
+  // branch.
+  OpOperand *bypass;
+  if (auto loop = dyn_cast<scf::ForOp>(parent)) {
+    Value carried = loop.getRegionIterArg(index);
+    if (!hl::isTunedLoop(loop) || write.getValue() != carried || !carried.hasOneUse())
+      return false;
+    bypass = &loop.getInitArgsMutable()[index];
+  } else {
+    Region &other = parent->getRegion(1 - write->getParentRegion()->getRegionNumber());
+    bypass = &other.front().getTerminator()->getOpOperand(index);
+    if (bypass->get() != write.getValue())
+      return false;
+  }
+  write.getBuffer().getDefiningOp()->moveBefore(parent);
+  write->moveBefore(parent);
+  write.getValueMutable().set(bypass->get());
+  cutOff(*bypass);
+  cutOff(yielded);
+  read->moveAfter(parent);
+  parent->getResult(index).replaceAllUsesWith(read);
   return true;
 }
 
@@ -99,17 +106,12 @@ static bool runsAtLeastOnce(scf::ForOp loop) {
   if (facts.min(loop.getUpperBound()) > facts.max(loop.getLowerBound()))
     return true;
   std::optional<Blocks> walked = blocksOf(loop);
-  if (!walked)
-    return false;
-  auto find = [&](hlgpu::PushOp push) {
-    return llvm::is_contained(hl::sizesOf(push.getTensor()), walked->length)
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
-  };
-  return loop->getParentOfType<hlgpu::LaunchOp>().walk(find).wasInterrupted();
+  return walked && hl::contains<hlgpu::PushOp>(hlgpu::roleOf(loop), [&](hlgpu::PushOp push) {
+           return llvm::is_contained(hl::sizesOf(push.getTensor()), walked->length);
+         });
 }
 
-/// Has the first product ignore the accumulator, in place of a write of zeros.
+/// Has the first MMA ignore the accumulator, in place of a write of zeros.
 static void skipZeros(hlgpu::WriteOp write) {
   if (!hlgpu::isZeroTile(write.getValue()))
     return;
@@ -122,8 +124,8 @@ static void skipZeros(hlgpu::WriteOp write) {
   if (first->getBlock() == write->getBlock()) {
     first.getAddsMutable().set(arith::ConstantIntOp::create(b, 0, 1));
   } else {
-    auto loop = cast<scf::ForOp>(first->getParentOp());
-    if (loop->getBlock() != write->getBlock() || !runsAtLeastOnce(loop))
+    auto loop = dyn_cast<scf::ForOp>(first->getParentOp());
+    if (!loop || loop->getBlock() != write->getBlock() || !runsAtLeastOnce(loop))
       return;
     first.getAddsMutable().set(arith::CmpIOp::create(b, arith::CmpIPredicate::ne,
                                                      loop.getInductionVar(), loop.getLowerBound()));
@@ -131,22 +133,24 @@ static void skipZeros(hlgpu::WriteOp write) {
   write.erase();
 }
 
+static void placeAccumulators(hlgpu::RoleOp role) {
+  SmallVector<hlgpu::WriteOp> writes;
+  role.walk([&](hlgpu::MmaOp mma) {
+    if (hlgpu::rulesOf(mma.getEngine()).accumulatesInTensorMemory())
+      writes.push_back(expand(mma));
+  });
+  if (writes.empty())
+    return;
+  do
+    llvm::erase_if(writes, forward);
+  while (llvm::any_of(writes, hoist));
+  llvm::for_each(writes, skipZeros);
+  eraseUnneeded(role);
+}
+
 namespace {
 struct PlaceAccumulators : impl::PlaceAccumulatorsBase<PlaceAccumulators> {
-  void runOnKernel() override {
-    SmallVector<hlgpu::WriteOp> writes;
-    getOperation().walk([&](hlgpu::MmaOp mma) {
-      if (hlgpu::rulesOf(mma.getEngine()).accumulatesInTensorMemory())
-        writes.push_back(expand(mma));
-    });
-    if (writes.empty())
-      return;
-    do
-      llvm::erase_if(writes, forward);
-    while (llvm::any_of(writes, hoist));
-    llvm::for_each(writes, skipZeros);
-    eraseDeadOps(getOperation());
-  }
+  void runOnKernel() override { getOperation().walk(placeAccumulators); }
 };
 } // namespace
 

@@ -1,8 +1,10 @@
-#include "passes/analysis/buffer_plan.h"
 #include "passes/analysis/facts.h"
-#include "passes/gpu/ahead.h"
-#include "passes/gpu/roles.h"
+#include "passes/analysis/resources.h"
+#include "passes/gpu/lookahead.h"
 #include "passes/passes.h"
+#include "passes/reasons.h"
+
+#include <llvm/Support/FormatVariadic.h>
 
 namespace tilec {
 
@@ -10,72 +12,159 @@ namespace tilec {
 #include "passes/passes.h.inc"
 
 namespace {
-/// Buffers that one loop fills, and that have as many slots as one another.
+/// The buffers of one memory that a loop fills, and that are to have as many slots as one another.
 struct Ring {
   scf::ForOp loop;
   int64_t wanted;
-  SmallVector<Value> buffers;
+  bool isInTensorMemory;
+  SmallVector<hlgpu::AllocOp> buffers = {};
+  /// The copies among the ops that fill them.
+  SmallVector<Operation *> loads = {};
+  int64_t slots = 1;
 };
 } // namespace
 
-/// A role goes on into the loop's next run, so it has a use for slots past the loop's own
+/// A producer role goes on into the loop's next run, so it has a use for slots past the loop's own
 /// iterations.
-static int64_t usefulSlots(scf::ForOp loop, bool runsOn) {
+static int64_t iterationsAhead(scf::ForOp loop, bool runsOn, Facts &facts) {
   uint64_t iterations = 1;
-  for (scf::ForOp each = loop; each; each = runsOn ? each->getParentOfType<scf::ForOp>() : nullptr)
-    iterations = llvm::SaturatingMultiply<uint64_t>(iterations, Facts().maxIterations(each));
-  return std::min<uint64_t>(hl::numStagesOf(loop), iterations);
+  for (; loop; loop = runsOn ? loopOf(loop) : nullptr)
+    iterations = llvm::SaturatingMultiply<uint64_t>(iterations, facts.maxIterations(loop));
+  return std::clamp<uint64_t>(iterations, 1, INT64_MAX);
 }
 
-static int64_t usefulSlots(hlgpu::PopOp pop, scf::ForOp loop) {
-  for (Operation *user : pop.getBuffer().getUsers()) {
-    if (isInRole(user))
-      return usefulSlots(loop, true);
-    if (isa<hlgpu::PushOp>(user) && user->getParentOp() == loop && !addressSlice(loop, user))
-      return 1;
+static int64_t slotsWanted(hl::Access load, hlgpu::AllocOp buffer, Facts &facts) {
+  scf::ForOp loop = loopOf(load);
+  bool isForOthers = buffer.isQueue() && !buffer.isConsumedBy(hlgpu::roleOf(load));
+  int64_t stages = hl::numStagesOf(loop), iterations = iterationsAhead(loop, isForOthers, facts);
+  std::optional<std::string> obstacle = lookaheadObstacle(load);
+  if (!obstacle && !isForOthers && load->getParentOp() != loop)
+    obstacle = "its condition cannot be worked out ahead";
+  if (obstacle && (!isForOthers || stages < 2)) {
+    reportShortfall(load, hl::asksForStages(loop), "load", "is not prefetched", *obstacle);
+    return 1;
   }
-  return usefulSlots(loop, false);
+  if (iterations < stages)
+    giveReason(load, llvm::formatv("it is {0} deep, not {1}: its loop has no more iterations",
+                                   iterations, stages));
+  return std::min(stages, iterations);
 }
 
-/// Inner loops come before those around them.
 static SmallVector<Ring> ringsIn(hlgpu::LaunchOp launch) {
   SmallVector<Ring> rings;
-  launch.walk([&](scf::ForOp loop) {
-    std::map<int64_t, SmallVector<Value>> byDepth;
-    for (auto wait : loop.getOps<hlgpu::WaitOp>())
-      llvm::append_range(byDepth[usefulSlots(loop, false)], wait.getBuffers());
-    for (auto pop : loop.getOps<hlgpu::PopOp>())
-      byDepth[usefulSlots(pop, loop)].push_back(pop.getBuffer());
-    for (auto &[wanted, buffers] : byDepth)
-      rings.push_back({loop, wanted, buffers});
+  Facts facts;
+  auto join = [&](scf::ForOp loop, int64_t wanted, hlgpu::AllocOp buffer) {
+    Ring *ring = llvm::find_if(rings, [&](const Ring &each) {
+      return each.loop == loop && each.wanted == wanted &&
+             each.isInTensorMemory == buffer.getTensorMemory();
+    });
+    if (ring == rings.end())
+      ring = &rings.emplace_back(Ring{loop, wanted, buffer.getTensorMemory()});
+    ring->buffers.push_back(buffer);
+    return ring;
+  };
+  launch.walk([&](Operation *op) {
+    scf::ForOp loop = loopOf(op);
+    if (!loop || !isa<hlgpu::PushOp, hlgpu::CopyAsyncOp, hlgpu::ReserveOp>(op))
+      return;
+    hlgpu::AllocOp buffer = hlgpu::allocOf(*llvm::find_if(op->getOperands(), hlgpu::isBuffer));
+    if (auto load = dyn_cast<hl::Access>(op))
+      return join(loop, slotsWanted(load, buffer, facts), buffer)->loads.push_back(op);
+    // A computed tile needs only two slots, for one to be filled while the other is used.
+    auto isDoubled = [](Operation *filler) {
+      return isa<hlgpu::WriteOp>(filler) ||
+             (isa<hlgpu::TensorMmaOp>(filler) &&
+              hl::flagAround(filler, hl::multiBuffer).value_or(true));
+    };
+    if (llvm::all_of(op->getUsers(), isDoubled) && iterationsAhead(loop, true, facts) > 1)
+      join(loop, 2, buffer);
   });
   return rings;
 }
 
-static void deepen(Ring ring, hlgpu::LaunchOp launch, int64_t limit) {
-  // A queue that an earlier loop shares keeps the slots that it has.
-  auto allocs = llvm::map_to_vector(ring.buffers, hlgpu::allocOf);
-  auto before = llvm::map_to_vector(allocs, [](auto alloc) -> int64_t { return alloc.getSlots(); });
-  int64_t slots = std::max<int64_t>(ring.wanted, 1);
-  for (;; --slots) {
-    for (auto [alloc, least] : llvm::zip(allocs, before))
-      alloc.setSlots(std::max(slots, least));
-    if (slots == 1 || BufferPlan::shared(launch, limit).bytes <= limit)
-      break;
+/// Adds a slot if there is room. A queue that another ring shares may have had it already.
+static bool deepen(Ring &ring, hlgpu::LaunchOp launch) {
+  auto grown = llvm::filter_to_vector(ring.buffers, [&](hlgpu::AllocOp buffer) {
+    return static_cast<int64_t>(buffer.getSlots()) <= ring.slots;
+  });
+  for (hlgpu::AllocOp buffer : grown)
+    buffer.setSlots(ring.slots + 1);
+  Budget budget(launch.getMainRole());
+  if (BufferPlan::shared(launch).bytes <= budget.sharedBytes &&
+      (!ring.isInTensorMemory || BufferPlan::tensorMemory(launch).bytes <= budget.tensorBytes))
+    return ++ring.slots;
+  for (hlgpu::AllocOp buffer : grown)
+    buffer.setSlots(ring.slots);
+  return false;
+}
+
+/// The deepest loops run most often, so they are served first. Rings as deep take slots in turn.
+static void deepenAll(MutableArrayRef<Ring> rings, hlgpu::LaunchOp launch) {
+  std::map<int, SmallVector<Ring *>, std::greater<>> levels;
+  for (Ring &ring : rings) {
+    int depth = 0;
+    for (scf::ForOp loop = ring.loop; loop; loop = loopOf(loop))
+      ++depth;
+    levels[depth].push_back(&ring);
   }
-  // A loop around another is busy for long enough to hide a load without more slots.
-  if (slots < ring.wanted && ring.loop.getOps<scf::ForOp>().empty())
-    emitRemark(ring.loop.getLoc())
-        << "this loop has " << slots << (slots == 1 ? " stage" : " stages") << ", not "
-        << ring.wanted << ": no more fit in " << limit << " bytes of shared memory";
+  for (auto &[depth, growing] : levels)
+    while (!growing.empty())
+      llvm::erase_if(growing, [&](Ring *ring) {
+        return ring->slots == ring->wanted || !deepen(*ring, launch);
+      });
+}
+
+static void reportShortRing(const Ring &ring, hlgpu::LaunchOp launch) {
+  std::string why = llvm::formatv("no more fit in {0} bytes of shared memory",
+                                  Budget(launch.getMainRole()).sharedBytes);
+  for (Operation *load : ring.loads)
+    giveReason(load, llvm::formatv("it is {0} deep, not {1}: {2}", ring.slots, ring.wanted, why));
+  if (!ring.loads.empty() && hl::asksForStages(ring.loop))
+    emitRemark(ring.loop->getLoc())
+        << "this loop has " << ring.slots << (ring.slots == 1 ? " stage" : " stages") << ", not "
+        << ring.wanted << ": " << why;
+}
+
+/// Each role has its own clone of a loop, so the loops are told apart by their locations.
+static void reportSingleAccumulators(hlgpu::LaunchOp launch) {
+  DenseMap<Location, StringRef> obstacles;
+  launch.walk([&](hlgpu::TensorMmaOp mma) {
+    auto reserve = dyn_cast_if_present<hlgpu::ReserveOp>(
+        mma.getAccSlot() ? mma.getAccSlot().getDefiningOp() : nullptr);
+    if (!reserve)
+      return;
+    StringRef why = hlgpu::allocOf(mma.getAcc()).getSlots() > 1 ? ""
+                    : !hl::flagAround(mma, hl::multiBuffer).value_or(true)
+                        ? "range_multi_buffers turns the second off"
+                    : !loopOf(reserve)
+                        ? "a CTA computes only one tile, unless pid_type is persistent"
+                        : "two do not fit";
+    if (!why.empty())
+      giveReason(mma, "it has one accumulator: " + why);
+    for (scf::ForOp loop = loopOf(mma); loop; loop = loopOf(loop))
+      if (why.empty() || !obstacles.contains(loop.getLoc()))
+        obstacles[loop.getLoc()] = why;
+  });
+  launch.walk([&](scf::ForOp loop) {
+    StringRef why = obstacles.lookup_or(loop.getLoc(), "only an MMA warp has a use for a second");
+    if (hl::flagOf(loop, hl::multiBuffer).value_or(false) && !why.empty()) {
+      emitRemark(loop.getLoc()) << "this loop has one accumulator: " << why;
+      obstacles[loop.getLoc()] = "";
+    }
+  });
 }
 
 namespace {
 struct SizeRings : impl::SizeRingsBase<SizeRings> {
   void runOnKernel() override {
-    for (auto launch : getOperation().getOps<hlgpu::LaunchOp>())
-      for (const Ring &ring : ringsIn(launch))
-        deepen(ring, launch, getTarget().sharedBytesFor(launch.getOccupancy()));
+    for (auto launch : getOperation().getOps<hlgpu::LaunchOp>()) {
+      SmallVector<Ring> rings = ringsIn(launch);
+      deepenAll(rings, launch);
+      for (const Ring &ring : rings)
+        if (ring.slots < ring.wanted)
+          reportShortRing(ring, launch);
+      reportSingleAccumulators(launch);
+    }
   }
 };
 } // namespace

@@ -1,4 +1,4 @@
-#include "passes/gpu/engines.h"
+#include "dialects/hl/transposes.h"
 #include "passes/passes.h"
 
 namespace tilec {
@@ -34,8 +34,9 @@ std::optional<Place> StageOperands::place(const MmaEngine &engine, Value operand
   // An operand that is not K-major must also have rows that fill a swizzle atom.
   RankedTensorType type = hl::tileTypeOf(tile);
   bool isKMajor = isLeft != transposed;
-  bool isReadable = engine.readsSharedOperand(isKMajor, hl::elementBytes(type.getElementType())) &&
-                    (isKMajor || type.getDimSize(1) >= 16);
+  bool isReadable =
+      engine.readsSharedOperand(isKMajor, hlgpu::mmaFormatOf(type.getElementType(), engine)) &&
+      (isKMajor || type.getDimSize(1) >= 16);
   if (auto read = tile.getDefiningOp<hlgpu::ReadOp>(); read && isReadable)
     return Place{read.getBuffer(), read.getSlot(), transposed};
   if (isLeft && !(isReadable && tile.getDefiningOp<hl::LoadOp>()))
@@ -46,7 +47,7 @@ std::optional<Place> StageOperands::place(const MmaEngine &engine, Value operand
     ImplicitLocOpBuilder b(tile.getLoc(), tile.getContext());
     b.setInsertionPointAfterValue(tile);
     if (!isReadable)
-      tile = tilec::transposed(b, tile);
+      tile = hl::transposed(b, tile);
     buffer = hlgpu::AllocOp::create(b, hl::tileTypeOf(tile));
     hlgpu::WriteOp::create(b, tile, buffer);
   }
@@ -59,15 +60,15 @@ void StageOperands::runOnKernel() {
     const MmaEngine &engine = hlgpu::rulesOf(mma.getEngine());
     if (!engine.isAsync())
       return;
-    for (size_t term = 0; term < mma.getLhs().size(); ++term) {
-      if (std::optional<Place> left = place(engine, mma.getLhs()[term], true)) {
-        mma.getLhsMutable()[term].set(left->buffer);
+    for (size_t part = 0; part < mma.getLhs().size(); ++part) {
+      if (std::optional<Place> left = place(engine, mma.getLhs()[part], true)) {
+        mma.getLhsMutable()[part].set(left->buffer);
         mma.setLhsTransposed(left->transposed);
         if (left->slot)
           mma.getLhsSlotMutable().assign(left->slot);
       }
-      Place right = *place(engine, mma.getRhs()[term], false);
-      mma.getRhsMutable()[term].set(right.buffer);
+      Place right = *place(engine, mma.getRhs()[part], false);
+      mma.getRhsMutable()[part].set(right.buffer);
       mma.setRhsTransposed(right.transposed);
       if (right.slot)
         mma.getRhsSlotMutable().assign(right.slot);

@@ -1,5 +1,5 @@
 #include "layout/shared.h"
-#include "passes/gpu/engines.h"
+#include "passes/gpu/mma_rules.h"
 #include "passes/passes.h"
 
 namespace tilec {
@@ -7,28 +7,29 @@ namespace tilec {
 #define GEN_PASS_DEF_SWIZZLEBUFFERS
 #include "passes/passes.h.inc"
 
-/// The span of the buffer's panels, if TMA or a matrix instruction reaches it.
-static std::optional<int64_t> chooseSpan(hlgpu::AllocOp alloc) {
+/// The width of the buffer's swizzle atoms, if TMA or an MMA reaches it.
+static std::optional<int64_t> chooseSwizzleWidth(hlgpu::AllocOp alloc) {
   RankedTensorType tile = alloc.getType().getTile();
   if (llvm::none_of(alloc->getUsers(),
-                    llvm::IsaPred<hlgpu::MmaOp, hlgpu::PushOp, hlgpu::StoreAsyncOp>))
+                    llvm::IsaPred<hlgpu::AnyMma, hlgpu::PushOp, hlgpu::StoreAsyncOp>))
     return std::nullopt;
   int64_t bytes = hl::elementBytes(tile.getElementType()), columns = tile.getShape().back();
-  int64_t span = std::min<int64_t>(columns * bytes, 128);
-  // An instruction's columns must start a panel.
+  int64_t width = std::min<int64_t>(columns * bytes, 128);
+  // An instruction's columns must start an atom.
   for (Operation *user : alloc->getUsers())
-    if (auto mma = dyn_cast<hlgpu::MmaOp>(user);
-        mma && llvm::is_contained(mma.getRhs(), alloc.getResult()) && !mma.getRight().isKMajor())
-      span = std::min(span, bytes * columnsAtOnce(mma));
+    if (auto mma = dyn_cast<hlgpu::AnyMma>(user);
+        mma && llvm::is_contained(mma.getRight().parts, alloc.getResult()) &&
+        !mma.getRight().isKMajor())
+      width = std::min(width, bytes * columnsAtOnce(mma));
   // A swizzle spreads eight rows over the banks. A matrix operand has as many.
-  return span < 32 || tile.getNumElements() / columns < 8 ? 0 : span;
+  return width < 32 || tile.getNumElements() / columns < 8 ? 0 : width;
 }
 
 /// A whole warp must take part, which threads that hold copies would not. Wider elements have not
 /// gained from it where the buffer's order is free to suit plain stores.
-static bool suitsStmatrix(RankedTensorType tile, bool hasPanels) {
+static bool suitsStmatrix(RankedTensorType tile, bool hasAtoms) {
   return !hlgpu::layoutOf(tile).copyMask() &&
-         (hl::elementBytes(tile.getElementType()) == 2 || hasPanels);
+         (hl::elementBytes(tile.getElementType()) == 2 || hasAtoms);
 }
 
 namespace {
@@ -36,13 +37,15 @@ struct SwizzleBuffers : impl::SwizzleBuffersBase<SwizzleBuffers> {
   void runOnKernel() override {
     bool hasStmatrix = getTarget().hasStmatrix;
     getOperation().walk([&](hlgpu::AllocOp alloc) {
-      std::optional<int64_t> span = chooseSpan(alloc);
+      if (alloc.getTensorMemory())
+        return;
+      std::optional<int64_t> width = chooseSwizzleWidth(alloc);
       for (Operation *user : alloc->getUsers())
         if (auto write = dyn_cast<hlgpu::WriteOp>(user))
           write.setMatrix(hasStmatrix &&
-                          suitsStmatrix(write.getValue().getType(), span.has_value()));
-      if (span) {
-        alloc.setSwizzleWidth(span);
+                          suitsStmatrix(write.getValue().getType(), width.has_value()));
+      if (width) {
+        alloc.setSwizzleWidth(width);
         return alloc.setSwizzle(llvm::to_vector_of<int32_t>(alloc.getAtoms().swizzle()));
       }
       using Kind = layout::SharedUse::Kind;

@@ -23,7 +23,8 @@ struct UnrollLoops : impl::UnrollLoopsBase<UnrollLoops> {
       int64_t factor = std::min(config.getUnroll(), Facts().maxIterations(loop));
       hl::setConfig(loop,
                     hl::LoopConfigAttr::get(&getContext(), config.getStages(), /*unroll=*/1,
-                                            config.getWarpSpecialize(), config.getMultiBuffer()));
+                                            config.getWarpSpecialize(), config.getMultiBuffer(),
+                                            config.getDefaultStages()));
       int64_t ops = 0;
       loop.walk([&](Operation *) { ++ops; });
       if (int64_t most = std::max<int64_t>(maxUnrolledOps / ops, 1); factor > most) {
@@ -31,9 +32,8 @@ struct UnrollLoops : impl::UnrollLoopsBase<UnrollLoops> {
                                   << ": its body would pass " << maxUnrolledOps << " operations";
         factor = most;
       }
-      // A loop that cannot be unrolled is left as it is, and is still right.
-      if (factor > 1)
-        (void)loopUnrollByFactor(loop, factor);
+      if (factor > 1 && failed(loopUnrollByFactor(loop, factor)))
+        emitRemark(loop.getLoc()) << "this loop is not unrolled: its bounds do not allow it";
     }
   }
 };

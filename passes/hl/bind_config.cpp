@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "dialects/hl/access.h"
+#include "dialects/hl/search.h"
 #include "passes/hl/default_config.h"
 #include "passes/hl/loop_entries.h"
 #include "passes/hl/own_choices.h"
@@ -81,8 +82,7 @@ static std::optional<int64_t> grantRegisters(hl::LoopOp loop, const Config &conf
                               << "there is for each thread of " << *config.numWarps << " warps";
   // ptxas fails, rather than spills, if one matrix instruction's operands do not fit.
   constexpr int64_t leastForDots = 32;
-  if (granted < leastForDots &&
-      loop.walk([](hl::DotOp) { return WalkResult::interrupt(); }).wasInterrupted()) {
+  if (granted < leastForDots && hl::contains<hl::DotOp>(loop)) {
     granted = leastForDots;
     emitRemark(loop.getLoc()) << "maxnreg is " << granted << ", not " << asked
                               << ": a dot needs that many";
@@ -95,7 +95,7 @@ static BoolAttr flagAt(Builder &builder, ArrayRef<std::optional<bool>> flags, si
   return index < flags.size() && flags[index] ? builder.getBoolAttr(*flags[index]) : nullptr;
 }
 
-static LogicalResult bindLoops(hl::KernelOp kernel, Config &config) {
+static LogicalResult bindLoops(hl::KernelOp kernel, Config &config, const Config &given) {
   Builder builder(kernel);
   size_t ranges = 0, orders = 0;
   WalkResult result = kernel.walk<WalkOrder::PreOrder>([&](hl::LoopOp loop) -> WalkResult {
@@ -109,7 +109,8 @@ static LogicalResult bindLoops(hl::KernelOp kernel, Config &config) {
           entry(config.rangeNumStages, ranges, *launch.numStages),
           entry<int64_t>(config.rangeUnrollFactors, ranges, 1),
           flagAt(builder, config.rangeWarpSpecializes, ranges),
-          flagAt(builder, config.rangeMultiBuffers, ranges)));
+          flagAt(builder, config.rangeMultiBuffers, ranges),
+          !entry<int64_t>(config.rangeNumStages, ranges, 0) && !configFor(loop, given).numStages));
     loop->setAttr(hl::loopConfigsKey, builder.getArrayAttr(loopConfigs));
 
     DenseI64ArrayAttr order;
@@ -195,18 +196,17 @@ struct BindConfig : impl::BindConfigBase<BindConfig> {
 
   void runOnKernel() override {
     hl::KernelOp kernel = getOperation();
-    Config bound;
+    Config given, bound;
     OwningOpRef<hl::KernelOp> rolled;
     try {
       kernel.setTargetAttr(hl::TargetAttr::get(&getContext(), Target::named(arch).arch));
-      bound = Config::parse(config);
-      std::vector<int64_t> given = bound.blockSizes;
+      bound = given = Config::parse(config);
       bindTunables(kernel, bound);
       giveEachLoopItsEntries(kernel, bound);
       planRolling(kernel, bound);
       rolled = rolledCopy(kernel);
       completeConfig(bound, *rolled, getTarget());
-      settleBlocks(kernel, bound, given);
+      settleBlocks(kernel, bound, given.blockSizes);
     } catch (const Error &error) {
       emitError(kernel.getLoc(), error.what());
       return signalPassFailure();
@@ -216,7 +216,7 @@ struct BindConfig : impl::BindConfigBase<BindConfig> {
     if (failed(checkTileSizes(*rolled, bound)))
       return signalPassFailure();
     bindBlocks(kernel, bound);
-    if (failed(bindLoops(kernel, bound)) || failed(bindAccesses(kernel, bound)))
+    if (failed(bindLoops(kernel, bound, given)) || failed(bindAccesses(kernel, bound)))
       return signalPassFailure();
     kernel.walk([&](hl::DotOp dot) {
       if (!dot.getPrecision())

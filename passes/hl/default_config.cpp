@@ -25,7 +25,7 @@ public:
   /// Enough that a thread's share of the tiles fits in its registers.
   int64_t warps() const;
   /// `wgmma` and `tcgen05` still hold the last iteration's slot while they start on this one's.
-  int64_t stages() const { return hasDot && narrowDots && !target.nativeMma.empty() ? 4 : 3; }
+  int64_t stages() const { return hasDot && narrowDots && !target.asyncMma.empty() ? 4 : 3; }
 
 private:
   struct Tile {
@@ -70,7 +70,7 @@ BlockChooser::BlockChooser(hl::KernelOp kernel, ArrayRef<int64_t> chosen, const 
   kernel.walk([&](hl::DotOp dot) {
     bool isHalf = hl::elementBytes(dot.getLhs().getType().getElementType()) == 2;
     bool isLoaded = dot.getLhs().getDefiningOp<hl::LoadOp>() && isa<BlockArgument>(dot.getAcc());
-    isRoomy = !hasDot && isHalf && isLoaded && isSized && !target.nativeMma.empty();
+    isRoomy = !hasDot && isHalf && isLoaded && isSized && !target.asyncMma.empty();
     hasDot = true;
     narrowDots &= !dot.getLhs().getType().getElementType().isF32();
     for (Type type : dot->getOperandTypes())

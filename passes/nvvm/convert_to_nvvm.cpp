@@ -3,6 +3,7 @@
 #include "passes/passes.h"
 
 #include <llvm/ADT/TypeSwitch.h>
+#include <mlir/IR/TypeUtilities.h>
 
 namespace tilec {
 
@@ -42,11 +43,10 @@ LLVM::LLVMFuncOp Emitter::declareFunction() {
       LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(b.getContext()), types));
   using NVVM::NVVMDialect;
   function->setAttr(NVVMDialect::getKernelFuncAttrName(), b.getUnitAttr());
-  function->setAttr(NVVMDialect::getReqntidAttrName(),
-                    b.getDenseI32ArrayAttr(launch.getAllThreads()));
-  if (launch.getMaxRegisters() || launch.getOccupancy() > 1 || launch.getRoleWarps())
+  function->setAttr(NVVMDialect::getReqntidAttrName(), b.getDenseI32ArrayAttr(launch.getThreads()));
+  if (launch.getMaxRegisters() || launch.getOccupancy() > 1 || launch.getMainRole().getBarrier())
     function->setAttr(NVVMDialect::getMaxnregAttrName(),
-                      b.getI32IntegerAttr(launch.getRegisterBudget().entry));
+                      b.getI32IntegerAttr(launch.getEntryRegisters()));
   for (size_t map = parameters.size(); map < types.size(); ++map) {
     function.setArgAttr(map, LLVM::LLVMDialect::getByValAttrName(),
                         TypeAttr::get(LLVM::LLVMArrayType::get(b.getI8Type(), 128)));
@@ -82,12 +82,15 @@ LogicalResult Emitter::emitSizes() {
 }
 
 LogicalResult Emitter::emitFunction() {
+  for (auto queue : launch.getOps<hlgpu::AllocOp>())
+    if (failed(emit(queue)))
+      return failure();
   Cta shared(*this, launch, declareFunction().getArguments());
   cta = &shared;
   auto below = [&](int64_t end) {
     return LLVM::ConstantRangeAttr::get(b.getContext(), 32, 0, end);
   };
-  thread = NVVM::ThreadIdXOp::create(b, b.getI32Type(), below(launch.getAllThreads()));
+  thread = NVVM::ThreadIdXOp::create(b, b.getI32Type(), below(launch.getThreads()));
   auto defineCoordinate = [&]<typename Op>(int axis) {
     Value coordinate = launch.getBody()->getArgument(axis);
     Value id = Op::create(b, b.getI32Type(), below(facts.max(coordinate) + 1));
@@ -118,6 +121,33 @@ void Emitter::defineAll(ValueRange values, ValueRange like, ValueRange flat) {
   }
 }
 
+LogicalResult Emitter::emitBlock(Block &block) {
+  for (Operation &op : block.without_terminator())
+    if (!isa<hl::ContinueIfOp>(op) && failed(emit(&op)))
+      return failure();
+  return success();
+}
+
+LogicalResult Emitter::emitIf(scf::IfOp branch) {
+  SmallVector<Type> types;
+  for (Value result : branch.getResults())
+    types.append(hl::isTile(result) ? hlgpu::layoutOf(result).registerCount() : 1,
+                 registerType(getElementTypeOrSelf(result)));
+  auto emitted = scf::IfOp::create(b, types, scalar(branch.getCondition()), /*addThenBlock=*/true,
+                                   /*addElseBlock=*/branch.elseBlock() != nullptr);
+  for (auto [side, copy] : llvm::zip(branch->getRegions(), emitted->getRegions())) {
+    if (side.empty())
+      continue;
+    b.setInsertionPointToEnd(&copy.front());
+    if (failed(emitBlock(side.front())))
+      return failure();
+    scf::YieldOp::create(b, flatten(side.front().getTerminator()->getOperands()));
+  }
+  b.setInsertionPointAfter(emitted);
+  defineAll(branch.getResults(), branch.thenYield().getOperands(), emitted.getResults());
+  return success();
+}
+
 LogicalResult Emitter::emitWhile(scf::ForOp loop, hl::ContinueIfOp condition) {
   // The iteration's number is carried like the rest.
   Values names{loop.getInductionVar()}, sources{loop.getLowerBound()};
@@ -136,9 +166,8 @@ LogicalResult Emitter::emitWhile(scf::ForOp loop, hl::ContinueIfOp condition) {
 
   b.setInsertionPointToStart(emitted.getAfterBody());
   defineAll(names, sources, emitted.getAfterArguments());
-  for (Operation &op : loop.getBody()->without_terminator())
-    if (&op != condition && failed(emit(&op)))
-      return failure();
+  if (failed(emitBlock(*loop.getBody())))
+    return failure();
   Values yields{fold<arith::AddIOp>(scalar(names[0]), scalar(loop.getStep()))};
   llvm::append_range(yields, flatten(loop.getYieldedValues()));
   scf::YieldOp::create(b, yields);
@@ -162,9 +191,8 @@ LogicalResult Emitter::emitLoop(scf::ForOp loop) {
   b.setInsertionPointToStart(emitted.getBody());
   define(loop.getInductionVar(), {emitted.getInductionVar()});
   defineAll(loop.getRegionIterArgs(), loop.getInitArgs(), emitted.getRegionIterArgs());
-  for (Operation &op : loop.getBody()->without_terminator())
-    if (failed(emit(&op)))
-      return failure();
+  if (failed(emitBlock(*loop.getBody())))
+    return failure();
   scf::YieldOp::create(b, flatten(loop.getYieldedValues()));
   b.setInsertionPointAfter(emitted);
   defineAll(loop.getResults(), loop.getInitArgs(), emitted.getResults());
@@ -185,9 +213,9 @@ LogicalResult Emitter::emit(Operation *op) {
           [&](auto typed) { emitOp(*this, typed); })
       .Case<hl::GatherOp, hl::ScatterOp, hl::AtomicOp, hl::PrintOp, hl::BitcastOp, hl::Fp8CastOp,
             hl::InlinePtxOp, hlgpu::TakeOp>([&](auto typed) { emitOp(*this, typed); })
-      .Case<hlgpu::WaitOp, hlgpu::PushOp, hlgpu::ReserveOp, hlgpu::PublishOp, hlgpu::PopOp,
-            hlgpu::ReleaseOp, hlgpu::StoreAsyncOp, hlgpu::DrainOp, hlgpu::TensorMmaOp,
-            hlgpu::MmaWaitOp, hlgpu::TakeTurnOp, hlgpu::PassTurnOp>(
+      .Case<hlgpu::PushOp, hlgpu::ReserveOp, hlgpu::PublishOp, hlgpu::PopOp, hlgpu::ReleaseOp,
+            hlgpu::StoreAsyncOp, hlgpu::DrainOp, hlgpu::TensorMmaOp, hlgpu::MmaWaitOp,
+            hlgpu::PingPongWaitOp, hlgpu::PingPongArriveOp>(
           [&](auto typed) { emitOp(*this, typed); })
       .Case([&](hl::ItemOp item) {
         Value value = scalar(item.getSource());
@@ -197,8 +225,10 @@ LogicalResult Emitter::emit(Operation *op) {
       .Case<hl::ViewOp, hl::ReshapeOp>(
           [&](auto same) { define(same, registers(same.getSource())); })
       .Case([&](hlgpu::AllocOp alloc) {
-        if (!alloc.getOffset() || !(alloc.getSwizzle() || alloc.getTensorMemory()))
-          result = alloc.emitOpError("needs an offset and a swizzle");
+        if (!alloc.getOffset() || !(alloc.getSwizzle() || alloc.getTensorMemory()) ||
+            (alloc.isQueue() && !alloc.getMbarriers()))
+          result =
+              alloc.emitOpError("needs an offset and a swizzle, and mbarriers if it is a queue");
       })
       .Case([&](hlgpu::GridSizeOp size) {
         define(size,
@@ -206,7 +236,11 @@ LogicalResult Emitter::emit(Operation *op) {
       })
       .Case([&](hlgpu::BarrierOp) { cta->emitBarrier(); })
       .Case([&](hlgpu::CommitOp) { NVVM::CpAsyncCommitGroupOp::create(b); })
-
+      .Case([&](hlgpu::WaitOp wait) { NVVM::CpAsyncWaitGroupOp::create(b, wait.getPending()); })
+      .Case([&](hlgpu::ProxyFenceOp) {
+        (Instruction(*this) << "fence.proxy.async.shared::cta").emit();
+      })
+      .Case([&](scf::IfOp branch) { result = emitIf(branch); })
       .Case([&](scf::ForOp loop) { result = emitLoop(loop); })
       .Default([&](Operation *) { result = emitPointwise(*this, op); });
   return failed(result) ? result : codeSize.check(op);

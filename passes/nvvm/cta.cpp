@@ -1,65 +1,19 @@
 #include "passes/nvvm/cta.h"
 
-#include "passes/gpu/roles.h"
+#include "dialects/hl/search.h"
 
 namespace tilec::nvvm {
-
-using arith::CmpIPredicate;
 
 Value Cta::uniform(Value value) {
   return NVVM::ShflOp::create(e.b, value.getType(), e.i32(-1), value, e.i32(0), e.i32(31),
                               NVVM::ShflKind::idx, nullptr);
 }
 
-Cursor::Cursor(Emitter &e, Value variable, int64_t slots, bool moves)
-    : e(e), variable(variable), count(LLVM::LoadOp::create(e.b, e.b.getI32Type(), variable)),
-      slots(slots), moves(moves) {
-  Value isOdd = e.fold<arith::CmpIOp>(CmpIPredicate::uge, count, e.i32(slots));
-  slot = slots == 1
-             ? e.i32(0)
-             : e.fold<arith::SelectOp>(isOdd, e.fold<arith::SubIOp>(count, e.i32(slots)), count);
-  parity = e.fold<arith::ExtUIOp>(e.b.getI32Type(), isOdd);
-}
-
-void Cursor::advance(Value enabled) {
-  if (!moves)
-    return;
-  Value next = e.fold<arith::AddIOp>(count, e.i32(1));
-  next = e.fold<arith::SelectOp>(e.fold<arith::CmpIOp>(CmpIPredicate::eq, next, e.i32(2 * slots)),
-                                 e.i32(0), next);
-  LLVM::StoreOp::create(e.b, enabled ? e.fold<arith::SelectOp>(enabled, next, count) : next,
-                        variable);
-}
-
-ElectedBlock::ElectedBlock(Emitter &e, Value condition) : Instruction(e) {
-  *this << "{\n\t.reg .pred elected;\n\t";
-  if (condition)
-    *this << "@!" << condition << " bra.uni skipped;\n\t";
-  *this << "elect.sync _|elected, 0xffffffff;\n\t";
-}
-
-void ElectedBlock::close() { (*this << "skipped:\n\t}").emit(); }
-
-void appendWait(Instruction &block, Value barrier, Value parity) {
-  block << "{\n\t.reg .pred complete;\n\twaiting:\n\t"
-        << "mbarrier.try_wait.parity.shared::cta.b64 complete, [" << barrier << "], " << parity
-        << ";\n\t@!complete bra waiting;\n\t}\n\t";
-}
-
-void appendCommit(Instruction &block, Value barrier) {
-  block << "@elected tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 ["
-        << barrier << "];\n\t";
-}
-
 Cta::Cta(Emitter &e, hlgpu::LaunchOp launch, ValueRange parameters)
-    : launch(launch), control(launch), e(e), boxes(tensorBoxesOf(launch)),
-      maps(parameters.take_back(boxes.size())) {}
+    : launch(launch), e(e), boxes(tensorBoxesOf(launch)), maps(parameters.take_back(boxes.size())) {
+}
 
 Value Cta::warpTerm(ArrayRef<uint32_t> steps) { return e.linear(warp, steps); }
-
-Value Cta::leads(Operation *op) {
-  return isInRole(op) ? nullptr : e.fold<arith::CmpIOp>(CmpIPredicate::eq, warp, e.i32(0));
-}
 
 Value Cta::variable(Operation *owner, Variable which) {
   Value &variable = variables[{owner, which}];
@@ -73,19 +27,21 @@ Value Cta::variable(Operation *owner, Variable which) {
   return variable;
 }
 
-Value Cta::controlWord(int64_t offset, Value index) {
-  Value word = e.advance(e.sharedBase(), e.i32(*launch.getSharedBytes() - control.bytes + offset));
-  return index ? e.advance(word, e.fold<arith::MulIOp>(index, e.i32(ControlBlock::wordBytes)))
-               : word;
+Value Cta::sharedWord(int64_t offset, Value index) {
+  return e.advance(e.advance(e.sharedBase(), e.i32(offset)),
+                   e.fold<arith::MulIOp>(index, e.i32(hlgpu::mbarrierBytes)));
 }
 
 Value Cta::fullBarrier(hlgpu::AllocOp queue, Value slot) {
-  return controlWord(control.queues.lookup(queue), slot);
+  return sharedWord(*queue.getMbarriers(), slot);
 }
 
 Value Cta::freeBarrier(hlgpu::AllocOp queue, Value slot) {
-  return controlWord(control.queues.lookup(queue) + queue.getSlots() * ControlBlock::wordBytes,
-                     slot);
+  return sharedWord(*queue.getMbarriers() + queue.getSlots() * hlgpu::mbarrierBytes, slot);
+}
+
+Value Cta::mmaBarrier(Value index) {
+  return sharedWord(*launch.getTensorControl() + hlgpu::mbarrierBytes, index);
 }
 
 Value Cta::tensorMap(const TensorBox &box) const {
@@ -102,36 +58,25 @@ Value Cta::slotAddress(hlgpu::AllocOp alloc, Value slot) {
                                  : e.advance(e.sharedBase(), offset);
 }
 
-void Cta::emitBarrier() {
-  if (!launch.getRoleWarps())
-    NVVM::Barrier0Op::create(e.b);
-  else
-    LLVM::CallIntrinsicOp::create(e.b,
-                                  e.b.getStringAttr("llvm.nvvm.barrier.cta.sync.aligned.count"),
-                                  ValueRange{e.i32(1), e.i32(launch.getThreads())});
-}
-
 void Cta::initialize() {
-  ElectedBlock block(e, leads(launch));
+  ElectedBlock block(e, e.fold<arith::CmpIOp>(arith::CmpIPredicate::eq, warp, e.i32(0)));
   for (Value map : maps)
     block << "@elected prefetch.tensormap [" << map << "];\n\t";
   auto initialize = [&](Value barrier, int64_t arrivals) {
     block << "@elected mbarrier.init.shared::cta.b64 [" << barrier << "], " << Twine(arrivals)
           << ";\n\t";
   };
-  for (auto queue : llvm::map_range(control.queues.keys(), llvm::CastTo<hlgpu::AllocOp>)) {
-    auto isPopInRole = [](Operation *user) { return isa<hlgpu::PopOp>(user) && isInRole(user); };
-    int64_t takers = llvm::any_of(queue->getUsers(), isPopInRole) ? 1 : launch.getWarps();
+  for (auto queue : launch.getOps<hlgpu::AllocOp>()) {
     for (int64_t slot : llvm::seq<int64_t>(queue.getSlots())) {
-      initialize(fullBarrier(queue, e.i32(slot)), 1);
-      initialize(freeBarrier(queue, e.i32(slot)), takers);
+      initialize(fullBarrier(queue, e.i32(slot)), queue.getFullArrivals());
+      initialize(freeBarrier(queue, e.i32(slot)), queue.getFreeArrivals());
     }
   }
   if (int64_t columns = launch.getTensorColumns()) {
-    for (int64_t slot : llvm::seq(ControlBlock::maxProducts))
-      initialize(controlWord(control.products, e.i32(slot)), launch.getWarps());
+    for (int64_t slot : llvm::seq(hlgpu::maxMmasInFlight))
+      initialize(mmaBarrier(e.i32(slot)), launch.getMainRole().getWarps());
     block << "tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 ["
-          << controlWord(control.tensorAddress) << "], " << Twine(columns) << ";\n\t"
+          << sharedWord(*launch.getTensorControl(), e.i32(0)) << "], " << Twine(columns) << ";\n\t"
           << "tcgen05.relinquish_alloc_permit.cta_group::1.sync.aligned;\n\t"
           << "tcgen05.fence::before_thread_sync;\n\t";
   }
@@ -139,8 +84,8 @@ void Cta::initialize() {
   block.close();
   NVVM::Barrier0Op::create(e.b);
   if (launch.getTensorColumns())
-    tensorBase =
-        uniform(LLVM::LoadOp::create(e.b, e.b.getI32Type(), controlWord(control.tensorAddress), 4));
+    tensorBase = uniform(LLVM::LoadOp::create(e.b, e.b.getI32Type(),
+                                              sharedWord(*launch.getTensorControl(), e.i32(0)), 4));
 }
 
 // LLVM is free to move loads of inputs, so the tensors' addresses are made results of the wait.
@@ -153,69 +98,28 @@ void Cta::awaitKernelBefore() {
     e.define(tensor, {base});
 }
 
-LogicalResult Cta::emitRoles() {
-  for (int64_t next = launch.getWarps(); auto role : launch.getOps<hlgpu::RoleOp>()) {
-    OpBuilder::InsertionGuard guard(e.b);
-    auto branch =
-        scf::IfOp::create(e.b, e.fold<arith::CmpIOp>(CmpIPredicate::eq, warp, e.i32(next++)));
-    e.b.setInsertionPointToStart(branch.thenBlock());
-    if (failed(e.emitSizes()))
-      return failure();
-    for (Operation &op : *role.getBody())
-      if (failed(e.emit(&op)))
-        return failure();
-  }
-  return success();
-}
-
-LogicalResult Cta::emitRest() {
-  if (failed(e.emitSizes()))
-    return failure();
-  for (Operation &op : *launch.getBody())
-    if (!isa<hlgpu::RoleOp>(op) && failed(e.emit(&op)))
-      return failure();
-  if (int64_t columns = launch.getTensorColumns()) {
-    emitBarrier();
-    ElectedBlock block(e, leads(launch));
-    block << "tcgen05.fence::after_thread_sync;\n\t"
-          << "tcgen05.dealloc.cta_group::1.sync.aligned.b32 " << tensorBase << ", "
-          << Twine(columns) << ";\n\t";
-    block.close();
-  }
-  return success();
+// The main role has popped every accumulator of the others by now, so they are done with it too.
+void Cta::freeTensorMemory() {
+  emitBarrier();
+  ElectedBlock block(e, leads());
+  block << "tcgen05.fence::after_thread_sync;\n\t"
+        << "tcgen05.dealloc.cta_group::1.sync.aligned.b32 " << tensorBase << ", "
+        << Twine(launch.getTensorColumns()) << ";\n\t";
+  block.close();
 }
 
 LogicalResult Cta::emitBody() {
-  auto findAsynchronous = [](hlgpu::AllocOp alloc) {
-    return alloc.getSwizzleWidth() || alloc.getTensorMemory() ? WalkResult::interrupt()
-                                                              : WalkResult::advance();
+  auto isAsynchronous = [](hlgpu::AllocOp alloc) {
+    return alloc.getSwizzleWidth() || alloc.getTensorMemory() || alloc.isQueue();
   };
-  if (launch.walk(findAsynchronous).wasInterrupted())
+  if (launch.getMainRole().getBarrier() || hl::contains<hlgpu::AllocOp>(launch, isAsynchronous))
     warp = uniform(e.threadTerm({0, 0, 0, 0, 0, 1, 2, 4, 8, 16}));
   // The set-up waits too, or it could take tensor memory that the kernel before has yet to ask for.
   if (launch.getOverlaps())
     awaitKernelBefore();
-  if (control.bytes)
+  if (!launch.getOps<hlgpu::AllocOp>().empty() || launch.getTensorColumns())
     initialize();
-  if (!launch.getRoleWarps())
-    return emitRest();
-
-  OpBuilder::InsertionGuard guard(e.b);
-  hlgpu::RegisterBudget budget = launch.getRegisterBudget();
-  auto branch = scf::IfOp::create(
-      e.b, e.fold<arith::CmpIOp>(CmpIPredicate::uge, warp, e.i32(launch.getWarps())), true);
-  auto enter = [&](Block *block, int64_t registers) {
-    e.b.setInsertionPointToStart(block);
-    using Action = NVVM::SetMaxRegisterAction;
-    if (registers != budget.entry)
-      NVVM::SetMaxRegisterOp::create(
-          e.b, registers, registers > budget.entry ? Action::increase : Action::decrease);
-  };
-  enter(branch.thenBlock(), budget.roles);
-  if (failed(emitRoles()))
-    return failure();
-  enter(branch.elseBlock(), budget.rest);
-  return emitRest();
+  return emitRoles(llvm::to_vector(launch.getOps<hlgpu::RoleOp>()), launch.getEntryRegisters());
 }
 
 } // namespace tilec::nvvm

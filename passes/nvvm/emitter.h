@@ -80,6 +80,9 @@ private:
   Values flatten(ValueRange values) const;
   void defineAll(ValueRange values, ValueRange like, ValueRange flat);
   LogicalResult emitLoop(scf::ForOp loop);
+  LogicalResult emitIf(scf::IfOp branch);
+  /// Emits all but the terminator.
+  LogicalResult emitBlock(Block &block);
   LogicalResult emitWhile(scf::ForOp loop, hl::ContinueIfOp condition);
   LLVM::LLVMFuncOp declareFunction();
 
@@ -122,9 +125,6 @@ void emitOp(Emitter &e, hl::PrintOp op);
 // shared_memory.cpp
 void emitOp(Emitter &e, hlgpu::ReadOp op);
 void emitOp(Emitter &e, hlgpu::WriteOp op);
-void emitOp(Emitter &e, hlgpu::WaitOp op);
-/// Orders this thread's accesses to shared memory before later ones by TMA or a matrix instruction.
-void fenceForAsyncAccess(Emitter &e);
 
 /// The addresses at which one thread accesses a slot of a buffer.
 class SlotAddresses {

@@ -4,7 +4,7 @@
 
 namespace tilec::nvvm {
 
-SmallVector<std::pair<uint32_t, uint32_t>> Matrix::parts(uint32_t rows, uint32_t width) const {
+SmallVector<std::pair<uint32_t, uint32_t>> Matrix::fragments(uint32_t rows, uint32_t width) const {
   SmallVector<std::pair<uint32_t, uint32_t>> firsts;
   for (uint32_t reg = 0; reg < layout.registerCount(); ++reg) {
     uint32_t row = layout.position(reg) / columns, column = layout.position(reg) % columns;
@@ -14,7 +14,7 @@ SmallVector<std::pair<uint32_t, uint32_t>> Matrix::parts(uint32_t rows, uint32_t
   return firsts;
 }
 
-SmallVector<Value *> Matrix::sums(uint32_t row, uint32_t column, uint32_t width) {
+SmallVector<Value *> Matrix::cells(uint32_t row, uint32_t column, uint32_t width) {
   SmallVector<Value *> cells;
   for (uint32_t i = 0; i < width / 2; ++i)
     cells.push_back(&at(row + i / 2 % 2 * 8, column + i / 4 * 8 + i % 2));
@@ -34,11 +34,11 @@ Values Matrix::leftWords(Emitter &e, uint32_t row, uint32_t k) {
 // The low word of a descriptor has the address and the distance between columns of atoms, which
 // only an operand that is not K-major crosses within a step. The high word has the distance between
 // groups of 8 rows.
-SharedMatrix::SharedMatrix(Emitter &e, const hlgpu::MmaOperand &factor, size_t term,
+SharedMatrix::SharedMatrix(Emitter &e, const hlgpu::MmaOperand &operand, size_t part,
                            ArrayRef<uint32_t> warpSteps, uint32_t version)
-    : atoms(hlgpu::allocOf(factor.terms[term]).getAtoms()), isKMajor(factor.isKMajor()) {
-  Value slot = e.cta->slotAddress(hlgpu::allocOf(factor.terms[term]),
-                                  factor.slot ? e.scalar(factor.slot) : nullptr);
+    : atoms(hlgpu::allocOf(operand.parts[part]).getAtoms()), isKMajor(operand.isKMajor()) {
+  Value slot = e.cta->slotAddress(hlgpu::allocOf(operand.parts[part]),
+                                  operand.slot ? e.scalar(operand.slot) : nullptr);
   Value address = LLVM::PtrToIntOp::create(e.b, e.b.getI32Type(), slot);
   uint32_t betweenAtoms = isKMajor ? 1 : atoms.rows * atoms.swizzleWidth / 16;
   Value ofWarp = e.cta->warpTerm(
@@ -56,10 +56,6 @@ uint32_t SharedMatrix::offsetOf(uint32_t index, uint32_t k) const {
 void SharedMatrix::describe(Instruction &block, StringRef name, uint32_t index, uint32_t k) const {
   block << "add.u32 low, " << start << ", " << Twine(offsetOf(index, k)) << ";\n\tmov.b64 " << name
         << ", {low, 0x" << Twine::utohexstr(highWord) << "};\n\t";
-}
-
-StringRef operandType(Type element) {
-  return element.isF32() ? "tf32" : dtypes[*hl::dtypeOf(element)].name;
 }
 
 } // namespace tilec::nvvm

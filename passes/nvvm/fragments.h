@@ -17,9 +17,9 @@ struct Matrix {
     return registers[layout.registerAt(row * columns + column % columns)];
   }
   /// The first row and column of each part of that size of which the thread has a share.
-  SmallVector<std::pair<uint32_t, uint32_t>> parts(uint32_t rows, uint32_t width) const;
+  SmallVector<std::pair<uint32_t, uint32_t>> fragments(uint32_t rows, uint32_t width) const;
   /// The registers of `width` columns of an accumulator, in the order that instructions take them.
-  SmallVector<Value *> sums(uint32_t row, uint32_t column, uint32_t width);
+  SmallVector<Value *> cells(uint32_t row, uint32_t column, uint32_t width);
   /// The four words of a left operand for the step from `k`.
   Values leftWords(Emitter &e, uint32_t row, uint32_t k);
 
@@ -34,7 +34,7 @@ class SharedMatrix {
 public:
   /// `warpSteps` are those of the index at which each warp's instructions start. `version` is that
   /// of the descriptor's format.
-  SharedMatrix(Emitter &e, const hlgpu::MmaOperand &factor, size_t term,
+  SharedMatrix(Emitter &e, const hlgpu::MmaOperand &operand, size_t part,
                ArrayRef<uint32_t> warpSteps, uint32_t version);
   /// Appends what sets the 64-bit register `name` to the descriptor of the step from (index, k).
   void describe(Instruction &block, StringRef name, uint32_t index, uint32_t k) const;
@@ -48,8 +48,5 @@ private:
   Value start;
   uint32_t highWord;
 };
-
-/// As PTX spells it for a matrix instruction.
-StringRef operandType(Type element);
 
 } // namespace tilec::nvvm

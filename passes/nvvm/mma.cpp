@@ -40,13 +40,15 @@ static Values emitInstruction(Emitter &e, Matrix &lhs, Matrix &rhs, uint32_t row
   if (element.isF16())
     for (Value &word : llvm::concat<Value>(a, b))
       word = e.fold<LLVM::BitcastOp>(VectorType::get(2, element), word);
-  return multiplySync(e, *NVVM::symbolizeMMATypes(operandType(element)), 2 * half, a, b, acc);
+  return multiplySync(
+      e, *NVVM::symbolizeMMATypes(StringRef(hlgpu::mmaFormatOf(element, MmaEngine::sync()).name)),
+      2 * half, a, b, acc);
 }
 
 static void emitSync(Emitter &e, hlgpu::MmaOp op) {
   MmaShape shape = op.getMmaShape();
   Matrix acc(e, op.getAcc());
-  auto parts = acc.parts(16, 8);
+  auto parts = acc.fragments(16, 8);
   auto operands = [&](ValueRange tiles) {
     return llvm::map_to_vector<0>(tiles, [&](Value tile) { return Matrix(e, tile); });
   };
@@ -62,7 +64,7 @@ static void emitSync(Emitter &e, hlgpu::MmaOp op) {
     for (size_t product = 0; product < lhs.size(); ++product) {
       Matrix &sum = sums[product % sums.size()];
       for (auto [row, column] : parts) {
-        SmallVector<Value *> cells = sum.sums(row, column, 8);
+        SmallVector<Value *> cells = sum.cells(row, column, 8);
         Values before(llvm::make_pointee_range(cells));
         for (auto [cell, after] : llvm::zip(
                  cells, emitInstruction(e, lhs[product], rhs[product], row, column, k, before)))

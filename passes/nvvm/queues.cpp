@@ -1,5 +1,4 @@
 // Each warp keeps its own place in a queue. Nothing but mbarriers is shared.
-#include "passes/gpu/roles.h"
 #include "passes/nvvm/cta.h"
 
 #include <llvm/ADT/TypeSwitch.h>
@@ -20,14 +19,17 @@ static int64_t slotsOfSoleStep(Operation *op) {
           })
           .Case([](hlgpu::PopOp pop) { return std::pair<Value, Value>(pop.getBuffer(), nullptr); })
           .Default([](Operation *) { return std::pair<Value, Value>(); });
-  auto isRival = [&](Operation *user) { return user != op && user->getName() == op->getName(); };
+  auto isRival = [&](Operation *user) {
+    return user != op && user->getName() == op->getName() &&
+           hlgpu::roleOf(user) == hlgpu::roleOf(op);
+  };
   return queue && !enabled && llvm::none_of(queue.getUsers(), isRival)
              ? hlgpu::allocOf(queue).getSlots()
              : 0;
 }
 
-// Places that all move once in each iteration, through as many slots, are equal. They share a
-// variable, which the last of them moves.
+// Cursors that each take one step whenever their block runs, round rings of the same size, always
+// have the same value. So they share one variable, which the last of them advances.
 Cursor cursorOf(Emitter &e, Operation *op, Value queue) {
   using Variable = Cta::Variable;
   int64_t slots = slotsOfSoleStep(op);
@@ -59,12 +61,24 @@ void emitOp(Emitter &e, hlgpu::ReserveOp op) {
   e.define(op, {back.slot});
 }
 
+/// Arrives on `barrier` once that work has finished: each thread for its copies, or else the warp.
+static void signal(Emitter &e, Value barrier, hlgpu::Completion after, Value enabled) {
+  if (after == hlgpu::Completion::Copies) {
+    (Instruction(e) << "cp.async.mbarrier.arrive.noinc.shared::cta.b64 [" << barrier << "]").emit();
+    return;
+  }
+  ElectedBlock block(e, enabled);
+  (after == hlgpu::Completion::Mmas ? appendCommit : appendArrival)(block, barrier);
+  block.close();
+}
+
 void emitOp(Emitter &e, hlgpu::PublishOp op) {
   hlgpu::AllocOp queue = hlgpu::allocOf(op.getBuffer());
   Cursor back = cursorIn(e, queue, Cta::Variable::Filled);
-  ElectedBlock block(e, nullptr);
-  appendCommit(block, e.cta->fullBarrier(queue, back.slot));
-  block.close();
+  // One lane arrives for the warp, so the others' writes must be ordered before it.
+  if (op.getAfter() == hlgpu::Completion::Threads)
+    (Instruction(e) << "bar.warp.sync 0xffffffff").emit();
+  signal(e, e.cta->fullBarrier(queue, back.slot), op.getAfter(), nullptr);
   back.advance();
 }
 
@@ -78,34 +92,11 @@ void emitOp(Emitter &e, hlgpu::PopOp op) {
   e.define(op, {front.slot});
 }
 
-/// An arrival does not wait for the loads before it, and TMA would then overwrite what they are
-/// about to read. A barrier does wait for them.
-static bool needsFence(hlgpu::ReleaseOp release) {
-  if (!hlgpu::isLoadedFrom(release.getBuffer()))
-    return false;
-  for (Operation *op = release->getPrevNode(); op; op = op->getPrevNode()) {
-    auto earlier = dyn_cast<hlgpu::ReleaseOp>(op);
-    if (isa<hlgpu::BarrierOp>(op) || (earlier && needsFence(earlier)))
-      return false;
-    if (op->getNumRegions() || (isa<hlgpu::ReadOp>(op) && op->getOperand(0) == release.getBuffer()))
-      break;
-  }
-  return true;
-}
-
 void emitOp(Emitter &e, hlgpu::ReleaseOp op) {
   hlgpu::AllocOp queue = hlgpu::allocOf(op.getBuffer());
   Cursor oldest = cursorOf(e, op, queue);
   Value enabled = op.getEnabled() ? e.scalar(op.getEnabled()) : nullptr;
-  if (needsFence(op))
-    fenceForAsyncAccess(e);
-  ElectedBlock block(e, enabled);
-  Value barrier = e.cta->freeBarrier(queue, oldest.slot);
-  if (isInRole(op))
-    appendCommit(block, barrier);
-  else
-    block << "@elected mbarrier.arrive.shared::cta.b64 _, [" << barrier << "];\n\t";
-  block.close();
+  signal(e, e.cta->freeBarrier(queue, oldest.slot), op.getAfter(), enabled);
   oldest.advance(enabled);
 }
 

@@ -1,5 +1,5 @@
+#include "dialects/hl/transposes.h"
 #include "layout/shared.h"
-#include "passes/gpu/engines.h"
 #include "passes/nvvm/cta.h"
 
 namespace tilec::nvvm {
@@ -68,7 +68,7 @@ static Values loadWords(Emitter &e, SharedAccess::Kind kind, Value address, int6
 }
 
 static bool isLeftOperand(Value tile) {
-  return llvm::any_of(usesThroughTransposes(tile), [](OpOperand *use) {
+  return llvm::any_of(hl::usesThroughTransposes(tile), [](OpOperand *use) {
     auto mma = dyn_cast<hlgpu::MmaOp>(use->getOwner());
     return mma && llvm::is_contained(mma.getLhs(), use->get());
   });
@@ -92,26 +92,6 @@ void emitOp(Emitter &e, hlgpu::ReadOp op) {
   e.define(op, values);
 }
 
-void fenceForAsyncAccess(Emitter &e) { (Instruction(e) << "fence.proxy.async.shared::cta").emit(); }
-
-static bool isReadAsynchronously(Value buffer) {
-  return hlgpu::allocOf(buffer).getSwizzleWidth().has_value();
-}
-
-/// One fence serves all the writes before a barrier.
-static bool isFencedLater(Operation *op) {
-  while ((op = op->getNextNode()) && !isa<hlgpu::BarrierOp>(op) && !op->getNumRegions())
-    if (auto write = dyn_cast<hlgpu::WriteOp>(op); write && isReadAsynchronously(write.getBuffer()))
-      return true;
-  return false;
-}
-
-void emitOp(Emitter &e, hlgpu::WaitOp op) {
-  NVVM::CpAsyncWaitGroupOp::create(e.b, op.getPending());
-  if (llvm::any_of(op.getBuffers(), isReadAsynchronously))
-    fenceForAsyncAccess(e);
-}
-
 void emitOp(Emitter &e, hlgpu::WriteOp op) {
   if (hlgpu::allocOf(op.getBuffer()).getTensorMemory())
     return writeTensorMemory(e, op);
@@ -121,7 +101,7 @@ void emitOp(Emitter &e, hlgpu::WriteOp op) {
   SharedAccess access(
       {layout, op.getMatrix() ? SharedUse::Kind::MatrixWrite : SharedUse::Kind::Write},
       swizzleOf(op.getBuffer()), bytes);
-  SlotAddresses slot(e, op.getBuffer(), nullptr, access.addressSteps);
+  SlotAddresses slot(e, op.getBuffer(), op.getSlot(), access.addressSteps);
   forEachInstruction(layout, access, [&](uint32_t first, ArrayRef<uint32_t> registers) {
     auto values = llvm::map_to_vector(
         registers, [&](uint32_t reg) { return e.registers(op.getValue())[reg]; });
@@ -140,8 +120,6 @@ void emitOp(Emitter &e, hlgpu::WriteOp op) {
     }
     store.emit();
   });
-  if (isReadAsynchronously(op.getBuffer()) && !isFencedLater(op))
-    fenceForAsyncAccess(e);
 }
 
 } // namespace tilec::nvvm

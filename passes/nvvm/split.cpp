@@ -1,5 +1,5 @@
 // The rounding and splitting of the f32 operands of matrix products.
-#include "passes/gpu/engines.h"
+#include "dialects/hl/transposes.h"
 #include "passes/nvvm/emitter.h"
 
 namespace tilec::nvvm {
@@ -51,8 +51,8 @@ static Values subtractOnTensorCores(Emitter &e, const Values &values, const Valu
 /// In a fragment a quad runs along the contracted axis, so a NaN spreads only to terms of sums that
 /// it spoils anyway. A `wgmma` that is running would hold the instruction up.
 static uint32_t secondWordOf(hlgpu::SplitOp op, uint32_t partner) {
-  SmallVector<OpOperand *> uses = usesThroughTransposes(op.getHigh());
-  uses.append(usesThroughTransposes(op.getLow()));
+  SmallVector<OpOperand *> uses = hl::usesThroughTransposes(op.getHigh());
+  uses.append(hl::usesThroughTransposes(op.getLow()));
   auto isFragment = [](OpOperand *use) {
     auto mma = dyn_cast<hlgpu::MmaOp>(use->getOwner());
     return mma && mma.getEngine() == hl::Engine::Sync;

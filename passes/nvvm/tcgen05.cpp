@@ -1,5 +1,5 @@
-// Blackwell's matrix products, and the tensor memory that they accumulate in.
-#include "passes/gpu/roles.h"
+// Blackwell's MMAs, and the tensor memory that they accumulate in.
+#include "mma/tcgen05.h"
 #include "passes/nvvm/cta.h"
 #include "passes/nvvm/fragments.h"
 
@@ -42,7 +42,9 @@ Transfer::Transfer(Emitter &e, Value buffer, Value slot, RankedTensorType tile) 
       e.cta->slotAddress(hlgpu::allocOf(buffer), slot ? e.scalar(slot) : nullptr),
       e.cta->warpTerm(steps));
   // ptxas fails, rather than spills, if one instruction's registers do not fit.
-  uint32_t words = std::bit_floor<uint32_t>(e.cta->launch.getRegisterBudget().entry / 3);
+  uint32_t words = std::bit_floor<uint32_t>(e.cta->launch.getEntryRegisters() / 3);
+  // A transfer ends at the tile's edge, where another warp's columns begin, or when it has filled
+  // those registers. All three are powers of two, so the least is the lowest bit that is set.
   uint32_t ends = columns | layout.warpMask() | 2 * words * 4 / bytes;
   width = ends & -ends;
   uint32_t cellsPerLane = layout.threads.front() * bytes / 4;
@@ -54,28 +56,29 @@ Transfer::Transfer(Emitter &e, Value buffer, Value slot, RankedTensorType tile) 
 void readTensorMemory(Emitter &e, hlgpu::ReadOp op) {
   Transfer transfer(e, op.getBuffer(), op.getSlot(), op.getType());
   Matrix matrix(op.getType(), Values(hlgpu::layoutOf(op.getType()).registerCount()));
-  for (auto [row, column] : matrix.parts(16, transfer.width)) {
-    SmallVector<Value *> sums = matrix.sums(row, column, transfer.width);
-    Instruction block(e, SmallVector<Type>(sums.size(), e.b.getF32Type()));
+  for (auto [row, column] : matrix.fragments(16, transfer.width)) {
+    SmallVector<Value *> cells = matrix.cells(row, column, transfer.width);
+    Instruction block(e, SmallVector<Type>(cells.size(), e.b.getF32Type()));
     block << "{\n\ttcgen05.fence::after_thread_sync;\n\ttcgen05.ld" << transfer.shape
           << Instruction::list(block.results) << ", ";
     transfer.appendAddress(block, row, column);
     block << ";\n\ttcgen05.wait::ld.sync.aligned;\n\ttcgen05.fence::before_thread_sync;\n\t}";
-    for (auto [sum, value] : llvm::zip(sums, block.emit()))
-      *sum = value;
+    for (auto [cell, value] : llvm::zip(cells, block.emit()))
+      *cell = value;
   }
   e.define(op, matrix.registers);
 }
 
 void writeTensorMemory(Emitter &e, hlgpu::WriteOp op) {
-  Transfer transfer(e, op.getBuffer(), nullptr, op.getValue().getType());
+  Transfer transfer(e, op.getBuffer(), op.getSlot(), op.getValue().getType());
   Matrix matrix(e, op.getValue());
   uint32_t step = 32 / hl::elementBytes(transfer.tile.getElementType());
   Value owns = e.ownsElements(matrix.layout);
-  for (auto [row, column] : matrix.parts(16, transfer.width)) {
+  for (auto [row, column] : matrix.fragments(16, transfer.width)) {
     Values words;
     if (transfer.isAccumulator)
-      llvm::append_range(words, llvm::make_pointee_range(matrix.sums(row, column, transfer.width)));
+      llvm::append_range(words,
+                         llvm::make_pointee_range(matrix.cells(row, column, transfer.width)));
     else
       for (uint32_t k = column; k < column + transfer.width; k += step)
         llvm::append_range(words, matrix.leftWords(e, row, k));
@@ -90,44 +93,36 @@ void writeTensorMemory(Emitter &e, hlgpu::WriteOp op) {
       .emit();
 }
 
-static uint32_t instructionDescriptor(hlgpu::TensorMmaOp op, uint32_t rows, uint32_t columns) {
-  StringRef type = operandType(op.getLeft().type().getElementType());
-  uint32_t format = type == "tf32" ? 2 : type == "bf16" || type == "e5m2";
-  constexpr uint32_t f32Sums = 1 << 4;
-  return f32Sums | format << 7 | format << 10 | !op.getLeft().isKMajor() << 15 |
-         !op.getRight().isKMajor() << 16 | columns / 8 << 17 | rows / 16 << 24;
-}
-
-static void appendProducts(Emitter &e, Instruction &block, hlgpu::TensorMmaOp op) {
+static void appendMmas(Emitter &e, Instruction &block, hlgpu::TensorMmaOp op) {
   MmaShape shape = op.getMmaShape();
   hlgpu::MmaOperand left = op.getLeft();
   RankedTensorType acc = op.getAcc().getType().getTile();
   uint32_t rows = shape.rowsAtOnce(), columns = shape.columnsAtOnce({});
-  Value sums = e.cta->slotAddress(hlgpu::allocOf(op.getAcc()),
-                                  op.getAccSlot() ? e.scalar(op.getAccSlot()) : nullptr);
-  Value descriptor = e.i32(instructionDescriptor(op, rows, columns));
-  StringRef kind = shape.elementBytes == 4 ? "tf32" : shape.elementBytes == 2 ? "f16" : "f8f6f4";
-  for (size_t term = 0; term < left.terms.size(); ++term) {
-    hlgpu::AllocOp lhs = hlgpu::allocOf(left.terms[term]);
+  Value address = e.cta->slotAddress(hlgpu::allocOf(op.getAcc()),
+                                     op.getAccSlot() ? e.scalar(op.getAccSlot()) : nullptr);
+  Value descriptor = e.i32(tcgen05Descriptor(shape, left.isKMajor(), op.getRight().isKMajor()));
+  StringRef kind = tcgen05Kind(shape);
+  for (size_t part = 0; part < left.parts.size(); ++part) {
+    hlgpu::AllocOp lhs = hlgpu::allocOf(left.parts[part]);
     std::optional<SharedMatrix> sharedLhs;
     if (!lhs.getTensorMemory())
-      sharedLhs.emplace(e, left, term, ArrayRef<uint32_t>(), /*version=*/1);
-    SharedMatrix rhs(e, op.getRight(), term, {}, /*version=*/1);
+      sharedLhs.emplace(e, left, part, ArrayRef<uint32_t>(), /*version=*/1);
+    SharedMatrix rhs(e, op.getRight(), part, {}, /*version=*/1);
     for (uint32_t k = 0; k < op.getDepth(); k += shape.step()) {
       for (uint32_t row = 0; row < shape.m; row += rows) {
         for (uint32_t column = 0; column < shape.n; column += columns) {
           if (sharedLhs)
             sharedLhs->describe(block, "left", row, k);
           rhs.describe(block, "right", column, k);
-          block << "@elected tcgen05.mma.cta_group::1.kind::" << kind << " [" << sums << "+"
+          block << "@elected tcgen05.mma.cta_group::1.kind::" << kind << " [" << address << "+"
                 << Twine(cellOf(acc, row, column)) << "], ";
           if (sharedLhs)
             block << "left";
           else
-            block << "[" << e.cta->slotAddress(lhs, nullptr) << "+"
-                  << Twine(cellOf(left.type(), row, k)) << "]";
+            block << "[" << e.cta->slotAddress(lhs, left.slot ? e.scalar(left.slot) : nullptr)
+                  << "+" << Twine(cellOf(left.type(), row, k)) << "]";
           block << ", right, " << descriptor << ", "
-                << (k || term ? e.constant(e.b.getI1Type(), -1) : e.scalar(op.getAdds()))
+                << (k || part ? e.constant(e.b.getI1Type(), -1) : e.scalar(op.getAdds()))
                 << ";\n\t";
         }
       }
@@ -139,23 +134,23 @@ static Value load(Emitter &e, Value variable) {
   return LLVM::LoadOp::create(e.b, e.b.getI32Type(), variable);
 }
 
-// Every warp arrives on a product's mbarrier, the leader by its commit. So the leader cannot go
+// Every warp arrives on an MMA's mbarrier, the leader by its commit. So the leader cannot go
 // round the ring while another warp has yet to see a phase end.
 void emitOp(Emitter &e, hlgpu::TensorMmaOp op) {
   Cta &cta = *e.cta;
-  Value leads = cta.leads(op);
+  Value leads = cta.leads();
   ElectedBlock block(e, leads);
   block << ".reg .b32 low;\n\t.reg .b64 left, right;\n\ttcgen05.fence::after_thread_sync;\n\t";
-  appendProducts(e, block, op);
-  if (isInRole(op))
+  appendMmas(e, block, op);
+  if (!op.getCommits())
     return block.close();
 
-  Cursor started(e, cta.variable(cta.launch, Cta::Variable::Started), ControlBlock::maxProducts);
-  Value barrier = cta.controlWord(cta.control.products, started.slot);
+  Cursor started(e, cta.variable(cta.launch, Cta::Variable::Started), hlgpu::maxMmasInFlight);
+  Value barrier = cta.mmaBarrier(started.slot);
   appendCommit(block, barrier);
   block.close();
   ElectedBlock others(e, e.fold<arith::XOrIOp>(leads, e.constant(e.b.getI1Type(), -1)));
-  others << "@elected mbarrier.arrive.shared::cta.b64 _, [" << barrier << "];\n\t";
+  appendArrival(others, barrier);
   others.close();
   started.advance();
   Value unfinished = cta.variable(cta.launch, Cta::Variable::Unfinished);
@@ -170,9 +165,9 @@ void waitForTensorMmas(Emitter &e, int64_t pending) {
   auto loop = scf::ForOp::create(e.b, allowed, count, one);
   OpBuilder::InsertionGuard guard(e.b);
   e.b.setInsertionPointToStart(loop.getBody());
-  Cursor oldest(e, cta.variable(cta.launch, Cta::Variable::Finished), ControlBlock::maxProducts);
+  Cursor oldest(e, cta.variable(cta.launch, Cta::Variable::Finished), hlgpu::maxMmasInFlight);
   Instruction block(e);
-  appendWait(block, cta.controlWord(cta.control.products, oldest.slot), oldest.parity);
+  appendWait(block, cta.mmaBarrier(oldest.slot), oldest.parity);
   block.emit();
   oldest.advance();
 }

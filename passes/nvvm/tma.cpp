@@ -101,7 +101,7 @@ void emitOp(Emitter &e, hlgpu::PushOp op) {
   Value full = e.cta->fullBarrier(queue, back.slot), policy = cachePolicy(e, op.getEviction());
   RankedTensorType tile = op.getTileType();
 
-  ElectedBlock block(e, e.both(e.cta->leads(op), enabled));
+  ElectedBlock block(e, e.both(e.cta->leads(), enabled));
   appendWaitUntilFree(e, block, queue, back);
   block << "@elected mbarrier.arrive.expect_tx.shared::cta.b64 _, [" << full << "], "
         << Twine(hl::tileBytes(tile)) << ";\n\t";
@@ -120,7 +120,7 @@ void emitOp(Emitter &e, hlgpu::PushOp op) {
 }
 
 void emitOp(Emitter &e, hlgpu::StoreAsyncOp op) {
-  ElectedBlock block(e, e.cta->leads(op));
+  ElectedBlock block(e, e.cta->leads());
   forEachBox(e, op, hlgpu::allocOf(op.getBuffer()), nullptr,
              [&](Value address, const Values &coordinates) {
                block << "@elected cp.async.bulk.tensor." << Twine(coordinates.size())
@@ -134,7 +134,7 @@ void emitOp(Emitter &e, hlgpu::StoreAsyncOp op) {
 
 // A warp elects the same lane every time, so this is the thread that has the groups.
 void emitOp(Emitter &e, hlgpu::DrainOp op) {
-  ElectedBlock block(e, e.cta->leads(op));
+  ElectedBlock block(e, e.cta->leads());
   block << "@elected cp.async.bulk.wait_group" << (op.getOrdered() ? "" : ".read") << " 0;\n\t";
   block.close();
 }

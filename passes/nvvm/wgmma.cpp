@@ -1,11 +1,11 @@
-// Hopper's matrix products.
-#include "passes/gpu/engines.h"
+// Hopper's MMAs.
+#include "passes/gpu/mma_rules.h"
 #include "passes/nvvm/cta.h"
 #include "passes/nvvm/fragments.h"
 
 namespace tilec::nvvm {
 
-// All of a product is one block of PTX. Were anything that defines an operand to come between its
+// All of an MMA is one block of PTX. Were anything that defines an operand to come between its
 // instructions, ptxas would wait for each before it starts the next.
 void emitWgmma(Emitter &e, hlgpu::MmaOp op) {
   MmaShape shape = op.getMmaShape();
@@ -19,12 +19,12 @@ void emitWgmma(Emitter &e, hlgpu::MmaOp op) {
   }
   SmallVector<SharedMatrix> sharedLhs, rhs;
   SmallVector<Matrix, 0> lhs;
-  for (size_t term = 0; term < left.terms.size(); ++term) {
+  for (size_t part = 0; part < left.parts.size(); ++part) {
     if (left.isBuffer())
-      sharedLhs.emplace_back(e, left, term, groupRows, /*version=*/0);
+      sharedLhs.emplace_back(e, left, part, groupRows, /*version=*/0);
     else
-      lhs.emplace_back(e, left.terms[term]);
-    rhs.emplace_back(e, right, term, groupColumns, /*version=*/0);
+      lhs.emplace_back(e, left.parts[part]);
+    rhs.emplace_back(e, right, part, groupColumns, /*version=*/0);
   }
 
   bool fromZero = hlgpu::isZeroTile(op.getAcc());
@@ -33,26 +33,27 @@ void emitWgmma(Emitter &e, hlgpu::MmaOp op) {
     block.tie(acc.registers);
   block << "{\n\t.reg .b32 low;\n\t.reg .b64 left, right;\n\twgmma.fence.sync.aligned;\n\t";
   uint32_t width = columnsAtOnce(op);
-  StringRef type = operandType(left.type().getElementType());
+  StringRef type = shape.operands.name;
   for (uint32_t k = op.getStart(); k < op.getDepth(); k += shape.step()) {
-    for (size_t term = 0; term < rhs.size(); ++term) {
-      for (auto [row, column] : acc.parts(64, width)) {
+    for (size_t part = 0; part < rhs.size(); ++part) {
+      for (auto [row, column] : acc.fragments(64, width)) {
         if (left.isBuffer())
-          sharedLhs[term].describe(block, "left", row, k);
-        rhs[term].describe(block, "right", column, k);
-        auto names = llvm::map_to_vector(acc.sums(row, column, width), [&](Value *sum) {
-          return block.results[sum - acc.registers.data()];
+          sharedLhs[part].describe(block, "left", row, k);
+        rhs[part].describe(block, "right", column, k);
+        auto names = llvm::map_to_vector(acc.cells(row, column, width), [&](Value *cell) {
+          return block.results[cell - acc.registers.data()];
         });
         block << "wgmma.mma_async.sync.aligned.m64n" << Twine(width) << "k" << Twine(shape.step())
-              << ".f32." << type << "." << type << " " << Instruction::list(names) << ", ";
+              << "." << shape.acc.name << "." << type << "." << type << " "
+              << Instruction::list(names) << ", ";
         if (left.isBuffer())
           block << "left";
         else
-          block << lhs[term].leftWords(e, row, k);
-        block << ", right, " << (fromZero && k == op.getStart() && !term ? "0" : "1") << ", 1, 1";
-        for (const hlgpu::MmaOperand &factor : {left, right})
-          if (shape.elementBytes == 2 && factor.isBuffer())
-            block << (factor.isKMajor() ? ", 0" : ", 1");
+          block << lhs[part].leftWords(e, row, k);
+        block << ", right, " << (fromZero && k == op.getStart() && !part ? "0" : "1") << ", 1, 1";
+        for (const hlgpu::MmaOperand &operand : {left, right})
+          if (shape.operands.bits == 16 && operand.isBuffer())
+            block << (operand.isKMajor() ? ", 0" : ", 1");
         block << ";\n\t";
       }
     }
@@ -61,33 +62,20 @@ void emitWgmma(Emitter &e, hlgpu::MmaOp op) {
 }
 
 void emitOp(Emitter &e, hlgpu::MmaWaitOp op) {
-  if (e.cta->launch.getTensorColumns())
+  if (op.getEngine() == hl::Engine::Tcgen05)
     return waitForTensorMmas(e, op.getPending());
-  // Passing the sums through the wait keeps their uses after it.
-  Values sums;
+  // Passing the accumulators through the wait keeps their uses after it.
+  Values accumulators;
   for (Value tile : op.getTiles())
-    llvm::append_range(sums, e.registers(tile));
-  Instruction wait(e, ValueRange(sums).getTypes());
-  sums = (wait.tie(sums) << "wgmma.wait_group.sync.aligned " << Twine(op.getPending())).emit();
-  for (ArrayRef<Value> rest = sums; Value tile : op.getFinished()) {
+    llvm::append_range(accumulators, e.registers(tile));
+  Instruction wait(e, ValueRange(accumulators).getTypes());
+  accumulators =
+      (wait.tie(accumulators) << "wgmma.wait_group.sync.aligned " << Twine(op.getPending())).emit();
+  for (ArrayRef<Value> rest = accumulators; Value tile : op.getFinished()) {
     uint32_t count = hlgpu::layoutOf(tile).registerCount();
     e.define(tile, Values(rest.take_front(count)));
     rest = rest.drop_front(count);
   }
 }
-
-/// Barriers 2 and 3 are where the first and the second warpgroup wait for their turn.
-static void emitTurn(Emitter &e, bool takes, std::optional<uint64_t> only) {
-  Value group = e.cta->warpTerm({0, 0, 1});
-  Instruction turn(e);
-  turn.guard(only ? e.fold<arith::CmpIOp>(arith::CmpIPredicate::eq, group, e.i32(*only)) : nullptr)
-      << (takes ? "bar.sync " : "bar.arrive ") << e.fold<arith::XOrIOp>(group, e.i32(takes ? 2 : 3))
-      << ", 256";
-  turn.emit();
-}
-
-void emitOp(Emitter &e, hlgpu::TakeTurnOp op) { emitTurn(e, true, op.getGroup()); }
-
-void emitOp(Emitter &e, hlgpu::PassTurnOp op) { emitTurn(e, false, op.getGroup()); }
 
 } // namespace tilec::nvvm

@@ -63,6 +63,7 @@ def test_a_remark_about_the_general_variant_alone_says_so(tilec):
         "indexing": {"x": "tensor_descriptor"},
         "pid_type": "persistent_blocked",
         "range_warp_specializes": [True],
+        "num_stages": 1,
     }
     result = tilec(f"compile scale.mlir --config '{json.dumps(config)}' -o out")
     (remark,) = (line for line in result.stderr.splitlines() if "remark:" in line)

@@ -13,8 +13,9 @@ def test_it_says_what_a_launch_uses_and_why(tilec):
     for line in (
         "matmul for sm_100a",
         "assumes: K % 8 == 0",
-        "threads: 384, of which 256 hold tiles",
-        "registers: 168 a thread, and then up to 232 for those that hold tiles",
+        "threads: 384\n  registers: 168 a thread",
+        "role compute: 8 warps, up to 232 registers a thread",
+        "role mma: 1 warp, up to 40 registers a thread",
         "tensor memory: 128 columns",
         "21: load a, 128x64 bf16: TMA in boxes of 128x64, swizzled over 128 bytes, 4 deep",
         "128x64 bf16 by 64x128: tcgen05 from shared memory and shared memory into tensor memory",
@@ -28,7 +29,9 @@ def test_it_says_what_stood_in_the_way(tilec):
     flags = """--arch sm_90 --set K=100 --config '{"block_sizes": [32, 64, 32]}'"""
     text = tilec(f"explain '{MATMUL}' {flags}").stdout
     assert "load a, 32x32 bf16: cp.async, 8 bytes at a time, 4 deep" in text
-    assert "not TMA, because its tensor's rows are not known to be multiples of 16 bytes" in text
+    assert (
+        "it does not use TMA: its tensor's rows are not known to be multiples of 16 bytes" in text
+    )
     assert "wgmma needs at least 64 rows and 8 columns, and it has 32 and 64" in text
 
 
@@ -36,6 +39,11 @@ def test_it_explains_what_compile_falls_back_on(tilec):
     config = '{"block_sizes": [64, 64, 64], "num_warps": 4, "maxnreg": 64}'
     source = MATMUL.with_name("attention.cpp")
     done = tilec(f"explain '{source}' --arch sm_90 --set H=2,S=333,D=64 --config '{config}'")
-    assert "the dots use mma.sync on sm_90a: ptxas found too few registers" in done.stderr
+    assert "this dot uses mma.sync: ptxas found too few registers" in done.stderr
     assert "mma.sync from registers" in done.stdout
-    assert "wgmma" not in done.stdout
+    assert "wgmma from" not in done.stdout
+    flags = f"'{source}' --arch sm_90 --set H=2,S=333,D=64 --config '{config}'"
+    tilec(f"compile {flags} -o out")
+    (shipped,) = Path("out").glob("*.ptx")
+    emitted = tilec(f"compile {flags} --emit ptx").stdout
+    assert "mma.sync" in emitted and shipped.read_text().startswith(emitted)

@@ -5,6 +5,7 @@ import random
 
 import numpy as np
 import pytest
+from benchmark import runtime
 from execution.devices import ENGINES, KERNELS, PLAIN, SHIPPED, Device, source_flags, tilec
 from execution.formats import normal, whole
 from execution.test_dots import ACCURACY
@@ -201,7 +202,7 @@ def test_too_few_registers_for_ptxas_are_no_failure(launches, tmp_path):
     named = tmp_path / "attention.cpp"
     named.write_text(ATTENTION.read_text().replace("hl::tile({H", 'hl::tile("rows", {H'))
     kernel = Device("emulator", "sm_90a", tmp_path).load(named, config, H=2, S=333, D=64)
-    assert kernel.variants[0]["config"]["mma"] == "sync"
+    assert "mma.sync" in kernel.ptx and "wgmma" not in kernel.ptx
     check_attention(kernel, 2, 333, 64)
 
 
@@ -210,15 +211,13 @@ def test_compiling_many_dots_takes_time_in_proportion():
 
     def seconds(count):
         before = os.times().children_user
-        tilec(
-            "compile",
-            *source_flags("dots:many", {}, {"count": count}),
-            "--arch=sm_90a",
-            "--emit=hlgpu",
-        )
+        flags = source_flags("dots:many", {}, {"count": count})
+        # Both are refused as too long once they fit, and so neither waits for ptxas.
+        with pytest.raises(runtime.TilecError, match="each thread's code has more than"):
+            tilec("compile", *flags, "--arch=sm_90a", "--emit=hlgpu")
         return os.times().children_user - before
 
-    assert seconds(400) < 30 * seconds(40)
+    assert seconds(600) < 5 * seconds(300)
 
 
 @pytest.mark.parametrize("seed", range(12))

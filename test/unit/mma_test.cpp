@@ -27,7 +27,7 @@ void expectFragments(const Layout &layout, uint32_t columns, uint32_t count, Fra
 }
 
 TEST(Mma, HalvesHaveTheFragmentsOfM16n8k16) {
-  MmaShape shape{16, 8, 16, 2, MmaEngine::sync()};
+  MmaShape shape{16, 8, 16, MmaFormat::bf16(), MmaFormat::f32(), MmaEngine::sync()};
   Layout acc = shape.accumulator(1, false);
   EXPECT_EQ(shape.step(), 16U);
   expectFragments(acc, 8, 4, [](auto group, auto number, auto i) {
@@ -42,7 +42,7 @@ TEST(Mma, HalvesHaveTheFragmentsOfM16n8k16) {
 }
 
 TEST(Mma, Tf32HasTheFragmentsOfM16n8k8) {
-  MmaShape shape{16, 8, 8, 4, MmaEngine::sync()};
+  MmaShape shape{16, 8, 8, MmaFormat::tf32(), MmaFormat::f32(), MmaEngine::sync()};
   Layout acc = shape.accumulator(1, false);
   EXPECT_EQ(shape.step(), 8U);
   expectFragments(shape.lhs(acc), 8, 4, [](auto group, auto number, auto i) {
@@ -82,9 +82,10 @@ void expectOperandsAtHand(const MmaShape &shape, const Layout &acc) {
 TEST(Mma, WhoeverHoldsASumHoldsJustTheRowsAndColumnsForIt) {
   for (auto [m, n] : {Cell(1, 1), Cell(4, 64), Cell(16, 8), Cell(64, 2), Cell(64, 32)}) {
     for (int warps : {1, 4, 8}) {
-      for (MmaShape shape : {MmaShape{m, n, 16, 2, MmaEngine::sync()},
-                             {m, n, 16, 4, MmaEngine::sync()},
-                             {m, n, 4, 4, MmaEngine::fma()}}) {
+      for (MmaShape shape :
+           {MmaShape{m, n, 16, MmaFormat::bf16(), MmaFormat::f32(), MmaEngine::sync()},
+            {m, n, 16, MmaFormat::tf32(), MmaFormat::f32(), MmaEngine::sync()},
+            {m, n, 4, MmaFormat::f32(), MmaFormat::f32(), MmaEngine::fma()}}) {
         for (bool rowsFirst : {false, true}) {
           SCOPED_TRACE(testing::Message() << m << "x" << n << ", " << warps << " warps");
           Layout acc = shape.accumulator(warps, rowsFirst);
@@ -98,25 +99,25 @@ TEST(Mma, WhoeverHoldsASumHoldsJustTheRowsAndColumnsForIt) {
 }
 
 TEST(Mma, WithRowsFirstAResultIsAlreadyTheNextLeftOperand) {
-  MmaShape shape{64, 64, 64, 2, MmaEngine::sync()};
+  MmaShape shape{64, 64, 64, MmaFormat::bf16(), MmaFormat::f32(), MmaEngine::sync()};
   Layout acc = shape.accumulator(4, true);
   EXPECT_EQ(shape.lhs(acc), acc);
 }
 
 TEST(Mma, OtherwiseEachWarpGetsASquare) {
-  MmaShape shape{64, 64, 16, 2, MmaEngine::sync()};
+  MmaShape shape{64, 64, 16, MmaFormat::bf16(), MmaFormat::f32(), MmaEngine::sync()};
   EXPECT_EQ(heldBy(32, shape.lhs(shape.accumulator(4, false)))[0].size(), 32U * 16);
 }
 
 TEST(Mma, RefusesAnAccumulatorThatSplitsAnInstruction) {
-  MmaShape shape{16, 8, 16, 2, MmaEngine::sync()};
+  MmaShape shape{16, 8, 16, MmaFormat::bf16(), MmaFormat::f32(), MmaEngine::sync()};
   EXPECT_FALSE(shape.acceptsAccumulator(Layout::blocked(128, 4, 1)));
   EXPECT_FALSE(shape.acceptsAccumulator({128, {2, 4, 8, 16, 32, 64}}));
 }
 
 // The PTX ISA's "Register Fragments" for wgmma give warp w of a warpgroup rows 16 w to 16 w + 15.
 TEST(Mma, EachWarpOfAWarpgroupHoldsSixteenRowsOfAWgmma) {
-  MmaShape shape{64, 8, 16, 2, MmaEngine::wgmma()};
+  MmaShape shape{64, 8, 16, MmaFormat::bf16(), MmaFormat::f32(), MmaEngine::wgmma()};
   auto held = heldBy(32, shape.accumulator(4, true));
   for (uint32_t warp = 0; warp < 4; ++warp) {
     EXPECT_EQ(held[warp].size(), 16U * 8);
@@ -126,8 +127,8 @@ TEST(Mma, EachWarpOfAWarpgroupHoldsSixteenRowsOfAWgmma) {
 }
 
 TEST(Mma, NoAsynchronousInstructionIsLargerThanTheIsaAllows) {
-  MmaShape hopper{256, 512, 16, 2, MmaEngine::wgmma()},
-      blackwell{256, 512, 16, 2, MmaEngine::tcgen05()};
+  MmaShape hopper{256, 512, 16, MmaFormat::bf16(), MmaFormat::f32(), MmaEngine::wgmma()},
+      blackwell{256, 512, 16, MmaFormat::bf16(), MmaFormat::f32(), MmaEngine::tcgen05()};
   EXPECT_EQ(hopper.rowsAtOnce(), 64U);
   EXPECT_EQ(blackwell.rowsAtOnce(), 128U);
   for (const MmaShape &shape : {hopper, blackwell})

@@ -71,7 +71,7 @@ TEST(Shared, AnySwizzleIsAPermutationWhoseCostIsPredicted) {
 
 TEST(Shared, CopiedOperandsAreReadByLdmatrixWithoutConflicts) {
   for (uint32_t size : {16, 32, 64, 128}) {
-    MmaShape shape{size, size, size, 2, MmaEngine::sync()};
+    MmaShape shape{size, size, size, MmaFormat::bf16(), MmaFormat::f32(), MmaEngine::sync()};
     Layout acc = shape.accumulator(4, false);
     SharedUse copy{Layout::blocked(size * size, 8, 4), Copy};
     SharedUse lhs{shape.lhs(acc), Read}, rhs{shape.rhs(acc), Read};
@@ -85,7 +85,8 @@ TEST(Shared, CopiedOperandsAreReadByLdmatrixWithoutConflicts) {
 TEST(Shared, WhatAProductStagesHasNoConflicts) {
   for (int bytes : {2, 4}) {
     for (uint32_t size : {32, 64, 128}) {
-      MmaShape shape{size, size, size, bytes, MmaEngine::sync()};
+      MmaFormat format = bytes == 2 ? MmaFormat::bf16() : MmaFormat::tf32();
+      MmaShape shape{size, size, size, format, MmaFormat::f32(), MmaEngine::sync()};
       Layout acc = shape.accumulator(4, false), rows = Layout::blocked(size * size, 16 / bytes, 4);
       for (const Layout &fragments : {shape.lhs(acc), shape.rhs(acc)}) {
         expectConflictFree({{rows, Write}, {fragments, Read}}, bytes);

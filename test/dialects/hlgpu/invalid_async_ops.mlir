@@ -44,8 +44,10 @@ hl.kernel @k version 1 {
   // expected-error @+1 {{has 0 role warps, but needs one for each of its 1 roles, and at most 32 warps}}
   hlgpu.launch "k" grid(%n, %n, %n) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    hlgpu.role {
-      hlgpu.commit
+    hlgpu.role "compute" warps 4 {
+      hlgpu.role {
+        hlgpu.commit
+      }
     }
   }
 }

@@ -5,6 +5,8 @@ hl.kernel @k version 1 {
   // expected-error @+1 {{needs three grid sizes, and a body that takes three i64 coordinates}}
   hlgpu.launch "k_0" grid(%n) warps 4 {
   ^bb0(%x: i64):
+    hlgpu.role "compute" warps 4 {
+    }
   }
 }
 
@@ -15,6 +17,8 @@ hl.kernel @k version 1 {
   // expected-error @+1 {{needs three grid sizes, and a body that takes three i64 coordinates}}
   hlgpu.launch "k_0" grid(%n, %n, %n) warps 4 {
   ^bb0(%x: i64):
+    hlgpu.role "compute" warps 4 {
+    }
   }
 }
 
@@ -25,6 +29,8 @@ hl.kernel @k version 1 {
   // expected-error @+1 {{has 3 warps, not a power of two up to 32}}
   hlgpu.launch "k_0" grid(%n, %n, %n) warps 3 {
   ^bb0(%x: i64, %y: i64, %z: i64):
+    hlgpu.role "compute" warps 3 {
+    }
   }
 }
 
@@ -35,6 +41,8 @@ hl.kernel @k version 1 {
   // expected-error @+1 {{has 64 warps, not a power of two up to 32}}
   hlgpu.launch "k_0" grid(%n, %n, %n) warps 64 {
   ^bb0(%x: i64, %y: i64, %z: i64):
+    hlgpu.role "compute" warps 64 {
+    }
   }
 }
 
@@ -44,4 +52,6 @@ hl.kernel @k version 1 {
 // expected-error @+1 {{expects parent op 'hl.kernel'}}
 hlgpu.launch "k_0" grid(%n, %n, %n) warps 4 {
 ^bb0(%x: i64, %y: i64, %z: i64):
+  hlgpu.role "compute" warps 4 {
+  }
 }

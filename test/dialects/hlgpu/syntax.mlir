@@ -20,51 +20,53 @@ hl.kernel @k version 1 {
   // CHECK-NEXT: ^bb0(%[[I:[a-z0-9]+]]: i64, %{{.*}}: i64, %{{.*}}: i64):
   hlgpu.launch "k_0" grid(%sms, %n, %n) warps 2 attributes {max_registers = 64, shared_bytes = 1536} {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK-NEXT: hlgpu.grid_size
-    %ctas = hlgpu.grid_size
-    %slot = arith.constant 1 : i32
-    %true = arith.constant true
-    // CHECK: %[[RING:.*]] = hlgpu.alloc slots 3 : <tensor<128xf32>>
-    // CHECK-NEXT: hlgpu.alloc slots 1 {offset = 128 : i64, swizzle = array<i32: 1, 2, 5>} : <tensor<8xf16>>
-    %ring = hlgpu.alloc slots 3 : <tensor<128xf32>>
-    %placed = hlgpu.alloc slots 1 {offset = 128, swizzle = array<i32: 1, 2, 5>} : <tensor<8xf16>>
-    // CHECK-NEXT: hlgpu.copy_async %[[X]][%[[I]]] dims [0] extents[%[[N]]] to %[[RING]] width 1 : <f32, 1> -> <tensor<128xf32>>
-    // CHECK-NEXT: extents[%[[N]]] to %[[RING]][%c1_i32] width 4 if %true :
-    hlgpu.copy_async %x[%i] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<128xf32>>
-    hlgpu.copy_async %x[%i] dims [0] extents [%n] to %ring[%slot] width 4 if %true
-        : <f32, 1> -> <tensor<128xf32>>
-    // CHECK-NEXT: hlgpu.commit
-    // CHECK-NEXT: hlgpu.wait %[[RING]] pending 2 : !hlgpu.buffer<tensor<128xf32>>
-    // CHECK-NEXT: hlgpu.barrier
-    // CHECK-NEXT: hlgpu.issue_loads
-    hlgpu.commit
-    hlgpu.wait %ring pending 2 : !hlgpu.buffer<tensor<128xf32>>
-    hlgpu.barrier
-    hlgpu.issue_loads
-    // CHECK-NEXT: hlgpu.read %[[RING]] : <tensor<128xf32>> -> tensor<128xf32>
-    // CHECK-NEXT: %[[TILE:.*]] = hlgpu.read %[[RING]][%c1_i32] : <tensor<128xf32>> -> tensor<128xf32, #[[WIDE]]>
-    // CHECK-NEXT: hlgpu.write %[[TILE]], %[[RING]] : tensor<128xf32, #[[WIDE]]> -> <tensor<128xf32>>
-    %first = hlgpu.read %ring : <tensor<128xf32>> -> tensor<128xf32>
-    %tile = hlgpu.read %ring[%slot] : <tensor<128xf32>> -> tensor<128xf32, #wide>
-    hlgpu.write %tile, %ring : tensor<128xf32, #wide> -> <tensor<128xf32>>
-    // CHECK-NEXT: hlgpu.convert %[[TILE]] : tensor<128xf32, #[[WIDE]]> -> tensor<128xf32, #[[NARROW]]>
-    // CHECK-NEXT: hlgpu.warp_reduce max %[[TILE]] axis 0 : tensor<128xf32, #[[WIDE]]> -> tensor<2xf32, #[[PARTIAL]]>
-    %moved = hlgpu.convert %tile : tensor<128xf32, #wide> -> tensor<128xf32, #narrow>
-    %most = hlgpu.warp_reduce max %tile axis 0 : tensor<128xf32, #wide> -> tensor<2xf32, #partial>
+    hlgpu.role "compute" warps 2 {
+      // CHECK-NEXT: hlgpu.grid_size
+      %ctas = hlgpu.grid_size
+      %slot = arith.constant 1 : i32
+      %true = arith.constant true
+      // CHECK: %[[RING:.*]] = hlgpu.alloc slots 3 : <tensor<128xf32>>
+      // CHECK-NEXT: hlgpu.alloc slots 1 {offset = 128 : i64, swizzle = array<i32: 1, 2, 5>} : <tensor<8xf16>>
+      %ring = hlgpu.alloc slots 3 : <tensor<128xf32>>
+      %placed = hlgpu.alloc slots 1 {offset = 128, swizzle = array<i32: 1, 2, 5>} : <tensor<8xf16>>
+      // CHECK-NEXT: hlgpu.copy_async %[[X]][%[[I]]] dims [0] extents[%[[N]]] to %[[RING]] width 1 : <f32, 1> -> <tensor<128xf32>>
+      // CHECK-NEXT: extents[%[[N]]] to %[[RING]][%c1_i32] width 4 if %true :
+      hlgpu.copy_async %x[%i] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<128xf32>>
+      hlgpu.copy_async %x[%i] dims [0] extents [%n] to %ring[%slot] width 4 if %true
+          : <f32, 1> -> <tensor<128xf32>>
+      // CHECK-NEXT: hlgpu.commit
+      // CHECK-NEXT: hlgpu.wait %[[RING]] pending 2 : !hlgpu.buffer<tensor<128xf32>>
+      // CHECK-NEXT: hlgpu.barrier
+      // CHECK-NEXT: hlgpu.issue_loads
+      hlgpu.commit
+      hlgpu.wait %ring pending 2 : !hlgpu.buffer<tensor<128xf32>>
+      hlgpu.barrier
+      hlgpu.issue_loads
+      // CHECK-NEXT: hlgpu.read %[[RING]] : <tensor<128xf32>> -> tensor<128xf32>
+      // CHECK-NEXT: %[[TILE:.*]] = hlgpu.read %[[RING]][%c1_i32] : <tensor<128xf32>> -> tensor<128xf32, #[[WIDE]]>
+      // CHECK-NEXT: hlgpu.write %[[TILE]], %[[RING]] : tensor<128xf32, #[[WIDE]]> -> <tensor<128xf32>>
+      %first = hlgpu.read %ring : <tensor<128xf32>> -> tensor<128xf32>
+      %tile = hlgpu.read %ring[%slot] : <tensor<128xf32>> -> tensor<128xf32, #wide>
+      hlgpu.write %tile, %ring : tensor<128xf32, #wide> -> <tensor<128xf32>>
+      // CHECK-NEXT: hlgpu.convert %[[TILE]] : tensor<128xf32, #[[WIDE]]> -> tensor<128xf32, #[[NARROW]]>
+      // CHECK-NEXT: hlgpu.warp_reduce max %[[TILE]] axis 0 : tensor<128xf32, #[[WIDE]]> -> tensor<2xf32, #[[PARTIAL]]>
+      %moved = hlgpu.convert %tile : tensor<128xf32, #wide> -> tensor<128xf32, #narrow>
+      %most = hlgpu.warp_reduce max %tile axis 0 : tensor<128xf32, #wide> -> tensor<2xf32, #partial>
 
-    // CHECK: %[[A:.*]] = hl.splat
-    // CHECK-NEXT: %[[R:.*]] = hlgpu.round %[[A]] : tensor<16x16xf32>
-    // CHECK-NEXT: %[[HIGH:.*]], %[[LOW:.*]] = hlgpu.split %[[A]] : tensor<16x16xf32> -> tensor<16x16xbf16>
-    // CHECK-NEXT: hlgpu.mma fma[%[[R]]], [%[[A]]], %[[A]] depth 10 : [tensor<16x16xf32>], [tensor<16x16xf32>] -> tensor<16x16xf32>
-    // CHECK-NEXT: hlgpu.mma sync[%[[HIGH]], %[[LOW]]], [%[[LOW]], %[[HIGH]]], %[[A]] depth 16 :
-    %one = arith.constant 1.0 : f32
-    %a = hl.splat %one : tensor<16x16xf32>
-    %rounded = hlgpu.round %a : tensor<16x16xf32>
-    %high, %low = hlgpu.split %a : tensor<16x16xf32> -> tensor<16x16xbf16>
-    %fma = hlgpu.mma fma [%rounded], [%a], %a depth 10
-        : [tensor<16x16xf32>], [tensor<16x16xf32>] -> tensor<16x16xf32>
-    %sync = hlgpu.mma sync [%high, %low], [%low, %high], %a depth 16
-        : [tensor<16x16xbf16>, tensor<16x16xbf16>], [tensor<16x16xbf16>, tensor<16x16xbf16>]
-        -> tensor<16x16xf32>
+      // CHECK: %[[A:.*]] = hl.splat
+      // CHECK-NEXT: %[[R:.*]] = hlgpu.round %[[A]] : tensor<16x16xf32>
+      // CHECK-NEXT: %[[HIGH:.*]], %[[LOW:.*]] = hlgpu.split %[[A]] : tensor<16x16xf32> -> tensor<16x16xbf16>
+      // CHECK-NEXT: hlgpu.mma fma[%[[R]]], [%[[A]]], %[[A]] depth 10 : [tensor<16x16xf32>], [tensor<16x16xf32>] -> tensor<16x16xf32>
+      // CHECK-NEXT: hlgpu.mma sync[%[[HIGH]], %[[LOW]]], [%[[LOW]], %[[HIGH]]], %[[A]] depth 16 :
+      %one = arith.constant 1.0 : f32
+      %a = hl.splat %one : tensor<16x16xf32>
+      %rounded = hlgpu.round %a : tensor<16x16xf32>
+      %high, %low = hlgpu.split %a : tensor<16x16xf32> -> tensor<16x16xbf16>
+      %fma = hlgpu.mma fma [%rounded], [%a], %a depth 10
+          : [tensor<16x16xf32>], [tensor<16x16xf32>] -> tensor<16x16xf32>
+      %sync = hlgpu.mma sync [%high, %low], [%low, %high], %a depth 16
+          : [tensor<16x16xbf16>, tensor<16x16xbf16>], [tensor<16x16xbf16>, tensor<16x16xbf16>]
+          -> tensor<16x16xf32>
+    }
   }
 }

@@ -11,13 +11,15 @@ hl.kernel @lives_overlap version 1 target <"sm_100a"> stage pipelined {
   %c1 = arith.constant 1 : i64
   hlgpu.launch "lives_overlap" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: shared_bytes = 196608
-    // CHECK: slots 1 {offset = 131072
-    // CHECK: slots 2 {offset = 0
-    %a = hlgpu.alloc slots 1 : !big
-    // SM80: :[[@LINE+1]]:{{.*}} error: the kernel needs 196608 bytes of shared memory, 131072 of them for a tile here, but sm_80 has 166912: use smaller block_sizes
-    %b = hlgpu.alloc slots 2 : !big
-    hlgpu.wait %a, %b pending 0 : !big, !big
+    hlgpu.role "compute" warps 4 {
+      // CHECK: shared_bytes = 196608
+      // CHECK: slots 1 {offset = 131072
+      // CHECK: slots 2 {offset = 0
+      %a = hlgpu.alloc slots 1 : !big
+      // SM80: :[[@LINE+1]]:{{.*}} error: the kernel needs 196608 bytes of shared memory, 131072 of them for a tile here, but sm_80 has 166912: use smaller block_sizes
+      %b = hlgpu.alloc slots 2 : !big
+      hlgpu.wait %a, %b pending 0 : !big, !big
+    }
   }
 }
 
@@ -27,12 +29,14 @@ hl.kernel @lives_apart version 1 target <"sm_100a"> stage pipelined {
   %c1 = arith.constant 1 : i64
   hlgpu.launch "lives_apart" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: shared_bytes = 65536
-    // CHECK-COUNT-2: offset = 0
-    %a = hlgpu.alloc slots 1 : !big
-    hlgpu.wait %a pending 0 : !big
-    %b = hlgpu.alloc slots 1 : !big
-    hlgpu.wait %b pending 0 : !big
+    hlgpu.role "compute" warps 4 {
+      // CHECK: shared_bytes = 65536
+      // CHECK-COUNT-2: offset = 0
+      %a = hlgpu.alloc slots 1 : !big
+      hlgpu.wait %a pending 0 : !big
+      %b = hlgpu.alloc slots 1 : !big
+      hlgpu.wait %b pending 0 : !big
+    }
   }
 }
 
@@ -44,12 +48,14 @@ hl.kernel @used_in_a_loop version 1 target <"sm_100a"> stage pipelined {
   %c1 = arith.constant 1 : i64
   hlgpu.launch "used_in_a_loop" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: shared_bytes = 131072
-    %a = hlgpu.alloc slots 1 : !big
-    scf.for %iteration = %c0 to %n step %c1 : i64 {
-      hlgpu.wait %a pending 0 : !big
-      %b = hlgpu.alloc slots 1 : !big
-      hlgpu.wait %b pending 0 : !big
+    hlgpu.role "compute" warps 4 {
+      // CHECK: shared_bytes = 131072
+      %a = hlgpu.alloc slots 1 : !big
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        hlgpu.wait %a pending 0 : !big
+        %b = hlgpu.alloc slots 1 : !big
+        hlgpu.wait %b pending 0 : !big
+      }
     }
   }
 }
@@ -61,11 +67,13 @@ hl.kernel @small_buffers version 1 target <"sm_100a"> stage pipelined {
   %c1 = arith.constant 1 : i64
   hlgpu.launch "small_buffers" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: offset = 0
-    // CHECK: offset = 128
-    %a = hlgpu.alloc slots 1 : !hlgpu.buffer<tensor<4xf32>>
-    hlgpu.wait %a pending 0 : !hlgpu.buffer<tensor<4xf32>>
-    %b = hlgpu.alloc slots 1 : !hlgpu.buffer<tensor<4xf32>>
-    hlgpu.wait %b pending 0 : !hlgpu.buffer<tensor<4xf32>>
+    hlgpu.role "compute" warps 4 {
+      // CHECK: offset = 0
+      // CHECK: offset = 128
+      %a = hlgpu.alloc slots 1 : !hlgpu.buffer<tensor<4xf32>>
+      hlgpu.wait %a pending 0 : !hlgpu.buffer<tensor<4xf32>>
+      %b = hlgpu.alloc slots 1 : !hlgpu.buffer<tensor<4xf32>>
+      hlgpu.wait %b pending 0 : !hlgpu.buffer<tensor<4xf32>>
+    }
   }
 }

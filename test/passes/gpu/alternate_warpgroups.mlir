@@ -16,19 +16,23 @@ hl.kernel @k version 1 target <"sm_90a"> stage synchronized {
   // CHECK:      hlgpu.take_turn only 0
   hlgpu.launch "turns" grid(%n, %n, %n) warps 8 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    scf.for %iteration = %i to %n step %n : i64 {
-      %first = hlgpu.mma wgmma [%a], [%a], %c depth 128 : [!half], [!half] -> !sums
-      %powers = math.exp2 %first : !sums
-      %second = hlgpu.mma wgmma [%a], [%a], %powers depth 128 : [!half], [!half] -> !sums
+    hlgpu.role "compute" warps 8 {
+      scf.for %iteration = %i to %n step %n : i64 {
+        %first = hlgpu.mma wgmma [%a], [%a], %c depth 128 : [!half], [!half] -> !sums
+        %powers = math.exp2 %first : !sums
+        %second = hlgpu.mma wgmma [%a], [%a], %powers depth 128 : [!half], [!half] -> !sums
+      }
     }
   }
   hlgpu.launch "would_deadlock" grid(%n, %n, %n) warps 8 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    scf.for %iteration = %i to %n step %n : i64 {
-      %first = hlgpu.mma wgmma [%a], [%a], %c depth 128 : [!half], [!half] -> !sums
-      %powers = math.exp2 %first : !sums
-      hlgpu.barrier
-      %second = hlgpu.mma wgmma [%a], [%a], %powers depth 128 : [!half], [!half] -> !sums
+    hlgpu.role "compute" warps 8 {
+      scf.for %iteration = %i to %n step %n : i64 {
+        %first = hlgpu.mma wgmma [%a], [%a], %c depth 128 : [!half], [!half] -> !sums
+        %powers = math.exp2 %first : !sums
+        hlgpu.barrier
+        %second = hlgpu.mma wgmma [%a], [%a], %powers depth 128 : [!half], [!half] -> !sums
+      }
     }
   }
 }

@@ -10,14 +10,16 @@ hl.kernel @k version 1 target <"sm_90a"> stage selected {
   %x = hl.tensor inout "x" [%n] : <f32, 1>
   hlgpu.launch "k" grid(%n, %n, %n) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %tile = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> tensor<64xf32>
-    // FP8: hl.fp8_cast
-    // BITS: hl.bitcast %{{.*}} : tensor<64xi8> -> tensor<64xf8E4M3FN>
-    %codes = hl.fp8_cast %tile : tensor<64xf32> -> tensor<64xf8E4M3FN>
-    // NEW: arith.sitofp %{{.*}} : i64 to bf16
-    // OLD-COUNT-3: arith.select {{.*}} : i64
-    // OLD-NEXT: arith.sitofp %{{.*}} : i64 to f32
-    // OLD-NEXT: arith.truncf
-    %narrow = arith.sitofp %i : i64 to bf16
+    hlgpu.role "compute" warps 4 {
+      %tile = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> tensor<64xf32>
+      // FP8: hl.fp8_cast
+      // BITS: hl.bitcast %{{.*}} : tensor<64xi8> -> tensor<64xf8E4M3FN>
+      %codes = hl.fp8_cast %tile : tensor<64xf32> -> tensor<64xf8E4M3FN>
+      // NEW: arith.sitofp %{{.*}} : i64 to bf16
+      // OLD-COUNT-3: arith.select {{.*}} : i64
+      // OLD-NEXT: arith.sitofp %{{.*}} : i64 to f32
+      // OLD-NEXT: arith.truncf
+      %narrow = arith.sitofp %i : i64 to bf16
+    }
   }
 }

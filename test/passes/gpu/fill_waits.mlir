@@ -28,21 +28,23 @@ hl.kernel @recurrence version 1 target <"sm_90a"> stage expanded {
   // WAITS-NEXT: hlgpu.mma_wait pending 1
   hlgpu.launch "roomy" grid(%c1, %c1, %c1) warps 4 {
   ^bb0(%x: i64, %y: i64, %z: i64):
-    %zeros = hl.splat %zero : !sums
-    %total = scf.for %iteration = %c0 to %n step %c1 iter_args(%state = %zeros) -> !sums : i64 {
-      %keys = hl.load %k[%iteration, %c0] dims [0, 1] extents [%c64, %c64] : <bf16, 2> -> !narrow
-      %found = arith.truncf %state : !sums to !narrow
-      %first = hl.dot %found, %keys, %zeros extent %c64 : !narrow, !narrow -> !sums
-      %power = math.exp %first : !sums
-      %across = hl.transpose %keys [1, 0] : !narrow -> !narrow
-      %second = hl.dot %found, %across, %zeros extent %c64 : !narrow, !narrow -> !sums
-      %both = arith.addf %power, %second : !sums
-      %update = arith.truncf %both : !sums to !narrow
-      %kept = math.absf %state : !sums
-      %next = hl.dot %update, %keys, %kept extent %c64 : !narrow, !narrow -> !sums
-      scf.yield %next : !sums
-    } {hl.loop = #hl.loop_config<stages = 2>}
-    hl.store %total, %o[%c0, %c0] dims [0, 1] extents [%c64, %c64] : !sums -> <f32, 2>
+    hlgpu.role "compute" warps 4 {
+      %zeros = hl.splat %zero : !sums
+      %total = scf.for %iteration = %c0 to %n step %c1 iter_args(%state = %zeros) -> !sums : i64 {
+        %keys = hl.load %k[%iteration, %c0] dims [0, 1] extents [%c64, %c64] : <bf16, 2> -> !narrow
+        %found = arith.truncf %state : !sums to !narrow
+        %first = hl.dot %found, %keys, %zeros extent %c64 : !narrow, !narrow -> !sums
+        %power = math.exp %first : !sums
+        %across = hl.transpose %keys [1, 0] : !narrow -> !narrow
+        %second = hl.dot %found, %across, %zeros extent %c64 : !narrow, !narrow -> !sums
+        %both = arith.addf %power, %second : !sums
+        %update = arith.truncf %both : !sums to !narrow
+        %kept = math.absf %state : !sums
+        %next = hl.dot %update, %keys, %kept extent %c64 : !narrow, !narrow -> !sums
+        scf.yield %next : !sums
+      } {hl.loop = #hl.loop_config<stages = 2>}
+      hl.store %total, %o[%c0, %c0] dims [0, 1] extents [%c64, %c64] : !sums -> <f32, 2>
+    }
   }
 
   // Here there are registers for only one product's sum at a time.
@@ -52,13 +54,15 @@ hl.kernel @recurrence version 1 target <"sm_90a"> stage expanded {
   // CHECK-NEXT: hlgpu.mma wgmma
   hlgpu.launch "tight" grid(%c1, %c1, %c1) warps 4 attributes {max_registers = 72} {
   ^bb0(%x: i64, %y: i64, %z: i64):
-    %zeros = hl.splat %zero : !sums
-    %keys = hl.load %k[%c0, %c0] dims [0, 1] extents [%c64, %c64] : <bf16, 2> -> !narrow
-    %first = hl.dot %keys, %keys, %zeros extent %c64 : !narrow, !narrow -> !sums
-    %left = arith.truncf %first : !sums to !narrow
-    %across = hl.transpose %keys [1, 0] : !narrow -> !narrow
-    %second = hl.dot %keys, %across, %zeros extent %c64 : !narrow, !narrow -> !sums
-    %third = hl.dot %left, %keys, %second extent %c64 : !narrow, !narrow -> !sums
-    hl.store %third, %o[%c0, %c0] dims [0, 1] extents [%c64, %c64] : !sums -> <f32, 2>
+    hlgpu.role "compute" warps 4 {
+      %zeros = hl.splat %zero : !sums
+      %keys = hl.load %k[%c0, %c0] dims [0, 1] extents [%c64, %c64] : <bf16, 2> -> !narrow
+      %first = hl.dot %keys, %keys, %zeros extent %c64 : !narrow, !narrow -> !sums
+      %left = arith.truncf %first : !sums to !narrow
+      %across = hl.transpose %keys [1, 0] : !narrow -> !narrow
+      %second = hl.dot %keys, %across, %zeros extent %c64 : !narrow, !narrow -> !sums
+      %third = hl.dot %left, %keys, %second extent %c64 : !narrow, !narrow -> !sums
+      hl.store %third, %o[%c0, %c0] dims [0, 1] extents [%c64, %c64] : !sums -> <f32, 2>
+    }
   }
 }

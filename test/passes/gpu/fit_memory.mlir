@@ -18,15 +18,17 @@ hl.kernel @shared version 1 target <"sm_100a"> stage expanded {
   %y = hl.tensor output "y" [%n, %n] {aligned_base} : <f32, 2>
   hlgpu.launch "shared" grid(%n, %n, %n) warps 32 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: hl.load {{.*}} {hl.access = #hl.access_config<indexing = pointer>}
-    // CHECK-COUNT-2: hl.load {{.*}} {hl.access = #hl.access_config<indexing = tensor_descriptor>}
-    // expected-remark @+1 {{uses pointers, not a tensor descriptor: there is no room in shared memory}}
-    %a = hl.load %x[%i, %c0] dims [0, 1] extents [%n, %n] {hl.access = #tma} : <f32, 2> -> !large
-    %b = hl.load %x[%j, %c0] dims [0, 1] extents [%n, %n] {hl.access = #tma} : <f32, 2> -> !small
-    %c = hl.load %x[%k, %c0] dims [0, 1] extents [%n, %n] {hl.access = #tma} : <f32, 2> -> !large
-    %sum = arith.addf %a, %c : !large
-    hl.store %sum, %y[%i, %c0] dims [0, 1] extents [%n, %n] : !large -> <f32, 2>
-    hl.store %b, %y[%j, %c0] dims [0, 1] extents [%n, %n] : !small -> <f32, 2>
+    hlgpu.role "compute" warps 32 {
+      // CHECK: hl.load {{.*}} {hl.access = #hl.access_config<indexing = pointer>}
+      // CHECK-COUNT-2: hl.load {{.*}} {hl.access = #hl.access_config<indexing = tensor_descriptor>}
+      // expected-remark @+1 {{uses pointers, not a tensor descriptor: there is no room in shared memory}}
+      %a = hl.load %x[%i, %c0] dims [0, 1] extents [%n, %n] {hl.access = #tma} : <f32, 2> -> !large
+      %b = hl.load %x[%j, %c0] dims [0, 1] extents [%n, %n] {hl.access = #tma} : <f32, 2> -> !small
+      %c = hl.load %x[%k, %c0] dims [0, 1] extents [%n, %n] {hl.access = #tma} : <f32, 2> -> !large
+      %sum = arith.addf %a, %c : !large
+      hl.store %sum, %y[%i, %c0] dims [0, 1] extents [%n, %n] : !large -> <f32, 2>
+      hl.store %b, %y[%j, %c0] dims [0, 1] extents [%n, %n] : !small -> <f32, 2>
+    }
   }
 }
 
@@ -40,12 +42,14 @@ hl.kernel @tensor version 1 target <"sm_100a"> stage expanded {
   %y = hl.tensor output "y" [%n, %n] {aligned_base} : <f32, 2>
   hlgpu.launch "tensor" grid(%n, %n, %n) warps 32 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %a = hl.splat %one : tensor<256x16xf16>
-    %b = hl.splat %one : tensor<16x512xf16>
-    %c = hl.splat %zero : !sums
-    // CHECK: hl.dot {{.*}} {hl.dot = #hl.dot_config<mma = sync>}
-    // expected-remark @+1 {{this dot uses mma.sync: there is no room in tensor memory}}
-    %sum = hl.dot %a, %b, %c extent %c16 {hl.dot = #hl.dot_config<mma = tcgen05>} : tensor<256x16xf16>, tensor<16x512xf16> -> !sums
-    hl.store %sum, %y[%c0, %c0] dims [0, 1] extents [%n, %n] : !sums -> <f32, 2>
+    hlgpu.role "compute" warps 32 {
+      %a = hl.splat %one : tensor<256x16xf16>
+      %b = hl.splat %one : tensor<16x512xf16>
+      %c = hl.splat %zero : !sums
+      // CHECK: hl.dot {{.*}} {hl.dot = #hl.dot_config<mma = sync>}
+      // expected-remark @+1 {{this dot uses mma.sync: there is no room in tensor memory}}
+      %sum = hl.dot %a, %b, %c extent %c16 {hl.dot = #hl.dot_config<mma = tcgen05>} : tensor<256x16xf16>, tensor<16x512xf16> -> !sums
+      hl.store %sum, %y[%c0, %c0] dims [0, 1] extents [%n, %n] : !sums -> <f32, 2>
+    }
   }
 }

@@ -12,16 +12,18 @@ hl.kernel @read_after_write version 1 target <"sm_100a"> stage allocated {
   %zero = arith.constant 0.0 : f32
   hlgpu.launch "read_after_write" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %tile = hl.splat %zero : !tile
-    %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
-    %b = hlgpu.alloc slots 1 {offset = 512} : !buffer
-    hlgpu.write %tile, %a : !tile -> !buffer
-    hlgpu.write %tile, %b : !tile -> !buffer
-    // CHECK: hlgpu.barrier
-    // CHECK-NEXT: hlgpu.read
-    %0 = hlgpu.read %a : !buffer -> !tile
-    %1 = hlgpu.read %b : !buffer -> !tile
-    %2 = hlgpu.read %a : !buffer -> !tile
+    hlgpu.role "compute" warps 4 {
+      %tile = hl.splat %zero : !tile
+      %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+      %b = hlgpu.alloc slots 1 {offset = 512} : !buffer
+      hlgpu.write %tile, %a : !tile -> !buffer
+      hlgpu.write %tile, %b : !tile -> !buffer
+      // CHECK: hlgpu.barrier
+      // CHECK-NEXT: hlgpu.read
+      %0 = hlgpu.read %a : !buffer -> !tile
+      %1 = hlgpu.read %b : !buffer -> !tile
+      %2 = hlgpu.read %a : !buffer -> !tile
+    }
   }
 }
 
@@ -31,11 +33,13 @@ hl.kernel @write_after_read version 1 target <"sm_100a"> stage allocated {
   %c1 = arith.constant 1 : i64
   hlgpu.launch "write_after_read" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
-    %tile = hlgpu.read %a : !buffer -> !tile
-    // CHECK: hlgpu.barrier
-    // CHECK-NEXT: hlgpu.write
-    hlgpu.write %tile, %a : !tile -> !buffer
+    hlgpu.role "compute" warps 4 {
+      %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+      %tile = hlgpu.read %a : !buffer -> !tile
+      // CHECK: hlgpu.barrier
+      // CHECK-NEXT: hlgpu.write
+      hlgpu.write %tile, %a : !tile -> !buffer
+    }
   }
 }
 
@@ -46,12 +50,14 @@ hl.kernel @write_after_write version 1 target <"sm_100a"> stage allocated {
   %zero = arith.constant 0.0 : f32
   hlgpu.launch "write_after_write" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %tile = hl.splat %zero : !tile
-    %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
-    hlgpu.write %tile, %a : !tile -> !buffer
-    // CHECK: hlgpu.write
-    // CHECK-NEXT: hlgpu.barrier
-    hlgpu.write %tile, %a : !tile -> !buffer
+    hlgpu.role "compute" warps 4 {
+      %tile = hl.splat %zero : !tile
+      %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+      hlgpu.write %tile, %a : !tile -> !buffer
+      // CHECK: hlgpu.write
+      // CHECK-NEXT: hlgpu.barrier
+      hlgpu.write %tile, %a : !tile -> !buffer
+    }
   }
 }
 
@@ -62,12 +68,14 @@ hl.kernel @reused_memory version 1 target <"sm_100a"> stage allocated {
   %c1 = arith.constant 1 : i64
   hlgpu.launch "reused_memory" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
-    %b = hlgpu.alloc slots 1 {offset = 384} : !buffer
-    %tile = hlgpu.read %a : !buffer -> !tile
-    // CHECK: hlgpu.barrier
-    // CHECK-NEXT: hlgpu.write
-    hlgpu.write %tile, %b : !tile -> !buffer
+    hlgpu.role "compute" warps 4 {
+      %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+      %b = hlgpu.alloc slots 1 {offset = 384} : !buffer
+      %tile = hlgpu.read %a : !buffer -> !tile
+      // CHECK: hlgpu.barrier
+      // CHECK-NEXT: hlgpu.write
+      hlgpu.write %tile, %b : !tile -> !buffer
+    }
   }
 }
 
@@ -77,12 +85,14 @@ hl.kernel @later_slot version 1 target <"sm_100a"> stage allocated {
   %c1 = arith.constant 1 : i64
   hlgpu.launch "later_slot" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %a = hlgpu.alloc slots 2 {offset = 0} : !buffer
-    %b = hlgpu.alloc slots 1 {offset = 512} : !buffer
-    %tile = hlgpu.read %a : !buffer -> !tile
-    // CHECK: hlgpu.barrier
-    // CHECK-NEXT: hlgpu.write
-    hlgpu.write %tile, %b : !tile -> !buffer
+    hlgpu.role "compute" warps 4 {
+      %a = hlgpu.alloc slots 2 {offset = 0} : !buffer
+      %b = hlgpu.alloc slots 1 {offset = 512} : !buffer
+      %tile = hlgpu.read %a : !buffer -> !tile
+      // CHECK: hlgpu.barrier
+      // CHECK-NEXT: hlgpu.write
+      hlgpu.write %tile, %b : !tile -> !buffer
+    }
   }
 }
 
@@ -92,10 +102,12 @@ hl.kernel @disjoint_buffers version 1 target <"sm_100a"> stage allocated {
   %c1 = arith.constant 1 : i64
   hlgpu.launch "disjoint_buffers" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
-    %b = hlgpu.alloc slots 1 {offset = 512} : !buffer
-    %tile = hlgpu.read %a : !buffer -> !tile
-    hlgpu.write %tile, %b : !tile -> !buffer
+    hlgpu.role "compute" warps 4 {
+      %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+      %b = hlgpu.alloc slots 1 {offset = 512} : !buffer
+      %tile = hlgpu.read %a : !buffer -> !tile
+      hlgpu.write %tile, %b : !tile -> !buffer
+    }
   }
 }
 
@@ -105,11 +117,13 @@ hl.kernel @existing_barrier version 1 target <"sm_100a"> stage allocated {
   %c1 = arith.constant 1 : i64
   hlgpu.launch "existing_barrier" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
-    %tile = hlgpu.read %a : !buffer -> !tile
-    // CHECK: hlgpu.barrier
-    hlgpu.barrier
-    hlgpu.write %tile, %a : !tile -> !buffer
+    hlgpu.role "compute" warps 4 {
+      %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+      %tile = hlgpu.read %a : !buffer -> !tile
+      // CHECK: hlgpu.barrier
+      hlgpu.barrier
+      hlgpu.write %tile, %a : !tile -> !buffer
+    }
   }
 }
 
@@ -122,16 +136,18 @@ hl.kernel @next_trip version 1 target <"sm_100a"> stage allocated {
   %zero = arith.constant 0.0 : f32
   hlgpu.launch "next_trip" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %tile = hl.splat %zero : !tile
-    %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
-    // CHECK: scf.for
-    scf.for %iteration = %c0 to %n step %c1 : i64 {
-      // CHECK: hlgpu.barrier
-      // CHECK-NEXT: hlgpu.write
-      hlgpu.write %tile, %a : !tile -> !buffer
-      // CHECK: hlgpu.barrier
-      // CHECK-NEXT: hlgpu.read
-      %0 = hlgpu.read %a : !buffer -> !tile
+    hlgpu.role "compute" warps 4 {
+      %tile = hl.splat %zero : !tile
+      %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+      // CHECK: scf.for
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        // CHECK: hlgpu.barrier
+        // CHECK-NEXT: hlgpu.write
+        hlgpu.write %tile, %a : !tile -> !buffer
+        // CHECK: hlgpu.barrier
+        // CHECK-NEXT: hlgpu.read
+        %0 = hlgpu.read %a : !buffer -> !tile
+      }
     }
   }
 }
@@ -145,16 +161,18 @@ hl.kernel @loop_without_trips version 1 target <"sm_100a"> stage allocated {
   %zero = arith.constant 0.0 : f32
   hlgpu.launch "loop_without_trips" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %tile = hl.splat %zero : !tile
-    %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
-    hlgpu.write %tile, %a : !tile -> !buffer
-    scf.for %iteration = %c0 to %n step %c1 : i64 {
+    hlgpu.role "compute" warps 4 {
+      %tile = hl.splat %zero : !tile
+      %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+      hlgpu.write %tile, %a : !tile -> !buffer
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        // CHECK: hlgpu.barrier
+        hlgpu.barrier
+      }
       // CHECK: hlgpu.barrier
-      hlgpu.barrier
+      // CHECK-NEXT: hlgpu.read
+      %0 = hlgpu.read %a : !buffer -> !tile
     }
-    // CHECK: hlgpu.barrier
-    // CHECK-NEXT: hlgpu.read
-    %0 = hlgpu.read %a : !buffer -> !tile
   }
 }
 
@@ -167,16 +185,18 @@ hl.kernel @copy version 1 target <"sm_100a"> stage allocated {
   %x = hl.tensor input "x" [%n] : <f32, 1>
   hlgpu.launch "copy" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
-    scf.for %iteration = %c0 to %n step %c1 : i64 {
-      // CHECK: hlgpu.barrier
-      // CHECK-NEXT: hlgpu.copy_async
-      hlgpu.copy_async %x[%i] dims [0] extents [%n] to %a width 4 : <f32, 1> -> !buffer
-      hlgpu.commit
-      hlgpu.wait %a pending 0 : !buffer
-      // CHECK: hlgpu.wait
-      // CHECK-NEXT: hlgpu.barrier
-      %0 = hlgpu.read %a : !buffer -> !tile
+    hlgpu.role "compute" warps 4 {
+      %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        // CHECK: hlgpu.barrier
+        // CHECK-NEXT: hlgpu.copy_async
+        hlgpu.copy_async %x[%i] dims [0] extents [%n] to %a width 4 : <f32, 1> -> !buffer
+        hlgpu.commit
+        hlgpu.wait %a pending 0 : !buffer
+        // CHECK: hlgpu.wait
+        // CHECK-NEXT: hlgpu.barrier
+        %0 = hlgpu.read %a : !buffer -> !tile
+      }
     }
   }
 }
@@ -190,14 +210,16 @@ hl.kernel @ring version 1 target <"sm_100a"> stage allocated {
   %x = hl.tensor input "x" [%n] : <f32, 1>
   hlgpu.launch "ring" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
-    scf.for %iteration = %c0 to %n step %c1 : i64 {
-      hlgpu.wait %a pending 0 : !buffer
-      // CHECK: hlgpu.barrier
-      // CHECK-NEXT: hlgpu.copy_async
-      hlgpu.copy_async %x[%i] dims [0] extents [%n] to %a width 4 : <f32, 1> -> !buffer
-      hlgpu.commit
-      %0 = hlgpu.read %a : !buffer -> !tile
+    hlgpu.role "compute" warps 4 {
+      %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        hlgpu.wait %a pending 0 : !buffer
+        // CHECK: hlgpu.barrier
+        // CHECK-NEXT: hlgpu.copy_async
+        hlgpu.copy_async %x[%i] dims [0] extents [%n] to %a width 4 : <f32, 1> -> !buffer
+        hlgpu.commit
+        %0 = hlgpu.read %a : !buffer -> !tile
+      }
     }
   }
 }
@@ -212,11 +234,13 @@ hl.kernel @load_after_store version 1 target <"sm_100a"> stage allocated {
   %view = hl.view %x [%n] : <f32, 1> -> <f32, 1>
   hlgpu.launch "load_after_store" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %tile = hl.splat %zero : !tile
-    hl.store %tile, %x[%i] dims [0] extents [%n] : !tile -> <f32, 1>
-    // CHECK: hlgpu.barrier
-    // CHECK-NEXT: hl.load
-    %0 = hl.load %view[%j] dims [0] extents [%n] : <f32, 1> -> !tile
+    hlgpu.role "compute" warps 4 {
+      %tile = hl.splat %zero : !tile
+      hl.store %tile, %x[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+      // CHECK: hlgpu.barrier
+      // CHECK-NEXT: hl.load
+      %0 = hl.load %view[%j] dims [0] extents [%n] : <f32, 1> -> !tile
+    }
   }
 }
 
@@ -228,11 +252,13 @@ hl.kernel @store_after_load version 1 target <"sm_100a"> stage allocated {
   %x = hl.tensor inout "x" [%n] : <f32, 1>
   hlgpu.launch "store_after_load" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %tile = hl.splat %zero : !tile
-    %0 = hl.load %x[%j] dims [0] extents [%n] : <f32, 1> -> !tile
-    // CHECK: hlgpu.barrier
-    // CHECK-NEXT: hl.store
-    hl.store %tile, %x[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    hlgpu.role "compute" warps 4 {
+      %tile = hl.splat %zero : !tile
+      %0 = hl.load %x[%j] dims [0] extents [%n] : <f32, 1> -> !tile
+      // CHECK: hlgpu.barrier
+      // CHECK-NEXT: hl.store
+      hl.store %tile, %x[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    }
   }
 }
 
@@ -244,9 +270,11 @@ hl.kernel @different_tensors version 1 target <"sm_100a"> stage allocated {
   %y = hl.tensor output "y" [%n] : <f32, 1>
   hlgpu.launch "different_tensors" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %0 = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !tile
-    %1 = hl.load %x[%j] dims [0] extents [%n] : <f32, 1> -> !tile
-    hl.store %0, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    hlgpu.role "compute" warps 4 {
+      %0 = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !tile
+      %1 = hl.load %x[%j] dims [0] extents [%n] : <f32, 1> -> !tile
+      hl.store %0, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    }
   }
 }
 
@@ -259,11 +287,13 @@ hl.kernel @stores_in_a_sequential_loop version 1 target <"sm_100a"> stage alloca
   %x = hl.tensor inout "x" [%n] : <f32, 1>
   hlgpu.launch "stores_in_a_sequential_loop" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %tile = hl.splat %zero : !tile
-    scf.for %iteration = %c0 to %n step %c1 : i64 {
-      // CHECK: hlgpu.barrier
-      // CHECK-NEXT: hl.store
-      hl.store %tile, %x[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    hlgpu.role "compute" warps 4 {
+      %tile = hl.splat %zero : !tile
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        // CHECK: hlgpu.barrier
+        // CHECK-NEXT: hl.store
+        hl.store %tile, %x[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+      }
     }
   }
 }
@@ -278,10 +308,12 @@ hl.kernel @stores_in_a_persistent_loop version 1 target <"sm_100a"> stage alloca
   %x = hl.tensor inout "x" [%n] : <f32, 1>
   hlgpu.launch "stores_in_a_persistent_loop" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %tile = hl.splat %zero : !tile
-    scf.for %iteration = %c0 to %n step %c1 : i64 {
-      hl.store %tile, %x[%i] dims [0] extents [%n] : !tile -> <f32, 1>
-    } {hl.independent}
+    hlgpu.role "compute" warps 4 {
+      %tile = hl.splat %zero : !tile
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        hl.store %tile, %x[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+      } {hl.independent}
+    }
   }
 }
 
@@ -294,12 +326,14 @@ hl.kernel @buffer_in_a_persistent_loop version 1 target <"sm_100a"> stage alloca
   %zero = arith.constant 0.0 : f32
   hlgpu.launch "buffer_in_a_persistent_loop" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %tile = hl.splat %zero : !tile
-    %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
-    scf.for %iteration = %c0 to %n step %c1 : i64 {
-      // CHECK: hlgpu.barrier
-      // CHECK-NEXT: hlgpu.write
-      hlgpu.write %tile, %a : !tile -> !buffer
-    } {hl.independent}
+    hlgpu.role "compute" warps 4 {
+      %tile = hl.splat %zero : !tile
+      %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        // CHECK: hlgpu.barrier
+        // CHECK-NEXT: hlgpu.write
+        hlgpu.write %tile, %a : !tile -> !buffer
+      } {hl.independent}
+    }
   }
 }

@@ -7,5 +7,7 @@ hl.kernel @k version 1 target <"sm_90a"> stage selected {
   // OLD: warps 4 {
   hlgpu.launch "k" grid(%n, %n, %n) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+    }
   }
 }

@@ -6,12 +6,14 @@ hl.kernel @k version 1 target <"sm_90a"> stage selected {
   %x = hl.tensor inout "x" [%n] : <f32, 1>
   hlgpu.launch "k" grid(%n, %n, %n) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %tile = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> tensor<64xf32>
-    // CHECK: hl.atomic add
-    // NEW-SAME: {packed}
-    %a = hl.atomic add %tile, %x[%i] dims [0] extents [%n] indexed [] : tensor<64xf32> -> <f32, 1>
-    // CHECK: hl.atomic max
-    // CHECK-NOT: packed
-    %b = hl.atomic max %tile, %x[%i] dims [0] extents [%n] indexed [] : tensor<64xf32> -> <f32, 1>
+    hlgpu.role "compute" warps 4 {
+      %tile = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> tensor<64xf32>
+      // CHECK: hl.atomic add
+      // NEW-SAME: {packed}
+      %a = hl.atomic add %tile, %x[%i] dims [0] extents [%n] indexed [] : tensor<64xf32> -> <f32, 1>
+      // CHECK: hl.atomic max
+      // CHECK-NOT: packed
+      %b = hl.atomic max %tile, %x[%i] dims [0] extents [%n] indexed [] : tensor<64xf32> -> <f32, 1>
+    }
   }
 }

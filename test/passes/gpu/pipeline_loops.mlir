@@ -10,30 +10,32 @@ hl.kernel @three_stages version 1 target <"sm_100a"> stage swizzled {
   %y = hl.tensor output "y" [%n] : <f32, 1>
   hlgpu.launch "three_stages" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: %[[RING:.*]] = hlgpu.alloc slots 3
-    // CHECK: scf.for %[[EARLY:.*]] = %c0_i64 to %c2_i64
-    // CHECK: %[[SLOT:.*]] = arith.trunci %[[EARLY]]
-    // CHECK: hlgpu.copy_async {{.*}} to %[[RING]][%[[SLOT]]] width 1 if %
-    // CHECK-NEXT: hlgpu.commit
-    // CHECK-NOT: hlgpu.copy_async
-    // CHECK: scf.for %[[ITERATION:.*]] = %{{.*}} to %[[N:.*]] step {{.*}} iter_args(%[[READ:.*]] = %c0_i32, %[[FREE:.*]] = %c2_i32)
-    // CHECK-NOT: hlgpu.copy_async
-    // CHECK: hlgpu.wait %[[RING]] pending 1
-    // CHECK: %[[AHEAD:.*]] = arith.addi %[[ITERATION]], %c2_i64
-    // CHECK: %[[EXISTS:.*]] = arith.cmpi slt, %[[AHEAD]], %[[N]]
-    // CHECK: hlgpu.copy_async {{.*}} to %[[RING]][%[[FREE]]] width 1 if %[[EXISTS]]
-    // CHECK-NEXT: hlgpu.commit
-    // CHECK: hlgpu.read %[[RING]][%[[READ]]]
-    // CHECK: arith.cmpi eq, %{{.*}}, %c3_i32
-    // CHECK: scf.yield %{{.*}}, %[[READ]] :
-    %ring = hlgpu.alloc slots 1 : <tensor<512xf32>>
-    scf.for %iteration = %c0 to %n step %c1 : i64 {
-      hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<512xf32>>
-      hlgpu.commit
-      hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<512xf32>>
-      %tile = hlgpu.read %ring : <tensor<512xf32>> -> tensor<512xf32>
-      hl.store %tile, %y[%iteration] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
-    } {hl.loop = #hl.loop_config<stages = 3>}
+    hlgpu.role "compute" warps 4 {
+      // CHECK: %[[RING:.*]] = hlgpu.alloc slots 3
+      // CHECK: scf.for %[[EARLY:.*]] = %c0_i64 to %c2_i64
+      // CHECK: %[[SLOT:.*]] = arith.trunci %[[EARLY]]
+      // CHECK: hlgpu.copy_async {{.*}} to %[[RING]][%[[SLOT]]] width 1 if %
+      // CHECK-NEXT: hlgpu.commit
+      // CHECK-NOT: hlgpu.copy_async
+      // CHECK: scf.for %[[ITERATION:.*]] = %{{.*}} to %[[N:.*]] step {{.*}} iter_args(%[[READ:.*]] = %c0_i32, %[[FREE:.*]] = %c2_i32)
+      // CHECK-NOT: hlgpu.copy_async
+      // CHECK: hlgpu.wait %[[RING]] pending 1
+      // CHECK: %[[AHEAD:.*]] = arith.addi %[[ITERATION]], %c2_i64
+      // CHECK: %[[EXISTS:.*]] = arith.cmpi slt, %[[AHEAD]], %[[N]]
+      // CHECK: hlgpu.copy_async {{.*}} to %[[RING]][%[[FREE]]] width 1 if %[[EXISTS]]
+      // CHECK-NEXT: hlgpu.commit
+      // CHECK: hlgpu.read %[[RING]][%[[READ]]]
+      // CHECK: arith.cmpi eq, %{{.*}}, %c3_i32
+      // CHECK: scf.yield %{{.*}}, %[[READ]] :
+      %ring = hlgpu.alloc slots 1 : <tensor<512xf32>>
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<512xf32>>
+        hlgpu.commit
+        hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<512xf32>>
+        %tile = hlgpu.read %ring : <tensor<512xf32>> -> tensor<512xf32>
+        hl.store %tile, %y[%iteration] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
+      } {hl.loop = #hl.loop_config<stages = 3>}
+    }
   }
 }
 
@@ -47,16 +49,18 @@ hl.kernel @fewer_trips_than_stages version 1 target <"sm_100a"> stage swizzled {
   %y = hl.tensor output "y" [%n] : <f32, 1>
   hlgpu.launch "fewer_trips_than_stages" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: hlgpu.alloc slots 2
-    // CHECK: hlgpu.wait {{.*}} pending 0
-    %ring = hlgpu.alloc slots 1 : <tensor<512xf32>>
-    scf.for %iteration = %c0 to %c2 step %c1 : i64 {
-      hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<512xf32>>
-      hlgpu.commit
-      hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<512xf32>>
-      %tile = hlgpu.read %ring : <tensor<512xf32>> -> tensor<512xf32>
-      hl.store %tile, %y[%iteration] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
-    } {hl.loop = #hl.loop_config<stages = 5>}
+    hlgpu.role "compute" warps 4 {
+      // CHECK: hlgpu.alloc slots 2
+      // CHECK: hlgpu.wait {{.*}} pending 0
+      %ring = hlgpu.alloc slots 1 : <tensor<512xf32>>
+      scf.for %iteration = %c0 to %c2 step %c1 : i64 {
+        hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<512xf32>>
+        hlgpu.commit
+        hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<512xf32>>
+        %tile = hlgpu.read %ring : <tensor<512xf32>> -> tensor<512xf32>
+        hl.store %tile, %y[%iteration] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
+      } {hl.loop = #hl.loop_config<stages = 5>}
+    }
   }
 }
 
@@ -70,16 +74,18 @@ hl.kernel @fewer_fit version 1 target <"sm_100a"> stage swizzled {
   %y = hl.tensor output "y" [%n] : <f32, 1>
   hlgpu.launch "fewer_fit" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: hlgpu.alloc slots 3
-    %ring = hlgpu.alloc slots 1 : <tensor<16384xf32>>
-    // expected-remark @+1 {{this loop has 3 stages, not 5: no more fit in 232448 bytes}}
-    scf.for %iteration = %c0 to %n step %c1 : i64 {
-      hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<16384xf32>>
-      hlgpu.commit
-      hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<16384xf32>>
-      %tile = hlgpu.read %ring : <tensor<16384xf32>> -> tensor<16384xf32>
-      hl.store %tile, %y[%iteration] dims [0] extents [%n] : tensor<16384xf32> -> <f32, 1>
-    } {hl.loop = #hl.loop_config<stages = 5>}
+    hlgpu.role "compute" warps 4 {
+      // CHECK: hlgpu.alloc slots 3
+      %ring = hlgpu.alloc slots 1 : <tensor<16384xf32>>
+      // expected-remark @+1 {{this loop has 3 stages, not 5: no more fit in 232448 bytes}}
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<16384xf32>>
+        hlgpu.commit
+        hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<16384xf32>>
+        %tile = hlgpu.read %ring : <tensor<16384xf32>> -> tensor<16384xf32>
+        hl.store %tile, %y[%iteration] dims [0] extents [%n] : tensor<16384xf32> -> <f32, 1>
+      } {hl.loop = #hl.loop_config<stages = 5>}
+    }
   }
 }
 
@@ -92,18 +98,20 @@ hl.kernel @one_fits version 1 target <"sm_100a"> stage swizzled {
   %y = hl.tensor output "y" [%n] : <f32, 1>
   hlgpu.launch "one_fits" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: hlgpu.alloc slots 1
-    // CHECK-NEXT: scf.for
-    // CHECK-NEXT: hlgpu.copy_async
-    %ring = hlgpu.alloc slots 1 : <tensor<32768xf32>>
-    // expected-remark @+1 {{this loop has 1 stage}}
-    scf.for %iteration = %c0 to %n step %c1 : i64 {
-      hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<32768xf32>>
-      hlgpu.commit
-      hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<32768xf32>>
-      %tile = hlgpu.read %ring : <tensor<32768xf32>> -> tensor<32768xf32>
-      hl.store %tile, %y[%iteration] dims [0] extents [%n] : tensor<32768xf32> -> <f32, 1>
-    } {hl.loop = #hl.loop_config<stages = 2>}
+    hlgpu.role "compute" warps 4 {
+      // CHECK: hlgpu.alloc slots 1
+      // CHECK-NEXT: scf.for
+      // CHECK-NEXT: hlgpu.copy_async
+      %ring = hlgpu.alloc slots 1 : <tensor<32768xf32>>
+      // expected-remark @+1 {{this loop has 1 stage}}
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<32768xf32>>
+        hlgpu.commit
+        hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<32768xf32>>
+        %tile = hlgpu.read %ring : <tensor<32768xf32>> -> tensor<32768xf32>
+        hl.store %tile, %y[%iteration] dims [0] extents [%n] : tensor<32768xf32> -> <f32, 1>
+      } {hl.loop = #hl.loop_config<stages = 2>}
+    }
   }
 }
 
@@ -117,29 +125,31 @@ hl.kernel @spread version 1 target <"sm_100a"> stage swizzled {
   %y = hl.tensor output "y" [%n] : <f32, 1>
   hlgpu.launch "spread" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: %[[LAST:.*]] = hlgpu.alloc slots 3
-    // CHECK: %[[FIRST:.*]] = hlgpu.alloc slots 3
-    %last = hlgpu.alloc slots 1 : <tensor<512xf32>>
-    %first = hlgpu.alloc slots 1 : <tensor<512xf32>>
-    // CHECK:      hlgpu.wait
-    // CHECK:      hlgpu.copy_async {{.*}} to %[[LAST]]
-    // CHECK-NOT:  hlgpu.copy_async
-    // CHECK:      hl.store
-    // CHECK:      hlgpu.copy_async {{.*}} to %[[FIRST]]
-    // CHECK-NEXT: hlgpu.commit
-    scf.for %iteration = %c0 to %n step %c1 : i64 {
-      hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %last width 1 : <f32, 1> -> <tensor<512xf32>>
-      hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %first width 1 : <f32, 1> -> <tensor<512xf32>>
-      hlgpu.commit
-      hlgpu.wait %last, %first pending 0 : !hlgpu.buffer<tensor<512xf32>>, !hlgpu.buffer<tensor<512xf32>>
-      %a = hlgpu.read %first : <tensor<512xf32>> -> tensor<512xf32>
-      %through = hlgpu.alloc slots 1 : <tensor<512xf32>>
-      hlgpu.write %a, %through : tensor<512xf32> -> <tensor<512xf32>>
-      %moved = hlgpu.read %through : <tensor<512xf32>> -> tensor<512xf32>
-      %b = hlgpu.read %last : <tensor<512xf32>> -> tensor<512xf32>
-      %sum = arith.addf %moved, %b : tensor<512xf32>
-      hl.store %sum, %y[%iteration] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
-    } {hl.loop = #hl.loop_config<stages = 3>}
+    hlgpu.role "compute" warps 4 {
+      // CHECK: %[[LAST:.*]] = hlgpu.alloc slots 3
+      // CHECK: %[[FIRST:.*]] = hlgpu.alloc slots 3
+      %last = hlgpu.alloc slots 1 : <tensor<512xf32>>
+      %first = hlgpu.alloc slots 1 : <tensor<512xf32>>
+      // CHECK:      hlgpu.wait
+      // CHECK:      hlgpu.copy_async {{.*}} to %[[LAST]]
+      // CHECK-NOT:  hlgpu.copy_async
+      // CHECK:      hl.store
+      // CHECK:      hlgpu.copy_async {{.*}} to %[[FIRST]]
+      // CHECK-NEXT: hlgpu.commit
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %last width 1 : <f32, 1> -> <tensor<512xf32>>
+        hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %first width 1 : <f32, 1> -> <tensor<512xf32>>
+        hlgpu.commit
+        hlgpu.wait %last, %first pending 0 : !hlgpu.buffer<tensor<512xf32>>, !hlgpu.buffer<tensor<512xf32>>
+        %a = hlgpu.read %first : <tensor<512xf32>> -> tensor<512xf32>
+        %through = hlgpu.alloc slots 1 : <tensor<512xf32>>
+        hlgpu.write %a, %through : tensor<512xf32> -> <tensor<512xf32>>
+        %moved = hlgpu.read %through : <tensor<512xf32>> -> tensor<512xf32>
+        %b = hlgpu.read %last : <tensor<512xf32>> -> tensor<512xf32>
+        %sum = arith.addf %moved, %b : tensor<512xf32>
+        hl.store %sum, %y[%iteration] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
+      } {hl.loop = #hl.loop_config<stages = 3>}
+    }
   }
 }
 
@@ -154,35 +164,37 @@ hl.kernel @two_batches version 1 target <"sm_100a"> stage swizzled {
   %y = hl.tensor output "y" [%n] : <f32, 1>
   hlgpu.launch "two_batches" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK:     hl.load
-    // CHECK-NOT: math.exp
-    // CHECK:     hlgpu.commit
-    // CHECK:     math.exp
-    %loaded = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> tensor<512xf32>
-    %start = math.exp %loaded : tensor<512xf32>
-    %left = hlgpu.alloc slots 1 : <tensor<512xf32>>
-    %right = hlgpu.alloc slots 1 : <tensor<512xf32>>
-    // CHECK:      hlgpu.wait %[[LEFT:.*]], %[[RIGHT:.*]] pending
-    // CHECK-NOT:  hlgpu.copy_async
-    // CHECK:      hlgpu.write
-    // CHECK:      hlgpu.copy_async {{.*}} to %[[RIGHT]]
-    // CHECK-NEXT: hlgpu.read
-    // CHECK:      hl.store
-    // CHECK:      hlgpu.copy_async {{.*}} to %[[LEFT]]
-    // CHECK-NEXT: hlgpu.commit
-    scf.for %iteration = %c0 to %n step %c1 : i64 {
-      hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %left width 1 : <f32, 1> -> <tensor<512xf32>>
-      hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %right width 1 : <f32, 1> -> <tensor<512xf32>>
-      hlgpu.commit
-      hlgpu.wait %left, %right pending 0 : !hlgpu.buffer<tensor<512xf32>>, !hlgpu.buffer<tensor<512xf32>>
-      %a = hlgpu.read %left : <tensor<512xf32>> -> tensor<512xf32>
-      %b = hlgpu.read %right : <tensor<512xf32>> -> tensor<512xf32>
-      %product = arith.mulf %a, %b : tensor<512xf32>
-      %through = hlgpu.alloc slots 1 : <tensor<512xf32>>
-      hlgpu.write %product, %through : tensor<512xf32> -> <tensor<512xf32>>
-      %moved = hlgpu.read %through : <tensor<512xf32>> -> tensor<512xf32>
-      %sum = arith.addf %moved, %start : tensor<512xf32>
-      hl.store %sum, %y[%iteration] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
-    } {hl.loop = #hl.loop_config<stages = 3>}
+    hlgpu.role "compute" warps 4 {
+      // CHECK:     hl.load
+      // CHECK-NOT: math.exp
+      // CHECK:     hlgpu.commit
+      // CHECK:     math.exp
+      %loaded = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> tensor<512xf32>
+      %start = math.exp %loaded : tensor<512xf32>
+      %left = hlgpu.alloc slots 1 : <tensor<512xf32>>
+      %right = hlgpu.alloc slots 1 : <tensor<512xf32>>
+      // CHECK:      hlgpu.wait %[[LEFT:.*]], %[[RIGHT:.*]] pending
+      // CHECK-NOT:  hlgpu.copy_async
+      // CHECK:      hlgpu.write
+      // CHECK:      hlgpu.copy_async {{.*}} to %[[RIGHT]]
+      // CHECK-NEXT: hlgpu.read
+      // CHECK:      hl.store
+      // CHECK:      hlgpu.copy_async {{.*}} to %[[LEFT]]
+      // CHECK-NEXT: hlgpu.commit
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %left width 1 : <f32, 1> -> <tensor<512xf32>>
+        hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %right width 1 : <f32, 1> -> <tensor<512xf32>>
+        hlgpu.commit
+        hlgpu.wait %left, %right pending 0 : !hlgpu.buffer<tensor<512xf32>>, !hlgpu.buffer<tensor<512xf32>>
+        %a = hlgpu.read %left : <tensor<512xf32>> -> tensor<512xf32>
+        %b = hlgpu.read %right : <tensor<512xf32>> -> tensor<512xf32>
+        %product = arith.mulf %a, %b : tensor<512xf32>
+        %through = hlgpu.alloc slots 1 : <tensor<512xf32>>
+        hlgpu.write %product, %through : tensor<512xf32> -> <tensor<512xf32>>
+        %moved = hlgpu.read %through : <tensor<512xf32>> -> tensor<512xf32>
+        %sum = arith.addf %moved, %start : tensor<512xf32>
+        hl.store %sum, %y[%iteration] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
+      } {hl.loop = #hl.loop_config<stages = 3>}
+    }
   }
 }

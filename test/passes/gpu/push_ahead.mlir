@@ -30,12 +30,14 @@ hl.kernel @after_a_loop version 1 target <"sm_100a"> stage pipelined {
   %x = hl.tensor input "x" [%n] : <f32, 1>
   hlgpu.launch "after_a_loop" grid(%n, %n, %n) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %queue = hlgpu.alloc slots 1 {queue} : <tensor<64xf32>>
-    scf.for %iteration = %i to %n step %n : i64 {
-      hlgpu.barrier
-    } {hl.loop = #hl.loop_config<stages = 1>}
-    %begin = arith.addi %i, %j : i64
-    hlgpu.push %x[%begin] dims [0] extents [%n] to %queue : <f32, 1> -> <tensor<64xf32>>
-    %slot = hlgpu.pop %queue : <tensor<64xf32>>
+    %queue = hlgpu.alloc slots 1 from "compute" to ["compute"] : <tensor<64xf32>>
+    hlgpu.role "compute" warps 4 {
+      scf.for %iteration = %i to %n step %n : i64 {
+        hlgpu.barrier
+      } {hl.loop = #hl.loop_config<stages = 1>}
+      %begin = arith.addi %i, %j : i64
+      hlgpu.push %x[%begin] dims [0] extents [%n] to %queue : <f32, 1> -> <tensor<64xf32>>
+      %slot = hlgpu.pop %queue : <tensor<64xf32>>
+    }
   }
 }

@@ -13,17 +13,19 @@ hl.kernel @loads_go_first version 1 target <"sm_100a"> stage distributed {
   %y = hl.tensor output "y" [%n] : <f32, 1>
   hlgpu.launch "loads_go_first" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: hl.load
-    // CHECK: hl.load
-    // CHECK: hlgpu.issue_loads
-    // CHECK: math.exp
-    // CHECK: hl.store
-    // CHECK: hl.store
-    %a = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !tile
-    %e = math.exp %a : !tile
-    hl.store %e, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
-    %b = hl.load %x[%j] dims [0] extents [%n] : <f32, 1> -> !tile
-    hl.store %b, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    hlgpu.role "compute" warps 4 {
+      // CHECK: hl.load
+      // CHECK: hl.load
+      // CHECK: hlgpu.issue_loads
+      // CHECK: math.exp
+      // CHECK: hl.store
+      // CHECK: hl.store
+      %a = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !tile
+      %e = math.exp %a : !tile
+      hl.store %e, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+      %b = hl.load %x[%j] dims [0] extents [%n] : <f32, 1> -> !tile
+      hl.store %b, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    }
   }
 }
 
@@ -34,14 +36,16 @@ hl.kernel @load_stays_after_a_store_to_its_tensor version 1 target <"sm_100a"> s
   %x = hl.tensor inout "x" [%n] : <f32, 1>
   hlgpu.launch "load_stays_after_a_store_to_its_tensor" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: hl.load
-    // CHECK: hl.store
-    // CHECK: hl.load
-    // CHECK: hl.store
-    %a = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !tile
-    hl.store %a, %x[%i] dims [0] extents [%n] : !tile -> <f32, 1>
-    %b = hl.load %x[%j] dims [0] extents [%n] : <f32, 1> -> !tile
-    hl.store %b, %x[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    hlgpu.role "compute" warps 4 {
+      // CHECK: hl.load
+      // CHECK: hl.store
+      // CHECK: hl.load
+      // CHECK: hl.store
+      %a = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !tile
+      hl.store %a, %x[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+      %b = hl.load %x[%j] dims [0] extents [%n] : <f32, 1> -> !tile
+      hl.store %b, %x[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    }
   }
 }
 
@@ -54,19 +58,21 @@ hl.kernel @writes_share_a_barrier version 1 target <"sm_100a"> stage distributed
   %y = hl.tensor output "y" [%n] : <f32, 1>
   hlgpu.launch "writes_share_a_barrier" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: hlgpu.write
-    // CHECK: hlgpu.write
-    // CHECK: hlgpu.read
-    // CHECK: hlgpu.read
-    %tile = hl.splat %zero : !tile
-    %a = hlgpu.alloc slots 1 : !buffer
-    hlgpu.write %tile, %a : !tile -> !buffer
-    %0 = hlgpu.read %a : !buffer -> !tile
-    hl.store %0, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
-    %b = hlgpu.alloc slots 1 : !buffer
-    hlgpu.write %tile, %b : !tile -> !buffer
-    %1 = hlgpu.read %b : !buffer -> !tile
-    hl.store %1, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    hlgpu.role "compute" warps 4 {
+      // CHECK: hlgpu.write
+      // CHECK: hlgpu.write
+      // CHECK: hlgpu.read
+      // CHECK: hlgpu.read
+      %tile = hl.splat %zero : !tile
+      %a = hlgpu.alloc slots 1 : !buffer
+      hlgpu.write %tile, %a : !tile -> !buffer
+      %0 = hlgpu.read %a : !buffer -> !tile
+      hl.store %0, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+      %b = hlgpu.alloc slots 1 : !buffer
+      hlgpu.write %tile, %b : !tile -> !buffer
+      %1 = hlgpu.read %b : !buffer -> !tile
+      hl.store %1, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    }
   }
 }
 
@@ -78,13 +84,15 @@ hl.kernel @arithmetic_waits_for_its_user version 1 target <"sm_100a"> stage dist
   %y = hl.tensor output "y" [%n] : <f32, 1>
   hlgpu.launch "arithmetic_waits_for_its_user" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: hl.store
-    // CHECK: math.exp
-    // CHECK: hl.store
-    %a = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !tile
-    %e = math.exp %a : !tile
-    hl.store %a, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
-    hl.store %e, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    hlgpu.role "compute" warps 4 {
+      // CHECK: hl.store
+      // CHECK: math.exp
+      // CHECK: hl.store
+      %a = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !tile
+      %e = math.exp %a : !tile
+      hl.store %a, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+      hl.store %e, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    }
   }
 }
 
@@ -96,14 +104,16 @@ hl.kernel @registers_bound_the_lead version 1 target <"sm_100a"> stage distribut
   %y = hl.tensor output "y" [%n] : <f32, 1>
   hlgpu.launch "registers_bound_the_lead" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: hl.load
-    // CHECK: hl.store
-    // CHECK: hl.load
-    // CHECK: hl.store
-    %a = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !huge
-    hl.store %a, %y[%i] dims [0] extents [%n] : !huge -> <f32, 1>
-    %b = hl.load %x[%j] dims [0] extents [%n] : <f32, 1> -> !huge
-    hl.store %b, %y[%i] dims [0] extents [%n] : !huge -> <f32, 1>
+    hlgpu.role "compute" warps 4 {
+      // CHECK: hl.load
+      // CHECK: hl.store
+      // CHECK: hl.load
+      // CHECK: hl.store
+      %a = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !huge
+      hl.store %a, %y[%i] dims [0] extents [%n] : !huge -> <f32, 1>
+      %b = hl.load %x[%j] dims [0] extents [%n] : <f32, 1> -> !huge
+      hl.store %b, %y[%i] dims [0] extents [%n] : !huge -> <f32, 1>
+    }
   }
 }
 
@@ -117,16 +127,18 @@ hl.kernel @no_access_crosses_a_loop version 1 target <"sm_100a"> stage distribut
   %y = hl.tensor output "y" [%n] : <f32, 1>
   hlgpu.launch "no_access_crosses_a_loop" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: hl.store
-    // CHECK: scf.for
-    // CHECK: }
-    // CHECK: hl.load
-    %tile = hl.splat %zero : !tile
-    hl.store %tile, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
-    scf.for %iteration = %c0 to %n step %c1 : i64 {
+    hlgpu.role "compute" warps 4 {
+      // CHECK: hl.store
+      // CHECK: scf.for
+      // CHECK: }
+      // CHECK: hl.load
+      %tile = hl.splat %zero : !tile
+      hl.store %tile, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+      }
+      %a = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !tile
+      hl.store %a, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
     }
-    %a = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !tile
-    hl.store %a, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
   }
 }
 
@@ -141,19 +153,21 @@ hl.kernel @occupancy_bounds_the_writes version 1 target <"sm_100a"> stage distri
   %y = hl.tensor output "y" [%n] : <f32, 1>
   hlgpu.launch "crowded" grid(%n, %c1, %c1) warps 4 attributes {occupancy = 6} {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: hlgpu.write
-    // CHECK: hlgpu.read
-    // CHECK: hlgpu.write
-    // CHECK: hlgpu.read
-    %tile = hl.splat %zero : !large
-    %a = hlgpu.alloc slots 1 : !room
-    hlgpu.write %tile, %a : !large -> !room
-    %0 = hlgpu.read %a : !room -> !large
-    hl.store %0, %y[%i] dims [0] extents [%n] : !large -> <f32, 1>
-    %b = hlgpu.alloc slots 1 : !room
-    hlgpu.write %tile, %b : !large -> !room
-    %1 = hlgpu.read %b : !room -> !large
-    hl.store %1, %y[%i] dims [0] extents [%n] : !large -> <f32, 1>
+    hlgpu.role "compute" warps 4 {
+      // CHECK: hlgpu.write
+      // CHECK: hlgpu.read
+      // CHECK: hlgpu.write
+      // CHECK: hlgpu.read
+      %tile = hl.splat %zero : !large
+      %a = hlgpu.alloc slots 1 : !room
+      hlgpu.write %tile, %a : !large -> !room
+      %0 = hlgpu.read %a : !room -> !large
+      hl.store %0, %y[%i] dims [0] extents [%n] : !large -> <f32, 1>
+      %b = hlgpu.alloc slots 1 : !room
+      hlgpu.write %tile, %b : !large -> !room
+      %1 = hlgpu.read %b : !room -> !large
+      hl.store %1, %y[%i] dims [0] extents [%n] : !large -> <f32, 1>
+    }
   }
 }
 
@@ -166,23 +180,25 @@ hl.kernel @an_early_read_fills_a_wait version 1 target <"sm_100a"> stage distrib
   %y = hl.tensor output "y" [%n] : <f32, 1>
   hlgpu.launch "an_early_read_fills_a_wait" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK:      hlgpu.wait %[[FIRST:.*]], %[[SECOND:.*]] pending
-    // CHECK-NEXT: hlgpu.read %[[FIRST]]
-    // CHECK-NEXT: math.exp
-    // CHECK-NEXT: %[[THROUGH:.*]] = hlgpu.alloc
-    // CHECK-NEXT: hlgpu.read %[[SECOND]]
-    // CHECK-NEXT: hlgpu.write
-    // CHECK-NEXT: hlgpu.read %[[THROUGH]]
-    %first = hlgpu.alloc slots 1 : !buffer
-    %second = hlgpu.alloc slots 1 : !buffer
-    hlgpu.wait %first, %second pending 0 : !buffer, !buffer
-    %a = hlgpu.read %first : !buffer -> !tile
-    %e = math.exp %a : !tile
-    %through = hlgpu.alloc slots 1 : !buffer
-    hlgpu.write %e, %through : !tile -> !buffer
-    %moved = hlgpu.read %through : !buffer -> !tile
-    %b = hlgpu.read %second : !buffer -> !tile
-    %sum = arith.addf %moved, %b : !tile
-    hl.store %sum, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    hlgpu.role "compute" warps 4 {
+      // CHECK:      hlgpu.wait %[[FIRST:.*]], %[[SECOND:.*]] pending
+      // CHECK-NEXT: hlgpu.read %[[FIRST]]
+      // CHECK-NEXT: math.exp
+      // CHECK-NEXT: %[[THROUGH:.*]] = hlgpu.alloc
+      // CHECK-NEXT: hlgpu.read %[[SECOND]]
+      // CHECK-NEXT: hlgpu.write
+      // CHECK-NEXT: hlgpu.read %[[THROUGH]]
+      %first = hlgpu.alloc slots 1 : !buffer
+      %second = hlgpu.alloc slots 1 : !buffer
+      hlgpu.wait %first, %second pending 0 : !buffer, !buffer
+      %a = hlgpu.read %first : !buffer -> !tile
+      %e = math.exp %a : !tile
+      %through = hlgpu.alloc slots 1 : !buffer
+      hlgpu.write %e, %through : !tile -> !buffer
+      %moved = hlgpu.read %through : !buffer -> !tile
+      %b = hlgpu.read %second : !buffer -> !tile
+      %sum = arith.addf %moved, %b : !tile
+      hl.store %sum, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    }
   }
 }

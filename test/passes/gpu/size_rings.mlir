@@ -15,15 +15,17 @@ hl.kernel @limits version 1 target <"sm_100a"> stage swizzled {
   %x = hl.tensor input "x" [%n] : <f32, 1>
   hlgpu.launch "limits" grid(%n, %n, %n) warps 4 attributes {occupancy = 4} {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %large = hlgpu.alloc slots 1 {queue} : <tensor<4096xf32>>
-    %unforeseen = hlgpu.alloc slots 1 {queue} : <tensor<64xf32>>
-    // expected-remark @+1 {{this loop has 3 stages, not 8: no more fit in 57344 bytes}}
-    scf.for %iteration = %i to %n step %c1 iter_args(%carried = %i) -> i64 : i64 {
-      hlgpu.push %x[%iteration] dims [0] extents [%n] to %large : <f32, 1> -> <tensor<4096xf32>>
-      hlgpu.push %x[%carried] dims [0] extents [%n] to %unforeseen : <f32, 1> -> <tensor<64xf32>>
-      %first = hlgpu.pop %large : <tensor<4096xf32>>
-      %second = hlgpu.pop %unforeseen : <tensor<64xf32>>
-      scf.yield %iteration : i64
-    } {hl.loop = #hl.loop_config<stages = 8>}
+    %large = hlgpu.alloc slots 1 from "compute" to ["compute"] : <tensor<4096xf32>>
+    %unforeseen = hlgpu.alloc slots 1 from "compute" to ["compute"] : <tensor<64xf32>>
+    hlgpu.role "compute" warps 4 {
+      // expected-remark @+1 {{this loop has 3 stages, not 8: no more fit in 57344 bytes}}
+      scf.for %iteration = %i to %n step %c1 iter_args(%carried = %i) -> i64 : i64 {
+        hlgpu.push %x[%iteration] dims [0] extents [%n] to %large : <f32, 1> -> <tensor<4096xf32>>
+        hlgpu.push %x[%carried] dims [0] extents [%n] to %unforeseen : <f32, 1> -> <tensor<64xf32>>
+        %first = hlgpu.pop %large : <tensor<4096xf32>>
+        %second = hlgpu.pop %unforeseen : <tensor<64xf32>>
+        scf.yield %iteration : i64
+      } {hl.loop = #hl.loop_config<stages = 8>}
+    }
   }
 }

@@ -32,40 +32,48 @@ hl.kernel @refused version 1 target <"sm_100a"> stage selected {
   %x = hl.tensor input "x" [%n] : <f32, 1>
   hlgpu.launch "carried" grid(%n, %n, %n) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %queue = hlgpu.alloc slots 1 {queue} : <tensor<64xf32>>
-    // expected-remark @+1 {{not warp specialised: it has no load by tensor descriptor whose address can}}
-    scf.for %iteration = %i to %n step %n iter_args(%carried = %i) -> i64 : i64 {
-      hlgpu.push %x[%carried] dims [0] extents [%n] to %queue : <f32, 1> -> <tensor<64xf32>>
-      scf.yield %iteration : i64
-    } {hl.loop = #hl.loop_config<stages = 1, warp_specialize = true>}
+    %queue = hlgpu.alloc slots 1 from "compute" to ["compute"] : <tensor<64xf32>>
+    hlgpu.role "compute" warps 4 {
+      // expected-remark @+1 {{not warp specialised: it has no load by tensor descriptor whose address can}}
+      scf.for %iteration = %i to %n step %n iter_args(%carried = %i) -> i64 : i64 {
+        hlgpu.push %x[%carried] dims [0] extents [%n] to %queue : <f32, 1> -> <tensor<64xf32>>
+        scf.yield %iteration : i64
+      } {hl.loop = #hl.loop_config<stages = 1, warp_specialize = true>}
+    }
   }
   hlgpu.launch "counted" grid(%n, %n, %n) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %queue = hlgpu.alloc slots 1 {queue} : <tensor<64xf32>>
-    %last = scf.for %iteration = %i to %n step %n iter_args(%carried = %i) -> i64 : i64 {
-      scf.yield %iteration : i64
+    %queue = hlgpu.alloc slots 1 from "compute" to ["compute"] : <tensor<64xf32>>
+    hlgpu.role "compute" warps 4 {
+      %last = scf.for %iteration = %i to %n step %n iter_args(%carried = %i) -> i64 : i64 {
+        scf.yield %iteration : i64
+      }
+      // expected-remark @+1 {{not warp specialised: it has no load by tensor descriptor whose address can}}
+      scf.for %iteration = %i to %n step %n : i64 {
+        hlgpu.push %x[%last] dims [0] extents [%n] to %queue : <f32, 1> -> <tensor<64xf32>>
+      } {hl.loop = #hl.loop_config<stages = 1, warp_specialize = true>}
     }
-    // expected-remark @+1 {{not warp specialised: it has no load by tensor descriptor whose address can}}
-    scf.for %iteration = %i to %n step %n : i64 {
-      hlgpu.push %x[%last] dims [0] extents [%n] to %queue : <f32, 1> -> <tensor<64xf32>>
-    } {hl.loop = #hl.loop_config<stages = 1, warp_specialize = true>}
   }
   hlgpu.launch "full" grid(%n, %n, %n) warps 32 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %queue = hlgpu.alloc slots 1 {queue} : <tensor<64xf32>>
-    // expected-remark @+1 {{not warp specialised: 32 warps leave no room for another}}
-    scf.for %iteration = %i to %n step %n : i64 {
-      hlgpu.push %x[%iteration] dims [0] extents [%n] to %queue : <f32, 1> -> <tensor<64xf32>>
-    } {hl.loop = #hl.loop_config<stages = 1, warp_specialize = true>}
+    %queue = hlgpu.alloc slots 1 from "compute" to ["compute"] : <tensor<64xf32>>
+    hlgpu.role "compute" warps 32 {
+      // expected-remark @+1 {{not warp specialised: 32 warps leave no room for another}}
+      scf.for %iteration = %i to %n step %n : i64 {
+        hlgpu.push %x[%iteration] dims [0] extents [%n] to %queue : <f32, 1> -> <tensor<64xf32>>
+      } {hl.loop = #hl.loop_config<stages = 1, warp_specialize = true>}
+    }
   }
   hlgpu.launch "starved" grid(%n, %n, %n) warps 16 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %queue = hlgpu.alloc slots 1 {queue} : <tensor<64xf32>>
-    %a, %c = builtin.unrealized_conversion_cast to !factor, !sums
-    %sum = hlgpu.mma wgmma [%a], [%a], %c depth 16 : [!factor], [!factor] -> !sums
-    // expected-remark @+1 {{not warp specialised: wgmma needs the registers}}
-    scf.for %iteration = %i to %n step %n : i64 {
-      hlgpu.push %x[%iteration] dims [0] extents [%n] to %queue : <f32, 1> -> <tensor<64xf32>>
-    } {hl.loop = #hl.loop_config<stages = 1, warp_specialize = true>}
+    %queue = hlgpu.alloc slots 1 from "compute" to ["compute"] : <tensor<64xf32>>
+    hlgpu.role "compute" warps 16 {
+      %a, %c = builtin.unrealized_conversion_cast to !factor, !sums
+      %sum = hlgpu.mma wgmma [%a], [%a], %c depth 16 : [!factor], [!factor] -> !sums
+      // expected-remark @+1 {{not warp specialised: wgmma needs the registers}}
+      scf.for %iteration = %i to %n step %n : i64 {
+        hlgpu.push %x[%iteration] dims [0] extents [%n] to %queue : <f32, 1> -> <tensor<64xf32>>
+      } {hl.loop = #hl.loop_config<stages = 1, warp_specialize = true>}
+    }
   }
 }

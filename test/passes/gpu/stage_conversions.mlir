@@ -14,16 +14,18 @@ hl.kernel @between_warps version 1 target <"sm_100a"> stage distributed {
   %zero = arith.constant 0.0 : f32
   hlgpu.launch "between_warps" grid(%n, %c1, %c1) warps 2 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: %[[TILE:.*]] = hl.splat
-    // CHECK-NEXT: %[[BUFFER:.*]] = hlgpu.alloc slots 1 : <tensor<64xf32>>
-    // CHECK-NEXT: hlgpu.write %[[TILE]], %[[BUFFER]]
-    // CHECK: scf.for
-    // CHECK-COUNT-2: hlgpu.read %[[BUFFER]]
-    // CHECK-NOT: hlgpu.convert
-    %tile = hl.splat %zero : !rows
-    scf.for %iteration = %c0 to %n step %c1 : i64 {
-      %0 = hlgpu.convert %tile : !rows -> !columns
-      %1 = hlgpu.convert %tile : !rows -> !copies
+    hlgpu.role "compute" warps 2 {
+      // CHECK: %[[TILE:.*]] = hl.splat
+      // CHECK-NEXT: %[[BUFFER:.*]] = hlgpu.alloc slots 1 : <tensor<64xf32>>
+      // CHECK-NEXT: hlgpu.write %[[TILE]], %[[BUFFER]]
+      // CHECK: scf.for
+      // CHECK-COUNT-2: hlgpu.read %[[BUFFER]]
+      // CHECK-NOT: hlgpu.convert
+      %tile = hl.splat %zero : !rows
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        %0 = hlgpu.convert %tile : !rows -> !columns
+        %1 = hlgpu.convert %tile : !rows -> !copies
+      }
     }
   }
 }
@@ -35,9 +37,11 @@ hl.kernel @within_warps version 1 target <"sm_100a"> stage distributed {
   %zero = arith.constant 0.0 : f32
   hlgpu.launch "within_warps" grid(%n, %c1, %c1) warps 2 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %tile = hl.splat %zero : !rows
-    // CHECK: hlgpu.convert
-    %0 = hlgpu.convert %tile : !rows -> !reversed
+    hlgpu.role "compute" warps 2 {
+      %tile = hl.splat %zero : !rows
+      // CHECK: hlgpu.convert
+      %0 = hlgpu.convert %tile : !rows -> !reversed
+    }
   }
 }
 
@@ -48,8 +52,10 @@ hl.kernel @within_threads version 1 target <"sm_100a"> stage distributed {
   %zero = arith.constant 0.0 : f32
   hlgpu.launch "within_threads" grid(%n, %c1, %c1) warps 2 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %tile = hl.splat %zero : !copies
-    // CHECK: hlgpu.convert
-    %0 = hlgpu.convert %tile : !copies -> !rows
+    hlgpu.role "compute" warps 2 {
+      %tile = hl.splat %zero : !copies
+      // CHECK: hlgpu.convert
+      %0 = hlgpu.convert %tile : !copies -> !rows
+    }
   }
 }

@@ -31,6 +31,8 @@ hl.kernel @wide version 1 target <"sm_90a"> stage selected {
   %sum = hlgpu.mma wgmma [%a], [%b], %c depth 8 : [tensor<64x8xf32>], [tensor<8x16xf32>] -> tensor<64x16xf32>
   hlgpu.launch "wide" grid(%c0, %c0, %c0) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    hl.store %sum, %y[%c0, %c0] dims [0, 1] extents [%c0, %c0] : tensor<64x16xf32> -> <f32, 2>
+    hlgpu.role "compute" warps 4 {
+      hl.store %sum, %y[%c0, %c0] dims [0, 1] extents [%c0, %c0] : tensor<64x16xf32> -> <f32, 2>
+    }
   }
 }

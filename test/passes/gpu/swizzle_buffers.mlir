@@ -15,10 +15,12 @@ hl.kernel @conflict_free_as_it_is version 1 target <"sm_100a"> stage distributed
   %c1 = arith.constant 1 : i64
   hlgpu.launch "conflict_free_as_it_is" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: swizzle = array<i32: 1, 2, 4, 8, 16, 32, 64, 128, 256, 512>
-    %a = hlgpu.alloc slots 1 : !buffer
-    %tile = hlgpu.read %a : !buffer -> !rows
-    hlgpu.write %tile, %a : !rows -> !buffer
+    hlgpu.role "compute" warps 1 {
+      // CHECK: swizzle = array<i32: 1, 2, 4, 8, 16, 32, 64, 128, 256, 512>
+      %a = hlgpu.alloc slots 1 : !buffer
+      %tile = hlgpu.read %a : !buffer -> !rows
+      hlgpu.write %tile, %a : !rows -> !buffer
+    }
   }
 }
 
@@ -31,12 +33,14 @@ hl.kernel @a_row_for_each_lane version 1 target <"sm_100a"> stage distributed {
   %x = hl.tensor input "x" [%n, %n] : <f32, 2>
   hlgpu.launch "a_row_for_each_lane" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: swizzle = array<i32: 1, 2, 4, 8, 16,
-    // CHECK-NOT: {{ (32|64|128),}}
-    // CHECK-SAME: >}
-    %a = hlgpu.alloc slots 1 : !buffer
-    hlgpu.copy_async %x[%i, %j] dims [0, 1] extents [%n, %n] to %a width 4 : <f32, 2> -> !buffer
-    %tile = hlgpu.read %a : !buffer -> !columns
+    hlgpu.role "compute" warps 1 {
+      // CHECK: swizzle = array<i32: 1, 2, 4, 8, 16,
+      // CHECK-NOT: {{ (32|64|128),}}
+      // CHECK-SAME: >}
+      %a = hlgpu.alloc slots 1 : !buffer
+      hlgpu.copy_async %x[%i, %j] dims [0, 1] extents [%n, %n] to %a width 4 : <f32, 2> -> !buffer
+      %tile = hlgpu.read %a : !buffer -> !columns
+    }
   }
 }
 
@@ -49,16 +53,18 @@ hl.kernel @stmatrix_needs_16_bits_and_every_lane version 1 target <"sm_100a"> st
   %c1 = arith.constant 1 : i64
   hlgpu.launch "stmatrix_needs_16_bits_and_every_lane" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %a = hlgpu.alloc slots 1 : !narrow
-    %b = hlgpu.alloc slots 1 : !buffer
-    %whole = hlgpu.read %a : !narrow -> !halves
-    %repeated = hlgpu.read %a : !narrow -> !copies
-    %wide = hlgpu.read %b : !buffer -> !rows
-    // CHECK: hlgpu.write %{{[0-9]+}}, %{{[0-9]+}} {matrix} :
-    hlgpu.write %whole, %a : !halves -> !narrow
-    // CHECK-COUNT-2: hlgpu.write %{{[0-9]+}}, %{{[0-9]+}} :
-    hlgpu.write %repeated, %a : !copies -> !narrow
-    hlgpu.write %wide, %b : !rows -> !buffer
+    hlgpu.role "compute" warps 1 {
+      %a = hlgpu.alloc slots 1 : !narrow
+      %b = hlgpu.alloc slots 1 : !buffer
+      %whole = hlgpu.read %a : !narrow -> !halves
+      %repeated = hlgpu.read %a : !narrow -> !copies
+      %wide = hlgpu.read %b : !buffer -> !rows
+      // CHECK: hlgpu.write %{{[0-9]+}}, %{{[0-9]+}} {matrix} :
+      hlgpu.write %whole, %a : !halves -> !narrow
+      // CHECK-COUNT-2: hlgpu.write %{{[0-9]+}}, %{{[0-9]+}} :
+      hlgpu.write %repeated, %a : !copies -> !narrow
+      hlgpu.write %wide, %b : !rows -> !buffer
+    }
   }
 }
 
@@ -68,7 +74,9 @@ hl.kernel @unused version 1 target <"sm_100a"> stage distributed {
   %c1 = arith.constant 1 : i64
   hlgpu.launch "unused" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK-NOT: hlgpu.alloc
-    %a = hlgpu.alloc slots 1 : !buffer
+    hlgpu.role "compute" warps 1 {
+      // CHECK-NOT: hlgpu.alloc
+      %a = hlgpu.alloc slots 1 : !buffer
+    }
   }
 }

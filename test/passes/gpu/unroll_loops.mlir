@@ -9,11 +9,13 @@ hl.kernel @dividing version 1 target <"sm_100a"> stage pipelined {
   %c12 = arith.constant 12 : i64
   hlgpu.launch "dividing" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: scf.for {{.*}} step %c3_i64
-    // CHECK-COUNT-3: hlgpu.barrier
-    scf.for %iteration = %c0 to %c12 step %c1 : i64 {
-      hlgpu.barrier
-    } {hl.loop = #hl.loop_config<stages = 1, unroll = 3>}
+    hlgpu.role "compute" warps 4 {
+      // CHECK: scf.for {{.*}} step %c3_i64
+      // CHECK-COUNT-3: hlgpu.barrier
+      scf.for %iteration = %c0 to %c12 step %c1 : i64 {
+        hlgpu.barrier
+      } {hl.loop = #hl.loop_config<stages = 1, unroll = 3>}
+    }
   }
 }
 
@@ -25,13 +27,15 @@ hl.kernel @dynamic version 1 target <"sm_100a"> stage pipelined {
   %c1 = arith.constant 1 : i64
   hlgpu.launch "dynamic" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: scf.for
-    // CHECK-COUNT-2: hlgpu.barrier
-    // CHECK: scf.for
-    // CHECK: hlgpu.barrier
-    scf.for %iteration = %c0 to %n step %c1 : i64 {
-      hlgpu.barrier
-    } {hl.loop = #hl.loop_config<stages = 1, unroll = 2>}
+    hlgpu.role "compute" warps 4 {
+      // CHECK: scf.for
+      // CHECK-COUNT-2: hlgpu.barrier
+      // CHECK: scf.for
+      // CHECK: hlgpu.barrier
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        hlgpu.barrier
+      } {hl.loop = #hl.loop_config<stages = 1, unroll = 2>}
+    }
   }
 }
 
@@ -43,10 +47,12 @@ hl.kernel @factor_past_the_trips version 1 target <"sm_100a"> stage pipelined {
   %c2 = arith.constant 2 : i64
   hlgpu.launch "factor_past_the_trips" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK-COUNT-2: hlgpu.barrier
-    scf.for %iteration = %c0 to %c2 step %c1 : i64 {
-      hlgpu.barrier
-    } {hl.loop = #hl.loop_config<stages = 1, unroll = 8>}
+    hlgpu.role "compute" warps 4 {
+      // CHECK-COUNT-2: hlgpu.barrier
+      scf.for %iteration = %c0 to %c2 step %c1 : i64 {
+        hlgpu.barrier
+      } {hl.loop = #hl.loop_config<stages = 1, unroll = 8>}
+    }
   }
 }
 
@@ -57,10 +63,12 @@ hl.kernel @factor_of_one version 1 target <"sm_100a"> stage pipelined {
   %c1 = arith.constant 1 : i64
   hlgpu.launch "factor_of_one" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: scf.for
-    // CHECK: hlgpu.barrier
-    scf.for %iteration = %c0 to %n step %c1 : i64 {
-      hlgpu.barrier
-    } {hl.loop = #hl.loop_config<stages = 1, unroll = 1>}
+    hlgpu.role "compute" warps 4 {
+      // CHECK: scf.for
+      // CHECK: hlgpu.barrier
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        hlgpu.barrier
+      } {hl.loop = #hl.loop_config<stages = 1, unroll = 1>}
+    }
   }
 }

@@ -21,11 +21,15 @@ hl.kernel @k version 1 target <"sm_100a"> stage synchronized {
   %sms = hlgpu.sm_count
   hlgpu.launch "first" grid(%sms, %n, %n) warps 8 attributes {max_registers = 64} {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %ctas = hlgpu.grid_size
-    hlgpu.barrier
+    hlgpu.role "compute" warps 8 {
+      %ctas = hlgpu.grid_size
+      hlgpu.barrier
+    }
   }
   hlgpu.launch "second" grid(%n, %n, %n) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 1 {
+    }
   }
 }
 
@@ -37,10 +41,12 @@ hl.kernel @overlapping version 1 target <"sm_100a"> stage synchronized {
   %x = hl.tensor input "x" [%n] : <f32, 1>
   hlgpu.launch "overlapping" grid(%n, %n, %n) warps 1 attributes {overlaps} {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: %[[BASE:.*]] = llvm.inline_asm has_side_effects "griddepcontrol.wait;", "=l,0,~{memory}" %[[X]]
-    // CHECK: llvm.getelementptr {{.*}}%[[BASE]][
-    // CHECK: ld.global
-    %tile = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !tile
+    hlgpu.role "compute" warps 1 {
+      // CHECK: %[[BASE:.*]] = llvm.inline_asm has_side_effects "griddepcontrol.wait;", "=l,0,~{memory}" %[[X]]
+      // CHECK: llvm.getelementptr {{.*}}%[[BASE]][
+      // CHECK: ld.global
+      %tile = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !tile
+    }
   }
 }
 
@@ -53,10 +59,12 @@ hl.kernel @carried version 1 target <"sm_100a"> stage synchronized {
   %zero = arith.constant 0.0 : f32
   hlgpu.launch "carried" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %tile = hl.splat %zero : !tile
-    // CHECK: scf.for {{.*}} -> (f32, f32, f32, f32)
-    %last = scf.for %iteration = %c0 to %n step %c1 iter_args(%kept = %tile) -> !tile : i64 {
-      scf.yield %kept : !tile
+    hlgpu.role "compute" warps 1 {
+      %tile = hl.splat %zero : !tile
+      // CHECK: scf.for {{.*}} -> (f32, f32, f32, f32)
+      %last = scf.for %iteration = %c0 to %n step %c1 iter_args(%kept = %tile) -> !tile : i64 {
+        scf.yield %kept : !tile
+      }
     }
   }
 }
@@ -69,8 +77,10 @@ hl.kernel @no_layout version 1 target <"sm_100a"> stage synchronized {
   %zero = arith.constant 0.0 : f32
   hlgpu.launch "no_layout" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // expected-error @+1 {{has no layout; hlgpu-assign-layouts must run first}}
-    %tile = hl.splat %zero : tensor<8xf32>
+    hlgpu.role "compute" warps 4 {
+      // expected-error @+1 {{has no layout; hlgpu-assign-layouts must run first}}
+      %tile = hl.splat %zero : tensor<8xf32>
+    }
   }
 }
 
@@ -81,8 +91,10 @@ hl.kernel @unplaced version 1 target <"sm_100a"> stage synchronized {
   %c1 = arith.constant 1 : i64
   hlgpu.launch "unplaced" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // expected-error @+1 {{needs an offset and a swizzle}}
-    %buffer = hlgpu.alloc slots 1 : <tensor<8xf32>>
+    hlgpu.role "compute" warps 4 {
+      // expected-error @+1 {{needs an offset and a swizzle}}
+      %buffer = hlgpu.alloc slots 1 : <tensor<8xf32>>
+    }
   }
 }
 
@@ -94,7 +106,9 @@ hl.kernel @foreign version 1 target <"sm_100a"> stage synchronized {
   %zero = arith.constant 0.0 : f32
   hlgpu.launch "foreign" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // expected-error @+1 {{cannot be lowered to NVVM}}
-    %0 = math.acosh %zero : f32
+    hlgpu.role "compute" warps 4 {
+      // expected-error @+1 {{cannot be lowered to NVVM}}
+      %0 = math.acosh %zero : f32
+    }
   }
 }

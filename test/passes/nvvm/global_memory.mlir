@@ -16,10 +16,12 @@ hl.kernel @in_bounds version 1 target <"sm_100a"> stage synchronized {
   %y = hl.tensor output "y" [%c256] {aligned_base} : <f32, 1>
   hlgpu.launch "in_bounds" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: "ld.global.v4.b32
-    // CHECK: "st.global.v4.b32
-    %tile = hl.load %x[%c128] dims [0] extents [%c128] : <f32, 1> -> !tile
-    hl.store %tile, %y[%c0] dims [0] extents [%c128] : !tile -> <f32, 1>
+    hlgpu.role "compute" warps 1 {
+      // CHECK: "ld.global.v4.b32
+      // CHECK: "st.global.v4.b32
+      %tile = hl.load %x[%c128] dims [0] extents [%c128] : <f32, 1> -> !tile
+      hl.store %tile, %y[%c0] dims [0] extents [%c128] : !tile -> <f32, 1>
+    }
   }
 }
 
@@ -33,10 +35,12 @@ hl.kernel @past_the_end version 1 target <"sm_100a"> stage synchronized {
   %x = hl.tensor inout "x" [%c256] {aligned_base} : <f32, 1>
   hlgpu.launch "past_the_end" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: "mov.b32 $0, 0;{{.*}}@${{[0-9]}} ld.global.v4.b32
-    // CHECK: "@${{[0-9]}} st.global.v4.b32
-    %tile = hl.load %x[%c132] dims [0] extents [%c128] : <f32, 1> -> !tile
-    hl.store %tile, %x[%c132] dims [0] extents [%c128] : !tile -> <f32, 1>
+    hlgpu.role "compute" warps 1 {
+      // CHECK: "mov.b32 $0, 0;{{.*}}@${{[0-9]}} ld.global.v4.b32
+      // CHECK: "@${{[0-9]}} st.global.v4.b32
+      %tile = hl.load %x[%c132] dims [0] extents [%c128] : <f32, 1> -> !tile
+      hl.store %tile, %x[%c132] dims [0] extents [%c128] : !tile -> <f32, 1>
+    }
   }
 }
 
@@ -49,8 +53,10 @@ hl.kernel @unknown_alignment version 1 target <"sm_100a"> stage synchronized {
   %x = hl.tensor input "x" [%c256] {aligned_base} : <f32, 1>
   hlgpu.launch "unknown_alignment" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK-COUNT-4: ld.global.u32
-    %tile = hl.load %x[%i] dims [0] extents [%c128] : <f32, 1> -> !tile
+    hlgpu.role "compute" warps 1 {
+      // CHECK-COUNT-4: ld.global.u32
+      %tile = hl.load %x[%i] dims [0] extents [%c128] : <f32, 1> -> !tile
+    }
   }
 }
 
@@ -63,8 +69,10 @@ hl.kernel @constant_misalignment version 1 target <"sm_100a"> stage synchronized
   %x = hl.tensor input "x" [%c256] {aligned_base} : <f32, 1>
   hlgpu.launch "constant_misalignment" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK-COUNT-2: ld.global.v4.b32
-    %tile = hl.load %x[%c1] dims [0] extents [%c128] : <f32, 1> -> !tile
+    hlgpu.role "compute" warps 1 {
+      // CHECK-COUNT-2: ld.global.v4.b32
+      %tile = hl.load %x[%c1] dims [0] extents [%c128] : <f32, 1> -> !tile
+    }
   }
 }
 
@@ -78,9 +86,11 @@ hl.kernel @eviction version 1 target <"sm_100a"> stage synchronized {
   %x = hl.tensor input "x" [%c256] {aligned_base} : <f32, 1>
   hlgpu.launch "eviction" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: createpolicy.fractional.L2::evict_last
-    // CHECK: ld.global.L2::cache_hint.v4.b32
-    %tile = hl.load %x[%c0] dims [0] extents [%c128] evict last : <f32, 1> -> !tile
+    hlgpu.role "compute" warps 1 {
+      // CHECK: createpolicy.fractional.L2::evict_last
+      // CHECK: ld.global.L2::cache_hint.v4.b32
+      %tile = hl.load %x[%c0] dims [0] extents [%c128] evict last : <f32, 1> -> !tile
+    }
   }
 }
 
@@ -95,9 +105,11 @@ hl.kernel @one_copy_is_stored version 1 target <"sm_100a"> stage synchronized {
   %y = hl.tensor output "y" [%c256] {aligned_base} : <f32, 1>
   hlgpu.launch "one_copy_is_stored" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    // CHECK: "@${{[0-9]}} st.global.u32
-    %tile = hl.splat %zero : !copies
-    hl.store %tile, %y[%c0] dims [0] extents [%c4] : !copies -> <f32, 1>
+    hlgpu.role "compute" warps 1 {
+      // CHECK: "@${{[0-9]}} st.global.u32
+      %tile = hl.splat %zero : !copies
+      hl.store %tile, %y[%c0] dims [0] extents [%c4] : !copies -> <f32, 1>
+    }
   }
 }
 
@@ -112,14 +124,16 @@ hl.kernel @copies version 1 target <"sm_100a"> stage synchronized {
   %x = hl.tensor input "x" [%c256] {aligned_base} : <f32, 1>
   hlgpu.launch "copies" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %ring = hlgpu.alloc slots 1 {offset = 0, swizzle = array<i32: 1, 2, 4, 8, 16, 32, 64>} : <tensor<128xf32>>
-    // CHECK: "cp.async.cg.shared.global {{.*}}], 16;"
-    hlgpu.copy_async %x[%c0] dims [0] extents [%c128] to %ring width 4 : <f32, 1> -> <tensor<128xf32>>
-    // CHECK-COUNT-4: "cp.async.ca.shared.global {{.*}}], 4, $2;"
-    hlgpu.copy_async %x[%i] dims [0] extents [%c128] to %ring width 1 : <f32, 1> -> <tensor<128xf32>>
-    // CHECK: nvvm.cp.async.commit.group
-    // CHECK: nvvm.cp.async.wait.group 2
-    hlgpu.commit
-    hlgpu.wait %ring pending 2 : !hlgpu.buffer<tensor<128xf32>>
+    hlgpu.role "compute" warps 1 {
+      %ring = hlgpu.alloc slots 1 {offset = 0, swizzle = array<i32: 1, 2, 4, 8, 16, 32, 64>} : <tensor<128xf32>>
+      // CHECK: "cp.async.cg.shared.global {{.*}}], 16;"
+      hlgpu.copy_async %x[%c0] dims [0] extents [%c128] to %ring width 4 : <f32, 1> -> <tensor<128xf32>>
+      // CHECK-COUNT-4: "cp.async.ca.shared.global {{.*}}], 4, $2;"
+      hlgpu.copy_async %x[%i] dims [0] extents [%c128] to %ring width 1 : <f32, 1> -> <tensor<128xf32>>
+      // CHECK: nvvm.cp.async.commit.group
+      // CHECK: nvvm.cp.async.wait.group 2
+      hlgpu.commit
+      hlgpu.wait %ring pending 2 : !hlgpu.buffer<tensor<128xf32>>
+    }
   }
 }

@@ -18,11 +18,13 @@ hl.kernel @true_depth version 1 target <"sm_100a"> stage synchronized {
   %value = hl.scalar "value" : bf16
   hlgpu.launch "true_depth" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %lhs = hl.splat %value : !lhs_bf16
-    %rhs = hl.splat %value : !rhs_bf16
-    %acc = hl.splat %zero : !acc
-    // CHECK-COUNT-7: nvvm.mma.sync {{.*}}mma_type<bf16>{{.*}}<m = 16, n = 8, k = 16>
-    %sum = hlgpu.mma sync [%lhs], [%rhs], %acc depth 100 : [!lhs_bf16], [!rhs_bf16] -> !acc
+    hlgpu.role "compute" warps 1 {
+      %lhs = hl.splat %value : !lhs_bf16
+      %rhs = hl.splat %value : !rhs_bf16
+      %acc = hl.splat %zero : !acc
+      // CHECK-COUNT-7: nvvm.mma.sync {{.*}}mma_type<bf16>{{.*}}<m = 16, n = 8, k = 16>
+      %sum = hlgpu.mma sync [%lhs], [%rhs], %acc depth 100 : [!lhs_bf16], [!rhs_bf16] -> !acc
+    }
   }
 }
 
@@ -34,11 +36,13 @@ hl.kernel @tf32 version 1 target <"sm_100a"> stage synchronized {
   %value = hl.scalar "value" : f32
   hlgpu.launch "tf32" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %lhs = hl.splat %value : !lhs_tf32
-    %rhs = hl.splat %value : !rhs_tf32
-    %acc = hl.splat %zero : !acc
-    // CHECK-COUNT-2: nvvm.mma.sync {{.*}}mma_type<tf32>{{.*}}<m = 16, n = 8, k = 8>
-    %sum = hlgpu.mma sync [%lhs], [%rhs], %acc depth 16 : [!lhs_tf32], [!rhs_tf32] -> !acc
+    hlgpu.role "compute" warps 1 {
+      %lhs = hl.splat %value : !lhs_tf32
+      %rhs = hl.splat %value : !rhs_tf32
+      %acc = hl.splat %zero : !acc
+      // CHECK-COUNT-2: nvvm.mma.sync {{.*}}mma_type<tf32>{{.*}}<m = 16, n = 8, k = 8>
+      %sum = hlgpu.mma sync [%lhs], [%rhs], %acc depth 16 : [!lhs_tf32], [!rhs_tf32] -> !acc
+    }
   }
 }
 
@@ -51,11 +55,13 @@ hl.kernel @fma version 1 target <"sm_100a"> stage synchronized {
   %value = hl.scalar "value" : f32
   hlgpu.launch "fma" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %lhs = hl.splat %value : !lhs_fma
-    %rhs = hl.splat %value : !rhs_fma
-    %acc = hl.splat %zero : !acc
-    // CHECK-COUNT-12: llvm.intr.fma
-    %sum = hlgpu.mma fma [%lhs], [%rhs], %acc depth 3 : [!lhs_fma], [!rhs_fma] -> !acc
+    hlgpu.role "compute" warps 1 {
+      %lhs = hl.splat %value : !lhs_fma
+      %rhs = hl.splat %value : !rhs_fma
+      %acc = hl.splat %zero : !acc
+      // CHECK-COUNT-12: llvm.intr.fma
+      %sum = hlgpu.mma fma [%lhs], [%rhs], %acc depth 3 : [!lhs_fma], [!rhs_fma] -> !acc
+    }
   }
 }
 
@@ -66,13 +72,15 @@ hl.kernel @rounding version 1 target <"sm_100a"> stage synchronized {
   %zero = arith.constant 0.0 : f32
   hlgpu.launch "rounding" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %tile = hl.splat %zero : !acc
-    // CHECK-COUNT-4: llvm.nvvm.f2tf32.rna{{[^.]}}
-    %rounded = hlgpu.round %tile : !acc
-    // Only the high term saturates.
-    // CHECK: llvm.nvvm.f2tf32.rna.satfinite
-    // CHECK: llvm.nvvm.f2tf32.rna{{[^.]}}
-    %high, %low = hlgpu.split %tile : !acc -> !acc
+    hlgpu.role "compute" warps 1 {
+      %tile = hl.splat %zero : !acc
+      // CHECK-COUNT-4: llvm.nvvm.f2tf32.rna{{[^.]}}
+      %rounded = hlgpu.round %tile : !acc
+      // Only the high term saturates.
+      // CHECK: llvm.nvvm.f2tf32.rna.satfinite
+      // CHECK: llvm.nvvm.f2tf32.rna{{[^.]}}
+      %high, %low = hlgpu.split %tile : !acc -> !acc
+    }
   }
 }
 
@@ -87,15 +95,17 @@ hl.kernel @bf16_terms version 1 target <"sm_100a"> stage synchronized {
   %narrow = hl.scalar "narrow" : bf16
   hlgpu.launch "bf16_terms" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %tile = hl.splat %value : !lhs_f32
-    %rhs = hl.splat %narrow : !rhs_bf16
-    %acc = hl.splat %value : !acc
-    // CHECK-COUNT-16: nvvm.mma.sync {{.*}}mma_type<bf16>{{.*}}<m = 16, n = 8, k = 8>
-    %high, %low = hlgpu.split %tile : !lhs_f32 -> !lhs_bf16
-    // CHECK: nvvm.mma.sync {{.*}}<m = 16, n = 8, k = 16>
-    %sum = hlgpu.mma sync [%low], [%rhs], %acc depth 16 : [!lhs_bf16], [!rhs_bf16] -> !acc
-    // CHECK-COUNT-64: arith.subf
-    %other, %rest = hlgpu.split %tile : !lhs_f32 -> !lhs_bf16
-    %twice = arith.addf %rest, %rest : !lhs_bf16
+    hlgpu.role "compute" warps 1 {
+      %tile = hl.splat %value : !lhs_f32
+      %rhs = hl.splat %narrow : !rhs_bf16
+      %acc = hl.splat %value : !acc
+      // CHECK-COUNT-16: nvvm.mma.sync {{.*}}mma_type<bf16>{{.*}}<m = 16, n = 8, k = 8>
+      %high, %low = hlgpu.split %tile : !lhs_f32 -> !lhs_bf16
+      // CHECK: nvvm.mma.sync {{.*}}<m = 16, n = 8, k = 16>
+      %sum = hlgpu.mma sync [%low], [%rhs], %acc depth 16 : [!lhs_bf16], [!rhs_bf16] -> !acc
+      // CHECK-COUNT-64: arith.subf
+      %other, %rest = hlgpu.split %tile : !lhs_f32 -> !lhs_bf16
+      %twice = arith.addf %rest, %rest : !lhs_bf16
+    }
   }
 }

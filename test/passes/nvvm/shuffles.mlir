@@ -16,9 +16,11 @@ hl.kernel @row_sums version 1 target <"sm_100a"> stage synchronized {
   %zero = arith.constant 0.0 : f32
   hlgpu.launch "row_sums" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %tile = hl.splat %zero : !tile
-    // CHECK-COUNT-3: nvvm.shfl.sync bfly
-    %sums = hlgpu.warp_reduce sum %tile axis 1 : !tile -> !sums
+    hlgpu.role "compute" warps 1 {
+      %tile = hl.splat %zero : !tile
+      // CHECK-COUNT-3: nvvm.shfl.sync bfly
+      %sums = hlgpu.warp_reduce sum %tile axis 1 : !tile -> !sums
+    }
   }
 }
 
@@ -28,10 +30,12 @@ hl.kernel @two_words version 1 target <"sm_100a"> stage synchronized {
   %c1 = arith.constant 1 : i64
   hlgpu.launch "two_words" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %tile = hl.index %i, %n : !wide
-    // CHECK-COUNT-10: nvvm.shfl.sync bfly
-    // CHECK: arith.minsi
-    %least = hlgpu.warp_reduce min %tile axis 0 : !wide -> !least
+    hlgpu.role "compute" warps 1 {
+      %tile = hl.index %i, %n : !wide
+      // CHECK-COUNT-10: nvvm.shfl.sync bfly
+      // CHECK: arith.minsi
+      %least = hlgpu.warp_reduce min %tile axis 0 : !wide -> !least
+    }
   }
 }
 
@@ -42,9 +46,11 @@ hl.kernel @between_lanes version 1 target <"sm_100a"> stage synchronized {
   %zero = arith.constant 0.0 : f32
   hlgpu.launch "between_lanes" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %tile = hl.splat %zero : !tile
-    // CHECK-COUNT-4: nvvm.shfl.sync idx
-    %moved = hlgpu.convert %tile : !tile -> !reversed
+    hlgpu.role "compute" warps 1 {
+      %tile = hl.splat %zero : !tile
+      // CHECK-COUNT-4: nvvm.shfl.sync idx
+      %moved = hlgpu.convert %tile : !tile -> !reversed
+    }
   }
 }
 
@@ -55,8 +61,10 @@ hl.kernel @within_a_lane version 1 target <"sm_100a"> stage synchronized {
   %zero = arith.constant 0.0 : f32
   hlgpu.launch "within_a_lane" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %tile = hl.splat %zero : !copies
-    %moved = hlgpu.convert %tile : !copies -> !tile
+    hlgpu.role "compute" warps 1 {
+      %tile = hl.splat %zero : !copies
+      %moved = hlgpu.convert %tile : !copies -> !tile
+    }
   }
 }
 
@@ -69,8 +77,10 @@ hl.kernel @matrices version 1 target <"sm_100a"> stage synchronized {
   %value = hl.scalar "value" : f16
   hlgpu.launch "matrices" grid(%c1, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
-    %tile = hl.splat %value : !result
-    // CHECK-COUNT-2: movmatrix.sync.aligned.m8n8.trans.b16
-    %moved = hlgpu.convert %tile : !result -> !operand
+    hlgpu.role "compute" warps 1 {
+      %tile = hl.splat %value : !result
+      // CHECK-COUNT-2: movmatrix.sync.aligned.m8n8.trans.b16
+      %moved = hlgpu.convert %tile : !result -> !operand
+    }
   }
 }

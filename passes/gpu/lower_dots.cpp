@@ -1,24 +1,24 @@
-#include "passes/gpu/engines.h"
+#include "dialects/hl/transposes.h"
+#include "passes/gpu/mma_rules.h"
 #include "passes/passes.h"
-#include "passes/reasons.h"
 
 namespace tilec {
 
-#define GEN_PASS_DEF_SELECTMMA
+#define GEN_PASS_DEF_LOWERDOTS
 #include "passes/passes.h.inc"
 
 using hl::Engine;
 using hl::Precision;
 
 /// A transposed operand is split as it lies in memory, where threads can take whole vectors of it.
-static std::pair<Value, Value> split(ImplicitLocOpBuilder &b, Value tile, Type term) {
-  RankedTensorType type = hl::tileTypeOf(tile).clone(term);
+static std::pair<Value, Value> split(ImplicitLocOpBuilder &b, Value tile, Type part) {
+  RankedTensorType type = hl::tileTypeOf(tile).clone(part);
   auto transpose = tile.getDefiningOp<hl::TransposeOp>();
   if (!transpose) {
     auto halves = hlgpu::SplitOp::create(b, type, type, tile);
     return {halves.getHigh(), halves.getLow()};
   }
-  auto [high, low] = split(b, transpose.getSource(), term);
+  auto [high, low] = split(b, transpose.getSource(), part);
   high = hl::TransposeOp::create(b, type, high, transpose.getOrder());
   return {high, hl::TransposeOp::create(b, type, low, transpose.getOrder())};
 }
@@ -34,26 +34,14 @@ static void widenFp8(hl::DotOp dot) {
 /// Makes `a b + c` into `(b' a' + c')'`.
 static void transpose(hl::DotOp dot) {
   ImplicitLocOpBuilder b(dot.getLoc(), dot);
-  Value left = transposed(b, dot.getRhs()), right = transposed(b, dot.getLhs());
+  Value left = hl::transposed(b, dot.getRhs()), right = hl::transposed(b, dot.getLhs());
   dot.getLhsMutable().set(left);
   dot.getRhsMutable().set(right);
-  dot.getAccMutable().set(transposed(b, dot.getAcc()));
+  dot.getAccMutable().set(hl::transposed(b, dot.getAcc()));
   dot.getResult().setType(dot.getAcc().getType());
   b.setInsertionPointAfter(dot);
-  Value result = transposed(b, dot);
+  Value result = hl::transposed(b, dot);
   dot.getResult().replaceAllUsesExcept(result, result.getDefiningOp());
-}
-
-static void report(hl::DotOp dot, const EngineChoice &choice, const Target &target) {
-  giveReason(dot, choice.reason);
-  std::optional<Engine> asked = hl::askedEngine(dot);
-  if (!asked || asked == Engine::Sync || choice.engine == Engine::Fma)
-    return;
-  if (stringifyEngine(*asked) != target.nativeMma)
-    emitRemark(dot.getLoc()) << target.arch << " has no " << stringifyEngine(*asked)
-                             << ", so this dot uses what it has";
-  if (choice.engine == Engine::Sync && !target.nativeMma.empty())
-    emitRemark(dot.getLoc()) << "this dot uses mma.sync: " << choice.reason;
 }
 
 static Value lowerDot(hl::DotOp dot, int64_t depth, Engine engine) {
@@ -105,7 +93,7 @@ static Value lowerDot(hl::DotOp dot, int64_t depth, Engine engine) {
 }
 
 namespace {
-struct SelectMma : impl::SelectMmaBase<SelectMma> {
+struct LowerDots : impl::LowerDotsBase<LowerDots> {
   void runOnKernel() override {
     getOperation().walk([&](hl::DotOp dot) {
       std::optional<int64_t> depth = getConstantIntValue(dot.getExtent());
@@ -113,14 +101,16 @@ struct SelectMma : impl::SelectMmaBase<SelectMma> {
         dot.emitOpError("has a run-time extent, which no dot has after hlgpu-pad-tiles");
         return signalPassFailure();
       }
-      const Target &target = getTarget();
-      if (!getsAsyncEngine(dot, target))
+      auto choice = hl::configOf<hlgpu::EngineChoiceAttr>(dot);
+      if (!choice) {
+        dot.emitOpError("has no engine, which every dot has after hlgpu-choose-engines");
+        return signalPassFailure();
+      }
+      if (!getsAsyncEngine(dot))
         widenFp8(dot);
-      EngineChoice choice = chooseEngine(dot, target);
-      report(dot, choice, target);
-      if (choice.isTransposed)
+      if (choice.getTransposed())
         transpose(dot);
-      dot.replaceAllUsesWith(lowerDot(dot, *depth, choice.engine));
+      dot.replaceAllUsesWith(lowerDot(dot, *depth, choice.getEngine()));
       dot.erase();
     });
   }

@@ -1,0 +1,122 @@
+#include "dialects/hl/access.h"
+#include "passes/analysis/tma.h"
+#include "passes/gpu/lookahead.h"
+#include "passes/passes.h"
+#include "passes/tile_builder.h"
+
+#include <llvm/ADT/MapVector.h>
+
+namespace tilec {
+
+#define GEN_PASS_DEF_BUFFERLOADS
+#include "passes/passes.h.inc"
+
+namespace {
+
+class Bufferer {
+public:
+  explicit Bufferer(hlgpu::RoleOp role) : b(role.getLoc(), role), role(role) {}
+  void buffer(hl::Access load);
+
+private:
+  Value queueFor(hl::LoadOp load);
+  hlgpu::PopOp push(hl::LoadOp load, ValueRange extents);
+  Value copy(hl::Access load);
+
+  ImplicitLocOpBuilder b;
+  hlgpu::RoleOp role;
+  Facts facts;
+  /// The latest push to each queue.
+  llvm::MapVector<Value, hlgpu::PushOp> pushes;
+};
+
+struct BufferLoads : impl::BufferLoadsBase<BufferLoads> {
+  void runOnKernel() override {
+    getOperation().walk([](hlgpu::RoleOp role) {
+      SmallVector<hl::Access> loads;
+      role.walk([&](hl::Access access) {
+        if (access->getNumResults() && hlgpu::isAsync(hlgpu::transportOf(access)))
+          loads.push_back(access);
+      });
+      Bufferer bufferer(role);
+      for (hl::Access load : loads)
+        bufferer.buffer(load);
+    });
+    eraseDeadOps(getOperation());
+  }
+};
+
+} // namespace
+
+/// A loop leaves its queues empty, so what follows it can use them. A queue has one depth and one
+/// producer, so two loops share it only if their configs agree on those.
+Value Bufferer::queueFor(hl::LoadOp load) {
+  Operation *loop = load->getParentOp();
+  for (auto [queue, push] : pushes) {
+    Operation *earlier = push->getParentOp();
+    bool isAlike = earlier != loop && earlier->getBlock() == loop->getBlock() &&
+                   hl::isTunedLoop(loop) && hl::numStagesOf(earlier) == hl::numStagesOf(loop) &&
+                   hl::flagOf(earlier, hl::warpSpecialize).value_or(true) ==
+                       hl::flagOf(loop, hl::warpSpecialize).value_or(true);
+    if (hl::isTunedLoop(earlier) && (isAlike || earlier->getBlock() == load->getBlock()) &&
+        push.getTensor() == load.getTensor() && push.getTileType() == load.getType())
+      return queue;
+  }
+  b.setInsertionPointToStart(role->getBlock());
+  auto queue = hlgpu::AllocOp::create(b, load.getType());
+  queue.setProducerAttr(role.getNameAttr());
+  queue.setConsumersAttr(b.getArrayAttr(role.getNameAttr()));
+  return queue;
+}
+
+hlgpu::PopOp Bufferer::push(hl::LoadOp load, ValueRange extents) {
+  Value queue = queueFor(load);
+  b.setInsertionPoint(load);
+  pushes[queue] = hlgpu::PushOp::create(b, load.getTensor(), load.getOffsets(), load.getDims(),
+                                        extents, queue, nullptr, load.getEvictionAttr());
+  return hlgpu::PopOp::create(b, b.getI32Type(), queue);
+}
+
+Value Bufferer::copy(hl::Access load) {
+  // With a cache hint, ptxas 13 may give cp.async a descriptor that it never sets, which faults.
+  if (auto plain = dyn_cast<hl::LoadOp>(*load); plain && plain.getEviction())
+    emitRemark(load.getLoc()) << "this load is prefetched, so its eviction policy has no effect";
+  b.setInsertionPoint(loopOf(load));
+  Value buffer = hlgpu::AllocOp::create(b, load.getTileType());
+  b.setInsertionPoint(load);
+  auto gather = dyn_cast<hl::GatherOp>(*load);
+  hlgpu::CopyAsyncOp::create(b, load.getTensor(), load.getOffsets(), load.getDims(),
+                             load.getExtents(), gather ? gather.getIndices() : ValueRange(),
+                             gather ? gather.getIndexed() : ArrayRef<int64_t>(),
+                             gather ? gather.getMask() : nullptr, buffer, /*slot=*/nullptr,
+                             facts.alignedWidth(load), /*enabled=*/nullptr);
+  return buffer;
+}
+
+void Bufferer::buffer(hl::Access load) {
+  b.setLoc(load.getLoc());
+  Operation *next = load->getNextNode();
+  // A load whose condition is not known ahead is made whatever the condition, and read only under
+  // it.
+  if (loopOf(load) && !lookaheadObstacle(load))
+    if (Operation *point = speculationPoint(load); point != load)
+      hoistBefore(load, point);
+
+  RankedTensorType type = load.getTileType();
+  Value tile;
+  if (hlgpu::transportOf(load) == hlgpu::Transport::CpAsync) {
+    Value buffer = copy(load);
+    b.setInsertionPoint(next);
+    tile = hlgpu::ReadOp::create(b, type, buffer, nullptr);
+  } else {
+    hlgpu::PopOp pop = push(cast<hl::LoadOp>(*load), tmaExtents(load, facts));
+    b.setInsertionPoint(next);
+    tile = hlgpu::ReadOp::create(b, type, pop.getBuffer(), pop);
+    if (!canStopInTime(load, facts))
+      tile = hl::MaskOp::create(b, tile, TileBuilder(load).filled(type, 0), load.getExtents());
+  }
+  load->replaceAllUsesWith(ValueRange(tile));
+  load.erase();
+}
+
+} // namespace tilec
