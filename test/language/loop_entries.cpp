@@ -14,10 +14,10 @@
 // REDEFINE:   "range_multi_buffers": [null, false, null, false]}
 // RUN: %{bind} %t.shared.mlir 2>&1 | %{check} SHARED
 // SHARED: \22entries_per_loop\22:true,{{.*}}\22range_unroll_factors\22:[2,4,3,4]
-// SHARED: unroll = 2>
-// SHARED: unroll = 4, multi_buffer = false>
-// SHARED: unroll = 3>
-// SHARED: unroll = 4, multi_buffer = false>
+// SHARED: unroll = 2, default_stages = true>
+// SHARED: unroll = 4, multi_buffer = false, default_stages = true>
+// SHARED: unroll = 3, default_stages = true>
+// SHARED: unroll = 4, multi_buffer = false, default_stages = true>
 HL_KERNEL(shared_block) {
   auto [N] = hl::dims("N");
   auto x = hl::inout("x", hl::f32, {N, N});
@@ -50,8 +50,8 @@ HL_KERNEL(two_grids) {
 // The grid and the first inner loop share their first block, so neither has an entry.
 // REDEFINE: %{config} = {"range_unroll_factors": [5]}
 // RUN: %{bind} %t.ranks.mlir 2>&1 | %{check} RANKS
-// RANKS-COUNT-2: #hl.loop_config<stages = {{[0-9]+}}>
-// RANKS: unroll = 5>
+// RANKS-COUNT-2: #hl.loop_config<stages = {{[0-9]+}}, default_stages = true>
+// RANKS: unroll = 5, default_stages = true>
 HL_KERNEL(unequal_ranks) {
   auto [N] = hl::dims("N");
   auto x = hl::inout("x", hl::f32, {N, N});

@@ -36,18 +36,3 @@
 %adds = arith.constant true
 // expected-error @+1 {{needs its accumulator in tensor memory}}
 hlgpu.tensor_mma [%b], [%b] transposed, %b adds %adds depth 64 : [!buffer], [!buffer] -> !buffer
-
-// -----
-
-hl.kernel @k version 1 {
-  %n = hl.size "N"
-  // expected-error @+1 {{has 0 role warps, but needs one for each of its 1 roles, and at most 32 warps}}
-  hlgpu.launch "k" grid(%n, %n, %n) warps 4 {
-  ^bb0(%i: i64, %j: i64, %k: i64):
-    hlgpu.role "compute" warps 4 {
-      hlgpu.role {
-        hlgpu.commit
-      }
-    }
-  }
-}

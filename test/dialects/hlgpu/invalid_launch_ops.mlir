@@ -26,9 +26,9 @@ hl.kernel @k version 1 {
 
 hl.kernel @k version 1 {
   %n = hl.size "N"
-  // expected-error @+1 {{has 3 warps, not a power of two up to 32}}
   hlgpu.launch "k_0" grid(%n, %n, %n) warps 3 {
   ^bb0(%x: i64, %y: i64, %z: i64):
+    // expected-error @+1 {{has 3 warps from warp 0 of 3, but needs a power of two of them}}
     hlgpu.role "compute" warps 3 {
     }
   }
@@ -38,7 +38,7 @@ hl.kernel @k version 1 {
 
 hl.kernel @k version 1 {
   %n = hl.size "N"
-  // expected-error @+1 {{has 64 warps, not a power of two up to 32}}
+  // expected-error @+1 {{has 64 warps, not 1 to 32}}
   hlgpu.launch "k_0" grid(%n, %n, %n) warps 64 {
   ^bb0(%x: i64, %y: i64, %z: i64):
     hlgpu.role "compute" warps 64 {

@@ -20,6 +20,7 @@ hl.kernel @k version 1 {
   // CHECK-NEXT: ^bb0(%[[I:[a-z0-9]+]]: i64, %{{.*}}: i64, %{{.*}}: i64):
   hlgpu.launch "k_0" grid(%sms, %n, %n) warps 2 attributes {max_registers = 64, shared_bytes = 1536} {
   ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK-NEXT: hlgpu.role "compute" warps 2 {
     hlgpu.role "compute" warps 2 {
       // CHECK-NEXT: hlgpu.grid_size
       %ctas = hlgpu.grid_size

@@ -4,7 +4,7 @@
 // Each thread takes 16 bytes, and neighbouring lanes neighbouring runs. Carried and pointwise
 // values share the layout.
 // CHECK-LABEL: @coalesced
-hl.kernel @coalesced version 1 target <"sm_100a"> stage buffered {
+hl.kernel @coalesced version 1 target <"sm_100a"> stage specialized {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -29,7 +29,7 @@ hl.kernel @coalesced version 1 target <"sm_100a"> stage buffered {
 
 // The load and the store both stay coalesced.
 // CHECK-LABEL: @two_layouts_meet
-hl.kernel @two_layouts_meet version 1 target <"sm_100a"> stage buffered {
+hl.kernel @two_layouts_meet version 1 target <"sm_100a"> stage specialized {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -52,7 +52,7 @@ hl.kernel @two_layouts_meet version 1 target <"sm_100a"> stage buffered {
 
 // One small vector serves as a row and as a column with no conversion.
 // CHECK-LABEL: @cheap_tiles_are_recomputed
-hl.kernel @cheap_tiles_are_recomputed version 1 target <"sm_100a"> stage buffered {
+hl.kernel @cheap_tiles_are_recomputed version 1 target <"sm_100a"> stage specialized {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -78,7 +78,7 @@ hl.kernel @cheap_tiles_are_recomputed version 1 target <"sm_100a"> stage buffere
 
 // The accumulator has mma.sync's fragments: lanes step by columns 2 and 4, then by rows 1, 2 and 4.
 // CHECK-LABEL: @product
-hl.kernel @product version 1 target <"sm_100a"> stage buffered {
+hl.kernel @product version 1 target <"sm_100a"> stage specialized {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -103,7 +103,7 @@ hl.kernel @product version 1 target <"sm_100a"> stage buffered {
 }
 
 // CHECK-LABEL: @reduction_within_warps
-hl.kernel @reduction_within_warps version 1 target <"sm_100a"> stage buffered {
+hl.kernel @reduction_within_warps version 1 target <"sm_100a"> stage specialized {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -125,7 +125,7 @@ hl.kernel @reduction_within_warps version 1 target <"sm_100a"> stage buffered {
 }
 
 // CHECK-LABEL: @reduction_across_warps
-hl.kernel @reduction_across_warps version 1 target <"sm_100a"> stage buffered {
+hl.kernel @reduction_across_warps version 1 target <"sm_100a"> stage specialized {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -147,7 +147,7 @@ hl.kernel @reduction_across_warps version 1 target <"sm_100a"> stage buffered {
 
 // -----
 
-hl.kernel @hopeless version 1 target <"sm_100a"> stage buffered {
+hl.kernel @hopeless version 1 target <"sm_100a"> stage specialized {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -168,7 +168,7 @@ hl.kernel @hopeless version 1 target <"sm_100a"> stage buffered {
 
 // Each warp has its own rows of the left operand, but all four need the whole right one.
 // CHECK-LABEL: @shared_split
-hl.kernel @shared_split version 1 target <"sm_100a"> stage buffered {
+hl.kernel @shared_split version 1 target <"sm_100a"> stage specialized {
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
   %c64 = arith.constant 64 : i64
@@ -198,7 +198,7 @@ hl.kernel @shared_split version 1 target <"sm_100a"> stage buffered {
 // -----
 
 !sums = tensor<64x64xf32>
-hl.kernel @vectors_beside_tiles version 1 target <"sm_100a"> stage buffered {
+hl.kernel @vectors_beside_tiles version 1 target <"sm_100a"> stage specialized {
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
   %c64 = arith.constant 64 : i64

@@ -30,7 +30,6 @@ hl.kernel @three_stages version 1 target <"sm_100a"> stage swizzled {
       %ring = hlgpu.alloc slots 1 : <tensor<512xf32>>
       scf.for %iteration = %c0 to %n step %c1 : i64 {
         hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<512xf32>>
-        hlgpu.commit
         hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<512xf32>>
         %tile = hlgpu.read %ring : <tensor<512xf32>> -> tensor<512xf32>
         hl.store %tile, %y[%iteration] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
@@ -39,15 +38,15 @@ hl.kernel @three_stages version 1 target <"sm_100a"> stage swizzled {
   }
 }
 
-// CHECK-LABEL: @fewer_trips_than_stages
-hl.kernel @fewer_trips_than_stages version 1 target <"sm_100a"> stage swizzled {
+// CHECK-LABEL: @fewer_iterations_than_stages
+hl.kernel @fewer_iterations_than_stages version 1 target <"sm_100a"> stage swizzled {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
   %c2 = arith.constant 2 : i64
   %x = hl.tensor input "x" [%n] : <f32, 1>
   %y = hl.tensor output "y" [%n] : <f32, 1>
-  hlgpu.launch "fewer_trips_than_stages" grid(%n, %c1, %c1) warps 4 {
+  hlgpu.launch "fewer_iterations_than_stages" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
     hlgpu.role "compute" warps 4 {
       // CHECK: hlgpu.alloc slots 2
@@ -55,7 +54,6 @@ hl.kernel @fewer_trips_than_stages version 1 target <"sm_100a"> stage swizzled {
       %ring = hlgpu.alloc slots 1 : <tensor<512xf32>>
       scf.for %iteration = %c0 to %c2 step %c1 : i64 {
         hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<512xf32>>
-        hlgpu.commit
         hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<512xf32>>
         %tile = hlgpu.read %ring : <tensor<512xf32>> -> tensor<512xf32>
         hl.store %tile, %y[%iteration] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
@@ -80,7 +78,6 @@ hl.kernel @fewer_fit version 1 target <"sm_100a"> stage swizzled {
       // expected-remark @+1 {{this loop has 3 stages, not 5: no more fit in 232448 bytes}}
       scf.for %iteration = %c0 to %n step %c1 : i64 {
         hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<16384xf32>>
-        hlgpu.commit
         hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<16384xf32>>
         %tile = hlgpu.read %ring : <tensor<16384xf32>> -> tensor<16384xf32>
         hl.store %tile, %y[%iteration] dims [0] extents [%n] : tensor<16384xf32> -> <f32, 1>
@@ -106,7 +103,6 @@ hl.kernel @one_fits version 1 target <"sm_100a"> stage swizzled {
       // expected-remark @+1 {{this loop has 1 stage}}
       scf.for %iteration = %c0 to %n step %c1 : i64 {
         hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %ring width 1 : <f32, 1> -> <tensor<32768xf32>>
-        hlgpu.commit
         hlgpu.wait %ring pending 0 : !hlgpu.buffer<tensor<32768xf32>>
         %tile = hlgpu.read %ring : <tensor<32768xf32>> -> tensor<32768xf32>
         hl.store %tile, %y[%iteration] dims [0] extents [%n] : tensor<32768xf32> -> <f32, 1>
@@ -139,7 +135,6 @@ hl.kernel @spread version 1 target <"sm_100a"> stage swizzled {
       scf.for %iteration = %c0 to %n step %c1 : i64 {
         hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %last width 1 : <f32, 1> -> <tensor<512xf32>>
         hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %first width 1 : <f32, 1> -> <tensor<512xf32>>
-        hlgpu.commit
         hlgpu.wait %last, %first pending 0 : !hlgpu.buffer<tensor<512xf32>>, !hlgpu.buffer<tensor<512xf32>>
         %a = hlgpu.read %first : <tensor<512xf32>> -> tensor<512xf32>
         %through = hlgpu.alloc slots 1 : <tensor<512xf32>>
@@ -184,7 +179,6 @@ hl.kernel @two_batches version 1 target <"sm_100a"> stage swizzled {
       scf.for %iteration = %c0 to %n step %c1 : i64 {
         hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %left width 1 : <f32, 1> -> <tensor<512xf32>>
         hlgpu.copy_async %x[%iteration] dims [0] extents [%n] to %right width 1 : <f32, 1> -> <tensor<512xf32>>
-        hlgpu.commit
         hlgpu.wait %left, %right pending 0 : !hlgpu.buffer<tensor<512xf32>>, !hlgpu.buffer<tensor<512xf32>>
         %a = hlgpu.read %left : <tensor<512xf32>> -> tensor<512xf32>
         %b = hlgpu.read %right : <tensor<512xf32>> -> tensor<512xf32>
@@ -198,3 +192,48 @@ hl.kernel @two_batches version 1 target <"sm_100a"> stage swizzled {
     }
   }
 }
+
+// A push that is in no loop need not wait for the loops before it.
+// CHECK-LABEL: @after_a_loop
+// CHECK: arith.addi
+// CHECK: hlgpu.push
+// CHECK: scf.for
+// CHECK: hlgpu.pop
+hl.kernel @after_a_loop version 1 target <"sm_100a"> stage swizzled {
+  %n = hl.size "N"
+  %x = hl.tensor input "x" [%n] : <f32, 1>
+  hlgpu.launch "after_a_loop" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %queue = hlgpu.alloc slots 1 from "compute" to ["compute"] : <tensor<64xf32>>
+    hlgpu.role "compute" warps 4 {
+      scf.for %iteration = %i to %n step %n : i64 {
+        hlgpu.barrier
+      } {hl.loop = #hl.loop_config<stages = 1>}
+      %begin = arith.addi %i, %j : i64
+      hlgpu.push %x[%begin] dims [0] extents [%n] to %queue : <f32, 1> -> <tensor<64xf32>>
+      %slot = hlgpu.pop %queue : <tensor<64xf32>>
+    }
+  }
+}
+
+// A role would take the pushes, so the loops ask for none.
+// RUN: sed 's/stages = [0-9]/&, warp_specialize = false/' %S/../inputs/dots.mlir \
+// RUN:   | tile-opt --to-swizzled=from=expanded --hlgpu-size-rings --hlgpu-insert-mma-waits \
+// RUN:   --hlgpu-release-slots --hlgpu-pipeline-loops | FileCheck %s --check-prefix=DOTS
+
+// The slots of the iteration before are released late in this one, so the pushes come last.
+// DOTS-LABEL: @matmul
+// DOTS:         scf.for %{{.*}} to %c2_i64
+// DOTS-COUNT-2:   hlgpu.push {{.*}} if
+// DOTS:         scf.for %[[ITERATION:.*]] = {{.*}} iter_args
+// DOTS-NOT:       hlgpu.push
+// DOTS-COUNT-2:   hlgpu.release
+// DOTS:           %[[AHEAD:.*]] = arith.addi %[[ITERATION]], %c2_i64
+// DOTS:           %[[EXISTS:.*]] = arith.cmpi slt, %[[AHEAD]]
+// DOTS-COUNT-2:   hlgpu.push {{.*}} if %[[EXISTS]]
+
+// DOTS-LABEL: @chained
+// DOTS:     scf.for {{.*}} iter_args
+// DOTS-NOT:   hlgpu.pop
+// DOTS:       hlgpu.push {{.*}} if
+// DOTS:       hlgpu.pop

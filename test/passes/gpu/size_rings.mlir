@@ -1,14 +1,14 @@
-// RUN: tile-opt %S/../inputs/products.mlir --to-swizzled=from=expanded --hlgpu-size-rings \
+// RUN: tile-opt %S/../inputs/dots.mlir --to-swizzled=from=expanded --hlgpu-size-rings \
 // RUN:   | FileCheck %s
 // CHECK-LABEL: @matmul
-// CHECK-COUNT-2: hlgpu.alloc slots 3 {queue
+// CHECK-COUNT-2: hlgpu.alloc slots 3 from "load"
 // CHECK-LABEL: @chained
-// CHECK-DAG: hlgpu.alloc slots 2 {queue
-// CHECK-DAG: hlgpu.alloc slots 1 {queue
+// CHECK-DAG: hlgpu.alloc slots 2 from "load"
+// CHECK-DAG: hlgpu.alloc slots 1 from "compute"
 
 // RUN: tile-opt %s --hlgpu-size-rings --verify-diagnostics | FileCheck %s --check-prefix=LIMITS
-// LIMITS: hlgpu.alloc slots 3 {queue} : <tensor<4096xf32>>
-// LIMITS: hlgpu.alloc slots 1 {queue} : <tensor<64xf32>>
+// LIMITS: hlgpu.alloc slots 3 {{.*}} : <tensor<4096xf32>>
+// LIMITS: hlgpu.alloc slots 1 {{.*}} : <tensor<64xf32>>
 hl.kernel @limits version 1 target <"sm_100a"> stage swizzled {
   %n = hl.size "N"
   %c1 = arith.constant 1 : i64
@@ -21,6 +21,7 @@ hl.kernel @limits version 1 target <"sm_100a"> stage swizzled {
       // expected-remark @+1 {{this loop has 3 stages, not 8: no more fit in 57344 bytes}}
       scf.for %iteration = %i to %n step %c1 iter_args(%carried = %i) -> i64 : i64 {
         hlgpu.push %x[%iteration] dims [0] extents [%n] to %large : <f32, 1> -> <tensor<4096xf32>>
+        // expected-remark @+1 {{this load is not prefetched: its address depends on the loop's results}}
         hlgpu.push %x[%carried] dims [0] extents [%n] to %unforeseen : <f32, 1> -> <tensor<64xf32>>
         %first = hlgpu.pop %large : <tensor<4096xf32>>
         %second = hlgpu.pop %unforeseen : <tensor<64xf32>>

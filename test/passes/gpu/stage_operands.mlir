@@ -1,7 +1,6 @@
-// DEFINE: %{selected} = tile-opt %S/../inputs/products.mlir --to-selected=from=expanded
-
 // A tile that TMA has copied is used where it lies, in either orientation.
-// RUN: %{selected} --hlgpu-use-tma --hlgpu-stage-operands | FileCheck %s --implicit-check-not=hlgpu.read
+// RUN: tile-opt %S/../inputs/dots.mlir --to-selected=from=expanded --hlgpu-buffer-loads \
+// RUN:   --hlgpu-stage-operands | FileCheck %s --implicit-check-not=hlgpu.read
 // CHECK-LABEL: @chained
 // CHECK: %[[Q:.*]] = hlgpu.pop %[[QUERIES:[0-9]+]]
 // CHECK: %[[K:.*]] = hlgpu.pop %[[KEYS:[0-9]+]]
@@ -10,7 +9,8 @@
 // CHECK: hlgpu.mma wgmma[%[[WEIGHTS]]], [%[[KEYS]]] at %[[K]],
 
 // One that threads have loaded is written once, where it is made.
-// RUN: %{selected} --hlgpu-stage-operands | FileCheck %s --check-prefix=LOADED
+// RUN: tile-opt %S/../inputs/dots.mlir --to-selected=from=expanded --hlgpu-stage-operands \
+// RUN:   | FileCheck %s --check-prefix=LOADED
 // LOADED-LABEL: @chained
 // LOADED:     hlgpu.write %{{.*}}, %[[QUERIES:[0-9]+]]
 // LOADED:     scf.for

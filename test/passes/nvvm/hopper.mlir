@@ -1,4 +1,4 @@
-// RUN: tile-opt %S/../inputs/products.mlir --to-synchronized=from=expanded \
+// RUN: tile-opt %S/../inputs/dots.mlir --to-synchronized=from=expanded \
 // RUN:   --hlgpu-convert-to-nvvm | FileCheck %s
 
 // CHECK-LABEL: llvm.func @matmul
@@ -32,7 +32,7 @@
 // CHECK: cp.async.bulk.tensor.2d.global.shared::cta.bulk_group{{.*}}commit_group
 // CHECK: cp.async.bulk.wait_group.read 0
 
-// A product that starts from zero ignores its registers. The next has its left operand in them.
+// An MMA that starts from zero ignores its registers. The next has its left operand in them.
 // CHECK-LABEL: llvm.func @chained
 // CHECK: m64n128k16{{[^;]*}}, left, right, 0, 1, 1, 0, 0;
 // CHECK: m64n128k16{{[^;]*}}}, right, 1, 1, 1, 1;

@@ -1,7 +1,13 @@
-// RUN: tile-opt %s --hlgpu-prefetch-loads --verify-diagnostics | FileCheck %s
+// RUN: tile-opt %s --hlgpu-choose-engines --hlgpu-choose-transports --verify-diagnostics | FileCheck %s
+// RUN: sed s/sm_100a/sm_80/ %s | tile-opt --hlgpu-choose-transports 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=OLD --implicit-check-not='transport<tma>'
+// OLD: remark: this access to 'x' does not use TMA: sm_80 has no TMA
+
+#tma = #hl.access_config<indexing = tensor_descriptor>
+!row = tensor<64xf32>
 
 // CHECK-LABEL: @aligned
-hl.kernel @aligned version 1 target <"sm_100a"> stage selected {
+hl.kernel @aligned version 1 target <"sm_100a"> stage expanded {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -10,16 +16,9 @@ hl.kernel @aligned version 1 target <"sm_100a"> stage selected {
   hlgpu.launch "aligned" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
     hlgpu.role "compute" warps 4 {
-      // CHECK: %[[RING:.*]] = hlgpu.alloc slots 1 : <tensor<512xf32>>
-      // CHECK: scf.for
       scf.for %iteration = %c0 to %n step %c1 : i64 {
-        // CHECK: %[[BEGIN:.*]] = arith.muli
-        // CHECK: hlgpu.copy_async %{{.*}}[%[[BEGIN]]] {{.*}} to %[[RING]] width 4
-        // CHECK-NEXT: hlgpu.commit
-        // CHECK-NEXT: hlgpu.wait %[[RING]] pending 0
-        // CHECK: %[[TILE:.*]] = hlgpu.read %[[RING]]
-        // CHECK: math.exp %[[TILE]]
         %begin = arith.muli %iteration, %c512 : i64
+        // CHECK: hl.load{{.*}}transport<cp_async>
         %tile = hl.load %x[%begin] dims [0] extents [%c512] : <f32, 1> -> tensor<512xf32>
         %used = math.exp %tile : tensor<512xf32>
       } {hl.loop = #hl.loop_config<stages = 3>}
@@ -27,27 +26,8 @@ hl.kernel @aligned version 1 target <"sm_100a"> stage selected {
   }
 }
 
-// CHECK-LABEL: @eviction_policy
-hl.kernel @eviction_policy version 1 target <"sm_100a"> stage selected {
-  %n = hl.size "N"
-  %c0 = arith.constant 0 : i64
-  %c1 = arith.constant 1 : i64
-  %c512 = arith.constant 512 : i64
-  %x = hl.tensor input "x" [%n] {aligned_base, aligned_rows} : <f32, 1>
-  hlgpu.launch "eviction_policy" grid(%n, %c1, %c1) warps 4 {
-  ^bb0(%i: i64, %j: i64, %k: i64):
-    hlgpu.role "compute" warps 4 {
-      scf.for %iteration = %c0 to %n step %c1 : i64 {
-        // CHECK: hlgpu.copy_async
-        // expected-remark @+1 {{this load is prefetched, so its eviction policy has no effect}}
-        %tile = hl.load %x[%c0] dims [0] extents [%c512] evict last : <f32, 1> -> tensor<512xf32>
-      } {hl.loop = #hl.loop_config<stages = 3>}
-    }
-  }
-}
-
 // CHECK-LABEL: @unaligned_words
-hl.kernel @unaligned_words version 1 target <"sm_100a"> stage selected {
+hl.kernel @unaligned_words version 1 target <"sm_100a"> stage expanded {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -58,7 +38,7 @@ hl.kernel @unaligned_words version 1 target <"sm_100a"> stage selected {
     hlgpu.role "compute" warps 4 {
       scf.for %iteration = %c0 to %n step %c1 : i64 {
         %begin = arith.muli %iteration, %c512 : i64
-        // CHECK: hlgpu.copy_async {{.*}} width 1
+        // CHECK: hl.load{{.*}}transport<cp_async>
         %tile = hl.load %x[%begin] dims [0] extents [%c512] : <f32, 1> -> tensor<512xf32>
       } {hl.loop = #hl.loop_config<stages = 3>}
     }
@@ -67,7 +47,7 @@ hl.kernel @unaligned_words version 1 target <"sm_100a"> stage selected {
 
 // Two bytes are too few for a copy.
 // CHECK-LABEL: @unaligned_halves
-hl.kernel @unaligned_halves version 1 target <"sm_100a"> stage selected {
+hl.kernel @unaligned_halves version 1 target <"sm_100a"> stage expanded {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -78,8 +58,7 @@ hl.kernel @unaligned_halves version 1 target <"sm_100a"> stage selected {
     hlgpu.role "compute" warps 4 {
       scf.for %iteration = %c0 to %n step %c1 : i64 {
         %begin = arith.muli %iteration, %c512 : i64
-        // CHECK-NOT: hlgpu.copy_async
-        // CHECK: hl.load
+        // CHECK: hl.load{{.*}}transport<registers>
         %tile = hl.load %x[%begin] dims [0] extents [%c512] : <f16, 1> -> tensor<512xf16>
       } {hl.loop = #hl.loop_config<stages = 3>}
     }
@@ -88,7 +67,7 @@ hl.kernel @unaligned_halves version 1 target <"sm_100a"> stage selected {
 
 // Two wide loads beat four narrow copies.
 // CHECK-LABEL: @shifted
-hl.kernel @shifted version 1 target <"sm_100a"> stage selected {
+hl.kernel @shifted version 1 target <"sm_100a"> stage expanded {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -100,8 +79,8 @@ hl.kernel @shifted version 1 target <"sm_100a"> stage selected {
       scf.for %iteration = %c0 to %n step %c1 : i64 {
         %begin = arith.muli %iteration, %c512 : i64
         %shifted = arith.addi %begin, %c1 : i64
-        // CHECK-NOT: hlgpu.copy_async
-        // CHECK: hl.load
+        // CHECK: hl.load{{.*}}transport<registers>
+        // expected-remark @+1 {{this load is prefetched into registers, by one iteration: it is off alignment}}
         %tile = hl.load %x[%shifted] dims [0] extents [%c512] : <f32, 1> -> tensor<512xf32>
       } {hl.loop = #hl.loop_config<stages = 3>}
     }
@@ -109,7 +88,7 @@ hl.kernel @shifted version 1 target <"sm_100a"> stage selected {
 }
 
 // CHECK-LABEL: @one_stage
-hl.kernel @one_stage version 1 target <"sm_100a"> stage selected {
+hl.kernel @one_stage version 1 target <"sm_100a"> stage expanded {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -120,28 +99,26 @@ hl.kernel @one_stage version 1 target <"sm_100a"> stage selected {
     hlgpu.role "compute" warps 4 {
       scf.for %iteration = %c0 to %n step %c1 : i64 {
         %begin = arith.muli %iteration, %c512 : i64
-        // CHECK-NOT: hlgpu.copy_async
-        // CHECK: hl.load
+        // CHECK: hl.load{{[^{]*$}}
         %tile = hl.load %x[%begin] dims [0] extents [%c512] : <f32, 1> -> tensor<512xf32>
       } {hl.loop = #hl.loop_config<stages = 1>}
     }
   }
 }
 
-// CHECK-LABEL: @one_trip
-hl.kernel @one_trip version 1 target <"sm_100a"> stage selected {
+// CHECK-LABEL: @one_iteration
+hl.kernel @one_iteration version 1 target <"sm_100a"> stage expanded {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
   %c512 = arith.constant 512 : i64
   %x = hl.tensor input "x" [%n] {aligned_base, aligned_rows} : <f32, 1>
-  hlgpu.launch "one_trip" grid(%n, %c1, %c1) warps 4 {
+  hlgpu.launch "one_iteration" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
     hlgpu.role "compute" warps 4 {
       scf.for %iteration = %c0 to %c1 step %c1 : i64 {
         %begin = arith.muli %iteration, %c512 : i64
-        // CHECK-NOT: hlgpu.copy_async
-        // CHECK: hl.load
+        // CHECK: hl.load{{[^{]*$}}
         %tile = hl.load %x[%begin] dims [0] extents [%c512] : <f32, 1> -> tensor<512xf32>
       } {hl.loop = #hl.loop_config<stages = 3>}
     }
@@ -149,7 +126,7 @@ hl.kernel @one_trip version 1 target <"sm_100a"> stage selected {
 }
 
 // CHECK-LABEL: @outer_loop
-hl.kernel @outer_loop version 1 target <"sm_100a"> stage selected {
+hl.kernel @outer_loop version 1 target <"sm_100a"> stage expanded {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -160,8 +137,7 @@ hl.kernel @outer_loop version 1 target <"sm_100a"> stage selected {
     hlgpu.role "compute" warps 4 {
       scf.for %iteration = %c0 to %n step %c1 : i64 {
         %begin = arith.muli %iteration, %c512 : i64
-        // CHECK-NOT: hlgpu.copy_async
-        // CHECK: hl.load
+        // CHECK: hl.load{{.*}}transport<cp_async>
         %tile = hl.load %x[%begin] dims [0] extents [%c512] : <f32, 1> -> tensor<512xf32>
         scf.for %inner = %c0 to %n step %c1 : i64 {
         }
@@ -171,7 +147,7 @@ hl.kernel @outer_loop version 1 target <"sm_100a"> stage selected {
 }
 
 // CHECK-LABEL: @stored_in_the_loop
-hl.kernel @stored_in_the_loop version 1 target <"sm_100a"> stage selected {
+hl.kernel @stored_in_the_loop version 1 target <"sm_100a"> stage expanded {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -182,8 +158,8 @@ hl.kernel @stored_in_the_loop version 1 target <"sm_100a"> stage selected {
     hlgpu.role "compute" warps 4 {
       scf.for %iteration = %c0 to %n step %c1 : i64 {
         %begin = arith.muli %iteration, %c512 : i64
-        // CHECK-NOT: hlgpu.copy_async
-        // CHECK: hl.load
+        // CHECK: hl.load{{[^{]*$}}
+        // expected-remark @+1 {{this load is not prefetched: its loop also writes its tensor}}
         %tile = hl.load %x[%begin] dims [0] extents [%c512] : <f32, 1> -> tensor<512xf32>
         hl.store %tile, %x[%i] dims [0] extents [%n] : tensor<512xf32> -> <f32, 1>
       } {hl.loop = #hl.loop_config<stages = 3>}
@@ -192,7 +168,7 @@ hl.kernel @stored_in_the_loop version 1 target <"sm_100a"> stage selected {
 }
 
 // CHECK-LABEL: @carried_address
-hl.kernel @carried_address version 1 target <"sm_100a"> stage selected {
+hl.kernel @carried_address version 1 target <"sm_100a"> stage expanded {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -202,8 +178,8 @@ hl.kernel @carried_address version 1 target <"sm_100a"> stage selected {
   ^bb0(%i: i64, %j: i64, %k: i64):
     hlgpu.role "compute" warps 4 {
       %end = scf.for %iteration = %c0 to %n step %c1 iter_args(%begin = %c0) -> i64 : i64 {
-        // CHECK-NOT: hlgpu.copy_async
-        // CHECK: hl.load
+        // CHECK: hl.load{{[^{]*$}}
+        // expected-remark @+1 {{this load is not prefetched: its address depends on the loop's results}}
         %tile = hl.load %x[%begin] dims [0] extents [%c512] : <f32, 1> -> tensor<512xf32>
         %next = arith.addi %begin, %iteration : i64
         scf.yield %next : i64
@@ -213,7 +189,7 @@ hl.kernel @carried_address version 1 target <"sm_100a"> stage selected {
 }
 
 // CHECK-LABEL: @too_large
-hl.kernel @too_large version 1 target <"sm_100a"> stage selected {
+hl.kernel @too_large version 1 target <"sm_100a"> stage expanded {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -224,11 +200,50 @@ hl.kernel @too_large version 1 target <"sm_100a"> stage selected {
     hlgpu.role "compute" warps 4 {
       scf.for %iteration = %c0 to %n step %c1 : i64 {
         %begin = arith.muli %iteration, %c32768 : i64
-        // CHECK-NOT: hlgpu.copy_async
-        // CHECK: hl.load
+        // CHECK: hl.load{{.*}}transport<pointer>
         // expected-remark @+1 {{this load is not prefetched: two stages of it would not fit}}
         %tile = hl.load %x[%begin] dims [0] extents [%c32768] : <f32, 1> -> tensor<32768xf32>
       } {hl.loop = #hl.loop_config<stages = 3>}
+    }
+  }
+}
+
+// CHECK-LABEL: @obstacles
+// CHECK-NOT: hlgpu.transport
+hl.kernel @obstacles version 1 target <"sm_100a"> stage expanded {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c64 = arith.constant 64 : i64
+  %c66 = arith.constant 66 : i64
+  %before = arith.constant -4 : i64
+  %x = hl.tensor input "x" [%n, %c64] {aligned_base} : <f32, 2>
+  %skewed = hl.tensor input "skewed" [%n, %c64] strides [%c66, %c1] {aligned_base} : <f32, 2>
+  %deep = hl.tensor input "deep" [%n, %n, %n, %n, %n, %c64] {aligned_base} : <f32, 6>
+  %empty = hl.tensor input "empty" [%c0] {aligned_base} : <f32, 1>
+  %odd = hl.tensor output "odd" [%c66] {aligned_base} : <f32, 1>
+  %y = hl.tensor inout "y" [%c64] {aligned_base} : <f32, 1>
+  hlgpu.launch "obstacles" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      // expected-remark @+1 {{its tile does not run along the tensor's last dimension for 16 bytes}}
+      %0 = hl.load %x[%c0, %c0] dims [0] extents [%c64] {hl.access = #tma} : <f32, 2> -> !row
+      // expected-remark @+1 {{its tensor's strides are not known to be positive multiples of 16 bytes}}
+      %wide = hl.load %skewed[%c0, %c0] dims [1] extents [%c64] {hl.access = #tma} : <f32, 2> -> !row
+      // expected-remark @+1 {{its tensor has more than 5 dimensions}}
+      %1 = hl.load %deep[%i, %i, %i, %i, %i, %c0] dims [5] extents [%c64] {hl.access = #tma} : <f32, 6> -> !row
+      // expected-remark @+1 {{its tensor is empty, or has a size above 2^30}}
+      %2 = hl.load %empty[%c0] dims [0] extents [%c64] {hl.access = #tma} : <f32, 1> -> !row
+      // expected-remark @+1 {{its tensor's rows are not known to be multiples of 16 bytes}}
+      hl.store %0, %odd[%c64] dims [0] extents [%c64] {hl.access = #tma} : !row -> <f32, 1>
+      // expected-remark @+1 {{it is not known to start at a multiple of 16 bytes in its row}}
+      %3 = hl.load %x[%i, %c1] dims [1] extents [%c64] {hl.access = #tma} : <f32, 2> -> !row
+      // expected-remark @+1 {{its tile may end inside the tensor before its block does}}
+      hl.store %0, %y[%c0] dims [0] extents [%n] {hl.access = #tma} : !row -> <f32, 1>
+      // expected-remark @+1 {{it may start at a negative index}}
+      hl.store %0, %y[%before] dims [0] extents [%c64] {hl.access = #tma} : !row -> <f32, 1>
+      // expected-remark @+1 {{the launch has another access to its tensor, and one of the two is a store}}
+      %5 = hl.load %y[%c0] dims [0] extents [%c64] {hl.access = #tma} : <f32, 1> -> !row
     }
   }
 }

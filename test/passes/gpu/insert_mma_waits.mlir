@@ -1,17 +1,37 @@
-// RUN: tile-opt %s --hlgpu-overlap-products | FileCheck %s
+// RUN: tile-opt %S/../inputs/dots.mlir --to-swizzled=from=expanded --hlgpu-size-rings \
+// RUN:   --hlgpu-insert-mma-waits | FileCheck %s --check-prefix=DOTS
+
+// Each iteration waits for the MMA of the one before.
+// DOTS-LABEL: @matmul
+// DOTS:      %[[TOTAL:.*]] = scf.for {{.*}} iter_args
+// DOTS:        %[[STARTED:.*]] = hlgpu.mma wgmma
+// DOTS-NEXT:   hlgpu.mma_wait wgmma pending 1
+// DOTS-NEXT:   scf.yield %[[STARTED]]
+// DOTS:      %[[DONE:.*]] = hlgpu.mma_wait wgmma pending 0 {{.*}} gives[%[[TOTAL]] :
+// DOTS:      hlgpu.write %[[DONE]]
+
+// A result is waited for before its use.
+// DOTS-LABEL: @chained
+// DOTS:      %[[STARTED:.*]] = hlgpu.mma wgmma
+// DOTS-NEXT: %[[SCORES:.*]] = hlgpu.mma_wait wgmma pending 0 {{.*}} gives[%[[STARTED]] :
+// DOTS-NEXT: arith.truncf %[[SCORES]]
+// DOTS-NEXT: hlgpu.mma wgmma
+// DOTS-NEXT: hlgpu.mma_wait wgmma pending 0
+
+// RUN: tile-opt %s --hlgpu-insert-mma-waits | FileCheck %s
 
 !fp8 = !hlgpu.buffer<tensor<128x128xf8E4M3FN>>
 !f16 = !hlgpu.buffer<tensor<128x128xf16>>
 !bf16 = !hlgpu.buffer<tensor<128x128xbf16>>
 !sums = !hlgpu.buffer<tensor<128x128xf32>>
 
-// A tcgen05 product waits for one of another kind, but only if they share an accumulator.
+// A tcgen05 MMA waits for one of another kind, but only if they share an accumulator.
 // CHECK:      hlgpu.tensor_mma{{.*}}f8E4M3FN
 // CHECK-NEXT: hlgpu.tensor_mma{{.*}}xf16
-// CHECK-NEXT: hlgpu.mma_wait pending 1
+// CHECK-NEXT: hlgpu.mma_wait tcgen05 pending 1
 // CHECK-NEXT: hlgpu.tensor_mma{{.*}}xf16
 // CHECK-NEXT: hlgpu.tensor_mma{{.*}}xbf16
-// CHECK-NEXT: hlgpu.mma_wait pending 0
+// CHECK-NEXT: hlgpu.mma_wait tcgen05 pending 0
 hl.kernel @mixed version 1 target <"sm_100a"> stage swizzled {
   %c1 = arith.constant 1 : i64
   hlgpu.launch "mixed" grid(%c1, %c1, %c1) warps 4 {

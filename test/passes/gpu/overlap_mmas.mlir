@@ -1,5 +1,5 @@
-// RUN: tile-opt %s --to-distributed=from=expanded --hlgpu-schedule --hlgpu-fill-waits | FileCheck %s
-// RUN: tile-opt %s --to-swizzled=from=expanded --hlgpu-overlap-products \
+// RUN: tile-opt %s --to-distributed=from=expanded --hlgpu-schedule --hlgpu-overlap-mmas | FileCheck %s
+// RUN: tile-opt %s --to-swizzled=from=expanded --hlgpu-insert-mma-waits \
 // RUN:   | FileCheck %s --check-prefix=WAITS
 
 !narrow = tensor<64x64xbf16>
@@ -14,18 +14,18 @@ hl.kernel @recurrence version 1 target <"sm_90a"> stage expanded {
   %k = hl.tensor input "k" [%n, %c64] {aligned_base} : <bf16, 2>
   %o = hl.tensor output "o" [%c64, %c64] {aligned_base} : <f32, 2>
 
-  // The second product starts, and the last one's sum is prepared, before the first is needed.
+  // The second MMA starts, and the last one's accumulator is prepared, before the first is needed.
   // CHECK-LABEL: "roomy"
   // CHECK:      hlgpu.mma wgmma
   // CHECK-NEXT: %[[SECOND:.*]] = hlgpu.mma wgmma
   // CHECK-NEXT: math.absf
   // CHECK-NEXT: math.exp
 
-  // A carried sum is touched only after a wait, which here leaves both products running.
+  // A carried accumulator is touched only after a wait, which here leaves both MMAs running.
   // WAITS-LABEL: "roomy"
-  // WAITS:      hlgpu.mma_wait pending 2
+  // WAITS:      hlgpu.mma_wait wgmma pending 2
   // WAITS-NEXT: math.absf
-  // WAITS-NEXT: hlgpu.mma_wait pending 1
+  // WAITS-NEXT: hlgpu.mma_wait wgmma pending 1
   hlgpu.launch "roomy" grid(%c1, %c1, %c1) warps 4 {
   ^bb0(%x: i64, %y: i64, %z: i64):
     hlgpu.role "compute" warps 4 {
@@ -47,7 +47,7 @@ hl.kernel @recurrence version 1 target <"sm_90a"> stage expanded {
     }
   }
 
-  // Here there are registers for only one product's sum at a time.
+  // Here there are registers for only one MMA's accumulator at a time.
   // CHECK-LABEL: "tight"
   // CHECK:      hlgpu.mma wgmma
   // CHECK-NEXT: arith.truncf

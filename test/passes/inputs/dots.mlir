@@ -34,7 +34,7 @@ hl.kernel @matmul version 1 target <"sm_90a"> stage expanded {
   }
 }
 
-// As in attention, a product with a transposed tile becomes the left operand of another.
+// As in attention, the result of a dot with a transposed tile becomes the left operand of another.
 hl.kernel @chained version 1 target <"sm_90a"> stage expanded {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
