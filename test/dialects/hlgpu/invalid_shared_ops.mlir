@@ -78,3 +78,18 @@ hl.kernel @k version 1 {
 %b = hlgpu.alloc slots 1 : <tensor<8xf32>>
 // expected-error @+1 {{attribute 'pending' failed to satisfy constraint}}
 hlgpu.wait %b pending -1 : !hlgpu.buffer<tensor<8xf32>>
+
+// -----
+
+// expected-error @+1 {{has a swizzle width of 16 bytes, not 0, 32, 64 or 128}}
+%buffer = hlgpu.alloc slots 1 {swizzle_width = 16} : <tensor<64xf32>>
+
+// -----
+
+// expected-error @+1 {{needs a matrix of at least 64 rows for tensor memory}}
+%buffer = hlgpu.alloc slots 1 {tensor_memory} : <tensor<32x64xf32>>
+
+// -----
+
+// expected-error @+1 {{needs both a producer and consumers, or neither}}
+%b = hlgpu.alloc slots 1 from "load" to [] : <tensor<8xf32>>

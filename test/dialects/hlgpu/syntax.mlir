@@ -71,3 +71,56 @@ hl.kernel @k version 1 {
     }
   }
 }
+
+!half = !hlgpu.buffer<tensor<64x64xf16>>
+!sums = !hlgpu.buffer<tensor<64x64xf32>>
+
+// CHECK-LABEL: @roles
+hl.kernel @roles version 1 {
+  %n = hl.size "N"
+  %x = hl.tensor inout "x" [%n, %n] : <f16, 2>
+  %true = arith.constant true
+  hlgpu.launch "roles_0" grid(%n, %n, %n) warps 12 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    // CHECK:      %[[TILES:.*]] = hlgpu.alloc slots 3 from "load" to ["compute", "mma"] :
+    // CHECK-NEXT: %[[ACC:.*]] = hlgpu.alloc slots 2 from "mma" to ["compute"] {tensor_memory} :
+    %tiles = hlgpu.alloc slots 3 from "load" to ["compute", "mma"] : !half
+    %acc = hlgpu.alloc slots 2 from "mma" to ["compute"] {tensor_memory} : !sums
+    // CHECK-NEXT: hlgpu.role "compute" warps 8 registers 232 barrier 1 {
+    hlgpu.role "compute" warps 8 registers 232 barrier 1 {
+      // CHECK-NEXT: %[[SLOT:.*]] = hlgpu.pop %[[TILES]]
+      // CHECK:      %[[STARTED:.*]] = hlgpu.mma wgmma[%[[TILES]]] at %[[SLOT]], [%[[TILES]]] at %[[SLOT]] transposed, %{{.*}} start 16 depth 64
+      // CHECK-NEXT: hlgpu.mma_wait wgmma pending 0 frees[%[[TILES]] : {{.*}}] gives[%[[STARTED]] : tensor<64x64xf32>]
+      // CHECK-NEXT: hlgpu.release %[[TILES]] after threads if %true
+      %slot = hlgpu.pop %tiles : !half
+      %c = hlgpu.read %acc : !sums -> tensor<64x64xf32>
+      %started = hlgpu.mma wgmma [%tiles] at %slot, [%tiles] at %slot transposed, %c start 16 depth 64
+          : [!half], [!half] -> tensor<64x64xf32>
+      %done = hlgpu.mma_wait wgmma pending 0 frees [%tiles : !half] gives [%started : tensor<64x64xf32>]
+      hlgpu.release %tiles after threads if %true : !half
+      // CHECK-NEXT: hlgpu.ping_pong_wait barrier 4{{$}}
+      // CHECK-NEXT: hlgpu.ping_pong_arrive barrier 4 only 1
+      // CHECK-NEXT: hlgpu.proxy_fence
+      // CHECK-NEXT: hlgpu.store_async %[[TILES]], %{{.*}} dims [0, 1] extents
+      // CHECK-NEXT: hlgpu.drain %[[TILES]] {ordered}
+      hlgpu.ping_pong_wait barrier 4
+      hlgpu.ping_pong_arrive barrier 4 only 1
+      hlgpu.proxy_fence
+      hlgpu.store_async %tiles, %x[%i, %j] dims [0, 1] extents [%n, %n] : !half -> <f16, 2>
+      hlgpu.drain %tiles {ordered} : !half
+    }
+    hlgpu.role "load" warps 1 registers 40 barrier 2 {
+      // CHECK: hlgpu.push {{.*}} to %[[TILES]] if %true evict first {hlgpu.role = #hlgpu.role<"load">}
+      hlgpu.push %x[%i, %j] dims [0, 1] extents [%n, %n] to %tiles if %true evict first
+          {hlgpu.role = #hlgpu.role<"load">} : <f16, 2> -> !half
+    }
+    hlgpu.role "mma" warps 1 registers 40 barrier 3 {
+      // CHECK:      %[[BACK:.*]] = hlgpu.reserve %[[ACC]]
+      // CHECK-NEXT: hlgpu.tensor_mma[%[[TILES]]], [%[[TILES]]], %[[ACC]] at %[[BACK]] adds %true depth 64
+      // CHECK-NEXT: hlgpu.publish %[[ACC]] after mmas
+      %back = hlgpu.reserve %acc : !sums
+      hlgpu.tensor_mma [%tiles], [%tiles], %acc at %back adds %true depth 64 : [!half], [!half] -> !sums
+      hlgpu.publish %acc after mmas : !sums
+    }
+  }
+}
