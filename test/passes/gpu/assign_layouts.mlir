@@ -77,8 +77,8 @@ hl.kernel @cheap_tiles_are_recomputed version 1 target <"sm_100a"> stage special
 }
 
 // The accumulator has mma.sync's fragments: lanes step by columns 2 and 4, then by rows 1, 2 and 4.
-// CHECK-LABEL: @product
-hl.kernel @product version 1 target <"sm_100a"> stage specialized {
+// CHECK-LABEL: @mma
+hl.kernel @mma version 1 target <"sm_100a"> stage specialized {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -86,7 +86,7 @@ hl.kernel @product version 1 target <"sm_100a"> stage specialized {
   %zero = arith.constant 0.0 : f32
   %x = hl.tensor input "x" [%c1024, %c1024] {aligned_base} : <f16, 2>
   %y = hl.tensor output "y" [%c1024, %c1024] {aligned_base} : <f32, 2>
-  hlgpu.launch "product" grid(%n, %c1, %c1) warps 4 {
+  hlgpu.launch "mma" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
     hlgpu.role "compute" warps 4 {
       %a = hl.load %x[%c0, %c0] dims [0, 1] extents [%c1024, %c1024] : <f16, 2> -> tensor<64x64xf16>
@@ -221,7 +221,7 @@ hl.kernel @vectors_beside_tiles version 1 target <"sm_100a"> stage specialized {
     }
   }
 
-  // One that only scales a product's rows is made in their layout.
+  // One that only scales an accumulator's rows is made in their layout.
   // CHECK-LABEL: "scales"
   // CHECK:     hl.load
   // CHECK-NOT: hlgpu.convert
@@ -253,6 +253,40 @@ hl.kernel @vectors_beside_tiles version 1 target <"sm_100a"> stage specialized {
       %tile = hlgpu.read %buffer : <tensor<128x64xf32>> -> tensor<128x64xf32>
       hl.store %tile, %y[%c0, %c0] dims [0, 1] extents [%c64, %c64] : tensor<128x64xf32> -> <f32, 2>
       hl.store %tile, %y[%i, %c0] dims [0, 1] extents [%c64, %c64] : tensor<128x64xf32> -> <f32, 2>
+    }
+  }
+}
+
+// -----
+
+!tile = tensor<8x64xf32>
+
+hl.kernel @condition version 1 target <"sm_100a"> stage specialized {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1024 = arith.constant 1024 : i64
+  %x = hl.tensor input "x" [%c1024, %c1024] {aligned_base} : <f32, 2>
+  %y = hl.tensor output "y" [%c1024, %c1024] {aligned_base} : <f32, 2>
+
+  // Both branches yield the layout of the result, so nothing is converted.
+  // CHECK-LABEL: "condition"
+  // CHECK:     hl.load {{.*}} -> [[TYPE:tensor<8x64xf32, #hlgpu.layout<lanes = \[4, 8, 16, 32, 64\].*>>]]
+  // CHECK-NOT: hlgpu.convert
+  // CHECK:     scf.if %{{.*}} -> ([[TYPE]])
+  // CHECK-NOT: hlgpu.convert
+  // CHECK:     hl.store {{.*}} : [[TYPE]]
+  hlgpu.launch "condition" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      %tile = hl.load %x[%c0, %c0] dims [0, 1] extents [%c1024, %c1024] : <f32, 2> -> !tile
+      %holds = arith.cmpi ne, %i, %j : i64
+      %either = scf.if %holds -> !tile {
+        %power = math.exp %tile : !tile
+        scf.yield %power : !tile
+      } else {
+        scf.yield %tile : !tile
+      }
+      hl.store %either, %y[%c0, %c0] dims [0, 1] extents [%c1024, %c1024] : !tile -> <f32, 2>
     }
   }
 }

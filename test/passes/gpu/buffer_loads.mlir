@@ -115,3 +115,84 @@ hl.kernel @windows version 1 target <"sm_100a"> stage expanded {
     }
   }
 }
+
+hl.kernel @placement version 1 target <"sm_100a"> stage expanded {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c64 = arith.constant 64 : i64
+  %x = hl.tensor input "x" [%n] {aligned_base, aligned_rows} : <f32, 1>
+  %y = hl.tensor output "y" [%n] : <f32, 1>
+  %indices = builtin.unrealized_conversion_cast to tensor<64xi64>
+
+  // CHECK-LABEL: "gather"
+  // CHECK: hlgpu.copy_async {{.*}} indexed [0] by({{.*}} to %[[RING:[0-9]+]] width 1
+  // CHECK: hlgpu.read %[[RING]]
+  hlgpu.launch "gather" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        %row = hl.gather %x[%c0] dims [-1] extents [%c64] indexed [0] by (%indices : tensor<64xi64>)
+            : <f32, 1> -> !row
+        hl.store %row, %y[%c0] dims [0] extents [%c64] : !row -> <f32, 1>
+      } {hl.loop = #hl.loop_config<stages = 3>}
+    }
+  }
+
+  // A queue has one depth, so these loops cannot share one.
+  // CHECK-LABEL: "unlike_loops"
+  // CHECK:     hlgpu.push {{.*}} to %[[QUEUE:[0-9]+]] :
+  // CHECK-NOT: to %[[QUEUE]] :
+  // CHECK:     hlgpu.pop
+  // CHECK-NOT: to %[[QUEUE]] :
+  hlgpu.launch "unlike_loops" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        %row = hl.load %x[%c0] dims [0] extents [%c64] {hl.access = #tma} : <f32, 1> -> !row
+        hl.store %row, %y[%c0] dims [0] extents [%c64] : !row -> <f32, 1>
+      } {hl.loop = #hl.loop_config<stages = 2>}
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        %row = hl.load %x[%c0] dims [0] extents [%c64] {hl.access = #tma} : <f32, 1> -> !row
+        hl.store %row, %y[%c0] dims [0] extents [%c64] : !row -> <f32, 1>
+      } {hl.loop = #hl.loop_config<stages = 3>}
+    }
+  }
+
+  // CHECK-LABEL: "foreseen_condition"
+  // CHECK: scf.if
+  // CHECK: hlgpu.push
+  hlgpu.launch "foreseen_condition" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        %holds = arith.cmpi ne, %iteration, %i : i64
+        scf.if %holds {
+          %row = hl.load %x[%c0] dims [0] extents [%c64] {hl.access = #tma} : <f32, 1> -> !row
+          hl.store %row, %y[%c0] dims [0] extents [%c64] : !row -> <f32, 1>
+        }
+      } {hl.loop = #hl.loop_config<stages = 3>}
+    }
+  }
+
+  // The tile is copied whatever the condition, and read only if it holds.
+  // CHECK-LABEL: "unforeseen_condition"
+  // CHECK:      hlgpu.push
+  // CHECK-NEXT: hlgpu.pop
+  // CHECK-NEXT: scf.if
+  // CHECK-NEXT:   hlgpu.read
+  hlgpu.launch "unforeseen_condition" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      %total = scf.for %iteration = %c0 to %n step %c1 iter_args(%carried = %c0) -> i64 : i64 {
+        %holds = arith.cmpi ne, %carried, %i : i64
+        scf.if %holds {
+          %row = hl.load %x[%c0] dims [0] extents [%c64] {hl.access = #tma} : <f32, 1> -> !row
+          hl.store %row, %y[%c0] dims [0] extents [%c64] : !row -> <f32, 1>
+        }
+        %next = arith.addi %carried, %iteration : i64
+        scf.yield %next : i64
+      } {hl.loop = #hl.loop_config<stages = 3>}
+    }
+  }
+}

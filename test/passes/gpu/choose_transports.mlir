@@ -247,3 +247,140 @@ hl.kernel @obstacles version 1 target <"sm_100a"> stage expanded {
     }
   }
 }
+
+!half = tensor<128x64xf16>
+!weights = tensor<64x64xf16>
+!sums = tensor<128x64xf32>
+
+hl.kernel @policy version 1 target <"sm_100a"> stage expanded {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c64 = arith.constant 64 : i64
+  %c128 = arith.constant 128 : i64
+  %c4096 = arith.constant 4096 : i64
+  %a = hl.tensor input "a" [%c4096, %c64] {aligned_base} : <f16, 2>
+  %x = hl.tensor input "x" [%n] {aligned_base, aligned_rows} : <f32, 1>
+  %halves = hl.tensor input "halves" [%n] : <f16, 1>
+  %table = hl.tensor input "table" [%n] {aligned_base, aligned_rows} : <i64, 1>
+  %y = hl.tensor output "y" [%c64] {aligned_base} : <f32, 1>
+  %z = hl.tensor output "z" [%c128, %c64] {aligned_base} : <f32, 2>
+  %left, %acc = builtin.unrealized_conversion_cast to !half, !sums
+
+  // TMA takes the operand, the other load of its loop, and a store that is large enough.
+  // CHECK-LABEL: "feeds_an_mma"
+  hlgpu.launch "feeds_an_mma" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        // CHECK: hl.load{{.*}}transport<tma>
+        %right = hl.load %a[%iteration, %c0] dims [0, 1] extents [%c64, %c64] : <f16, 2> -> !weights
+        // CHECK: hl.load{{.*}}transport<tma>
+        %row = hl.load %x[%c0] dims [0] extents [%c64] : <f32, 1> -> !row
+        %sum = hl.dot %left, %right, %acc extent %c64 : !half, !weights -> !sums
+        // CHECK: hl.store{{.*}}transport<tma>
+        hl.store %sum, %z[%c0, %c0] dims [0, 1] extents [%c128, %c64] : !sums -> <f32, 2>
+        // CHECK: hl.store{{[^{]*$}}
+        hl.store %row, %y[%c0] dims [0] extents [%c64] : !row -> <f32, 1>
+      } {hl.loop = #hl.loop_config<stages = 3>}
+    }
+  }
+
+  // The threads need this tile first, so TMA would gain nothing.
+  // CHECK-LABEL: "computed_operand"
+  hlgpu.launch "computed_operand" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        // CHECK: hl.load{{.*}}transport<cp_async>
+        %right = hl.load %a[%iteration, %c0] dims [0, 1] extents [%c64, %c64] : <f16, 2> -> !weights
+        %negated = arith.negf %right : !weights
+        %sum = hl.dot %left, %negated, %acc extent %c64 : !half, !weights -> !sums
+        // CHECK: hl.store{{[^{]*$}}
+        hl.store %sum, %z[%c0, %c0] dims [0, 1] extents [%c128, %c64] : !sums -> <f32, 2>
+      } {hl.loop = #hl.loop_config<stages = 3>}
+    }
+  }
+
+  // CHECK-LABEL: "pointers_asked"
+  hlgpu.launch "pointers_asked" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        // CHECK: hl.load{{.*}}transport<cp_async>
+        %right = hl.load %a[%iteration, %c0] dims [0, 1] extents [%c64, %c64] {hl.access = #hl.access_config<indexing = pointer>}
+            : <f16, 2> -> !weights
+        %sum = hl.dot %left, %right, %acc extent %c64 : !half, !weights -> !sums
+      } {hl.loop = #hl.loop_config<stages = 3>}
+    }
+  }
+
+  // A veto rules out both ways to shared memory.
+  // CHECK-LABEL: "vetoed"
+  hlgpu.launch "vetoed" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        // CHECK: hl.load{{.*}}transport<registers>
+        // expected-remark @+1 {{this load is prefetched into registers, by one iteration: there is no room}}
+        %row = hl.load %x[%c0] dims [0] extents [%c64] {hlgpu.veto = #hlgpu.veto<"there is no room">} : <f32, 1> -> !row
+      } {hl.loop = #hl.loop_config<stages = 3>}
+    }
+  }
+
+  // A load that gives an address stays in registers, even if TMA is asked for.
+  // CHECK-LABEL: "index"
+  hlgpu.launch "index" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        // CHECK: hl.load{{.*}}transport<registers>
+        // expected-remark @+1 {{does not use TMA: another load's address or condition depends on it}}
+        %entries = hl.load %table[%c0] dims [0] extents [%c64] {hl.access = #tma} : <i64, 1> -> tensor<64xi64>
+        // CHECK: hl.gather{{.*}}transport<cp_async>
+        %row = hl.gather %x[%c0] dims [-1] extents [%c64] indexed [0] by (%entries : tensor<64xi64>)
+            : <f32, 1> -> !row
+      } {hl.loop = #hl.loop_config<stages = 3>}
+    }
+  }
+
+  // CHECK-LABEL: "too_many_for_registers"
+  hlgpu.launch "too_many_for_registers" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        // CHECK: hl.load{{[^{]*$}}
+        %tile = hl.load %halves[%c0] dims [0] extents [%n] : <f16, 1> -> tensor<2048xf16>
+      } {hl.loop = #hl.loop_config<stages = 3>}
+    }
+  }
+
+  // Three slots of the inner tile leave no room for two of the outer one.
+  // CHECK-LABEL: "inner_loop_first"
+  hlgpu.launch "inner_loop_first" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        // CHECK: hl.load{{.*}}transport<pointer>
+        // expected-remark @+1 {{this load is not prefetched: two stages of it would not fit in shared memory}}
+        %outer = hl.load %x[%c0] dims [0] extents [%n] : <f32, 1> -> tensor<16384xf32>
+        scf.for %step = %c0 to %n step %c1 : i64 {
+          // CHECK: hl.load{{.*}}transport<cp_async>
+          %inner = hl.load %x[%c0] dims [0] extents [%n] : <f32, 1> -> tensor<16384xf32>
+        } {hl.loop = #hl.loop_config<stages = 3>}
+      } {hl.loop = #hl.loop_config<stages = 3>}
+    }
+  }
+
+  // Falling short of stages that the config left to the compiler gets no remark.
+  // CHECK-LABEL: "unasked_stages"
+  hlgpu.launch "unasked_stages" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        // CHECK: hl.load{{.*}}transport<pointer>
+        %tile = hl.load %x[%c0] dims [0] extents [%n] : <f32, 1> -> tensor<32768xf32>
+      } {hl.loop = #hl.loop_config<stages = 3, default_stages = true>}
+    }
+  }
+}

@@ -128,13 +128,13 @@ hl.kernel @existing_barrier version 1 target <"sm_100a"> stage allocated {
 }
 
 // An iteration's write follows the read of the iteration before.
-// CHECK-LABEL: @next_trip
-hl.kernel @next_trip version 1 target <"sm_100a"> stage allocated {
+// CHECK-LABEL: @next_iteration
+hl.kernel @next_iteration version 1 target <"sm_100a"> stage allocated {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
   %zero = arith.constant 0.0 : f32
-  hlgpu.launch "next_trip" grid(%n, %c1, %c1) warps 4 {
+  hlgpu.launch "next_iteration" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
     hlgpu.role "compute" warps 4 {
       %tile = hl.splat %zero : !tile
@@ -153,13 +153,13 @@ hl.kernel @next_trip version 1 target <"sm_100a"> stage allocated {
 }
 
 // The loop's own barrier cannot be relied on.
-// CHECK-LABEL: @loop_without_trips
-hl.kernel @loop_without_trips version 1 target <"sm_100a"> stage allocated {
+// CHECK-LABEL: @loop_without_iterations
+hl.kernel @loop_without_iterations version 1 target <"sm_100a"> stage allocated {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
   %zero = arith.constant 0.0 : f32
-  hlgpu.launch "loop_without_trips" grid(%n, %c1, %c1) warps 4 {
+  hlgpu.launch "loop_without_iterations" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
     hlgpu.role "compute" warps 4 {
       %tile = hl.splat %zero : !tile
@@ -334,6 +334,66 @@ hl.kernel @buffer_in_a_persistent_loop version 1 target <"sm_100a"> stage alloca
         // CHECK-NEXT: hlgpu.write
         hlgpu.write %tile, %a : !tile -> !buffer
       } {hl.independent}
+    }
+  }
+}
+
+hl.kernel @conditions version 1 target <"sm_100a"> stage allocated {
+  %n = hl.size "N"
+  %tile, %holds = builtin.unrealized_conversion_cast to !tile, i1
+
+  // The branch may not be taken, so its barrier does not serve what follows.
+  // CHECK-LABEL: "barrier_in_one_branch"
+  // CHECK:      scf.if
+  // CHECK-NEXT:   hlgpu.barrier
+  // CHECK:      }
+  // CHECK-NEXT: hlgpu.barrier
+  hlgpu.launch "barrier_in_one_branch" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+      hlgpu.write %tile, %a : !tile -> !buffer
+      scf.if %holds {
+        %inside = hlgpu.read %a : !buffer -> !tile
+      }
+      %after = hlgpu.read %a : !buffer -> !tile
+    }
+  }
+
+  // CHECK-LABEL: "barrier_in_both_branches"
+  // CHECK:      scf.if
+  // CHECK-NEXT:   hlgpu.barrier
+  // CHECK:      } else {
+  // CHECK-NEXT:   hlgpu.barrier
+  hlgpu.launch "barrier_in_both_branches" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+      hlgpu.write %tile, %a : !tile -> !buffer
+      scf.if %holds {
+        %first = hlgpu.read %a : !buffer -> !tile
+      } else {
+        %second = hlgpu.read %a : !buffer -> !tile
+      }
+      %after = hlgpu.read %a : !buffer -> !tile
+    }
+  }
+
+  // The two branches cannot race, but what follows can race with either.
+  // CHECK-LABEL: "write_in_one_branch"
+  // CHECK:      hlgpu.write
+  // CHECK-NEXT: }
+  // CHECK-NEXT: hlgpu.barrier
+  hlgpu.launch "write_in_one_branch" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      %a = hlgpu.alloc slots 1 {offset = 0} : !buffer
+      scf.if %holds {
+        %inside = hlgpu.read %a : !buffer -> !tile
+      } else {
+        hlgpu.write %tile, %a : !tile -> !buffer
+      }
+      %after = hlgpu.read %a : !buffer -> !tile
     }
   }
 }

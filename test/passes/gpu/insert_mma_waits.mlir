@@ -26,7 +26,7 @@
 !sums = !hlgpu.buffer<tensor<128x128xf32>>
 
 // A tcgen05 MMA waits for one of another kind, but only if they share an accumulator.
-// CHECK:      hlgpu.tensor_mma{{.*}}f8E4M3FN
+// CHECK:      hlgpu.tensor_mma{{.*}} {commits} {{.*}}f8E4M3FN
 // CHECK-NEXT: hlgpu.tensor_mma{{.*}}xf16
 // CHECK-NEXT: hlgpu.mma_wait tcgen05 pending 1
 // CHECK-NEXT: hlgpu.tensor_mma{{.*}}xf16
@@ -47,6 +47,87 @@ hl.kernel @mixed version 1 target <"sm_100a"> stage swizzled {
       hlgpu.tensor_mma [%b], [%b], %others adds %adds depth 128 : [!f16], [!f16] -> !sums
       hlgpu.tensor_mma [%b], [%b], %sums adds %adds depth 128 : [!f16], [!f16] -> !sums
       hlgpu.tensor_mma [%c], [%c], %sums adds %adds depth 128 : [!bf16], [!bf16] -> !sums
+    }
+  }
+}
+
+!tile = tensor<128x128xf32>
+
+hl.kernel @hopper version 1 target <"sm_90a"> stage swizzled {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %true = arith.constant true
+  %start = builtin.unrealized_conversion_cast to !tile
+
+  // An MMA may take the result of the last as its accumulator without a wait.
+  // CHECK-LABEL: "chain"
+  // CHECK:      hlgpu.mma wgmma
+  // CHECK-NEXT: %[[SECOND:.*]] = hlgpu.mma wgmma
+  // CHECK-NEXT: hlgpu.mma_wait wgmma pending 0 {{.*}} gives[%[[SECOND]] :
+  hlgpu.launch "chain" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      %a = hlgpu.alloc slots 1 : !f16
+      %first = hlgpu.mma wgmma [%a], [%a], %start depth 128 : [!f16], [!f16] -> !tile
+      %second = hlgpu.mma wgmma [%a], [%a], %first depth 128 : [!f16], [!f16] -> !tile
+      %used = math.exp %second : !tile
+    }
+  }
+
+  // At most four are in flight.
+  // CHECK-LABEL: "many"
+  // CHECK-COUNT-4: hlgpu.mma wgmma
+  // CHECK-NEXT:    hlgpu.mma_wait wgmma pending 3
+  // CHECK-NEXT:    hlgpu.mma wgmma
+  // CHECK-NEXT:    hlgpu.mma_wait wgmma pending 0
+  hlgpu.launch "many" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      %a = hlgpu.alloc slots 1 : !f16
+      %0 = hlgpu.mma wgmma [%a], [%a], %start depth 128 : [!f16], [!f16] -> !tile
+      %1 = hlgpu.mma wgmma [%a], [%a], %start depth 128 : [!f16], [!f16] -> !tile
+      %2 = hlgpu.mma wgmma [%a], [%a], %start depth 128 : [!f16], [!f16] -> !tile
+      %3 = hlgpu.mma wgmma [%a], [%a], %start depth 128 : [!f16], [!f16] -> !tile
+      %4 = hlgpu.mma wgmma [%a], [%a], %start depth 128 : [!f16], [!f16] -> !tile
+    }
+  }
+
+  // No MMA runs on into a condition, or out of one.
+  // CHECK-LABEL: "condition"
+  // CHECK:      hlgpu.mma_wait wgmma pending 0
+  // CHECK-NEXT: scf.if
+  // CHECK-NEXT:   hlgpu.mma wgmma
+  // CHECK-NEXT:   %[[DONE:.*]] = hlgpu.mma_wait wgmma pending 0
+  // CHECK-NEXT:   scf.yield %[[DONE]]
+  hlgpu.launch "condition" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      %a = hlgpu.alloc slots 1 : !f16
+      %first = hlgpu.mma wgmma [%a], [%a], %start depth 128 : [!f16], [!f16] -> !tile
+      %either = scf.if %true -> !tile {
+        %second = hlgpu.mma wgmma [%a], [%a], %start depth 128 : [!f16], [!f16] -> !tile
+        scf.yield %second : !tile
+      } else {
+        scf.yield %start : !tile
+      }
+    }
+  }
+
+  // The next iteration needs the slot, so the MMA cannot run on into it.
+  // CHECK-LABEL: "one_slot"
+  // CHECK:      hlgpu.mma wgmma
+  // CHECK-NEXT: hlgpu.mma_wait wgmma pending 0
+  // CHECK-NEXT: scf.yield
+  hlgpu.launch "one_slot" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    %a = hlgpu.alloc slots 1 from "compute" to ["compute"] : !f16
+    hlgpu.role "compute" warps 4 {
+      %total = scf.for %iteration = %c0 to %n step %c1 iter_args(%acc = %start) -> !tile : i64 {
+        %slot = hlgpu.pop %a : !f16
+        %sum = hlgpu.mma wgmma [%a] at %slot, [%a] at %slot, %acc depth 128 : [!f16], [!f16] -> !tile
+        scf.yield %sum : !tile
+      } {hl.loop = #hl.loop_config<stages = 1>}
     }
   }
 }

@@ -158,3 +158,37 @@ hl.kernel @two_launches version 1 target <"sm_100a"> stage bound {
     hl.store %last, %x[%i, %i] dims [] extents [] : tensor<i64> -> <i64, 2>
   }
 }
+
+// `hl::when` is an untuned loop of at most one iteration. Any other loop stays a loop.
+// CHECK-LABEL: @conditions
+hl.kernel @conditions version 1 target <"sm_100a"> stage bound {
+  %m = hl.size "M"
+  %x = hl.tensor inout "x" [%m] : <i64, 1>
+  hl.loop [%m] {
+  ^bb0(%i: i64):
+    // CHECK:      %[[START:.*]] = hl.load
+    // CHECK:      %[[HOLDS:.*]] = arith.cmpi ne
+    // CHECK:      %[[EITHER:.*]] = scf.if %[[HOLDS]]
+    // CHECK-NEXT:   hl.store %[[START]]
+    // CHECK-NEXT:   %[[SQUARE:.*]] = arith.muli %[[START]], %[[START]]
+    // CHECK-NEXT:   scf.yield %[[SQUARE]]
+    // CHECK-NEXT: } else {
+    // CHECK-NEXT:   scf.yield %[[START]]
+    %start = hl.load %x[%i] dims [] extents [] : <i64, 1> -> tensor<i64>
+    %item = hl.item %start : tensor<i64>
+    %holds = arith.cmpi ne, %item, %m : i64
+    %count = arith.extui %holds : i1 to i64
+    %either = hl.loop [%count] carrying(%start : tensor<i64>) attributes {untuned} {
+    ^bb0(%only: i64, %kept: tensor<i64>):
+      hl.store %kept, %x[%only] dims [] extents [] : tensor<i64> -> <i64, 1>
+      %square = arith.muli %kept, %kept : tensor<i64>
+      hl.yield %square : tensor<i64>
+    }
+    // CHECK:      scf.for
+    // CHECK-NEXT:   hl.store %[[EITHER]]
+    hl.loop [%m] attributes {untuned} {
+    ^bb0(%each: i64):
+      hl.store %either, %x[%each] dims [] extents [] : tensor<i64> -> <i64, 1>
+    }
+  }
+}

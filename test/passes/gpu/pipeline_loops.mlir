@@ -237,3 +237,38 @@ hl.kernel @after_a_loop version 1 target <"sm_100a"> stage swizzled {
 // DOTS-NOT:   hlgpu.pop
 // DOTS:       hlgpu.push {{.*}} if
 // DOTS:       hlgpu.pop
+
+!entry = tensor<i64>
+#registers = #hlgpu.transport<registers>
+
+hl.kernel @registers version 1 target <"sm_80"> stage swizzled {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %table = hl.tensor input "table" [%n] : <i64, 1>
+  %y = hl.tensor output "y" [%n] : <i64, 1>
+
+  // Each load runs one iteration ahead of its use, so the first runs two ahead.
+  // CHECK-LABEL: "two_tables"
+  // CHECK-COUNT-3: hl.load
+  // CHECK:      scf.for %[[ITERATION:.*]] = {{.*}} iter_args(%[[VALUE:.*]] = %{{.*}}, %[[INDEX:.*]] = %{{[0-9]+}})
+  // CHECK-NEXT:   %[[NEXT:.*]] = arith.addi %[[ITERATION]], %c1_i64
+  // CHECK:        %[[CLAMPED:.*]] = arith.minsi %[[NEXT]]
+  // CHECK-NEXT:   arith.addi %[[CLAMPED]], %c1_i64
+  // CHECK:        %[[LATER_INDEX:.*]] = hl.load
+  // CHECK-NEXT:   %[[AT:.*]] = hl.item %[[INDEX]]
+  // CHECK-NEXT:   %[[LATER_VALUE:.*]] = hl.load %{{.*}}[%[[AT]]]
+  // CHECK-NEXT:   hl.store %[[VALUE]]
+  // CHECK-NEXT:   scf.yield %[[LATER_VALUE]], %[[LATER_INDEX]]
+  hlgpu.launch "two_tables" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        %index = hl.load %table[%iteration] dims [] extents [] {hlgpu.transport = #registers} : <i64, 1> -> !entry
+        %at = hl.item %index : !entry
+        %value = hl.load %table[%at] dims [] extents [] {hlgpu.transport = #registers} : <i64, 1> -> !entry
+        hl.store %value, %y[%iteration] dims [] extents [] : !entry -> <i64, 1>
+      } {hl.loop = #hl.loop_config<stages = 3>}
+    }
+  }
+}

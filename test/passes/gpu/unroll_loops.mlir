@@ -1,6 +1,10 @@
-// RUN: tile-opt %s --hlgpu-unroll-loops | FileCheck %s --implicit-check-not=hlgpu.barrier \
+// RUN: split-file %s %t
+// RUN: tile-opt %t/main.mlir --hlgpu-unroll-loops | FileCheck %s --implicit-check-not=hlgpu.barrier \
 // RUN:   --implicit-check-not=scf.for --implicit-check-not='unroll ='
+// RUN: tile-opt %t/limits.mlir --hlgpu-unroll-loops --verify-diagnostics \
+// RUN:   | FileCheck %s --check-prefix=LIMITS
 
+//--- main.mlir
 // CHECK-LABEL: @dividing
 hl.kernel @dividing version 1 target <"sm_100a"> stage pipelined {
   %n = hl.size "N"
@@ -39,13 +43,13 @@ hl.kernel @dynamic version 1 target <"sm_100a"> stage pipelined {
   }
 }
 
-// CHECK-LABEL: @factor_past_the_trips
-hl.kernel @factor_past_the_trips version 1 target <"sm_100a"> stage pipelined {
+// CHECK-LABEL: @factor_past_the_iterations
+hl.kernel @factor_past_the_iterations version 1 target <"sm_100a"> stage pipelined {
   %n = hl.size "N"
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
   %c2 = arith.constant 2 : i64
-  hlgpu.launch "factor_past_the_trips" grid(%n, %c1, %c1) warps 4 {
+  hlgpu.launch "factor_past_the_iterations" grid(%n, %c1, %c1) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
     hlgpu.role "compute" warps 4 {
       // CHECK-COUNT-2: hlgpu.barrier
@@ -69,6 +73,30 @@ hl.kernel @factor_of_one version 1 target <"sm_100a"> stage pipelined {
       scf.for %iteration = %c0 to %n step %c1 : i64 {
         hlgpu.barrier
       } {hl.loop = #hl.loop_config<stages = 1, unroll = 1>}
+    }
+  }
+}
+
+//--- limits.mlir
+// LIMITS-LABEL: @nested_factors
+hl.kernel @nested_factors version 1 target <"sm_100a"> stage pipelined {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  hlgpu.launch "nested_factors" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      // Each of the inner two loops becomes 32 copies and a remainder.
+      // LIMITS-COUNT-1089: hlgpu.barrier
+      // LIMITS-NOT: hlgpu.barrier
+      // expected-remark @+1 {{this loop is unrolled by 1, not 32: its body would pass 2048 operations}}
+      scf.for %outer = %c0 to %n step %c1 : i64 {
+        scf.for %middle = %c0 to %n step %c1 : i64 {
+          scf.for %inner = %c0 to %n step %c1 : i64 {
+            hlgpu.barrier
+          } {hl.loop = #hl.loop_config<stages = 1, unroll = 32>}
+        } {hl.loop = #hl.loop_config<stages = 1, unroll = 32>}
+      } {hl.loop = #hl.loop_config<stages = 1, unroll = 32>}
     }
   }
 }

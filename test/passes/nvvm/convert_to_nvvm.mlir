@@ -69,6 +69,36 @@ hl.kernel @carried version 1 target <"sm_100a"> stage synchronized {
   }
 }
 
+hl.kernel @conditions version 1 target <"sm_100a"> stage synchronized {
+  %n = hl.size "N"
+  %zero = arith.constant 0.0 : f32
+
+  // A condition gives each of a tile's registers too.
+  // CHECK-LABEL: llvm.func @either
+  // CHECK:      scf.if %{{.*}} -> (f32, f32, f32, f32)
+  // CHECK:      } else {
+  // CHECK-NEXT:   scf.yield %[[ZERO:[a-z_0-9]+]], %[[ZERO]], %[[ZERO]], %[[ZERO]] :
+  // CHECK:      scf.if %{{[0-9]+}} {
+  // CHECK-NEXT:   nvvm.barrier0
+  // CHECK-NEXT: }{{$}}
+  hlgpu.launch "either" grid(%n, %n, %n) warps 1 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 1 {
+      %tile = hl.splat %zero : !tile
+      %holds = arith.cmpi ne, %i, %j : i64
+      %either = scf.if %holds -> !tile {
+        %power = math.exp %tile : !tile
+        scf.yield %power : !tile
+      } else {
+        scf.yield %tile : !tile
+      }
+      scf.if %holds {
+        hlgpu.barrier
+      }
+    }
+  }
+}
+
 // -----
 
 hl.kernel @no_layout version 1 target <"sm_100a"> stage synchronized {

@@ -68,7 +68,7 @@ hl.kernel @within_a_lane version 1 target <"sm_100a"> stage synchronized {
   }
 }
 
-// From a product's result to a right operand.
+// From an MMA's result to a right operand.
 !result = tensor<16x8xf16, #hlgpu.layout<lanes = [2, 4, 8, 16, 32]>>
 !operand = tensor<16x8xf16, #hlgpu.layout<lanes = [16, 32, 1, 2, 4]>>
 // CHECK-LABEL: llvm.func @matrices
