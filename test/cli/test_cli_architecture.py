@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from cli.excerpts import first_stray_line
+
 ROOT = Path(__file__).resolve().parents[2]
 PAGE = (ROOT / "docs/architecture.md").read_text()
 
@@ -12,30 +14,6 @@ def excerpts():
     for block in re.finditer(r"```mlir\n(?:// (\w+), for (\w+)\n)?(.*?)```", PAGE, re.DOTALL):
         heading = re.findall(r"^### `(\w+)`", PAGE[: block.start()], re.MULTILINE)[-1]
         yield block[1] or heading, block[2] or "sm_90a", block[3].splitlines()
-
-
-def pattern_for(lines):
-    """`...` is any lines if it stands alone, and else any text within a line. `%c64` is that
-    constant, and any other name is the same value wherever it appears. Spaces do not count."""
-    seen = set()
-
-    def translate(token):
-        if token == "...":
-            return r"[^\n]*?"
-        if re.fullmatch(r"%c\d+", token):
-            return token + r"_i\d+(?:_\d+)?\b"
-        if not token.startswith("%"):
-            return re.escape(token)
-        if token in seen:
-            return rf"(?P={token[1:]})\b"
-        seen.add(token)
-        return rf"(?P<{token[1:]}>%\w+)\b"
-
-    def translate_line(line):
-        tokens = re.findall(r"\.\.\.|%?\w+|\S", line)
-        return r"(?:[^\n]*\n)*?" if tokens == ["..."] else " *".join(map(translate, tokens))
-
-    return r"\s*".join(map(translate_line, lines))
 
 
 def test_each_excerpt_is_in_the_ir_of_its_stage(tilec):
@@ -51,7 +29,4 @@ def test_each_excerpt_is_in_the_ir_of_its_stage(tilec):
     for stage, arch, lines in found:
         flag = "" if stage == "traced" else f"'--to-{stage}=arch={arch} {config}'"
         ir = tilec(f"traced.mlir {flag}", program="tile-opt").stdout
-        ir = re.sub(r"^ +(?:%\w+ = arith.constant .*\n)?", "", ir, flags=re.MULTILINE)
-        # Growing the excerpt finds the first line that is out of date.
-        for count, line in enumerate(lines, 1):
-            assert re.search(pattern_for(lines[:count]), ir), f"{stage}, {arch}: {line}\n{ir}"
+        assert first_stray_line(lines, ir) is None, f"{stage}, {arch}:\n{ir}"

@@ -1,4 +1,4 @@
-// RUN: tile-opt %s --hlgpu-choose-engines --verify-diagnostics | FileCheck %s
+// RUN: tile-opt %s --split-input-file --hlgpu-choose-engines --verify-diagnostics | FileCheck %s
 // RUN: sed s/sm_90a/sm_100f/ %s | tile-opt --hlgpu-choose-engines 2>&1 | FileCheck %s --check-prefix=OTHER
 // OTHER: remark: this dot uses tcgen05: sm_100f has no wgmma
 // OTHER: engine<tcgen05>
@@ -70,4 +70,15 @@ hl.kernel @engines version 1 target <"sm_90a"> stage expanded {
       %sum = hl.dot %h, %h, %s extent %n {hl.dot = #hl.dot_config<mma = wgmma>} : !half, !half -> !single
     }
   }
+}
+
+// -----
+
+// No op here is of the dialect that the mark belongs to, so the pass must load it.
+// CHECK-LABEL: @no_launch
+hl.kernel @no_launch version 1 target <"sm_90a"> stage expanded {
+  %n = arith.constant 64 : i64
+  %h, %s = builtin.unrealized_conversion_cast to tensor<64x64xf16>, tensor<64x64xf32>
+  // CHECK: engine<sync>
+  %sum = hl.dot %h, %h, %s extent %n : tensor<64x64xf16>, tensor<64x64xf16> -> tensor<64x64xf32>
 }

@@ -65,4 +65,48 @@ hl.kernel @recurrence version 1 target <"sm_90a"> stage expanded {
       hl.store %third, %o[%c0, %c0] dims [0, 1] extents [%c64, %c64] : !sums -> <f32, 2>
     }
   }
+
+  // An MMA whose operand comes from the first one's result stays behind it.
+  // CHECK-LABEL: "needs_the_result"
+  // CHECK:      hlgpu.mma wgmma
+  // CHECK-NEXT: math.exp
+  // CHECK-NEXT: arith.truncf
+  // CHECK-NEXT: hlgpu.mma wgmma
+  hlgpu.launch "needs_the_result" grid(%n, %n, %n) warps 4 {
+  ^bb0(%x: i64, %y: i64, %z: i64):
+    hlgpu.role "compute" warps 4 {
+      %zeros = hl.splat %zero : !sums
+      %keys = hl.load %k[%c0, %c0] dims [0, 1] extents [%c64, %c64] : <bf16, 2> -> !narrow
+      %first = hl.dot %keys, %keys, %zeros extent %c64 : !narrow, !narrow -> !sums
+      %power = math.exp %first : !sums
+      %left = arith.truncf %power : !sums to !narrow
+      %second = hl.dot %left, %keys, %zeros extent %c64 : !narrow, !narrow -> !sums
+      %both = arith.addf %power, %second : !sums
+      hl.store %both, %o[%c0, %c0] dims [0, 1] extents [%c64, %c64] : !sums -> <f32, 2>
+    }
+  }
+
+  // No MMA is taken from past a loop or a condition.
+  // CHECK-LABEL: "past_a_condition"
+  // CHECK:     math.exp
+  // CHECK-NOT: hlgpu.mma
+  // CHECK:     scf.if
+  // CHECK:     hlgpu.mma wgmma
+  hlgpu.launch "past_a_condition" grid(%n, %n, %n) warps 4 {
+  ^bb0(%x: i64, %y: i64, %z: i64):
+    hlgpu.role "compute" warps 4 {
+      %zeros = hl.splat %zero : !sums
+      %keys = hl.load %k[%c0, %c0] dims [0, 1] extents [%c64, %c64] : <bf16, 2> -> !narrow
+      %first = hl.dot %keys, %keys, %zeros extent %c64 : !narrow, !narrow -> !sums
+      %power = math.exp %first : !sums
+      %holds = arith.cmpi ne, %x, %y : i64
+      scf.if %holds {
+        hl.store %power, %o[%c0, %c0] dims [0, 1] extents [%c64, %c64] : !sums -> <f32, 2>
+      }
+      %across = hl.transpose %keys [1, 0] : !narrow -> !narrow
+      %second = hl.dot %keys, %across, %zeros extent %c64 : !narrow, !narrow -> !sums
+      %both = arith.addf %power, %second : !sums
+      hl.store %both, %o[%c0, %c0] dims [0, 1] extents [%c64, %c64] : !sums -> <f32, 2>
+    }
+  }
 }

@@ -20,6 +20,10 @@
 // ALL:      hl.dot {{.*}} precision tf32 :
 // ALL:      hl.dot {{.*}} precision ieee :
 
+// With no config at all, every block still gets a size.
+// RUN: tile-opt %s --hl-bind-config | FileCheck %s --check-prefix=NONE --implicit-check-not=hl.block
+// NONE: hl.load {{.*}} -> tensor<{{[0-9]+}}x{{[0-9]+}}xf32>
+
 // What is left out gets its default, and neighbouring CTAs differ in the last axis.
 // REDEFINE: %{config} = {"block_sizes": [32], "load_eviction_policies": {"a": "last"}}
 // RUN: %{bind} 2>&1 | FileCheck %s --check-prefix=SOME --implicit-check-not=remark --implicit-check-not=max_registers
