@@ -42,12 +42,14 @@ static bool isAwaited(Value started) {
     Operation *user = use.getOwner();
     if (auto next = dyn_cast<MmaOp>(user))
       return &use == &next.getAccMutable() && next.getMmaShape().isAsync();
-    auto loop = dyn_cast<scf::ForOp>(user->getParentOp());
-    if (!loop || !isa<scf::YieldOp>(user))
+    // An unrolled loop hands its result to the loop that runs the remaining iterations.
+    bool isYield = isa<scf::YieldOp>(user);
+    auto loop = dyn_cast<scf::ForOp>(isYield ? user->getParentOp() : user);
+    if (!loop)
       return isa<MmaWaitOp>(user);
-    auto isTakenUp = [](Operation *taker) { return isa<MmaOp>(taker); };
-    return llvm::all_of(loop.getRegionIterArg(use.getOperandNumber()).getUsers(), isTakenUp) &&
-           isAwaited(loop.getResult(use.getOperandNumber()));
+    unsigned index = use.getOperandNumber() - (isYield ? 0 : loop.getNumControlOperands());
+    return llvm::all_of(loop.getRegionIterArg(index).getUsers(), llvm::IsaPred<MmaOp>) &&
+           isAwaited(loop.getResult(index));
   });
 }
 

@@ -67,7 +67,8 @@ static std::string accessText(hl::Access access, Facts &facts) {
   };
   auto byPointers = [&](int64_t width) {
     width = std::min<int64_t>(width, hlgpu::layoutOf(tile).runLength());
-    return formatv("pointers, {0} bytes at a time ({1})", width * bytes, layoutText(tile)).str();
+    return formatv("pointers, {0} bytes at a time", width * bytes).str() +
+           (tile.getNumElements() > 1 ? " (" + layoutText(tile) + ")" : "");
   };
   auto intoRing = [&](Value buffer) {
     return formatv(", {0} deep{1}", hlgpu::allocOf(buffer).getSlots(), roleText(access)).str();

@@ -163,7 +163,7 @@ std::optional<std::string> tmaObstacle(hl::Access access, const Target &target, 
   if (!target.hasTma)
     return target.arch + " has no TMA";
   if (!isa<hl::LoadOp, hl::StoreOp>(*access))
-    return "it is not a plain box of its tensor";
+    return "tilec uses it for no gather, scatter or atomic, and for no access with a mask";
   OperandRange sizes = hl::sizesOf(access.getTensor());
   RankedTensorType tile = access.getTileType();
   int64_t perVector = vectorBytes / hl::elementBytes(tile.getElementType());

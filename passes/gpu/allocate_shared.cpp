@@ -6,7 +6,7 @@ namespace tilec {
 #define GEN_PASS_DEF_ALLOCATESHARED
 #include "passes/passes.h.inc"
 
-static void remarkOnOccupancy(hlgpu::LaunchOp launch, const Target &target) {
+static void remarkOnRequests(hlgpu::LaunchOp launch, const Target &target) {
   int64_t wanted = launch.getOccupancy();
   Budget budget(launch.getMainRole());
   auto remark = [&] {
@@ -20,6 +20,11 @@ static void remarkOnOccupancy(hlgpu::LaunchOp launch, const Target &target) {
     remark() << columns << " columns of tensor memory";
   else if (launch.getThreads() * wanted > int64_t{32} * target.warpsPerSm)
     remark() << launch.getThreads() << " threads";
+  // Registers are handed out in eights.
+  if (int64_t asked = launch.getMaxRegisters().value_or(0); budget.registers < (asked & ~7))
+    emitRemark(launch.getLoc()) << "maxnreg is " << budget.registers << ", not " << asked
+                                << ": that is all there is for " << launch.getWarps()
+                                << " warps at an occupancy of " << wanted;
 }
 
 static LogicalResult apply(const BufferPlan &plan, int64_t limit, StringRef memory,
@@ -52,7 +57,7 @@ struct AllocateShared : impl::AllocateSharedBase<AllocateShared> {
         cast<hlgpu::AllocOp>(queue).setMbarriers(offset);
       if (tensor.bytes)
         launch.setTensorColumns(tensor.bytes / hlgpu::tensorColumnBytes);
-      remarkOnOccupancy(launch, target);
+      remarkOnRequests(launch, target);
     }
   }
 };

@@ -98,12 +98,15 @@ void Assigner::chooseLoads() {
   main.walk([&](Operation *copy) {
     if (!isa<hlgpu::PushOp, hlgpu::CopyAsyncOp>(copy) || !loopOf(copy))
       return;
-    bool isAsked = hl::flagAround(copy, hl::warpSpecialize).value_or(false);
-    bool isWanted = isa<hlgpu::PushOp>(copy)
-                        ? isAsked || hasAsyncMma
-                        : copiesFeedMma || (isAsked && !hl::contains<hlgpu::PushOp>(loopOf(copy)));
+    std::optional<bool> asked = hl::flagAround(copy, hl::warpSpecialize);
+    if (!asked && !hasAsyncMma)
+      return;
+    if (isa<hlgpu::CopyAsyncOp>(copy) && !copiesFeedMma &&
+        (!asked || (*asked && hl::contains<hlgpu::PushOp>(loopOf(copy)))))
+      return giveReason(copy, "it has no warp of its own: no MMA reads it from shared memory, so a "
+                              "queue would cost more than it saves");
     Value buffer = *llvm::find_if(copy->getOperands(), hlgpu::isBuffer);
-    if (!isWanted || !seen.insert(buffer).second)
+    if (!seen.insert(buffer).second)
       return;
     if (Obstacle obstacle = loadObstacle(buffer))
       decline(buffer, *obstacle);
@@ -113,9 +116,12 @@ void Assigner::chooseLoads() {
 }
 
 Obstacle Assigner::mmaObstacle(Value acc) {
-  if (isFilledBy<hlgpu::WriteOp>(acc))
-    return "the other warps write its accumulator";
   SmallVector<Operation *> mmas = fillersOf(acc);
+  for (Operation *filler : mmas)
+    if (auto write = dyn_cast<hlgpu::WriteOp>(filler))
+      return hlgpu::isZeroTile(write.getValue())
+                 ? "the other warps must zero its accumulator, since its first MMA might not run"
+                 : "the other warps write its accumulator";
   Slice slice(main);
   for (auto mma : llvm::map_range(mmas, llvm::CastTo<hlgpu::TensorMmaOp>)) {
     if (!hl::flagAround(mma, hl::warpSpecialize).value_or(true))

@@ -71,11 +71,11 @@ static void choose(hl::DotOp dot, const Target &target) {
   }
 
   std::optional<std::string> obstacle = asyncObstacle(dot, dot.getType());
-  // Transposed, a row lies across warps, which can cost more than it gains. So it must be asked
-  // for.
-  if (obstacle && (!asked || asyncObstacle(dot, hl::transposedType(dot.getType())))) {
+  // Transposed, a row lies across warps, which can cost more than it gains. So it is no default.
+  bool canTranspose = obstacle && !asyncObstacle(dot, hl::transposedType(dot.getType()));
+  if (obstacle && !(asked && canTranspose)) {
     reportShortfall(dot, asked || hl::configOf<hlgpu::VetoAttr>(dot), "dot", "uses mma.sync",
-                    *obstacle);
+                    *obstacle + (canTranspose ? "; if mma asks, it is transposed to fit" : ""));
     return settle(Engine::Sync);
   }
   Engine engine = *hl::symbolizeEngine(target.asyncMma);

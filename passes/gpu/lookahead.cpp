@@ -27,9 +27,11 @@ Slice lookaheadSlice(Operation *load) {
   return slice;
 }
 
+static bool isWhileLoop(scf::ForOp loop) { return !loop.getOps<hl::ContinueIfOp>().empty(); }
+
 std::optional<std::string> lookaheadObstacle(hl::Access load) {
   scf::ForOp loop = loopOf(load);
-  if (!loop.getOps<hl::ContinueIfOp>().empty())
+  if (isWhileLoop(loop))
     return "a while loop does not know whether there will be another iteration";
   if (!hl::isTunedLoop(loop))
     return "its loop comes from reduction_loops, and has no stages";
@@ -37,8 +39,14 @@ std::optional<std::string> lookaheadObstacle(hl::Access load) {
     return "its loop has one stage";
   if (hl::isStoredIn(loop, load.getTensor()))
     return "its loop also writes its tensor";
-  if (std::optional<std::string> obstacle = lookaheadSlice(load).obstacle())
+  Slice slice = lookaheadSlice(load);
+  if (std::optional<std::string> obstacle = slice.obstacle())
     return "its address depends on " + *obstacle;
+  // The slice runs without its conditions, and even if the loop has no iteration.
+  for (Operation *op : slice.getOps())
+    if (auto inner = dyn_cast<scf::ForOp>(op);
+        inner && (isWhileLoop(inner) || inner->getParentOp() != loop))
+      return "its address depends on a loop that might not end if it ran ahead";
   auto isPushInside = [&](Operation *user) {
     return isa<hlgpu::PushOp>(user) && loopOf(user) && loop->isProperAncestor(loopOf(user));
   };

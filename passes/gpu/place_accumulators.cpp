@@ -58,12 +58,6 @@ static bool forward(hlgpu::WriteOp write) {
   return true;
 }
 
-/// Makes `use` one of a tile of zeros, for a value that is about to go unused.
-static void cutOff(OpOperand &use) {
-  TileBuilder b(use.getOwner());
-  use.set(b.filled(use.get().getType(), 0));
-}
-
 /// Moves the write before its loop or condition, and the read after it, if all that this does with
 /// the accumulator is to hand it from one to the other.
 static bool hoist(hlgpu::WriteOp write) {
@@ -76,8 +70,7 @@ static bool hoist(hlgpu::WriteOp write) {
   OpOperand &yielded = *read->use_begin();
   unsigned index = yielded.getOperandNumber();
 
-  // The other way by which the accumulator reaches the result: in no iteration, or the other
-  // branch.
+  // The accumulator also reaches the result if there is no iteration, or by the other branch.
   OpOperand *bypass;
   if (auto loop = dyn_cast<scf::ForOp>(parent)) {
     Value carried = loop.getRegionIterArg(index);
@@ -93,8 +86,9 @@ static bool hoist(hlgpu::WriteOp write) {
   write.getBuffer().getDefiningOp()->moveBefore(parent);
   write->moveBefore(parent);
   write.getValueMutable().set(bypass->get());
-  cutOff(*bypass);
-  cutOff(yielded);
+  // The result is about to go unused, and zeros stand in for what led to it.
+  for (OpOperand *use : {bypass, &yielded})
+    use->set(TileBuilder(use->getOwner()).filled(read.getType(), 0));
   read->moveAfter(parent);
   parent->getResult(index).replaceAllUsesWith(read);
   return true;
@@ -134,13 +128,18 @@ static void skipZeros(hlgpu::WriteOp write) {
 }
 
 static void placeAccumulators(hlgpu::RoleOp role) {
+  auto needsPlace = [](hlgpu::MmaOp mma) {
+    return hlgpu::rulesOf(mma.getEngine()).accumulatesInTensorMemory();
+  };
+  if (!hl::contains<hlgpu::MmaOp>(role, needsPlace))
+    return;
+  // An MMA on a buffer has an effect, and so would outlive a result that nothing uses.
+  eraseUnneeded(role);
   SmallVector<hlgpu::WriteOp> writes;
   role.walk([&](hlgpu::MmaOp mma) {
-    if (hlgpu::rulesOf(mma.getEngine()).accumulatesInTensorMemory())
+    if (needsPlace(mma))
       writes.push_back(expand(mma));
   });
-  if (writes.empty())
-    return;
   do
     llvm::erase_if(writes, forward);
   while (llvm::any_of(writes, hoist));

@@ -19,7 +19,7 @@ struct Ring {
   bool isInTensorMemory;
   SmallVector<hlgpu::AllocOp> buffers = {};
   /// The copies among the ops that fill them.
-  SmallVector<Operation *> loads = {};
+  SmallVector<std::pair<Operation *, hlgpu::AllocOp>> loads = {};
   int64_t slots = 1;
 };
 } // namespace
@@ -33,21 +33,18 @@ static int64_t iterationsAhead(scf::ForOp loop, bool runsOn, Facts &facts) {
   return std::clamp<uint64_t>(iterations, 1, INT64_MAX);
 }
 
+/// 0 if the load cannot be prefetched.
 static int64_t slotsWanted(hl::Access load, hlgpu::AllocOp buffer, Facts &facts) {
   scf::ForOp loop = loopOf(load);
   bool isForOthers = buffer.isQueue() && !buffer.isConsumedBy(hlgpu::roleOf(load));
-  int64_t stages = hl::numStagesOf(loop), iterations = iterationsAhead(loop, isForOthers, facts);
+  int64_t stages = hl::numStagesOf(loop);
   std::optional<std::string> obstacle = lookaheadObstacle(load);
   if (!obstacle && !isForOthers && load->getParentOp() != loop)
     obstacle = "its condition cannot be worked out ahead";
-  if (obstacle && (!isForOthers || stages < 2)) {
-    reportShortfall(load, hl::asksForStages(loop), "load", "is not prefetched", *obstacle);
-    return 1;
-  }
-  if (iterations < stages)
-    giveReason(load, llvm::formatv("it is {0} deep, not {1}: its loop has no more iterations",
-                                   iterations, stages));
-  return std::min(stages, iterations);
+  if (!obstacle || (isForOthers && stages > 1))
+    return std::min(stages, iterationsAhead(loop, isForOthers, facts));
+  reportShortfall(load, hl::asksForStages(loop), "load", "is not prefetched", *obstacle);
+  return 0;
 }
 
 static SmallVector<Ring> ringsIn(hlgpu::LaunchOp launch) {
@@ -69,7 +66,7 @@ static SmallVector<Ring> ringsIn(hlgpu::LaunchOp launch) {
       return;
     hlgpu::AllocOp buffer = hlgpu::allocOf(*llvm::find_if(op->getOperands(), hlgpu::isBuffer));
     if (auto load = dyn_cast<hl::Access>(op))
-      return join(loop, slotsWanted(load, buffer, facts), buffer)->loads.push_back(op);
+      return join(loop, slotsWanted(load, buffer, facts), buffer)->loads.push_back({op, buffer});
     // A computed tile needs only two slots, for one to be filled while the other is used.
     auto isDoubled = [](Operation *filler) {
       return isa<hlgpu::WriteOp>(filler) ||
@@ -110,16 +107,21 @@ static void deepenAll(MutableArrayRef<Ring> rings, hlgpu::LaunchOp launch) {
   for (auto &[depth, growing] : levels)
     while (!growing.empty())
       llvm::erase_if(growing, [&](Ring *ring) {
-        return ring->slots == ring->wanted || !deepen(*ring, launch);
+        return ring->slots >= ring->wanted || !deepen(*ring, launch);
       });
 }
 
-static void reportShortRing(const Ring &ring, hlgpu::LaunchOp launch) {
-  std::string why = llvm::formatv("no more fit in {0} bytes of shared memory",
-                                  Budget(launch.getMainRole()).sharedBytes);
-  for (Operation *load : ring.loads)
-    giveReason(load, llvm::formatv("it is {0} deep, not {1}: {2}", ring.slots, ring.wanted, why));
-  if (!ring.loads.empty() && hl::asksForStages(ring.loop))
+static void reportDepth(const Ring &ring, hlgpu::LaunchOp launch) {
+  int64_t stages = hl::numStagesOf(ring.loop);
+  std::string why = "its loop has no more iterations";
+  if (ring.slots < ring.wanted)
+    why = llvm::formatv("no more fit in {0} bytes of shared memory",
+                        Budget(launch.getMainRole()).sharedBytes);
+  // A queue that is shared with another ring may be deeper than this one.
+  for (auto [load, buffer] : ring.loads)
+    if (int64_t slots = buffer.getSlots(); slots < stages && ring.wanted)
+      giveReason(load, llvm::formatv("it is {0} deep, not {1}: {2}", slots, stages, why));
+  if (ring.slots < ring.wanted && !ring.loads.empty() && hl::asksForStages(ring.loop))
     emitRemark(ring.loop->getLoc())
         << "this loop has " << ring.slots << (ring.slots == 1 ? " stage" : " stages") << ", not "
         << ring.wanted << ": " << why;
@@ -129,16 +131,16 @@ static void reportShortRing(const Ring &ring, hlgpu::LaunchOp launch) {
 static void reportSingleAccumulators(hlgpu::LaunchOp launch) {
   DenseMap<Location, StringRef> obstacles;
   launch.walk([&](hlgpu::TensorMmaOp mma) {
-    auto reserve = dyn_cast_if_present<hlgpu::ReserveOp>(
-        mma.getAccSlot() ? mma.getAccSlot().getDefiningOp() : nullptr);
-    if (!reserve)
+    if (!mma.getAccSlot())
       return;
-    StringRef why = hlgpu::allocOf(mma.getAcc()).getSlots() > 1 ? ""
-                    : !hl::flagAround(mma, hl::multiBuffer).value_or(true)
-                        ? "range_multi_buffers turns the second off"
-                    : !loopOf(reserve)
-                        ? "a CTA computes only one tile, unless pid_type is persistent"
-                        : "two do not fit";
+    scf::ForOp around = loopOf(mma.getAccSlot().getDefiningOp());
+    StringRef why = "two do not fit";
+    if (hlgpu::allocOf(mma.getAcc()).getSlots() > 1)
+      why = "";
+    else if (!hl::flagAround(mma, hl::multiBuffer).value_or(true))
+      why = "range_multi_buffers turns the second off";
+    else if (Facts facts; iterationsAhead(around, true, facts) < 2)
+      why = "a CTA computes only one tile, unless pid_type is persistent";
     if (!why.empty())
       giveReason(mma, "it has one accumulator: " + why);
     for (scf::ForOp loop = loopOf(mma); loop; loop = loopOf(loop))
@@ -161,8 +163,7 @@ struct SizeRings : impl::SizeRingsBase<SizeRings> {
       SmallVector<Ring> rings = ringsIn(launch);
       deepenAll(rings, launch);
       for (const Ring &ring : rings)
-        if (ring.slots < ring.wanted)
-          reportShortRing(ring, launch);
+        reportDepth(ring, launch);
       reportSingleAccumulators(launch);
     }
   }

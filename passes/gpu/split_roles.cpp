@@ -45,7 +45,10 @@ static void connect(hlgpu::AllocOp buffer, hlgpu::LaunchOp launch) {
     else if (!isa<hlgpu::PopOp>(user))
       users.insert(destinationOf(user));
   }
-  if (fillers.empty() || users.empty())
+  // A load that nothing uses is still waited for, so that it is over before the CTA ends.
+  if (users.empty())
+    users.insert(launch.getMainRole().getNameAttr());
+  if (fillers.empty())
     return;
   StringAttr producer = destinationOf(fillers.front());
   if (users.size() == 1 && users.contains(producer))

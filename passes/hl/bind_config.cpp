@@ -103,6 +103,10 @@ static LogicalResult bindLoops(hl::KernelOp kernel, Config &config, const Config
       return success();
     Config launch = configFor(loop, config);
     size_t axes = loop.getCounts().size();
+    if (loop.isGrid() && !launch.pidType->starts_with("persistent") &&
+        entry<int64_t>(config.rangeNumStages, ranges, 0) > 1)
+      emitRemark(loop.getLoc())
+          << "range_num_stages has no effect on a grid that is not persistent";
     SmallVector<Attribute> loopConfigs;
     for (size_t i = 0; i < (loop.isGrid() ? 1 : axes); ++i, ++ranges)
       loopConfigs.push_back(builder.getAttr<hl::LoopConfigAttr>(

@@ -37,15 +37,20 @@ BUILD_ONCE = {
 }
 
 
-def tilec(*arguments):
-    """Gives what the command prints. If it reports a user's error, raises that."""
+def run_tilec(*arguments):
+    """If the command reports a user's error, raises that."""
     command = [str(x) for x in (BUILD / "bin/tilec", *arguments)]
     environment = os.environ | BUILD_ONCE
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
     if done.returncode == 1:
         raise runtime.TilecError(done.stderr)
     assert done.returncode == 0, done.stderr
-    return done.stdout
+    return done
+
+
+def tilec(*arguments):
+    """Gives what the command prints."""
+    return run_tilec(*arguments).stdout
 
 
 def source_flags(source, config, settings):

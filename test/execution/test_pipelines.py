@@ -111,3 +111,26 @@ def test_the_loads_of_an_outer_loop(target):
         x, bias, weights = whole(rows, 1280), whole(rows, 256, seed=1), whole(rows, seed=2)
         y = weights @ (bias + x.reshape(rows, 5, 256).sum(1))
         kernel.check({"x": x, "bias": bias, "weights": weights}, {"y": y})
+
+
+def test_a_search_under_a_condition_does_not_run_ahead(device):
+    kernel, text = load(device, "searched", {})
+    assert "its address depends on a loop that might not end if it ran ahead" in text
+    x = whole(7, 256)
+    kernel.check({"x": x, "strides": np.array([2, 0, 5, 0], np.int32)}, {"y": x[6] + x[5]})
+
+
+@pytest.mark.parametrize("way", ["default", "pointers"])
+def test_loads_and_dots_that_nothing_uses(tmp_path, way):
+    kernel, _ = load(Device("emulator", "sm_100a", tmp_path), "unused", CONFIGS[way], K=136)
+    a, b = whole(136, 136), whole(136, 64, seed=1)
+    kernel.check({"a": a, "b": b}, {"y": a @ b})
+
+
+def test_mmas_run_on_from_an_unrolled_loop_into_its_remainder(native):
+    kernel, _ = load(native, "paged", {"range_unroll_factors": [0, 3]})
+    x, pages = whole(1, 128, 64), whole(7, 64, 64, seed=1)
+    for count in (2, 3, 7):
+        table = indices(1, count, below=7)
+        inputs = {"x": x, "pages": pages, "table": table, "moved": indices(7, below=7)}
+        kernel.check(inputs, {"y": x @ rows_of(pages, table).sum(1)})

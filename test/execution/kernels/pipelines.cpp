@@ -108,3 +108,39 @@ HL_KERNEL(nested) {
     y[c] = total;
   }
 }
+
+// The search ends only where its condition holds, since a stride of 0 gets nowhere.
+HL_KERNEL(searched) {
+  auto [R, N] = hl::dims("R", "N");
+  auto x = hl::input("x", hl::f32, {N, 256});
+  auto strides = hl::input("strides", hl::i32, {R});
+  auto y = hl::output("y", hl::f32, {256});
+  for (auto c : hl::tile(256, 256)) {
+    auto total = hl::zeros({c});
+    for (auto r : hl::grid(R)) {
+      auto stride = strides[r];
+      hl::when(stride > 0, [&] {
+        hl::Value row = 0;
+        hl::whileLoop([&] { return row < 5; }, [&] { row += stride; });
+        total += x[row, c];
+      });
+    }
+    y[c] = total;
+  }
+}
+
+// Nothing uses two of the sums, but each iteration's feed the next's.
+HL_KERNEL(unused) {
+  auto [M, K] = hl::dims("M", "K");
+  auto a = hl::input("a", hl::bf16, {M, K}), b = hl::input("b", hl::bf16, {K, 64});
+  auto y = hl::output("y", hl::f32, {M, 64});
+  for (auto m : hl::tile(M, 128)) {
+    auto acc = hl::zeros({m, 64}), product = hl::zeros({m, 64}), sum = hl::zeros({64, 64});
+    for (auto k : hl::tile(K, 64)) {
+      acc = hl::dot(a[m, k], b[k, all], acc);
+      product = hl::dot(a[m, k], b[k + 8, all], product);
+      sum += b[k + 16, all];
+    }
+    y[m, all] = acc;
+  }
+}
