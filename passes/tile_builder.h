@@ -66,6 +66,16 @@ struct TileBuilder : ImplicitLocOpBuilder {
   }
 };
 
+/// One step of a reduction, on scalars or tiles.
+inline Value combine(ImplicitLocOpBuilder &b, hl::Combiner combiner, Value x, Value y) {
+  bool real = isa<FloatType>(getElementTypeOrSelf(x));
+  if (combiner == hl::Combiner::Sum)
+    return real ? b.createOrFold<arith::AddFOp>(x, y) : b.createOrFold<arith::AddIOp>(x, y);
+  if (combiner == hl::Combiner::Max)
+    return real ? b.createOrFold<arith::MaximumFOp>(x, y) : b.createOrFold<arith::MaxSIOp>(x, y);
+  return real ? b.createOrFold<arith::MinimumFOp>(x, y) : b.createOrFold<arith::MinSIOp>(x, y);
+}
+
 /// What reducing no lanes gives.
 inline TypedAttr identityOf(hl::ReduceOp reduce) {
   Type element = reduce.getType().getElementType();

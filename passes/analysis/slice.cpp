@@ -117,7 +117,7 @@ void Slice::cloneControl(OpBuilder &b, Operation *op, IRMapping &mapping) const 
     if (region.empty())
       continue;
     OpBuilder inner(b.getContext());
-    inner.setInsertionPointToEnd(&copy->emplaceBlock());
+    inner.createBlock(copy);
     auto addArgument = [&](Value old) {
       mapping.map(old, copy->addArgument(old.getType(), old.getLoc()));
     };
@@ -126,7 +126,7 @@ void Slice::cloneControl(OpBuilder &b, Operation *op, IRMapping &mapping) const 
       for (OpResult result : needed)
         addArgument(loop.getTiedLoopRegionIterArg(result));
     }
-    clone(inner, region.front(), mapping);
+    cloneFrom(region, inner, mapping);
     Operation *yield = region.front().getTerminator();
     scf::YieldOp::create(inner, yield->getLoc(), llvm::map_to_vector(needed, [&](OpResult result) {
                            return mapped(yield->getOperand(result.getResultNumber()));
@@ -135,29 +135,21 @@ void Slice::cloneControl(OpBuilder &b, Operation *op, IRMapping &mapping) const 
   mapping.map(needed, b.create(state)->getResults());
 }
 
-void Slice::clone(OpBuilder &b, Block &block, IRMapping &mapping) const {
-  for (Operation &op : block) {
-    if (!ops.contains(&op))
-      for (Region &region : op.getRegions())
-        for (Block &nested : region)
-          clone(b, nested, mapping);
-    else if (op.getNumRegions())
-      cloneControl(b, &op, mapping);
-    else
-      b.clone(op, mapping);
-  }
-}
-
-void Slice::clone(OpBuilder &b, IRMapping &mapping) const {
-  for (Region &region : scope->getRegions())
-    for (Block &block : region)
-      clone(b, block, mapping);
+void Slice::cloneFrom(MutableArrayRef<Region> regions, OpBuilder &b, IRMapping &mapping) const {
+  for (Region &region : regions)
+    for (Operation &op : region.getOps())
+      if (!ops.contains(&op))
+        cloneFrom(op.getRegions(), b, mapping);
+      else if (op.getNumRegions())
+        cloneControl(b, &op, mapping);
+      else
+        b.clone(op, mapping);
 }
 
 void replaceBody(hlgpu::RoleOp role, const Slice &slice) {
   Region body;
   OpBuilder b(role.getContext());
-  b.setInsertionPointToEnd(&body.emplaceBlock());
+  b.createBlock(&body);
   IRMapping mapping;
   slice.clone(b, mapping);
   role.getRegion().takeBody(body);

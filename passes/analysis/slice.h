@@ -28,7 +28,7 @@ public:
   std::optional<std::string> obstacle() const;
 
   /// Clones the ops in program order. One whose condition is not in the slice is cloned without it.
-  void clone(OpBuilder &b, IRMapping &mapping) const;
+  void clone(OpBuilder &b, IRMapping &mapping) const { cloneFrom(scope->getRegions(), b, mapping); }
 
   ArrayRef<Operation *> getOps() const { return ops.getArrayRef(); }
 
@@ -36,7 +36,7 @@ private:
   void insert(Operation *op);
   void insertResult(Operation *op, unsigned index);
   void close();
-  void clone(OpBuilder &b, Block &block, IRMapping &mapping) const;
+  void cloneFrom(MutableArrayRef<Region> regions, OpBuilder &b, IRMapping &mapping) const;
   void cloneControl(OpBuilder &b, Operation *op, IRMapping &mapping) const;
 
   Operation *scope;

@@ -1,4 +1,3 @@
-#include "dialects/hl/access.h"
 #include "passes/analysis/tma.h"
 #include "passes/gpu/lookahead.h"
 #include "passes/passes.h"
@@ -20,7 +19,6 @@ public:
 
 private:
   Value queueFor(hl::LoadOp load);
-  hlgpu::PopOp push(hl::LoadOp load, ValueRange extents);
   Value copy(hl::Access load);
 
   ImplicitLocOpBuilder b;
@@ -33,14 +31,11 @@ private:
 struct BufferLoads : impl::BufferLoadsBase<BufferLoads> {
   void runOnKernel() override {
     getOperation().walk([](hlgpu::RoleOp role) {
-      SmallVector<hl::Access> loads;
+      Bufferer bufferer(role);
       role.walk([&](hl::Access access) {
         if (access->getNumResults() && hlgpu::isAsync(hlgpu::transportOf(access)))
-          loads.push_back(access);
+          bufferer.buffer(access);
       });
-      Bufferer bufferer(role);
-      for (hl::Access load : loads)
-        bufferer.buffer(load);
     });
     eraseDeadOps(getOperation());
   }
@@ -69,14 +64,6 @@ Value Bufferer::queueFor(hl::LoadOp load) {
   return queue;
 }
 
-hlgpu::PopOp Bufferer::push(hl::LoadOp load, ValueRange extents) {
-  Value queue = queueFor(load);
-  b.setInsertionPoint(load);
-  pushes[queue] = hlgpu::PushOp::create(b, load.getTensor(), load.getOffsets(), load.getDims(),
-                                        extents, queue, nullptr, load.getEvictionAttr());
-  return hlgpu::PopOp::create(b, b.getI32Type(), queue);
-}
-
 Value Bufferer::copy(hl::Access load) {
   // With a cache hint, ptxas 13 may give cp.async a descriptor that it never sets, which faults.
   if (auto plain = dyn_cast<hl::LoadOp>(*load); plain && plain.getEviction())
@@ -96,8 +83,7 @@ Value Bufferer::copy(hl::Access load) {
 void Bufferer::buffer(hl::Access load) {
   b.setLoc(load.getLoc());
   Operation *next = load->getNextNode();
-  // A load whose condition is not known ahead is made whatever the condition, and read only under
-  // it.
+  // If its condition is not known ahead, the load is made regardless, and only the read is not.
   if (loopOf(load) && !lookaheadObstacle(load))
     if (Operation *point = speculationPoint(load); point != load)
       hoistBefore(load, point);
@@ -109,9 +95,15 @@ void Bufferer::buffer(hl::Access load) {
     b.setInsertionPoint(next);
     tile = hlgpu::ReadOp::create(b, type, buffer, nullptr);
   } else {
-    hlgpu::PopOp pop = push(cast<hl::LoadOp>(*load), tmaExtents(load, facts));
+    auto plain = cast<hl::LoadOp>(*load);
+    SmallVector<Value> extents = tmaExtents(load, facts);
+    Value queue = queueFor(plain);
+    b.setInsertionPoint(load);
+    pushes[queue] = hlgpu::PushOp::create(b, load.getTensor(), load.getOffsets(), load.getDims(),
+                                          extents, queue, nullptr, plain.getEvictionAttr());
+    Value slot = hlgpu::PopOp::create(b, b.getI32Type(), queue);
     b.setInsertionPoint(next);
-    tile = hlgpu::ReadOp::create(b, type, pop.getBuffer(), pop);
+    tile = hlgpu::ReadOp::create(b, type, queue, slot);
     if (!canStopInTime(load, facts))
       tile = hl::MaskOp::create(b, tile, TileBuilder(load).filled(type, 0), load.getExtents());
   }

@@ -6,8 +6,7 @@ namespace tilec {
 #define GEN_PASS_DEF_BUFFERSTORES
 #include "passes/passes.h.inc"
 
-/// Each block with a store in a loop has one drain before its first store, and the role one at its
-/// end.
+/// A block in a loop has one drain before its first store, and the role has one at its end.
 using Drains = DenseMap<Block *, hlgpu::DrainOp>;
 
 static void buffer(hl::StoreOp store, Drains &drains, Facts &facts) {

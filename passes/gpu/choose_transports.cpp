@@ -14,8 +14,7 @@ namespace tilec {
 
 using hlgpu::Transport;
 
-/// Whether `wgmma` or `tcgen05` can take the tile as it lands. An f32 one is rounded or split
-/// first.
+/// Whether `wgmma` or `tcgen05` can take the tile as it lands. f32 is rounded or split first.
 static bool feedsAsyncMma(Value tile) {
   return !hl::tileTypeOf(tile).getElementType().isF32() &&
          llvm::any_of(hl::usesThroughTransposes(tile), [](OpOperand *use) {
@@ -201,8 +200,7 @@ void Chooser::run() {
         !hl::configOf<hlgpu::VetoAttr>(access) && !tmaObstacle(access, target, facts))
       fedLoops.insert(loopOf(access));
   });
-  // A load comes after those that give its address, so they are known as such when their turn
-  // comes.
+  // A load follows those that give its address, so going backwards marks them before their turn.
   for (hl::Access access : llvm::reverse(accesses)) {
     if (isa<hl::LoadOp, hl::GatherOp>(*access))
       chooseForLoad(access);

@@ -18,8 +18,7 @@ static void predicate(Operation *copy) {
   }
 }
 
-/// `cp.async` counts groups of copies, so all of an iteration's are started and waited for
-/// together.
+/// `cp.async` counts groups, so an iteration's copies are all started and waited for together.
 static void group(scf::ForOp loop, ArrayRef<hlgpu::CopyAsyncOp> copies) {
   Slice slice(loop);
   for (hlgpu::CopyAsyncOp copy : copies)

@@ -42,17 +42,15 @@ static bool feedsLeftOperand(hlgpu::MmaOp mma) {
   llvm::SetVector<Value> reached;
   reached.insert(mma);
   for (size_t next = 0; next < reached.size(); ++next) {
-    for (Operation *user : reached[next].getUsers()) {
+    for (OpOperand &use : reached[next].getUses()) {
+      Operation *user = use.getOwner();
       if (auto other = dyn_cast<hlgpu::MmaOp>(user);
           other && llvm::is_contained(other.getLhs(), reached[next]))
         return true;
       if (keepsLayout(user))
         reached.insert_range(user->getResults());
       if (isa<scf::YieldOp>(user))
-        for (auto [yielded, result] :
-             llvm::zip(user->getOperands(), user->getParentOp()->getResults()))
-          if (yielded == reached[next])
-            reached.insert(result);
+        reached.insert(user->getParentOp()->getResult(use.getOperandNumber()));
     }
   }
   return false;

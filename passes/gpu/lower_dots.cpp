@@ -1,6 +1,7 @@
 #include "dialects/hl/transposes.h"
 #include "passes/gpu/mma_rules.h"
 #include "passes/passes.h"
+#include "passes/tile_builder.h"
 
 namespace tilec {
 
@@ -25,15 +26,15 @@ static std::pair<Value, Value> split(ImplicitLocOpBuilder &b, Value tile, Type p
 
 /// f16 holds every fp8 value.
 static void widenFp8(hl::DotOp dot) {
-  ImplicitLocOpBuilder b(dot.getLoc(), dot);
+  TileBuilder b(dot);
   for (OpOperand *operand : {&dot.getLhsMutable(), &dot.getRhsMutable()})
-    if (RankedTensorType type = hl::tileTypeOf(operand->get()); hl::isFp8(type.getElementType()))
-      operand->set(hl::Fp8CastOp::create(b, type.clone(b.getF16Type()), operand->get()));
+    if (hl::isFp8(getElementTypeOrSelf(operand->get())))
+      operand->set(b.as<hl::Fp8CastOp>(b.getF16Type(), operand->get()));
 }
 
 /// Makes `a b + c` into `(b' a' + c')'`.
 static void transpose(hl::DotOp dot) {
-  ImplicitLocOpBuilder b(dot.getLoc(), dot);
+  TileBuilder b(dot);
   Value left = hl::transposed(b, dot.getRhs()), right = hl::transposed(b, dot.getLhs());
   dot.getLhsMutable().set(left);
   dot.getRhsMutable().set(right);
@@ -45,32 +46,27 @@ static void transpose(hl::DotOp dot) {
 }
 
 static Value lowerDot(hl::DotOp dot, int64_t depth, Engine engine) {
-  ImplicitLocOpBuilder b(dot.getLoc(), dot);
+  TileBuilder b(dot);
   auto mma = [&](ValueRange lhs, ValueRange rhs, Value acc) {
     return hlgpu::MmaOp::create(b, acc.getType(), engine, lhs, rhs, acc, depth, nullptr, nullptr);
   };
   Value lhs = dot.getLhs(), rhs = dot.getRhs();
   bool isF32 = hl::tileTypeOf(lhs).getElementType().isF32();
   if (engine == Engine::Fma) {
-    auto widen = [&](Value tile) -> Value {
-      return isF32 ? tile
-                   : arith::ExtFOp::create(b, hl::tileTypeOf(tile).clone(b.getF32Type()), tile);
+    auto widen = [&](Value tile) {
+      return isF32 ? tile : b.as<arith::ExtFOp>(b.getF32Type(), tile);
     };
     return mma(widen(lhs), widen(rhs), dot.getAcc());
   }
   // Tensor cores truncate as they accumulate. Over a long loop that would cost more than a split
   // gains, and wgmma keeps fewer bits still of fp8 products. So these start from zero, and are
   // added with rounding.
-  auto fromZero = [&](ValueRange lefts, ValueRange rights) {
-    Value zero =
-        hl::SplatOp::create(b, dot.getType(), arith::ConstantOp::create(b, b.getF32FloatAttr(0)));
-    return mma(lefts, rights, zero);
-  };
+  auto zeros = [&] { return b.filled(dot.getType(), 0); };
   std::optional<int64_t> mostProducts = hlgpu::rulesOf(engine).mostFp8Products();
   if (mostProducts && hl::isFp8(operandTypeOf(dot))) {
     Value total = dot.getAcc();
     for (int64_t start = 0; start < depth; start += *mostProducts) {
-      hlgpu::MmaOp part = fromZero(lhs, rhs);
+      hlgpu::MmaOp part = mma(lhs, rhs, zeros());
       part.setStart(start);
       part.setDepth(std::min(depth, start + *mostProducts));
       total = arith::AddFOp::create(b, total, part);
@@ -89,7 +85,7 @@ static Value lowerDot(hl::DotOp dot, int64_t depth, Engine engine) {
   SmallVector<Value> lefts{leftLow, leftHigh, leftHigh}, rights{rightHigh, rightLow, rightHigh};
   if (dot.getPrecision() == Precision::Bf16x3)
     return mma(lefts, rights, dot.getAcc());
-  return arith::AddFOp::create(b, dot.getAcc(), fromZero(lefts, rights));
+  return arith::AddFOp::create(b, dot.getAcc(), mma(lefts, rights, zeros()));
 }
 
 namespace {

@@ -14,12 +14,10 @@ constexpr int64_t maxUnrolledOps = 2048;
 namespace {
 struct UnrollLoops : impl::UnrollLoopsBase<UnrollLoops> {
   void runOnKernel() override {
-    SmallVector<scf::ForOp> loops;
-    getOperation().walk([&](scf::ForOp loop) { loops.push_back(loop); });
-    for (scf::ForOp loop : loops) {
+    getOperation().walk([&](scf::ForOp loop) {
       auto config = hl::configOf<hl::LoopConfigAttr>(loop);
       if (!config)
-        continue;
+        return;
       int64_t factor = std::min(config.getUnroll(), Facts().maxIterations(loop));
       hl::setConfig(loop,
                     hl::LoopConfigAttr::get(&getContext(), config.getStages(), /*unroll=*/1,
@@ -34,7 +32,7 @@ struct UnrollLoops : impl::UnrollLoopsBase<UnrollLoops> {
       }
       if (factor > 1 && failed(loopUnrollByFactor(loop, factor)))
         emitRemark(loop.getLoc()) << "this loop is not unrolled: its bounds do not allow it";
-    }
+    });
   }
 };
 } // namespace

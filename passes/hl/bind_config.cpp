@@ -1,10 +1,7 @@
 #include "base/error.h"
 #include "dialects/hl/access.h"
 #include "dialects/hl/search.h"
-#include "passes/hl/default_config.h"
-#include "passes/hl/loop_entries.h"
-#include "passes/hl/own_choices.h"
-#include "passes/hl/roll_reductions.h"
+#include "passes/hl/binding.h"
 #include "passes/passes.h"
 
 namespace tilec {

@@ -1,4 +1,4 @@
-#include "passes/hl/default_config.h"
+#include "passes/hl/binding.h"
 
 #include "base/error.h"
 #include "dialects/hl/access.h"
@@ -11,7 +11,7 @@ namespace {
 struct TunedBlock {
   int64_t size = 1;
   /// Absent if it is dynamic.
-  std::optional<int64_t> length;
+  std::optional<int64_t> length = {};
   bool chosen = false, onGrid = false, contiguous = false, inDot = false;
 };
 
@@ -20,7 +20,7 @@ struct TunedBlock {
 class BlockChooser {
 public:
   BlockChooser(hl::KernelOp kernel, ArrayRef<int64_t> chosen, const Target &target);
-  std::vector<int64_t> choose();
+  SmallVector<int64_t> choose();
 
   /// Enough that a thread's share of the tiles fits in its registers.
   int64_t warps() const;
@@ -57,10 +57,8 @@ BlockChooser::BlockChooser(hl::KernelOp kernel, ArrayRef<int64_t> chosen, const 
     : kernel(kernel), target(target) {
   kernel.walk(
       [&](hl::BlockOp op) { blocks.resize(std::max<size_t>(blocks.size(), op.getIndex() + 1)); });
-  for (auto [block, size] : llvm::zip(blocks, chosen)) {
-    block.chosen = size != 0;
-    block.size = block.chosen ? size : 1;
-  }
+  for (auto [block, size] : llvm::zip(blocks, chosen))
+    block = {.size = size ? size : 1, .chosen = size != 0};
   kernel.walk([&](hl::BlockOp op) {
     blocks[op.getIndex()].length = evaluate(op.getLength());
     blocks[op.getIndex()].onGrid = op->getParentOp() == kernel;
@@ -188,16 +186,14 @@ void BlockChooser::spread(hl::LoopOp grid) {
   }
 }
 
-std::vector<int64_t> BlockChooser::choose() {
+SmallVector<int64_t> BlockChooser::choose() {
   // Without dots, a tile is best as one long row. With them, as square as it can be.
   for (size_t i = 0; i < blocks.size(); ++i)
     while (!hasDot && blocks[i].contiguous && grow(i)) {
     }
-  for (bool grew = true; grew;) {
-    grew = false;
+  for (bool grew = true; std::exchange(grew, false);)
     for (size_t i = 0; i < blocks.size(); ++i)
       grew |= grow(i);
-  }
 
   for (TunedBlock &block : llvm::reverse(blocks)) {
     if (isRoomy && block.onGrid && block.inDot && !block.chosen && block.length > block.size &&
@@ -210,15 +206,12 @@ std::vector<int64_t> BlockChooser::choose() {
   for (auto grid : kernel.getOps<hl::LoopOp>())
     spread(grid);
 
-  std::vector<int64_t> sizes;
-  for (const TunedBlock &block : blocks)
-    sizes.push_back(block.size);
-  return sizes;
+  return llvm::map_to_vector(blocks, std::mem_fn(&TunedBlock::size));
 }
 
 void completeConfig(Config &config, hl::KernelOp kernel, const Target &target) {
   BlockChooser chooser(kernel, config.blockSizes, target);
-  std::vector<int64_t> sizes = chooser.choose();
+  SmallVector<int64_t> sizes = chooser.choose();
   config.blockSizes.resize(std::max(config.blockSizes.size(), sizes.size()));
   llvm::copy(sizes, config.blockSizes.begin());
   llvm::replace(config.l2Groupings, 0, 1);

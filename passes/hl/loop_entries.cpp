@@ -5,12 +5,11 @@
 //   entry           0       2        1       2
 //
 // since the last loop with a block is the one whose place counts.
-#include "passes/hl/loop_entries.h"
+#include "passes/hl/binding.h"
 
 namespace tilec {
 
-/// The blocks of the axes that an entry is for. It is empty for a loop that Helion has no entry
-/// for.
+/// The blocks of the axes that an entry is for, or none if Helion gives the loop no entry.
 using Blocks = SmallVector<int64_t>;
 
 namespace {

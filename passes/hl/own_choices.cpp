@@ -1,4 +1,4 @@
-#include "passes/hl/own_choices.h"
+#include "passes/hl/binding.h"
 
 #include "base/error.h"
 #include "base/text.h"

@@ -1,6 +1,6 @@
 // A tile with a long axis is never held whole. Each reduction of that axis, and each store along
 // it, becomes a loop that computes its operand afresh from the loads, one piece at a time.
-#include "passes/hl/roll_reductions.h"
+#include "passes/hl/binding.h"
 
 #include "dialects/hl/access.h"
 #include "passes/passes.h"
@@ -145,17 +145,6 @@ Operation *Roller::clonePiece(TileBuilder &b, Operation *op, IRMapping &pieces, 
   return copy;
 }
 
-static Value combine(TileBuilder &b, hl::Combiner combiner, Value x, Value y) {
-  bool real = isa<FloatType>(getElementTypeOrSelf(x));
-  auto either = [&]<typename FloatOp, typename IntOp>() -> Value {
-    return real ? FloatOp::create(b, x, y) : Value(IntOp::create(b, x, y));
-  };
-  if (combiner == hl::Combiner::Sum)
-    return either.operator()<arith::AddFOp, arith::AddIOp>();
-  return combiner == hl::Combiner::Max ? either.operator()<arith::MaximumFOp, arith::MaxSIOp>()
-                                       : either.operator()<arith::MinimumFOp, arith::MinSIOp>();
-}
-
 void Roller::roll(Operation *sink) {
   llvm::SetVector<Operation *> needed;
   needed.insert(sink);
@@ -197,25 +186,18 @@ void Roller::run() {
       op->erase();
 }
 
-static std::optional<int64_t> reducedLength(hl::ReduceOp reduce) {
-  int64_t size = reduce.getSource().getType().getDimSize(reduce.getAxis());
-  return size > 1 ? std::optional(size) : std::nullopt;
-}
-
 void planRolling(hl::KernelOp kernel, Config &config) {
   // The length that each entry is for, and the launches that reduce it.
   llvm::MapVector<int64_t, llvm::SetVector<Operation *>> lengths;
   for (auto grid : kernel.getOps<hl::LoopOp>())
     grid.walk([&](hl::ReduceOp reduce) {
-      if (std::optional<int64_t> length = reducedLength(reduce))
-        lengths[*length].insert(grid);
+      if (int64_t length = reduce.getSource().getType().getDimSize(reduce.getAxis()); length > 1)
+        lengths[length].insert(grid);
     });
   std::vector<int64_t> &pieces = config.reductionLoops;
   auto surplus = llvm::drop_begin(pieces, std::min(pieces.size(), lengths.size()));
   if (llvm::any_of(surplus, [](int64_t piece) { return piece != 0; }))
-    emitRemark(kernel.getLoc()) << "reduction_loops has " << pieces.size()
-                                << " entries, but the kernel has a use for " << lengths.size()
-                                << "; the rest are ignored";
+    trim(pieces, lengths.size(), "reduction_loops", kernel.getLoc());
   pieces.resize(lengths.size());
 
   DenseMap<Operation *, SmallVector<Attribute>> plans;

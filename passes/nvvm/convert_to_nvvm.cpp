@@ -70,8 +70,7 @@ LLVM::LLVMFuncOp Emitter::declareFunction() {
 }
 
 LogicalResult Emitter::emitSizes() {
-  // The arithmetic on sizes that precedes the launch is repeated in it, less what only the host
-  // knows.
+  // The launch repeats the arithmetic on sizes that precedes it, less what only the host knows.
   auto isKnown = [&](Value value) { return lowered.contains(value); };
   for (Operation &op : llvm::make_range(launch->getBlock()->begin(), launch->getIterator()))
     if (!isa<hlgpu::LaunchOp, hlgpu::SmCountOp, hl::SizeOp, hl::StrideOp, hl::TensorOp,
@@ -158,9 +157,8 @@ LogicalResult Emitter::emitWhile(scf::ForOp loop, hl::ContinueIfOp condition) {
 
   b.setInsertionPointToStart(emitted.getBeforeBody());
   defineAll(names, sources, emitted.getBeforeArguments());
-  Value iteration = scalar(names[0]);
-  Value isLeft =
-      fold<arith::CmpIOp>(arith::CmpIPredicate::slt, iteration, scalar(loop.getUpperBound()));
+  Value isLeft = fold<arith::CmpIOp>(arith::CmpIPredicate::slt, scalar(names[0]),
+                                     scalar(loop.getUpperBound()));
   scf::ConditionOp::create(b, both(isLeft, scalar(condition.getCondition())),
                            emitted.getBeforeArguments());
 
@@ -209,13 +207,11 @@ LogicalResult Emitter::emit(Operation *op) {
   llvm::TypeSwitch<Operation *>(op)
       .Case<hl::SplatOp, hl::IndexOp, hl::BroadcastOp, hl::TransposeOp, hl::MaskOp, hl::LoadOp,
             hl::StoreOp, hlgpu::IssueLoadsOp, hlgpu::CopyAsyncOp, hlgpu::ReadOp, hlgpu::WriteOp,
-            hlgpu::ConvertOp, hlgpu::WarpReduceOp, hlgpu::MmaOp, hlgpu::SplitOp, hlgpu::RoundOp>(
-          [&](auto typed) { emitOp(*this, typed); })
-      .Case<hl::GatherOp, hl::ScatterOp, hl::AtomicOp, hl::PrintOp, hl::BitcastOp, hl::Fp8CastOp,
-            hl::InlinePtxOp, hlgpu::TakeOp>([&](auto typed) { emitOp(*this, typed); })
-      .Case<hlgpu::PushOp, hlgpu::ReserveOp, hlgpu::PublishOp, hlgpu::PopOp, hlgpu::ReleaseOp,
-            hlgpu::StoreAsyncOp, hlgpu::DrainOp, hlgpu::TensorMmaOp, hlgpu::MmaWaitOp,
-            hlgpu::PingPongWaitOp, hlgpu::PingPongArriveOp>(
+            hlgpu::ConvertOp, hlgpu::WarpReduceOp, hlgpu::MmaOp, hlgpu::SplitOp, hlgpu::RoundOp,
+            hl::GatherOp, hl::ScatterOp, hl::AtomicOp, hl::PrintOp, hl::BitcastOp, hl::Fp8CastOp,
+            hl::InlinePtxOp, hlgpu::TakeOp, hlgpu::PushOp, hlgpu::ReserveOp, hlgpu::PublishOp,
+            hlgpu::PopOp, hlgpu::ReleaseOp, hlgpu::StoreAsyncOp, hlgpu::DrainOp, hlgpu::TensorMmaOp,
+            hlgpu::MmaWaitOp, hlgpu::PingPongWaitOp, hlgpu::PingPongArriveOp>(
           [&](auto typed) { emitOp(*this, typed); })
       .Case([&](hl::ItemOp item) {
         Value value = scalar(item.getSource());

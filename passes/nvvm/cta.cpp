@@ -13,8 +13,6 @@ Cta::Cta(Emitter &e, hlgpu::LaunchOp launch, ValueRange parameters)
     : launch(launch), e(e), boxes(tensorBoxesOf(launch)), maps(parameters.take_back(boxes.size())) {
 }
 
-Value Cta::warpTerm(ArrayRef<uint32_t> steps) { return e.linear(warp, steps); }
-
 Value Cta::variable(Operation *owner, Variable which) {
   Value &variable = variables[{owner, which}];
   if (!variable) {

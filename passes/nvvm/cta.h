@@ -1,5 +1,4 @@
-// What the warps of a CTA share when work is asynchronous: mbarriers, tensor memory and tensor
-// maps.
+// What the warps of a CTA share for asynchronous work: mbarriers, tensor memory and tensor maps.
 #pragma once
 
 #include "passes/analysis/tma.h"
@@ -26,7 +25,7 @@ public:
   bool isAsynchronous() const { return warp != nullptr; }
 
   /// The XOR of the steps for the bits that are set in this warp's number.
-  Value warpTerm(ArrayRef<uint32_t> steps);
+  Value warpTerm(ArrayRef<uint32_t> steps) { return e.linear(warp, steps); }
   /// Whether this warp starts what one thread starts for its whole role. Null if it is alone.
   Value leads();
 

@@ -9,8 +9,6 @@ Value Emitter::both(Value first, Value second) {
   return first ? first : second;
 }
 
-Value Emitter::threadTerm(ArrayRef<uint32_t> steps) { return linear(thread, steps); }
-
 Value Emitter::linear(Value number, ArrayRef<uint32_t> steps) {
   // Bits that move by the same distance take one mask and one shift between them.
   std::map<int, uint32_t> masks;
@@ -106,48 +104,44 @@ Values Emitter::members(Value aggregate) {
   auto type = dyn_cast<LLVM::LLVMStructType>(aggregate.getType());
   if (!type)
     return {aggregate};
-  Values values;
-  for (int64_t i = 0; i < std::ssize(type.getBody()); ++i)
-    values.push_back(LLVM::ExtractValueOp::create(b, aggregate, i));
-  return values;
+  return llvm::map_to_vector(llvm::seq<int64_t>(type.getBody().size()), [&](int64_t i) -> Value {
+    return LLVM::ExtractValueOp::create(b, aggregate, i);
+  });
+}
+
+/// Creates a symbol at the start of the module.
+template <typename Op, typename... Args>
+static Op declare(ImplicitLocOpBuilder b, ModuleOp module, Args... args) {
+  b.setInsertionPointToStart(module.getBody());
+  return Op::create(b, args...);
 }
 
 Value Emitter::call(StringRef name, Type result, ValueRange arguments) {
   if (name.starts_with("llvm."))
     return LLVM::CallIntrinsicOp::create(b, result, b.getStringAttr(name), arguments).getResult(0);
   auto function = module.lookupSymbol<LLVM::LLVMFuncOp>(name);
-  if (!function) {
-    OpBuilder::InsertionGuard guard(b);
-    b.setInsertionPointToStart(module.getBody());
-    function = LLVM::LLVMFuncOp::create(
-        b, name, LLVM::LLVMFunctionType::get(result, llvm::to_vector(arguments.getTypes())));
-  }
+  if (!function)
+    function = declare<LLVM::LLVMFuncOp>(
+        b, module, name,
+        LLVM::LLVMFunctionType::get(result, llvm::to_vector(arguments.getTypes())));
   return LLVM::CallOp::create(b, function, arguments).getResult();
 }
 
 Value Emitter::text(const std::string &characters) {
-  LLVM::GlobalOp global;
-  {
-    OpBuilder::InsertionGuard guard(b);
-    b.setInsertionPointToStart(module.getBody());
-    // No kernel's name has a $.
-    std::string name = "text$" + std::to_string(module.getBody()->getOperations().size());
-    global = LLVM::GlobalOp::create(
-        b, LLVM::LLVMArrayType::get(b.getI8Type(), characters.size() + 1), true,
-        LLVM::Linkage::Internal, name, b.getStringAttr(characters + '\0'), 1, globalSpace);
-  }
+  // No kernel's name has a $.
+  std::string name = "text$" + std::to_string(module.getBody()->getOperations().size());
+  auto global = declare<LLVM::GlobalOp>(
+      b, module, LLVM::LLVMArrayType::get(b.getI8Type(), characters.size() + 1), true,
+      LLVM::Linkage::Internal, name, b.getStringAttr(characters + '\0'), 1, globalSpace);
   return LLVM::AddressOfOp::create(b, global);
 }
 
 Value Emitter::sharedBase() {
   constexpr StringLiteral name = "tilec_shared";
   auto global = module.lookupSymbol<LLVM::GlobalOp>(name);
-  if (!global) {
-    OpBuilder::InsertionGuard guard(b);
-    b.setInsertionPointToStart(module.getBody());
-    global = LLVM::GlobalOp::create(b, LLVM::LLVMArrayType::get(b.getI8Type(), 0), false,
-                                    LLVM::Linkage::External, name, Attribute(), 1024, sharedSpace);
-  }
+  if (!global)
+    global = declare<LLVM::GlobalOp>(b, module, LLVM::LLVMArrayType::get(b.getI8Type(), 0), false,
+                                     LLVM::Linkage::External, name, Attribute(), 1024, sharedSpace);
   return LLVM::AddressOfOp::create(b, global);
 }
 

@@ -28,7 +28,8 @@ public:
 
   /// What this thread holds of a value, by register: a single scalar for anything but a tile.
   const Values &registers(Value value) const { return lowered.find(value)->second; }
-  Value scalar(Value value) const { return registers(value).front(); }
+  /// Null for an optional operand that is absent.
+  Value scalar(Value value) const { return value ? registers(value).front() : nullptr; }
   void define(Value value, Values registers) { lowered[value] = std::move(registers); }
 
   template <typename Op, typename... Args>
@@ -42,7 +43,7 @@ public:
   Value both(Value a, Value b);
 
   /// The XOR of the steps for the bits that are set in this thread's number, as an i32.
-  Value threadTerm(ArrayRef<uint32_t> steps);
+  Value threadTerm(ArrayRef<uint32_t> steps) { return linear(thread, steps); }
   /// Likewise for the bits of any i32.
   Value linear(Value bits, ArrayRef<uint32_t> steps);
   /// The coordinate along an axis of this thread's first register.

@@ -37,8 +37,7 @@ Values Matrix::leftWords(Emitter &e, uint32_t row, uint32_t k) {
 SharedMatrix::SharedMatrix(Emitter &e, const hlgpu::MmaOperand &operand, size_t part,
                            ArrayRef<uint32_t> warpSteps, uint32_t version)
     : atoms(hlgpu::allocOf(operand.parts[part]).getAtoms()), isKMajor(operand.isKMajor()) {
-  Value slot = e.cta->slotAddress(hlgpu::allocOf(operand.parts[part]),
-                                  operand.slot ? e.scalar(operand.slot) : nullptr);
+  Value slot = e.cta->slotAddress(hlgpu::allocOf(operand.parts[part]), e.scalar(operand.slot));
   Value address = LLVM::PtrToIntOp::create(e.b, e.b.getI32Type(), slot);
   uint32_t betweenAtoms = isKMajor ? 1 : atoms.rows * atoms.swizzleWidth / 16;
   Value ofWarp = e.cta->warpTerm(

@@ -101,8 +101,7 @@ void emitOp(Emitter &e, hlgpu::CopyAsyncOp op) {
   int64_t bytes = op.getWidth() * hl::elementBytes(op.getTileType().getElementType());
   Box box(e, op, layout);
   SlotAddresses slot(e, op.getBuffer(), op.getSlot(), layout.threads);
-  Value runs =
-      e.both(e.ownsElements(layout), op.getEnabled() ? e.scalar(op.getEnabled()) : nullptr);
+  Value runs = e.both(e.ownsElements(layout), e.scalar(op.getEnabled()));
   for (uint32_t reg = 0; reg < layout.registerCount(); reg += op.getWidth()) {
     uint32_t position = layout.position(reg);
     Instruction copy(e);

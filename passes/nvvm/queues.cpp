@@ -1,8 +1,6 @@
 // Each warp keeps its own place in a queue. Nothing but mbarriers is shared.
 #include "passes/nvvm/cta.h"
 
-#include <llvm/ADT/TypeSwitch.h>
-
 namespace tilec::nvvm {
 
 static Cursor cursorIn(Emitter &e, hlgpu::AllocOp queue, Cta::Variable which) {
@@ -12,20 +10,17 @@ static Cursor cursorIn(Emitter &e, hlgpu::AllocOp queue, Cta::Variable which) {
 /// The slots of the queue that `op` takes one step in whenever it runs, if no other op takes such
 /// steps. Otherwise 0.
 static int64_t slotsOfSoleStep(Operation *op) {
-  auto [queue, enabled] =
-      llvm::TypeSwitch<Operation *, std::pair<Value, Value>>(op)
-          .Case<hlgpu::PushOp, hlgpu::ReleaseOp>([](auto step) {
-            return std::pair<Value, Value>(step.getBuffer(), step.getEnabled());
-          })
-          .Case([](hlgpu::PopOp pop) { return std::pair<Value, Value>(pop.getBuffer(), nullptr); })
-          .Default([](Operation *) { return std::pair<Value, Value>(); });
+  auto push = dyn_cast<hlgpu::PushOp>(op);
+  auto release = dyn_cast<hlgpu::ReleaseOp>(op);
+  if (!(isa<hlgpu::PopOp>(op) || (push && !push.getEnabled()) ||
+        (release && !release.getEnabled())))
+    return 0;
   auto isRival = [&](Operation *user) {
     return user != op && user->getName() == op->getName() &&
            hlgpu::roleOf(user) == hlgpu::roleOf(op);
   };
-  return queue && !enabled && llvm::none_of(queue.getUsers(), isRival)
-             ? hlgpu::allocOf(queue).getSlots()
-             : 0;
+  hlgpu::AllocOp queue = hlgpu::allocOf(cast<hlgpu::QueueStep>(op).getBuffer());
+  return llvm::any_of(queue->getUsers(), isRival) ? 0 : queue.getSlots();
 }
 
 // Cursors that each take one step whenever their block runs, round rings of the same size, always
@@ -44,8 +39,7 @@ Cursor cursorOf(Emitter &e, Operation *op, Value queue) {
   return Cursor(e, e.cta->variable(last, Variable::Shared), slots, op == last);
 }
 
-// On a new mbarrier the phase before the first counts as complete, so the first round does not
-// wait.
+// The first round does not wait: on a new mbarrier, the phase before the first counts as complete.
 void appendWaitUntilFree(Emitter &e, Instruction &block, hlgpu::AllocOp queue, const Cursor &back) {
   if (llvm::any_of(queue->getUsers(), llvm::IsaPred<hlgpu::ReleaseOp>))
     appendWait(block, e.cta->freeBarrier(queue, back.slot),
@@ -95,9 +89,8 @@ void emitOp(Emitter &e, hlgpu::PopOp op) {
 void emitOp(Emitter &e, hlgpu::ReleaseOp op) {
   hlgpu::AllocOp queue = hlgpu::allocOf(op.getBuffer());
   Cursor oldest = cursorOf(e, op, queue);
-  Value enabled = op.getEnabled() ? e.scalar(op.getEnabled()) : nullptr;
-  signal(e, e.cta->freeBarrier(queue, oldest.slot), op.getAfter(), enabled);
-  oldest.advance(enabled);
+  signal(e, e.cta->freeBarrier(queue, oldest.slot), op.getAfter(), e.scalar(op.getEnabled()));
+  oldest.advance(e.scalar(op.getEnabled()));
 }
 
 } // namespace tilec::nvvm

@@ -1,6 +1,7 @@
 // Lanes that move between threads: conversions and reductions within a warp, and takes.
 #include "layout/conversion.h"
 #include "passes/nvvm/instruction.h"
+#include "passes/tile_builder.h"
 
 namespace tilec::nvvm {
 
@@ -71,19 +72,6 @@ void emitOp(Emitter &e, hlgpu::ConvertOp op) {
   e.define(op, registers);
 }
 
-static Value combine(Emitter &e, hl::Combiner combiner, Value a, Value b) {
-  bool real = isa<FloatType>(a.getType());
-  switch (combiner) {
-  case hl::Combiner::Sum:
-    return real ? e.fold<arith::AddFOp>(a, b) : e.fold<arith::AddIOp>(a, b);
-  case hl::Combiner::Max:
-    return real ? e.fold<arith::MaximumFOp>(a, b) : e.fold<arith::MaxSIOp>(a, b);
-  case hl::Combiner::Min:
-    return real ? e.fold<arith::MinimumFOp>(a, b) : e.fold<arith::MinSIOp>(a, b);
-  }
-  llvm_unreachable("every combiner has a case");
-}
-
 void emitOp(Emitter &e, hlgpu::WarpReduceOp op) {
   Layout layout = hlgpu::layoutOf(op.getSource());
   uint32_t along = layout::axisMask(op.getSource().getType().getShape(), op.getAxis());
@@ -97,13 +85,13 @@ void emitOp(Emitter &e, hlgpu::WarpReduceOp op) {
     // A tree has a shorter chain than a running total, and less rounding error.
     for (size_t half = part.size() / 2; half; half /= 2)
       for (size_t i = 0; i < half; ++i)
-        part[i] = combine(e, op.getCombiner(), part[i], part[i + half]);
+        part[i] = combine(e.b, op.getCombiner(), part[i], part[i + half]);
     results.push_back(part.front());
   }
   for (auto [bit, step] : llvm::enumerate(layout.lanes()))
     if (step & along)
       for (Value &value : results)
-        value = combine(e, op.getCombiner(), value,
+        value = combine(e.b, op.getCombiner(), value,
                         shuffle(e, NVVM::ShflKind::bfly, value, e.i32(1 << bit)));
   e.define(op, results);
 }

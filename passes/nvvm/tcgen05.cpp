@@ -38,9 +38,8 @@ Transfer::Transfer(Emitter &e, Value buffer, Value slot, RankedTensorType tile) 
   uint32_t columns = tile.getDimSize(1), bytes = hl::elementBytes(tile.getElementType());
   auto steps = llvm::map_to_vector(
       layout.warps(), [&](uint32_t step) { return cellOf(tile, step / columns, step % columns); });
-  start = e.fold<arith::AddIOp>(
-      e.cta->slotAddress(hlgpu::allocOf(buffer), slot ? e.scalar(slot) : nullptr),
-      e.cta->warpTerm(steps));
+  start = e.fold<arith::AddIOp>(e.cta->slotAddress(hlgpu::allocOf(buffer), e.scalar(slot)),
+                                e.cta->warpTerm(steps));
   // ptxas fails, rather than spills, if one instruction's registers do not fit.
   uint32_t words = std::bit_floor<uint32_t>(e.cta->launch.getEntryRegisters() / 3);
   // A transfer ends at the tile's edge, where another warp's columns begin, or when it has filled
@@ -98,8 +97,7 @@ static void appendMmas(Emitter &e, Instruction &block, hlgpu::TensorMmaOp op) {
   hlgpu::MmaOperand left = op.getLeft();
   RankedTensorType acc = op.getAcc().getType().getTile();
   uint32_t rows = shape.rowsAtOnce(), columns = shape.columnsAtOnce({});
-  Value address = e.cta->slotAddress(hlgpu::allocOf(op.getAcc()),
-                                     op.getAccSlot() ? e.scalar(op.getAccSlot()) : nullptr);
+  Value address = e.cta->slotAddress(hlgpu::allocOf(op.getAcc()), e.scalar(op.getAccSlot()));
   Value descriptor = e.i32(tcgen05Descriptor(shape, left.isKMajor(), op.getRight().isKMajor()));
   StringRef kind = tcgen05Kind(shape);
   for (size_t part = 0; part < left.parts.size(); ++part) {
@@ -119,8 +117,8 @@ static void appendMmas(Emitter &e, Instruction &block, hlgpu::TensorMmaOp op) {
           if (sharedLhs)
             block << "left";
           else
-            block << "[" << e.cta->slotAddress(lhs, left.slot ? e.scalar(left.slot) : nullptr)
-                  << "+" << Twine(cellOf(left.type(), row, k)) << "]";
+            block << "[" << e.cta->slotAddress(lhs, e.scalar(left.slot)) << "+"
+                  << Twine(cellOf(left.type(), row, k)) << "]";
           block << ", right, " << descriptor << ", "
                 << (k || part ? e.constant(e.b.getI1Type(), -1) : e.scalar(op.getAdds()))
                 << ";\n\t";

@@ -97,7 +97,7 @@ static void appendBox(Emitter &e, Instruction &block, hl::Access access,
 void emitOp(Emitter &e, hlgpu::PushOp op) {
   hlgpu::AllocOp queue = hlgpu::allocOf(op.getBuffer());
   Cursor back = cursorOf(e, op, queue);
-  Value enabled = op.getEnabled() ? e.scalar(op.getEnabled()) : nullptr;
+  Value enabled = e.scalar(op.getEnabled());
   Value full = e.cta->fullBarrier(queue, back.slot), policy = cachePolicy(e, op.getEviction());
   RankedTensorType tile = op.getTileType();
 
