@@ -98,29 +98,41 @@ static void thawQuotients(llvm::Module &module) {
   }
 }
 
-/// LLVM turns f32 arithmetic that is then rounded to f16 into f16 arithmetic, if the operands have
-/// no more digits than an f16. It overlooks that a bf16 has a far wider range, so 65536 / 257 would
-/// become infinite. A fence before each such rounding hides what it rounds.
-static void fenceRoundingsToF16(llvm::Module &module) {
+/// Whether `value` selects between f32 numbers of which at least one takes work to round.
+static bool selectsUnrounded(const llvm::Value *value) {
+  auto *select = llvm::dyn_cast<llvm::SelectInst>(value);
+  auto isRounded = [](const llvm::Value *side) {
+    return llvm::isa<llvm::Constant, llvm::FPExtInst>(side);
+  };
+  return select && !(isRounded(select->getTrueValue()) && isRounded(select->getFalseValue()));
+}
+
+/// Hides from LLVM what a rounding to 16 bits rounds, where it would do harm with that:
+///
+/// - It turns f32 arithmetic that is then rounded to f16 into f16 arithmetic, if the operands have
+///   no more digits than an f16. It overlooks that a bf16 has a far wider range, so 65536 / 257
+///   would become infinite.
+/// - It moves a selection to after the rounding. One instruction rounds and packs two elements, but
+///   only if nothing comes between those two steps.
+static void fenceRoundings(llvm::Module &module) {
   auto widensBf16 = [](const llvm::Instruction &instruction) {
     return llvm::isa<llvm::FPExtInst>(instruction) &&
            instruction.getOperand(0)->getType()->getScalarType()->isBFloatTy();
   };
   for (llvm::Function &function : module) {
-    if (llvm::none_of(llvm::instructions(function), widensBf16))
-      continue;
+    bool hasBf16 = llvm::any_of(llvm::instructions(function), widensBf16);
     for (llvm::Instruction &rounding : llvm::instructions(function)) {
-      if (!llvm::isa<llvm::FPTruncInst>(rounding) ||
-          !rounding.getType()->getScalarType()->isHalfTy())
+      if (!llvm::isa<llvm::FPTruncInst>(rounding))
         continue;
       llvm::Value *wide = rounding.getOperand(0);
-      rounding.setOperand(
-          0, llvm::IRBuilder<>(&rounding).CreateArithmeticFence(wide, wide->getType()));
+      if (selectsUnrounded(wide) || (hasBf16 && rounding.getType()->getScalarType()->isHalfTy()))
+        rounding.setOperand(
+            0, llvm::IRBuilder<>(&rounding).CreateArithmeticFence(wide, wide->getType()));
     }
   }
 }
 
-/// The back end has no such fault, and should see the plain roundings.
+/// The back end does neither, and should see the plain roundings.
 static void removeFences(llvm::Module &module) {
   for (llvm::Function &function : module) {
     for (llvm::Instruction &instruction :
@@ -165,7 +177,7 @@ void optimize(llvm::Module &module, const std::string &arch) {
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, callGraph, modules);
-  fenceRoundingsToF16(module);
+  fenceRoundings(module);
   builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2).run(module, modules);
   removeFences(module);
   spellOutMinMax(module);
