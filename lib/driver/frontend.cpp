@@ -39,7 +39,7 @@ std::string hashOf(StringRef text) { return llvm::utohexstr(llvm::xxh3_64bits(te
       formatDiagnostic(source.file, 0, "error", name + " could not compile the kernel file");
   // The header's assertions fail in a template, and each compiler then says where it was used.
   llvm::Regex assertion("error: static.assert.*[ \"]"
-                        "(an? (traced value|range can|axis|flag|loop from)[^\"]*)",
+                        "(an? (traced value|range can|axis|flag|loop from|loop takes)[^\"]*)",
                         llvm::Regex::Newline);
   llvm::Regex use("^(.*):([0-9]{1,9}):[0-9]+: +(required from here|note: in instantiation of "
                   "function template specialization 'hl::)",

@@ -25,6 +25,9 @@ static LaneFunction onIntegers(Function function) {
     return integer(function(__int128{x[0].integer}, __int128{x[1].integer}));
   };
 }
+/// Zero in place of what is subnormal in f32, as in the GPU's approximate instructions.
+static double flushed(double x) { return std::abs(x) < FLT_MIN ? std::copysign(0, x) : x; }
+
 /// `rounding` is -1, 0 or 1: down, towards zero or up.
 static __int128 divide(__int128 a, __int128 b, int rounding) {
   if (b == 0)
@@ -119,7 +122,11 @@ LaneFunction laneFunction(Operation *op) {
       .Case([](arith::AddFOp) { return onRealPairs(std::plus()); })
       .Case([](arith::SubFOp) { return onRealPairs(std::minus()); })
       .Case([](arith::MulFOp) { return onRealPairs(std::multiplies()); })
-      .Case([](arith::DivFOp) { return onRealPairs(std::divides()); })
+      .Case([](arith::DivFOp division) {
+        if (bitEnumContainsAll(division.getFastmath(), arith::FastMathFlags::afn))
+          return onRealPairs([](double a, double b) { return a * flushed(1 / flushed(b)); });
+        return onRealPairs(std::divides());
+      })
       .Case([](arith::MaximumFOp) { return combining(Max, true); })
       .Case([](arith::MinimumFOp) { return combining(Min, true); })
       .Case([](arith::NegFOp) { return onReals([](double x) { return -x; }); })
@@ -127,7 +134,7 @@ LaneFunction laneFunction(Operation *op) {
       .Case([](math::ExpOp) { return onReals(std::exp); })
       .Case([](math::Exp2Op power) {
         if (bitEnumContainsAll(power.getFastmath(), arith::FastMathFlags::afn))
-          return onReals([](double x) { return x < -126 ? 0 : std::exp2(x); });
+          return onReals([](double x) { return flushed(std::exp2(x)); });
         return onReals(std::exp2);
       })
       .Case([](math::ExpM1Op) { return onReals(std::expm1); })

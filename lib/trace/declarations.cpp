@@ -249,6 +249,9 @@ dsl::Value dsl::scalar(Name name, DType dtype) {
 
 void dsl::require(const Term &condition, const char *message) {
   Tracer &t = atTopLevel(condition.site, "hl::require");
+  // A C++ condition that holds, as one on options does, leaves nothing for a launch to check.
+  if (condition.kind == Term::Kind::Bool && condition.integer)
+    return;
   mlir::Value holds = t.readAs(condition, t.builder.getI1Type()).value;
   if (!t.asSize(holds))
     t.fail("hl::require is checked before the launch, so its condition can use only hl::dims");

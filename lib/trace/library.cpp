@@ -17,6 +17,10 @@ static Value inF32(const Term &operand, llvm::function_ref<Value(const Value &)>
   return mlir::isa<mlir::FloatType>(element) ? t.wrap(t.readAs(result, element)) : result;
 }
 
+Value dsl::fastExp(const Term &operand) {
+  return inF32(operand, [](const Value &x) { return fastExp2(x * std::numbers::log2e_v<float>); });
+}
+
 Value dsl::sigmoid(const Term &operand) {
   return inF32(operand, [](const Value &x) { return 1 / (1 + exp(-x)); });
 }

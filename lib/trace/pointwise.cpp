@@ -64,21 +64,23 @@ SmallVector<Value> Tracer::align(MutableArrayRef<Traced> operands) {
   return extents;
 }
 
+/// `number` with the type and shape of `x`.
+static Value filledLike(Tracer &t, Value x, int64_t number) {
+  Traced scalar = t.readAs(Term(number), getElementTypeOrSelf(x));
+  return hl::isTile(x) ? t.broadcast(scalar, hl::axesOf(x.getType())).value : scalar.value;
+}
+
 /// A count that is negative, or the width or more, shifts every bit out.
 static Value emitShift(Tracer &t, Op op, Value x, Value count) {
   Type element = getElementTypeOrSelf(x);
   if (isFloat(element))
     t.fail("a shift needs integers, not {0}", t.describe(x.getType()));
-  auto filled = [&](int64_t value) {
-    Traced scalar = t.readAs(Term(value), element);
-    return hl::isTile(x) ? t.broadcast(scalar, hl::axesOf(x.getType())).value : scalar.value;
-  };
-  Value most = filled(element.getIntOrFloatBitWidth() - 1);
+  Value most = filledLike(t, x, element.getIntOrFloatBitWidth() - 1);
   Value limited = t.make<arith::MinUIOp>(count, most);
   if (op == Op::Shr)
     return t.make<arith::ShRSIOp>(x, limited);
   Value fits = t.make<arith::CmpIOp>(arith::CmpIPredicate::ule, count, most);
-  return t.make<arith::SelectOp>(fits, t.make<arith::ShLIOp>(x, limited), filled(0));
+  return t.make<arith::SelectOp>(fits, t.make<arith::ShLIOp>(x, limited), filledLike(t, x, 0));
 }
 
 static Value emitBinary(Tracer &t, Op op, Value a, Value b) {
@@ -131,6 +133,7 @@ static Value emitFunction(Tracer &t, Op op, Value x) {
   case Op::Exp: return t.make<math::ExpOp>(x);
   case Op::Exp2: return t.make<math::Exp2Op>(x);
   case Op::FastExp2: return t.make<math::Exp2Op>(x, arith::FastMathFlags::afn);
+  case Op::FastRcp: return t.make<arith::DivFOp>(filledLike(t, x, 1), x, arith::FastMathFlags::afn);
   case Op::Expm1: return t.make<math::ExpM1Op>(x);
   case Op::Log2: return t.make<math::Log2Op>(x);
   case Op::Log1p: return t.make<math::Log1pOp>(x);

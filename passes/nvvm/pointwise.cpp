@@ -9,6 +9,13 @@ namespace tilec::nvvm {
 
 using arith::CmpIPredicate;
 
+/// `afn` marks `hl::fastExp2` and `hl::fastRcp`. The hardware has those instructions for f32 alone.
+static bool isApproximate(Operation *op) {
+  auto real = dyn_cast<arith::ArithFastMathInterface>(op);
+  return real && getElementTypeOrSelf(op->getResult(0)).isF32() &&
+         bitEnumContainsAll(real.getFastMathFlagsAttr().getValue(), arith::FastMathFlags::afn);
+}
+
 static const char *functionFor(Operation *op) {
   if (isa<math::AbsFOp>(op))
     return "llvm.fabs";
@@ -22,8 +29,7 @@ static const char *functionFor(Operation *op) {
   return llvm::TypeSwitch<Operation *, const char *>(op)
       .Case([](math::ExpOp) { return "__nv_expf"; })
       .Case([](math::Exp2Op power) {
-        bool isFast = bitEnumContainsAll(power.getFastmath(), arith::FastMathFlags::afn);
-        return isFast ? "llvm.nvvm.ex2.approx.ftz" : "__nv_exp2f";
+        return isApproximate(power) ? "llvm.nvvm.ex2.approx.ftz" : "__nv_exp2f";
       })
       .Case([](math::ExpM1Op) { return "__nv_expm1f"; })
       .Case([](math::Log2Op) { return "__nv_log2f"; })
@@ -88,6 +94,9 @@ LogicalResult emitPointwise(Emitter &e, Operation *op) {
     });
     if (function) {
       results[0].push_back(e.call(function, types[0], operands));
+    } else if (isa<arith::DivFOp>(op) && isApproximate(op)) {
+      Value reciprocal = e.call("llvm.nvvm.rcp.approx.ftz.f", types[0], operands[1]);
+      results[0].push_back(e.fold<arith::MulFOp>(reciprocal, operands[0]));
     } else if (divides) {
       results[0].push_back(emitDivision(e, op, operands[0], operands[1]));
     } else {

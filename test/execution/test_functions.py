@@ -19,6 +19,43 @@ def test_functions_of_reals(anywhere):
     anywhere.load("functions:reals").check({"x": x}, {"y": expected}, rtol=2**-21, atol=2**-126)
 
 
+@pytest.mark.parametrize("dtype", ["f32", "bf16"])
+def test_fast_functions_are_close_and_flush_subnormal_numbers(anywhere, dtype):
+    edges = [
+        0,
+        -0.0,
+        88,
+        89,
+        -87,
+        -88,
+        1e-38,
+        -1e-38,
+        1.2e-38,
+        8e37,
+        -1e38,
+        np.inf,
+        -np.inf,
+        np.nan,
+    ]
+    x = rounded(np.r_[10 * normal(100), edges], dtype)
+
+    def flushed(values):
+        return values * (abs(values) >= 2**-126)
+
+    with np.errstate(divide="ignore", over="ignore"):
+        powers, reciprocals = flushed(np.exp(x)), flushed(1 / flushed(x))
+    powers[powers >= 2.0**128] = np.inf
+    kernel = anywhere.load("functions:approximations", dtype=dtype)
+    results = kernel.run({"x": x}, {"powers": x.shape, "reciprocals": (2, len(x))})
+    # A 16-bit operand gives a result of its own dtype.
+    rounding = 0 if dtype == "f32" else 2**-8
+    for result in results.values():
+        np.testing.assert_array_equal(result, rounded(result, dtype))
+    np.testing.assert_allclose(results["reciprocals"], [reciprocals] * 2, 2**-23 + rounding)
+    bound = (2 + np.nan_to_num(abs(x)).clip(max=100)) * 2**-23 + rounding
+    assert np.isclose(results["powers"], powers, bound, 0, equal_nan=True).all()
+
+
 @pytest.mark.parametrize("dtype", INTEGERS)
 def test_a_shift_past_the_width_loses_every_bit(anywhere, dtype):
     by = np.arange(-3, 70).astype(STORAGE[dtype])

@@ -46,6 +46,13 @@ def test_a_carried_variable_keeps_the_lanes_that_a_short_tile_lacks(anywhere):
     anywhere.load("loops:folded").check({"x": x}, {"y": expected})
 
 
+def test_scalar_axes(anywhere):
+    x, y = whole(3, 11, 4), whole(3, 11, 4, seed=1)
+    expected = y + (x.cumsum(2) - x).sum(0) * np.arange(1, 4)[:, None, None]
+    kernel = anywhere.load("loops:scalar_axes", {"block_sizes": [8]})
+    kernel.check({"x": x, "y": y}, {"y": expected})
+
+
 def check_visits(kernel, shape):
     x = whole(*shape)
     kernel.check({"x": x}, {"x": x + np.arange(x.size).reshape(shape)})

@@ -28,6 +28,8 @@ HL_KERNEL(signature) {
   // CHECK: %[[HOLDS:.*]] = arith.cmpi sge, %[[N]], %[[K]]
   // CHECK: hl.require %[[HOLDS]], "x must be tall"
   hl::require(N >= K, "x must be tall");
+  // CHECK-NOT: hl.require
+  hl::require(taps != 0, "there must be a tap");
   // PLAIN: %[[EPS:.*]] = arith.constant 5.000000e-01
   // SET: %[[EPS:.*]] = arith.constant 1.000000e-03
   // CHECK: hl.sample %[[X]] uniform(%[[EPS]], %{{.*}}) {sum_axis = 1 : i64, sum_period = 16 : i64}

@@ -103,9 +103,50 @@ private:
   int id;
 };
 
+/// Bit i is set if axis i of a loop has the block `hl::each`.
+using ScalarAxes = unsigned;
+
+/// What an iteration gets if its loop has scalar axes. It is for a structured binding.
+template <std::size_t N, ScalarAxes Scalars>
+struct Position {
+  template <std::size_t Axis>
+  auto get() const {
+    if constexpr (Scalars >> Axis & 1)
+      return ranges[Axis].begin(Site());
+    else
+      return ranges[Axis];
+  }
+
+  std::array<Range, N> ranges;
+};
+
+/// A braced list of `N` blocks, which has `hl::each` for just the axes in `Scalars`.
+template <std::size_t N, ScalarAxes Scalars>
+struct Blocks {
+  template <typename... Given>
+  static constexpr ScalarAxes scalarsAmong() {
+    ScalarAxes axes = 0, bit = 1;
+    ((axes |= std::is_same_v<Given, Each> ? bit : 0, bit <<= 1), ...);
+    return axes;
+  }
+  static Block block(Each) { return 1; }
+  static Block block(const Block &given) { return given; }
+
+  template <typename... Given>
+    requires(scalarsAmong<Given...>() % 16 == Scalars)
+  Blocks(const Given &...given) : list{block(given)...} {
+    static_assert(sizeof...(Given) == N, "a loop takes one block for each of its axes");
+    static_assert(scalarsAmong<Given...>() == Scalars,
+                  "an axis after the fourth cannot have hl::each: give it a block of 1, and take "
+                  "its begin()");
+  }
+
+  Block list[N];
+};
+
 /// Each trip gets one `Item`, a Range or its first index, for each of `N` axes. `Bare` drops the
 /// array around a single one.
-template <typename Item, std::size_t N, bool Bare = false>
+template <typename Item, std::size_t N, bool Bare = false, ScalarAxes Scalars = 0>
 class Loop : LoopBase {
 public:
   using LoopBase::LoopBase;
@@ -115,6 +156,8 @@ public:
       return [this]<std::size_t... Axes>(std::index_sequence<Axes...>) {
         if constexpr (Bare)
           return loop->item(0);
+        else if constexpr (Scalars != 0)
+          return Position<N, Scalars>{{loop->item(Axes)...}};
         else
           return std::array<Item, N>{loop->item(Axes)...};
       }(std::make_index_sequence<N>());
@@ -154,10 +197,6 @@ template <std::size_t N>
 detail::Loop<Range, N> tile(const detail::Bound (&bounds)[N]) {
   return {bounds, nullptr, N, tuned};
 }
-template <std::size_t N>
-detail::Loop<Range, N> tile(const detail::Bound (&bounds)[N], const detail::Block (&blocks)[N]) {
-  return {bounds, blocks, N, tuned};
-}
 
 /// Loops over single indices.
 inline detail::Loop<Value, 1, true> grid(const detail::Bound &bound) {
@@ -178,11 +217,6 @@ template <std::size_t N>
 detail::Loop<Range, N> tile(const char *name, const detail::Bound (&bounds)[N]) {
   return {bounds, nullptr, N, tuned, name};
 }
-template <std::size_t N>
-detail::Loop<Range, N> tile(const char *name, const detail::Bound (&bounds)[N],
-                            const detail::Block (&blocks)[N]) {
-  return {bounds, blocks, N, tuned, name};
-}
 inline detail::Loop<Value, 1, true> grid(const char *name, const detail::Bound &bound) {
   return {&bound, nullptr, 1, 1, name};
 }
@@ -191,12 +225,31 @@ detail::Loop<Value, N> grid(const char *name, const detail::Bound (&bounds)[N]) 
   return {bounds, nullptr, N, 1, name};
 }
 
-namespace detail {
-/// What is traced between one of the first two and `leaveScope` runs only if, or while, the
-/// condition holds.
-void enterWhen(const Operand &condition);
-void enterWhile(const Operand &condition);
-void leaveScope();
+/// Loops over tiles with a block for each axis, as in `hl::tile({H, S}, {hl::each, 64})`.
+// C++ deduces no types from a braced list, so every choice of scalar axes needs its own overload.
+#define HL_TILE(scalars)                                                                           \
+  template <std::size_t N>                                                                         \
+  detail::Loop<Range, N, false, scalars> tile(const detail::Bound(&bounds)[N],                     \
+                                              const detail::Blocks<N, scalars> &blocks) {          \
+    return {bounds, blocks.list, N, tuned};                                                        \
+  }                                                                                                \
+  template <std::size_t N>                                                                         \
+  detail::Loop<Range, N, false, scalars> tile(const char *name, const detail::Bound(&bounds)[N],   \
+                                              const detail::Blocks<N, scalars> &blocks) {          \
+    return {bounds, blocks.list, N, tuned, name};                                                  \
+  }
+// clang-format off
+HL_TILE(0) HL_TILE(1) HL_TILE(2) HL_TILE(3) HL_TILE(4) HL_TILE(5) HL_TILE(6) HL_TILE(7)
+HL_TILE(8) HL_TILE(9) HL_TILE(10) HL_TILE(11) HL_TILE(12) HL_TILE(13) HL_TILE(14) HL_TILE(15)
+// clang-format on
+#undef HL_TILE
+
+        namespace detail {
+  /// What is traced between one of the first two and `leaveScope` runs only if, or while, the
+  /// condition holds.
+  void enterWhen(const Operand &condition);
+  void enterWhile(const Operand &condition);
+  void leaveScope();
 } // namespace detail
 
 /// Runs `body` only if the scalar `condition` holds.
@@ -224,3 +277,10 @@ void whileLoop(Condition &&condition, Body &&body, detail::Site site = detail::S
 }
 
 } // namespace hl
+
+template <std::size_t N, hl::detail::ScalarAxes Scalars>
+struct std::tuple_size<hl::detail::Position<N, Scalars>> : std::integral_constant<std::size_t, N> {
+};
+template <std::size_t Axis, std::size_t N, hl::detail::ScalarAxes Scalars>
+struct std::tuple_element<Axis, hl::detail::Position<N, Scalars>>
+    : std::conditional<(Scalars >> Axis & 1) != 0, hl::Value, hl::Range> {};

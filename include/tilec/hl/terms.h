@@ -30,6 +30,9 @@ inline constexpr struct NewAxis {
 /// The block size that the config chooses.
 inline constexpr struct Tuned {
 } tuned;
+/// The block of an axis that is walked an index at a time, and gives scalars rather than ranges.
+inline constexpr struct Each {
+} each;
 
 namespace detail {
 /// What `keepdim` and `reverse` are: true as a bool, but no number, so that neither is an axis.
@@ -117,6 +120,11 @@ struct Bound : Term {
 struct Block : Term {
   using Term::Term;
   Block(Tuned, Site site = Site::current()) : Term(Kind::Tuned, 0, site) {}
+  template <typename Never = void>
+  Block(Each) : Term(1) {
+    static_assert(!std::is_void_v<Never>, "an axis can have hl::each only among several: a loop "
+                                          "over single indices is hl::grid(N)");
+  }
 };
 
 struct Name {
@@ -172,6 +180,7 @@ enum class Op {
   Add, Sub, Mul, Div, Rem, FloorDiv, CeilDiv, Max, Min, Pow, And, Or, Xor, Shl, Shr,
   Eq, Ne, Lt, Le, Gt, Ge, Neg, Not, Abs,
   Exp, Exp2, FastExp2, Expm1, Log, Log2, Log1p, Sqrt, Rsqrt, Tanh, Erf, Sin, Cos, Floor, Ceil, Round,
+  FastRcp,
 };
 // clang-format on
 

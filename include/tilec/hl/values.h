@@ -126,6 +126,8 @@ HL_UNARY(log2, Log2)
 HL_UNARY(log1p, Log1p)
 HL_UNARY(sqrt, Sqrt)
 HL_UNARY(rsqrt, Rsqrt)
+/// 1 / x in one instruction, to one unit in the last place. Subnormal numbers count as zero.
+HL_UNARY(fastRcp, FastRcp)
 HL_UNARY(tanh, Tanh)
 HL_UNARY(erf, Erf)
 HL_UNARY(sin, Sin)
@@ -162,6 +164,8 @@ inline Value clamp(const detail::Operand &x, const detail::Operand &low,
 }
 inline Value relu(const detail::Operand &x) { return maximum(x, 0); }
 inline Value isnan(const detail::Operand &x) { return detail::apply(detail::Op::Ne, x, x); }
+/// fastExp2(x * log2(e)): two instructions, where `exp` takes eight.
+Value fastExp(const detail::Operand &x);
 Value sigmoid(const detail::Operand &x);
 Value silu(const detail::Operand &x);
 Value softplus(const detail::Operand &x);

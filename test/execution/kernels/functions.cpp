@@ -15,6 +15,19 @@ HL_KERNEL(reals) {
   }
 }
 
+HL_KERNEL(approximations) {
+  auto [N] = hl::dims("N");
+  auto x = hl::input("x", hl::option("dtype", hl::f32), {N});
+  auto powers = hl::output("powers", hl::f32, {N});
+  auto reciprocals = hl::output("reciprocals", hl::f32, {2, N});
+  for (auto i : hl::tile(N)) {
+    powers[i] = hl::fastExp(x[i]);
+    reciprocals[0, i] = hl::fastRcp(x[i]);
+  }
+  for (auto i : hl::grid(N))
+    reciprocals[1, i] = hl::fastRcp(x[i]);
+}
+
 HL_KERNEL(shifts) {
   auto [N] = hl::dims("N");
   auto dtype = hl::option("dtype", hl::i32);

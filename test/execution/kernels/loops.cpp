@@ -71,3 +71,13 @@ HL_KERNEL(visit) {
   for (auto [a, b, c] : hl::tile({A, B, C}))
     x[a, b, c] += (a.index()[all, newaxis, newaxis] * B + b.index()[all, newaxis]) * C + c.index();
 }
+
+// The scalar axes of an outer and an inner loop, on both sides of a tiled one.
+HL_KERNEL(scalar_axes) {
+  auto [A, B, C] = hl::dims("A", "B", "C");
+  auto x = hl::input("x", hl::i64, {A, B, C});
+  auto y = hl::inout("y", hl::i64, {A, B, C});
+  for (auto [a, b, c] : hl::tile("outer", {A, B, hl::span(1, C)}, {hl::each, hl::tuned, hl::each}))
+    for (const auto &[k, earlier] : hl::tile({A, c}, {2, hl::each}))
+      y[a, b, c] += hl::sum(x[k, b, earlier], 0) * (a + 1);
+}
