@@ -28,7 +28,7 @@ static hl::Value roundUpToPowerOfTwo(const hl::Value &x) {
 /// The correctly rounded 1 / x for x from 2^-125 to 2^125. These are the instructions that a
 /// division takes in that range. Its branch for the rest would cost a short launch 0.1 us.
 static hl::Value reciprocalOf(const hl::Value &x) {
-  auto estimate = hl::inlinePtx("rcp.approx.ftz.f32 $0, $1;", hl::f32, {x});
+  auto estimate = hl::fastRcp(x);
   return hl::where(x == hl::inf, 0, estimate + estimate * (1 - x * estimate));
 }
 
@@ -47,19 +47,15 @@ HL_KERNEL(fp8_quant) {
   auto [T, H, G] = hl::dims("T", "H", "G");
   hl::require(H % G == 0, "the hidden size H must be a multiple of the group size G");
   const hl::DType dtype = hl::option("dtype", hl::f32), outType = hl::option("out_dtype", hl::f32);
-  if (outType != hl::f32 && outType != hl::e4m3)
-    hl::require(false, "out_dtype must be f32 or e4m3");
+  hl::require(outType == hl::f32 || outType == hl::e4m3, "out_dtype must be f32 or e4m3");
   const float eps = hl::option("eps", 1e-10);
-  if (eps < 1e-20F)
-    hl::require(false, "eps must be at least 1e-20");
+  hl::require(eps >= 1e-20F, "eps must be at least 1e-20");
   const bool strided = hl::option("strided", false), ue8m0 = hl::option("ue8m0", false);
   const bool columnMajor = hl::option("column_major_scales", false);
   const int alignment = hl::option("scale_alignment", 1);
-  if (alignment < 1)
-    hl::require(false, "scale_alignment must be positive");
+  hl::require(alignment > 0, "scale_alignment must be positive");
   const bool padded = hl::option("padded_scales", false);
-  if (padded && !columnMajor)
-    hl::require(false, "padded_scales needs column_major_scales");
+  hl::require(columnMajor || !padded, "padded_scales needs column_major_scales");
 
   auto x = hl::input("x", dtype, {T, H}, strided ? hl::strided : hl::Storage{});
   auto quantized = hl::output("x_q", outType, {T, H});
@@ -92,10 +88,10 @@ HL_KERNEL(fp8_quant) {
     }
     return;
   }
-  for (auto [t, group] : hl::tile({rows, H / G}, {hl::tuned, 1})) {
-    auto columns = hl::slice(group.begin() * G, hl::specialize(G));
+  for (auto [t, group] : hl::tile({rows, H / G}, {hl::tuned, hl::each})) {
+    auto columns = hl::slice(group * G, hl::specialize(G));
     auto [scaled, scale] = quantize(x[t, columns]);
     quantized[t, columns] = scaled;
-    scales[t, group.begin()] = padded ? hl::where(t.index() < T, scale, 0.0F) : scale;
+    scales[t, group] = padded ? hl::where(t.index() < T, scale, 0.0F) : scale;
   }
 }

@@ -166,8 +166,8 @@ struct DeltaRule {
   /// Everything here is transposed, so that what depends on the state is a product's left operand,
   /// which tensor cores take from registers.
   void walk() const {
-    for (auto [ns, heads, c] : hl::tile("sequences", {N, HV, V}, {1, 1, hl::tuned})) {
-      auto n = ns.begin(), head = heads.begin(), keyHead = keyHeadOf(head);
+    for (auto [n, head, c] : hl::tile("sequences", {N, HV, V}, {hl::each, hl::each, hl::tuned})) {
+      auto keyHead = keyHeadOf(head);
       const Tokens tokens = sequence(n);
       auto state = initialState ? initialState[n, head, all, c].T() : hl::zeros({c, K});
       for (auto index : hl::grid(hl::cdiv(tokens.length, chunk))) {
@@ -239,9 +239,8 @@ struct DeltaRule {
   /// This launch rarely has work, so a CTA looks at several sequences at once.
   void finish() const {
     auto hasFailed = [](const hl::Value &probe) { return !(hl::amax(hl::abs(probe)) < hl::inf); };
-    for (auto [ns, heads, c] :
-         hl::tile("leftovers", {hl::maximum(N, 1), HV, V}, {8, 1, hl::tuned})) {
-      auto head = heads.begin();
+    for (auto [ns, head, c] :
+         hl::tile("leftovers", {hl::maximum(N, 1), HV, V}, {8, hl::each, hl::tuned})) {
       hl::when(ns.begin() == 0, [&] { zeroPadding(head, c); });
       hl::when(hasFailed(probes[ns, head, c]), [&] {
         for (auto n : hl::grid(hl::span(ns.begin(), ns.end())))

@@ -42,8 +42,8 @@ HL_KERNEL(gated_delta_rule_step) {
   if (pooled)
     hl::sample(indices, hl::distinct(0, hl::maximum(N, B)));
 
-  for (auto [request, head, columns] : hl::tile({B, HV, V}, {1, 1, hl::tuned})) {
-    auto b = request.begin(), n = head.begin(), slot = pooled ? indices[b] : b;
+  for (auto [b, n, columns] : hl::tile({B, HV, V}, {hl::each, hl::each, hl::tuned})) {
+    auto slot = pooled ? indices[b] : b;
     auto state = before[slot, n, all, columns];
     auto column = [&](const hl::Tensor &tensor) {
       auto x = tensor[b, n / (HV / H), all].to(hl::f32)[all, newaxis];

@@ -1,14 +1,8 @@
 // Gated DeltaNet, step 3 of 3: each token's output, from the state that its chunk started with and
 // from the chunk's own earlier tokens.
 // With the option `strided`, its inputs of four axes may have any strides.
-#include <numbers>
 #include <tilec/hl.h>
 using hl::all, hl::newaxis;
-
-// e^x in two instructions rather than eight. It is 0 below 2^-126, where a decay no longer matters.
-static hl::Value decay(const hl::Value &x) {
-  return hl::fastExp2(x * std::numbers::log2e_v<float>);
-}
 
 HL_KERNEL(gdn_chunk_fwd_o) {
   constexpr int chunk = 64;
@@ -24,8 +18,8 @@ HL_KERNEL(gdn_chunk_fwd_o) {
   hl::sample(g, hl::uniform(-0.02F, 0).cumsum(1, chunk));
 
   // A chunk's rows and columns can be split across CTAs, so that a few chunks still fill the chip.
-  for (auto [b, t, n, r, c] : hl::tile({B, T, H, chunk, V}, {1, chunk, 1, hl::tuned, hl::tuned})) {
-    auto batch = b.begin(), head = n.begin();
+  for (auto [batch, t, head, r, c] :
+       hl::tile({B, T, H, chunk, V}, {hl::each, chunk, hl::each, hl::tuned, hl::tuned})) {
     auto rows = r + t.begin();
 
     // Wide heads are taken a part at a time, so that loading one overlaps multiplying another.
@@ -41,9 +35,9 @@ HL_KERNEL(gdn_chunk_fwd_o) {
     auto gate = g[batch, rows, head][all, newaxis];
     auto earlierGate = g[batch, t, head][newaxis, all];
     auto causal = rows.index()[all, newaxis] >= t.index()[newaxis, all];
-    auto weights = hl::where(causal, scores * decay(gate - earlierGate), 0.0F);
+    auto weights = hl::where(causal, scores * hl::fastExp(gate - earlierGate), 0.0F);
     o[batch, rows, head, c] =
-        hl::dot(weights, vNew[batch, t, head, c], fromState * decay(gate), hl::bf16x3) *
+        hl::dot(weights, vNew[batch, t, head, c], fromState * hl::fastExp(gate), hl::bf16x3) *
         hl::rsqrt(K);
   }
 }

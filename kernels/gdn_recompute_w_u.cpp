@@ -20,9 +20,8 @@ HL_KERNEL(gdn_recompute_w_u) {
 
   // A chunk's rows and columns can be split across CTAs, so that a few chunks still fill the chip.
   // Columns past the narrower of K and V read as zero and are not stored.
-  for (auto [b, t, n, r, c] :
-       hl::tile({B, T, H, chunk, hl::maximum(K, V)}, {1, chunk, 1, hl::tuned, hl::tuned})) {
-    auto batch = b.begin(), head = n.begin();
+  for (auto [batch, t, head, r, c] : hl::tile({B, T, H, chunk, hl::maximum(K, V)},
+                                              {hl::each, chunk, hl::each, hl::tuned, hl::tuned})) {
     auto rows = r + t.begin();
     auto strength = beta[batch, t, head];
     auto keys = k[batch, t, head, c] * (strength * hl::exp(g[batch, t, head]))[all, newaxis];

@@ -11,8 +11,7 @@ HL_KERNEL(grouped_gemm) {
   auto c = hl::output("c", dtype, {T, N});
   hl::sample(offsets, hl::offsets(0, T));
 
-  for (auto [group, n] : hl::tile({G, N}, {1, hl::tuned})) {
-    auto g = group.begin();
+  for (auto [g, n] : hl::tile({G, N}, {hl::each, hl::tuned})) {
     auto first = offsets[g], count = offsets[g + 1] - first;
     // Each is now a tensor of `count` rows, and no subscript of it can reach another group.
     auto rows = a.narrow(0, first, count), results = c.narrow(0, first, count);

@@ -11,8 +11,8 @@ HL_KERNEL(segment_mean) {
   hl::sample(ids, hl::uniform(0, Rows));
   hl::sample(offsets, hl::offsets(0, Ids));
 
-  for (auto [segment, d] : hl::tile({Segments, D}, {1, hl::tuned})) {
-    auto s = segment.begin();
+  // With hl::each, an axis gives a scalar index rather than a range.
+  for (auto [s, d] : hl::tile({Segments, D}, {hl::each, hl::tuned})) {
     auto first = offsets[s], last = offsets[s + 1];
     auto total = hl::zeros({d});
     for (auto i : hl::tile(hl::span(first, last)))

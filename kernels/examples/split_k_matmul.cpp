@@ -12,8 +12,8 @@ HL_KERNEL(split_k_matmul) {
   auto parts = hl::tunable("split_k", {16, 1, 2, 4, 8, 32, 64, 128});
   // The compiler can see that a multiple of 64 keeps each part's loads aligned.
   auto length = hl::cdiv(K, 64 * parts) * 64;
-  for (auto [part, m, n] : hl::tile({parts, M, N}, {1, hl::tuned, hl::tuned})) {
-    auto first = part.begin() * length;
+  for (auto [part, m, n] : hl::tile({parts, M, N}, {hl::each, hl::tuned, hl::tuned})) {
+    auto first = part * length;
     auto total = hl::zeros({m, n});
     for (auto k : hl::tile(hl::span(first, hl::minimum(first + length, K))))
       total = hl::dot(a[m, k], b[k, n], total);
