@@ -14,6 +14,7 @@ _DTYPES = {
     torch.float16: "f16",
     torch.bfloat16: "bf16",
     torch.float8_e4m3fn: "e4m3",
+    torch.uint8: "u8",
     torch.int32: "i32",
     torch.int64: "i64",
 }
@@ -23,7 +24,8 @@ def compile_kernel(
     build: Path, source: Path, settings: str, arch: str, folder: Path, *flags: str
 ) -> None:
     command = [str(build / "bin/tilec"), "compile", str(source), "--arch", arch, "-o", str(folder)]
-    subprocess.run([*command, "--set", settings, *flags], check=True, stdout=subprocess.DEVNULL)
+    command += ["--set", settings] if settings else []
+    subprocess.run([*command, *flags], check=True, stdout=subprocess.DEVNULL)
 
 
 def bind_kernel(build: Path, folder: Path, values: list[Any]) -> Callable[[], None]:
