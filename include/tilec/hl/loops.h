@@ -278,9 +278,11 @@ void whileLoop(Condition &&condition, Body &&body, detail::Site site = detail::S
 
 } // namespace hl
 
+// NOLINTBEGIN(bugprone-std-namespace-modification): structured bindings look for these.
 template <std::size_t N, hl::detail::ScalarAxes Scalars>
 struct std::tuple_size<hl::detail::Position<N, Scalars>> : std::integral_constant<std::size_t, N> {
 };
 template <std::size_t Axis, std::size_t N, hl::detail::ScalarAxes Scalars>
 struct std::tuple_element<Axis, hl::detail::Position<N, Scalars>>
     : std::conditional<(Scalars >> Axis & 1) != 0, hl::Value, hl::Range> {};
+// NOLINTEND(bugprone-std-namespace-modification)
