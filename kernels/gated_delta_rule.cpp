@@ -141,7 +141,7 @@ struct DeltaRule {
     };
     // The walk adds the diagonal's part itself, from a residual that is not yet rounded.
     store(toState, [&](int i, int j) {
-      auto block = inverse[i][j] * toEnd[all, newaxis][band(i), all];
+      auto block = (inverse[i][j] * toEnd[all, newaxis][band(i), all]).to(dtype);
       return i == j ? hl::where(rows(side) > columns(side), block, 0.0F) : block;
     });
     store(toOutput, [&](int i, int j) { return triangle::product(weights, inverse, i, j, i + 1); });
