@@ -2,6 +2,7 @@
 // nothing, and picks along one part with a reduction. Layouts then make that a choice of register,
 // a shuffle, or a trip through shared memory, whichever the lanes need.
 #include "passes/analysis/facts.h"
+#include "passes/gpu/layout_solver.h"
 #include "passes/passes.h"
 #include "passes/tile_builder.h"
 
@@ -91,22 +92,29 @@ static Value expand(TileBuilder &b, hl::SliceOp op, Facts &facts) {
 
 namespace {
 
+/// What each level of a tree picks from, the lowest first: its totals, with `axis` split into
+/// pairs.
+struct Levels {
+  size_t axis;
+  SmallVector<Values> pairs = {};
+};
+
 /// A scan or fold, as a tree. Level k has one lane for each 2^k lanes of the sources.
 class Tree {
 public:
   template <typename Op>
-  Tree(TileBuilder &b, Op op, bool reverse)
+  Tree(TileBuilder &b, Op op, bool reverse, Levels &levels)
       : b(b), combiner(op.getCombiner().front()), axis(op.getAxis()), extent(op.getExtent()),
         reverse(reverse), sources(op.getSources()), totals(sources) {
     while (shapeOf(totals[0])[axis] > 1)
-      climb();
+      climb(levels.pairs.emplace_back());
   }
 
   Values fold() { return reshaped(totals, splitting(shapeOf(totals[0]), axis, {})); }
   Values scan();
 
 private:
-  void climb();
+  void climb(Values &pairs);
   Values combine(ValueRange earlier, ValueRange later);
   Values where(Value condition, ValueRange ifTrue, ValueRange ifFalse);
   Values reshaped(ValueRange tiles, ArrayRef<int64_t> shape);
@@ -164,12 +172,13 @@ Value Tree::reaches(ValueRange tiles, size_t level, int64_t lanes) {
   return b.is(CmpIPredicate::slt, starts, b.with<arith::SubIOp>(extent, lanes));
 }
 
-void Tree::climb() {
+void Tree::climb(Values &pairs) {
   Shape shape = shapeOf(totals[0]);
   Values low, high;
-  for (Value pairs : reshaped(totals, splitting(shape, axis, {shape[axis] / 2, 2}))) {
-    low.push_back(pick(b, pairs, axis + 1, b.i64(0)));
-    high.push_back(pick(b, pairs, axis + 1, b.i64(1)));
+  pairs = reshaped(totals, splitting(shape, axis, {shape[axis] / 2, 2}));
+  for (Value tile : pairs) {
+    low.push_back(pick(b, tile, axis + 1, b.i64(0)));
+    high.push_back(pick(b, tile, axis + 1, b.i64(1)));
   }
   size_t level = firsts.size();
   firsts.push_back(reverse ? high : low);
@@ -205,23 +214,68 @@ Values Tree::scan() {
   return before.empty() ? sources : after(before, sources, 0);
 }
 
+/// Each level whose pairs are in different warps costs a barrier. This gives the pairs of the
+/// lowest such level that every warp can hold whole, unless no other follows it.
+static Values pairsToShare(const Levels &levels, LayoutSolver &solver) {
+  SmallVector<Values> crossing;
+  for (const Values &pairs : levels.pairs) {
+    uint32_t half = layout::axisMask(shapeOf(pairs[0]), levels.axis + 1);
+    if ((solver.layoutOf(pairs[0]).warpMask() & half) &&
+        solver.fitsInWarp(hl::tileTypeOf(pairs[0]).getNumElements()))
+      crossing.push_back(pairs);
+  }
+  return crossing.size() > 1 ? crossing.front() : Values();
+}
+
+/// Sends the warps' totals through shared memory once. Every warp reads them all, and does the rest
+/// of the tree by itself, with shuffles.
+static void shareTotals(hlgpu::RoleOp role, ArrayRef<Levels> trees) {
+  LayoutSolver solver(role);
+  bool hasDots = role.walk([](hl::DotOp) { return WalkResult::interrupt(); }).wasInterrupted();
+  Values shared;
+  for (const Levels &levels : trees) {
+    Values pairs = pairsToShare(levels, solver);
+    if (pairs.empty())
+      continue;
+    // A matrix may yet get the layout of an MMA, which is not chosen until later.
+    Shape shape = shapeOf(pairs[0]);
+    if (!hasDots || hl::tileTypeOf(pairs[0]).getNumElements() == 2 * shape[levels.axis])
+      llvm::append_range(shared, pairs);
+  }
+  for (Value tile : shared) {
+    TileBuilder b(tile.getDefiningOp()->getNextNode());
+    Value buffer = hlgpu::AllocOp::create(b, hl::tileTypeOf(tile));
+    auto write = hlgpu::WriteOp::create(b, tile, buffer);
+    tile.replaceAllUsesExcept(hlgpu::ReadOp::create(b, tile.getType(), buffer, nullptr), write);
+  }
+}
+
 namespace {
 struct ExpandTileOps : impl::ExpandTileOpsBase<ExpandTileOps> {
   void runOnKernel() override {
     Facts facts;
+    DenseMap<Operation *, SmallVector<Levels>> trees;
     getOperation().walk([&](Operation *op) {
       TileBuilder b(op);
+      auto tree = [&](auto typed, bool reverse) {
+        auto &inRole = trees[op->getParentOfType<hlgpu::RoleOp>()];
+        return Tree(b, typed, reverse, inRole.emplace_back(Levels{typed.getAxis()}));
+      };
       Values results =
           llvm::TypeSwitch<Operation *, Values>(op)
               .Case([&](hl::SliceOp slice) { return Values{expand(b, slice, facts)}; })
               .Case([&](hl::TakeOp t) {
                 return Values{take(b, t.getSource(), t.getIndices(), t.getExtents(), t.getType())};
               })
-              .Case([&](hl::ScanOp scan) { return Tree(b, scan, scan.getReverse()).scan(); })
-              .Case([&](hl::FoldOp fold) { return Tree(b, fold, false).fold(); })
+              .Case([&](hl::ScanOp scan) { return tree(scan, scan.getReverse()).scan(); })
+              .Case([&](hl::FoldOp fold) { return tree(fold, false).fold(); })
               .Default([](Operation *) { return Values(); });
       if (!results.empty())
         op->replaceAllUsesWith(results);
+    });
+    getOperation().walk([&](hlgpu::RoleOp role) {
+      if (trees.contains(role))
+        shareTotals(role, trees[role]);
     });
     eraseDeadOps(getOperation());
   }

@@ -18,6 +18,10 @@ public:
   bool isCheap(Value tile) const { return cheap.contains(tile); }
   /// Whether `op` reads a tensor that atomics change, so that two reads of it may differ.
   bool isVolatile(Operation *op) const;
+  /// Each warp has all of a small tile beside large ones, and so moves it about with no barrier.
+  bool fitsInWarp(int64_t elements) const {
+    return elements <= 128 && 16 * elements <= largestTile;
+  }
   /// The layout that a tile is kept in. For a cheap one, the layout that suits it on its own.
   Layout layoutOf(Value tile);
   /// The layout in which `op` produces its result, or a store takes its value. It differs from
@@ -31,10 +35,6 @@ public:
 
 private:
   int warpsNeeding(Value operand);
-  /// Each warp has all of a small tile beside large ones, and so moves it about with no barrier.
-  bool fitsInWarp(int64_t elements) const {
-    return elements <= 128 && 16 * elements <= largestTile;
-  }
   bool makesCheap(Operation *op);
   std::optional<Layout> asBroadcast(Value tile);
   void tie(Value a, Value b);

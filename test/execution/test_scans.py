@@ -7,7 +7,14 @@ from execution.formats import whole
 
 @pytest.mark.parametrize(
     ("dtype", "blocks", "warps"),
-    [("f32", (16, 128), 4), ("bf16", (3, 100), 8), ("i8", (1, 1), 1), ("bool", (40, 2), 2)],
+    [
+        ("f32", (16, 128), 4),
+        ("bf16", (3, 100), 8),
+        ("i8", (1, 1), 1),
+        ("bool", (40, 2), 2),
+        ("f32", (1, 256), 8),
+        ("f32", (256, 2), 16),
+    ],
     ids=str,
 )
 def test_sums_stop_at_a_ragged_edge_from_either_end(anywhere, dtype, blocks, warps):
