@@ -8,6 +8,7 @@ namespace tilec {
 Budget::Budget(hlgpu::RoleOp role) : registers(role.getRegisterBudget()) {
   int64_t occupancy = role.getParentOp().getOccupancy();
   sharedBytes = hl::targetOf(role).sharedBytesFor(occupancy);
+  modestSharedBytes = hl::targetOf(role).sharedBytes * role.getParentOp().getWarps() / 16;
   tensorBytes = hlgpu::tensorMemoryBytes / occupancy;
 }
 

@@ -25,6 +25,9 @@ struct Budget {
   int64_t registers;
   /// The CTA's share of a multiprocessor, at the launch's occupancy.
   int64_t sharedBytes, tensorBytes;
+  /// The shared memory with which a multiprocessor still holds 16 warps, enough to hide global
+  /// loads.
+  int64_t modestSharedBytes;
 };
 
 /// The registers that each thread of a role keeps if it only issues copies or MMAs. These are

@@ -1,4 +1,5 @@
 #include "dialects/hl/access.h"
+#include "dialects/hl/search.h"
 #include "dialects/hl/transposes.h"
 #include "passes/analysis/resources.h"
 #include "passes/analysis/tma.h"
@@ -178,13 +179,19 @@ int64_t Chooser::rationRings(Operation *scope) {
     return WalkResult::advance();
   });
   int64_t room = (Budget::forOnePurpose(Budget(role).sharedBytes) - inner) / 2;
+  StringRef why = "two stages of it would not fit in shared memory";
+  // A loop without dots hides its latency behind other CTAs, so a default must leave room for them.
+  if (int64_t share = Budget(role).modestSharedBytes / hl::numStagesOf(scope);
+      share < room && !hl::asksForStages(scope) && !hl::contains<hl::DotOp>(role))
+    std::tie(room, why) =
+        std::pair(share, "its ring would leave room for too few CTAs, unless num_stages asks");
   for (hl::Access load : loads) {
     if (int64_t bytes = hl::tileBytes(load.getTileType()); bytes <= room) {
       room -= bytes;
       own += bytes;
     } else {
       settle(load, Transport::Pointer);
-      prefetchInRegisters(load, "two stages of it would not fit in shared memory");
+      prefetchInRegisters(load, why);
     }
   }
   return inner + own * hl::numStagesOf(scope);
