@@ -43,6 +43,10 @@ static SmallVector<Touch> touchesOf(Operation *op) {
       continue;
     bool writes = isa<MemoryEffects::Write>(effect.getEffect());
     if (auto alloc = effect.getValue().getDefiningOp<hlgpu::AllocOp>()) {
+      // Only the main role reuses a queue's memory, so in any other its mbarriers order everything.
+      if (hlgpu::RoleOp role = hlgpu::roleOf(op);
+          alloc.isQueue() && role != role.getParentOp().getMainRole())
+        continue;
       int64_t offset = alloc.getOffset().value_or(0);
       Operation *memory =
           alloc.getTensorMemory() ? op->getParentOfType<hlgpu::LaunchOp>() : nullptr;

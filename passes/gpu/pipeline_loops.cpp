@@ -92,7 +92,7 @@ struct Batches {
 };
 } // namespace
 
-/// A warp stalls once a few of its copies are queued, and its reads queue behind them. So where a
+/// A warp stalls once a few of its copies are queued, and its reads queue behind them. So where an
 /// iteration has a second barrier, the copies that can follow it at the cost of no barrier more do,
 /// in two batches.
 static Batches spread(ArrayRef<Operation *> copies, Operation *lastWrite) {
@@ -151,6 +151,11 @@ void Pipeliner::pipelineCopies(hlgpu::WaitOp wait, int64_t slots) {
   });
   sinkArithmeticPast(loop->getPrevNode());
 
+  // The last batch is issued while the iteration's last MMAs run, and before its slots are
+  // released.
+  Operation *end = loop.getBody()->getTerminator();
+  while (isa<hlgpu::MmaWaitOp, hlgpu::ReleaseOp>(end->getPrevNode()))
+    end = end->getPrevNode();
   ValueRange carried = carry({i32(0), i32(slots - 1)}, [&](ValueRange current) {
     Value next = arith::AddIOp::create(b, current[0], i32(1));
     Value wraps = arith::CmpIOp::create(b, arith::CmpIPredicate::eq, next, i32(slots));
@@ -173,10 +178,6 @@ void Pipeliner::pipelineCopies(hlgpu::WaitOp wait, int64_t slots) {
   if (!batches.late.empty()) {
     b.setInsertionPointAfter(writes.back());
     copyAhead(batches.middle, loop.getInductionVar(), ahead, freeSlot);
-    // The last batch is issued while the iteration's last MMAs run.
-    Operation *end = loop.getBody()->getTerminator();
-    while (isa<hlgpu::MmaWaitOp, hlgpu::ReleaseOp>(end->getPrevNode()))
-      end = end->getPrevNode();
     b.setInsertionPoint(end);
     copyAhead(batches.late, loop.getInductionVar(), ahead, freeSlot);
   }

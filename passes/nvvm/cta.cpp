@@ -13,6 +13,12 @@ Cta::Cta(Emitter &e, hlgpu::LaunchOp launch, ValueRange parameters)
     : launch(launch), e(e), boxes(tensorBoxesOf(launch)), maps(parameters.take_back(boxes.size())) {
 }
 
+static Value warpNumber(Emitter &e) { return e.threadTerm({0, 0, 0, 0, 0, 1, 2, 4, 8, 16}); }
+
+Value Cta::warpTerm(ArrayRef<uint32_t> steps) {
+  return e.linear(warp ? warp : warpNumber(e), steps);
+}
+
 Value Cta::variable(Operation *owner, Variable which) {
   Value &variable = variables[{owner, which}];
   if (!variable) {
@@ -111,7 +117,7 @@ LogicalResult Cta::emitBody() {
     return alloc.getSwizzleWidth() || alloc.getTensorMemory() || alloc.isQueue();
   };
   if (launch.getMainRole().getBarrier() || hl::contains<hlgpu::AllocOp>(launch, isAsynchronous))
-    warp = uniform(e.threadTerm({0, 0, 0, 0, 0, 1, 2, 4, 8, 16}));
+    warp = uniform(warpNumber(e));
   // The set-up waits too, or it could take tensor memory that the kernel before has yet to ask for.
   if (launch.getOverlaps())
     awaitKernelBefore();

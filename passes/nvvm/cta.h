@@ -25,7 +25,7 @@ public:
   bool isAsynchronous() const { return warp != nullptr; }
 
   /// The XOR of the steps for the bits that are set in this warp's number.
-  Value warpTerm(ArrayRef<uint32_t> steps) { return e.linear(warp, steps); }
+  Value warpTerm(ArrayRef<uint32_t> steps);
   /// Whether this warp starts what one thread starts for its whole role. Null if it is alone.
   Value leads();
 

@@ -40,7 +40,9 @@ def test_any_pass_on_any_stage_succeeds_or_gives_a_diagnostic(tilec):
         if name in ours:
             # No kernel is left at the last stage, so there is nothing to refuse.
             refusals = re.findall(rf"error: {name} runs on .* '(\w+)', but .* '(\w+)'", errors)
-            assert len(refusals) == errors.count("error:")
+            # One that ends a stage may also miss the work of the passes that it usually follows.
+            incomplete = re.findall(r"error: 'hlgpu\.\w+' op ", errors)
+            assert len(refusals) + len(incomplete) == errors.count("error:")
             (taken,) = {wanted for wanted, _ in refusals}
             assert {found for _, found in refusals} == set(stages[:-1]) - {taken}
 
