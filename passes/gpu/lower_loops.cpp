@@ -1,4 +1,5 @@
 #include "passes/analysis/facts.h"
+#include "passes/gpu/tile_order.h"
 #include "passes/passes.h"
 
 #include <mlir/IR/IRMapping.h>
@@ -146,20 +147,57 @@ static bool fitsThreeAxes(ArrayRef<Value> counts) {
 }
 
 /// Opens the loop in which a persistent CTA takes its tiles, and gives the tile's position.
-static Value openPersistentLoop(IndexBuilder &b, hl::LoopOp loop, Value cta, Value total,
-                                bool blocked) {
-  Value first = cta, end = total, step = hlgpu::GridSizeOp::create(b);
-  if (blocked) {
-    Value share = b.divide(b.add(total, b.sub(step, b.constant(1))), step).first;
-    first = b.min(b.mul(cta, share), total);
-    end = b.min(b.add(first, share), total);
-    step = b.constant(1);
-  }
+static Value openTileLoop(IndexBuilder &b, hl::LoopOp loop, Value first, Value end, Value step) {
   auto tiles = scf::ForOp::create(b, first, end, step);
   inheritConfig(loop, 0, tiles);
   tiles->setAttr(hl::independentKey, b.getUnitAttr());
   b.setInsertionPointToStart(tiles.getBody());
   return tiles.getInductionVar();
+}
+
+/// The CTAs take two neighbouring tiles each, round after round. If what is left for the last round
+/// is at most a tile for each, they take one.
+static Value openLoopOverPairs(IndexBuilder &b, hl::LoopOp loop, Value cta, Value ctas,
+                               Value total) {
+  Value zero = b.constant(0), one = b.constant(1), two = b.constant(2);
+  auto select = [&](arith::CmpIPredicate predicate, Value left, Value right, Value yes, Value no) {
+    return arith::SelectOp::create(b, arith::CmpIOp::create(b, predicate, left, right), yes, no);
+  };
+  auto [rounds, left] = b.divide(total, b.mul(ctas, two));
+  Value lastShare = select(arith::CmpIPredicate::sgt, left, ctas, two, one);
+  Value own = b.min(b.sub(left, b.min(left, b.mul(cta, lastShare))), lastShare);
+  auto [round, second] =
+      b.divide(openTileLoop(b, loop, zero, b.add(b.mul(rounds, two), own), one), two);
+  Value share = select(arith::CmpIPredicate::slt, round, rounds, two, lastShare);
+  return b.add(b.add(b.mul(b.mul(round, ctas), two), b.mul(cta, share)), second);
+}
+
+/// A persistent CTA takes one run of tiles if `blocked`, and else tiles, or pairs, a grid's size
+/// apart.
+static Value openPersistentLoop(IndexBuilder &b, hl::LoopOp loop, Value cta, Value total,
+                                bool blocked, bool paired) {
+  Value ctas = hlgpu::GridSizeOp::create(b);
+  if (!blocked)
+    return paired ? openLoopOverPairs(b, loop, cta, ctas, total)
+                  : openTileLoop(b, loop, cta, total, ctas);
+  Value share = b.divide(b.add(total, b.sub(ctas, b.constant(1))), ctas).first;
+  Value first = b.min(b.mul(cta, share), total), end = b.min(b.add(first, share), total);
+  return openTileLoop(b, loop, first, end, b.constant(1));
+}
+
+/// The tile that comes at `place` along an axis whose tiles differ in length. The longest go first,
+/// so that short ones fill the end. A persistent CTA cannot adapt to what the others have done, so
+/// there each is `paired` with the shortest that is left, and all pairs are as long.
+static Value orderByLength(IndexBuilder &b, Value place, Value count, double growth, bool paired) {
+  Value isFromEnd = arith::ConstantIntOp::create(b, growth > 0 ? -1 : 0, 1);
+  if (paired) {
+    auto [pair, second] = b.divide(place, b.constant(2));
+    isFromEnd = arith::CmpIOp::create(b, arith::CmpIPredicate::eq, second, b.constant(growth < 0));
+    place = pair;
+  }
+  Value mirrored = b.sub(b.sub(count, b.constant(1)), place);
+  // The remainder changes nothing, but shows that the number is in range.
+  return b.divide(b.createOrFold<arith::SelectOp>(isFromEnd, mirrored, place), count).second;
 }
 
 static void lowerGrid(hl::LoopOp loop, const std::string &entry) {
@@ -204,14 +242,18 @@ static void lowerGrid(hl::LoopOp loop, const std::string &entry) {
       &hlgpu::RoleOp::create(b, "compute", config.getWarps(), nullptr, nullptr).getRegion());
 
   SmallVector<Value> ordered(body->getArguments());
+  bool paired = persistent && grouping == 1 && growthOfWork(loop, order[0]) != 0;
   if (persistent)
-    ordered[0] =
-        openPersistentLoop(b, loop, ordered[0], total, pidType == PidType::PersistentBlocked);
+    ordered[0] = openPersistentLoop(b, loop, ordered[0], total,
+                                    pidType == PidType::PersistentBlocked, paired);
   if (pidType != PidType::Xyz)
     ordered = unflatten(b, ordered[0], counts, grouping);
   SmallVector<Value> ids(order.size());
-  for (auto [axis, id] : llvm::zip(order, ordered))
-    ids[axis] = id;
+  for (auto [axis, id, count] : llvm::zip(order, ordered, counts)) {
+    double growth = growthOfWork(loop, axis);
+    bool isPaired = paired && axis == order[0];
+    ids[axis] = growth > 0 || isPaired ? orderByLength(b, id, count, growth, isPaired) : id;
+  }
   inlineBody(b, loop, ids);
   loop.erase();
 }
