@@ -11,7 +11,7 @@ tilec_mlir_library(tilec_passes
     gpu/lower_dots.cpp gpu/lower_loops.cpp gpu/lower_narrow.cpp gpu/overlap_launches.cpp
     gpu/overlap_mmas.cpp gpu/pack_atomics.cpp gpu/pad_tiles.cpp gpu/ping_pong.cpp
     gpu/pipeline_loops.cpp gpu/place_accumulators.cpp gpu/release_slots.cpp gpu/schedule.cpp
-    gpu/size_rings.cpp 
+    gpu/size_rings.cpp gpu/skew_mmas.cpp
     gpu/tile_order.cpp gpu/split_roles.cpp gpu/stage_conversions.cpp gpu/stage_operands.cpp
     gpu/swizzle_buffers.cpp gpu/unroll_loops.cpp
   LINKS tilec_hlgpu tilec_config MLIRAnalysis MLIRPass MLIRSCFUtils)

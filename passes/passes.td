@@ -109,7 +109,9 @@ def AssumeAligned : KernelPass<"hl-assume-aligned", "bound"> {
 def LowerLoops : KernelPass<"hlgpu-lower-loops", "bound", "launched"> {
   let summary = "Turns outermost loops into launches, and inner ones into `scf.for`";
   let description = [{
-    Maps CTAs to tiles by `pid_type`, `loop_orders` and `l2_groupings`. Tiles that were computed
+    Maps CTAs to tiles by `pid_type`, `loop_orders` and `l2_groupings`. Where the inner loops grow or
+    shrink along an axis, the longest tiles go first, and a persistent CTA takes a long and a short one
+    in turn. Tiles that were computed
     outside any loop are recomputed in each launch that uses them.
 
     ```mlir
@@ -632,6 +634,30 @@ def SizeRings : KernelPass<"hlgpu-size-rings", "swizzled"> {
 
     ```mlir
     %queue = hlgpu.alloc slots 3 from "load" to ["compute"] ...
+    ```
+  }];
+}
+
+def SkewMmas : KernelPass<"hlgpu-skew-mmas", "swizzled"> {
+  let summary = "Puts a loop's last `wgmma` off by an iteration, to run beside the next one's arithmetic";
+  let description = [{
+    This is done where exponentials and the like lie between the last two MMAs, the last one's result
+    is only carried and scaled, a producer role loads its right operand, and there are registers to
+    carry its left one.
+
+    ```mlir
+    %weights = arith.truncf %powers ...
+    ...
+    %sum = hlgpu.mma wgmma[%weights], ...
+    ```
+
+    becomes
+
+    ```mlir
+    %scores = hlgpu.mma wgmma ...
+    %slot = hlgpu.pop %values ...
+    %sum = hlgpu.mma wgmma[%earlier], ...
+    %powers = math.exp2 %scores ...
     ```
   }];
 }

@@ -95,8 +95,8 @@ static std::vector<StageDefinition> defineStages(const PipelineOptions &options)
       {Stage::Pipelined,
        "Loads run ahead into buffers of several slots, every asynchronous MMA is waited for, and "
        "every slot is released.",
-       {createSizeRings, createInsertMmaWaits, createReleaseSlots, createPipelineLoops,
-        createUnrollLoops}},
+       {createSizeRings, createSkewMmas, createInsertMmaWaits, createReleaseSlots,
+        createPipelineLoops, createUnrollLoops}},
       {Stage::Allocated,
        "Every buffer has an offset in shared or tensor memory.",
        {createAllocateShared}},

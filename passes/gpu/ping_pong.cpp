@@ -1,6 +1,7 @@
 // Warpgroups that run the same code stay in step: all use the tensor cores while the other units
 // idle, and then all do arithmetic while the tensor cores idle. Letting only half of them do that
 // arithmetic at a time puts the two halves out of step, as in FlashAttention-3.
+#include "passes/gpu/mma_cycles.h"
 #include "passes/gpu/mma_rules.h"
 #include "passes/passes.h"
 #include "passes/reasons.h"
@@ -10,40 +11,40 @@ namespace tilec {
 #define GEN_PASS_DEF_PINGPONG
 #include "passes/passes.h.inc"
 
-/// The cycles for which `op` occupies a multiprocessor's special function units, of which it
-/// has 16. Other arithmetic is eight times as fast, and is easily hidden by the warps drifting
-/// apart.
-static int64_t specialFunctionCycles(Operation *op) {
-  bool isSpecial = isa<math::MathDialect>(op->getDialect()) ? !isa<math::FmaOp, math::AbsFOp>(op)
-                                                            : isa<arith::DivFOp>(op);
-  return isSpecial && hl::isTile(op->getResult(0))
-             ? hl::tileTypeOf(op->getResult(0)).getNumElements() / 16
-             : 0;
+/// Whether half of the warps can go from one MMA to the next alone. A half that waited on the way
+/// for the other would be waited for in turn.
+static bool needsNoOtherWarp(hlgpu::MmaOp first, hlgpu::MmaOp next) {
+  return llvm::none_of(opsBetween(first, next), [](Operation *op) {
+    return op->getNumRegions() || isa<hlgpu::BarrierOp, hlgpu::PushOp, hlgpu::ReserveOp>(op);
+  });
 }
 
-static int64_t tensorCoreCycles(hlgpu::MmaOp mma) {
-  MmaShape shape = mma.getMmaShape();
-  return int64_t{shape.m} * shape.n * (mma.getDepth() - mma.getStart()) * mma.getLhs().size() /
-         shape.engine.rate(shape.operands);
-}
-
-/// The next MMA, if the work up to it is long beside the two, and half of the warps can do it
-/// alone.
-static Operation *endOfLongStretch(hlgpu::MmaOp first) {
-  // Attention has a quarter at a head size of 256, and more at smaller ones.
-  constexpr int64_t leastShare = 8;
-  int64_t cycles = 0;
-  for (Operation *op = first->getNextNode(); op; op = op->getNextNode()) {
-    if (isWgmma(op)) {
-      int64_t mmaCycles = tensorCoreCycles(first) + tensorCoreCycles(cast<hlgpu::MmaOp>(op));
-      return cycles && cycles * leastShare >= mmaCycles ? op : nullptr;
-    }
-    // A half that waited here for the other would be waited for in turn.
-    if (op->getNumRegions() || isa<hlgpu::BarrierOp, hlgpu::PushOp, hlgpu::ReserveOp>(op))
-      return nullptr;
-    cycles += specialFunctionCycles(op);
-  }
-  return nullptr;
+/// Says whether it has found a long stretch of arithmetic in the loop.
+static bool takeTurns(scf::ForOp loop, int64_t barrier) {
+  auto mmas = llvm::filter_to_vector(loop.getOps<hlgpu::MmaOp>(), isWgmma);
+  ImplicitLocOpBuilder b(loop.getLoc(), loop);
+  auto surround = [&](hlgpu::MmaOp mma, Operation *first, Operation *last) {
+    giveReason(mma,
+               "the two halves of the warps take turns between it and the arithmetic (ping-pong)");
+    b.setInsertionPoint(first);
+    hlgpu::PingPongWaitOp::create(b, barrier, nullptr);
+    b.setInsertionPointAfter(last);
+    hlgpu::PingPongArriveOp::create(b, barrier, nullptr);
+    return true;
+  };
+  if (mmas.size() < 2)
+    return false;
+  // Next to the MMAs, ptxas cannot move the work across the barriers.
+  for (auto [first, next] : llvm::zip(mmas, llvm::drop_begin(mmas)))
+    if (isWorthOverlapping(first, next) && needsNoOtherWarp(first, next))
+      return surround(first, first->getNextNode(), next);
+  // Where the MMAs come together and the arithmetic after them, the turn is at starting the MMAs.
+  // On an H100 that made attention 5 to 13% faster than no turns, and 1 to 7% faster than turns at
+  // the arithmetic.
+  if (!isWorthOverlapping(mmas.back(), mmas.front()) ||
+      !needsNoOtherWarp(mmas.front(), mmas.back()))
+    return false;
+  return surround(mmas.front(), mmas.front(), mmas.back());
 }
 
 /// Says whether it has used `barrier` and the one after it.
@@ -52,22 +53,7 @@ static bool pingPong(hlgpu::RoleOp role, int64_t barrier) {
     return false;
   ImplicitLocOpBuilder b(role.getLoc(), role);
   bool alternates = false;
-  role.walk([&](scf::ForOp loop) {
-    for (hlgpu::MmaOp first : llvm::make_filter_range(loop.getOps<hlgpu::MmaOp>(), isWgmma)) {
-      Operation *next = endOfLongStretch(first);
-      if (!next)
-        continue;
-      giveReason(first, "the two halves of the warps take turns at the arithmetic that follows it "
-                        "(ping-pong)");
-      // Next to the MMAs, ptxas cannot move the work across them.
-      b.setInsertionPointAfter(first);
-      hlgpu::PingPongWaitOp::create(b, barrier, nullptr);
-      b.setInsertionPointAfter(next);
-      hlgpu::PingPongArriveOp::create(b, barrier, nullptr);
-      alternates = true;
-      break;
-    }
-  });
+  role.walk([&](scf::ForOp loop) { alternates |= takeTurns(loop, barrier); });
   if (alternates) {
     b.setInsertionPointToStart(role.getBody());
     hlgpu::PingPongArriveOp::create(b, barrier, b.getI64IntegerAttr(1));

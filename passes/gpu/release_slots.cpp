@@ -51,6 +51,14 @@ static void release(hlgpu::PopOp pop, const DenseMap<Operation *, Operation *> &
   hlgpu::ReleaseOp::create(b, pop.getLoc(), pop.getBuffer(), after, nullptr);
 }
 
+/// Whether the producer may need the slot again. Outside any loop it does only where the pop is an
+/// iteration that has been peeled off, under the condition that there is one.
+static bool isWaitedFor(hlgpu::PopOp pop) {
+  return pop->getParentOfType<scf::ForOp>() ||
+         (isa<scf::IfOp>(pop->getParentOp()) &&
+          llvm::count_if(pop.getBuffer().getUsers(), llvm::IsaPred<hlgpu::PopOp>) > 1);
+}
+
 static void releaseSlots(Block &block) {
   MmasInFlight mmas;
   DenseMap<Operation *, Operation *> waits;
@@ -65,9 +73,8 @@ static void releaseSlots(Block &block) {
   auto pops = llvm::to_vector(block.getOps<hlgpu::PopOp>());
   if (auto loop = dyn_cast<scf::ForOp>(block.getParentOp()); loop && llvm::any_of(pops, isLate))
     releaseLate(llvm::filter_to_vector(pops, isLate), loop);
-  // Outside any loop, nothing waits for the slot.
   for (hlgpu::PopOp pop : pops)
-    if (!isLate(pop) && pop->getParentOfType<scf::ForOp>())
+    if (!isLate(pop) && isWaitedFor(pop))
       release(pop, waits);
 }
 
