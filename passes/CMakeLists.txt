@@ -1,9 +1,9 @@
 tilec_mlir_library(tilec_passes
   SOURCES
-    analysis/facts.cpp analysis/mmas_in_flight.cpp analysis/resources.cpp analysis/slice.cpp
-    analysis/tma.cpp
-    hl/assume_aligned.cpp hl/bind_config.cpp hl/default_config.cpp hl/fuse_fma.cpp
-    hl/loop_entries.cpp hl/own_choices.cpp hl/roll_reductions.cpp
+    analysis/arithmetic.cpp analysis/facts.cpp analysis/index_conditions.cpp
+    analysis/mmas_in_flight.cpp analysis/resources.cpp analysis/slice.cpp analysis/tma.cpp
+    hl/assume_aligned.cpp hl/assume_required.cpp hl/bind_config.cpp hl/default_config.cpp
+    hl/fuse_fma.cpp hl/loop_entries.cpp hl/own_choices.cpp hl/roll_reductions.cpp
     gpu/allocate_shared.cpp gpu/assign_layouts.cpp gpu/assign_roles.cpp gpu/buffer_loads.cpp
     gpu/buffer_stores.cpp gpu/choose_engines.cpp gpu/choose_transports.cpp gpu/emulate_casts.cpp
     gpu/expand_tile_ops.cpp gpu/fold_bounds.cpp gpu/hoist_copies.cpp gpu/insert_barriers.cpp
@@ -11,18 +11,19 @@ tilec_mlir_library(tilec_passes
     gpu/lower_dots.cpp gpu/lower_loops.cpp gpu/lower_narrow.cpp gpu/overlap_launches.cpp
     gpu/overlap_mmas.cpp gpu/pack_atomics.cpp gpu/pad_tiles.cpp gpu/ping_pong.cpp
     gpu/pipeline_loops.cpp gpu/place_accumulators.cpp gpu/release_slots.cpp gpu/schedule.cpp
-    gpu/size_rings.cpp gpu/skew_mmas.cpp
-    gpu/tile_order.cpp gpu/split_roles.cpp gpu/stage_conversions.cpp gpu/stage_operands.cpp
-    gpu/swizzle_buffers.cpp gpu/unroll_loops.cpp
+    gpu/size_rings.cpp gpu/skew_mmas.cpp gpu/split_loops.cpp gpu/split_roles.cpp
+    gpu/stage_conversions.cpp gpu/stage_operands.cpp gpu/swizzle_buffers.cpp gpu/tile_order.cpp
+    gpu/unroll_loops.cpp
   LINKS tilec_hlgpu tilec_config MLIRAnalysis MLIRPass MLIRSCFUtils)
 tilec_tablegen(tilec_passes passes.td passes.h.inc -gen-pass-decls -name Tilec)
 
 tilec_mlir_library(tilec_pipeline PCH nvvm_pch
   SOURCES
     nvvm/atomics.cpp nvvm/box.cpp nvvm/convert_to_nvvm.cpp nvvm/cta.cpp nvvm/emitter.cpp
-    nvvm/fragments.cpp nvvm/global_memory.cpp nvvm/instruction.cpp nvvm/mbarriers.cpp nvvm/mma.cpp
-    nvvm/pointwise.cpp nvvm/print.cpp nvvm/queues.cpp nvvm/roles.cpp nvvm/shared_memory.cpp
-    nvvm/shuffles.cpp nvvm/split.cpp nvvm/tcgen05.cpp nvvm/tma.cpp nvvm/wgmma.cpp
+    nvvm/fragments.cpp nvvm/global_memory.cpp nvvm/instruction.cpp
+    nvvm/mbarriers.cpp nvvm/mma.cpp nvvm/pointwise.cpp nvvm/print.cpp nvvm/queues.cpp nvvm/roles.cpp
+    nvvm/shared_memory.cpp nvvm/shuffles.cpp nvvm/split.cpp
+    nvvm/tcgen05.cpp nvvm/tma.cpp nvvm/wgmma.cpp
     pipeline.cpp
   LINKS
     tilec_passes MLIRArithToLLVM MLIRControlFlowToLLVM MLIRLLVMIRTransforms MLIRNVVMDialect

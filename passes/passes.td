@@ -106,6 +106,28 @@ def AssumeAligned : KernelPass<"hl-assume-aligned", "bound"> {
   }];
 }
 
+def AssumeRequired : KernelPass<"hl-assume-required", "bound"> {
+  let summary = "Records what `hl.require` says of sizes, for later passes to rely on";
+  let description = [{
+    Every launch checks the conditions, so the code may assume them. A comparison of a size, or of
+    arithmetic on sizes, with a constant becomes a bound, and a remainder that must be zero becomes a
+    factor. Conjunctions are taken apart. A relation between two run-time sizes is not recorded.
+
+    ```mlir
+    %n = hl.size "N"
+    %rest = arith.remsi %n, %c128 : i64
+    %whole = arith.cmpi eq, %rest, %c0 : i64
+    hl.require %whole, "N must be a multiple of 128"
+    ```
+
+    Afterwards the size is
+
+    ```mlir
+    %n = hl.size "N" {required_multiple = 128 : i64}
+    ```
+  }];
+}
+
 def LowerLoops : KernelPass<"hlgpu-lower-loops", "bound", "launched"> {
   let summary = "Turns outermost loops into launches, and inner ones into `scf.for`";
   let description = [{
@@ -194,6 +216,41 @@ def PadTiles : KernelPass<"hlgpu-pad-tiles", "launched", "padded"> {
     ```mlir
     %masked = hl.mask %tile, %least extents [%c100] : tensor<128xf32>
     %most = hl.reduce max %masked axis 0 extent %c128 : tensor<128xf32> -> tensor<f32>
+    ```
+  }];
+}
+
+def SplitLoops : KernelPass<"hlgpu-split-loops", "padded"> {
+  let summary = "Gives the iterations whose masks are all true a loop of their own, without them";
+  let description = [{
+    A mask is an `hl.mask` of a ragged tile, or a selection by comparisons of indices that are linear
+    in the iteration, as in causal or windowed attention. An innermost loop becomes at most three, which
+    run its iterations in the same order and have its config. The bounds are worked out at run time,
+    and leave the unmasked piece empty if any index could overflow.
+
+    A loop stays whole if its masks are little work beside its accesses, if it has under three
+    iterations, if it holds a condition with an access in it, or if it has a store that TMA could make.
+
+    ```mlir
+    %sum = scf.for %i = %c0 to %blocks step %c1 iter_args(%acc = %zeros) -> (tensor<64x64xf32>) : i64 {
+      ...
+      %clean = hl.mask %weights, %none extents [%c64, %left] : tensor<64x64xbf16>
+      %next = hl.dot %clean, %values, %acc ...
+    }
+    ```
+
+    becomes, with `%whole` for the number of whole blocks,
+
+    ```mlir
+    %part = scf.for %i = %c0 to %whole step %c1 iter_args(%acc = %zeros) -> (tensor<64x64xf32>) : i64 {
+      ...
+      %next = hl.dot %weights, %values, %acc ...
+    }
+    %sum = scf.for %i = %whole to %blocks step %c1 iter_args(%acc = %part) -> (tensor<64x64xf32>) : i64 {
+      ...
+      %clean = hl.mask %weights, %none extents [%c64, %left] : tensor<64x64xbf16>
+      %next = hl.dot %clean, %values, %acc ...
+    }
     ```
   }];
 }

@@ -2,8 +2,12 @@
 
 #include "base/signature.h"
 #include "dialects/hl/access.h"
+#include "passes/analysis/arithmetic.h"
 
 #include <llvm/ADT/TypeSwitch.h>
+#include <mlir/IR/TypeUtilities.h>
+
+#include <numeric>
 
 namespace tilec {
 
@@ -12,6 +16,13 @@ using llvm::KnownBits;
 static ConstantIntRanges between(int64_t least, int64_t most) {
   return ConstantIntRanges::fromSigned(APInt(64, least, true),
                                        APInt(64, std::max(least, most), true));
+}
+
+static bool holdsIntegers(Value value) { return isa<IntegerType>(getElementTypeOrSelf(value)); }
+
+static void assumeLowZeros(KnownBits &bits, unsigned count) {
+  bits.Zero.setLowBits(count);
+  bits.One.clearLowBits(count);
 }
 
 static KnownBits lowBits(Operation *op, ArrayRef<KnownBits> operands, unsigned width) {
@@ -27,27 +38,92 @@ static KnownBits lowBits(Operation *op, ArrayRef<KnownBits> operands, unsigned w
       .Default([&](Operation *) { return KnownBits(width); });
 }
 
-std::optional<Blocks> blocksOf(scf::ForOp loop) {
-  auto count = loop.getUpperBound().getDefiningOp<arith::CeilDivSIOp>();
-  std::optional<int64_t> block = count ? getConstantIntValue(count.getRhs()) : std::nullopt;
-  if (block.value_or(0) < 1 || !isZeroInteger(loop.getLowerBound()))
-    return std::nullopt;
-  return Blocks{count.getLhs(), *block};
+static constexpr std::array<std::pair<StringLiteral, int64_t Required::*>, 3> requiredKeys{
+    {{"required_least", &Required::least},
+     {"required_most", &Required::most},
+     {"required_multiple", &Required::multiple}}};
+
+Required Required::of(Value value) {
+  Required required;
+  if (Operation *op = value.getDefiningOp())
+    for (auto [key, field] : requiredKeys)
+      if (auto number = op->getAttrOfType<IntegerAttr>(key))
+        required.*field = number.getInt();
+  return required;
 }
 
-/// Whether `op` is `length - id * block` in a loop over the blocks of `length`, which is positive.
-static bool isLengthLeft(Operation *op) {
+void Required::attachTo(Value value) const {
+  for (auto [key, field] : requiredKeys)
+    if (this->*field != Required().*field)
+      value.getDefiningOp()->setAttr(key, IntegerAttr::get(value.getType(), this->*field));
+}
+
+static std::optional<Blocks> blocksCountedBy(Value count) {
+  auto division = count.getDefiningOp<arith::CeilDivSIOp>();
+  std::optional<int64_t> block = division ? getConstantIntValue(division.getRhs()) : std::nullopt;
+  if (block.value_or(0) < 1)
+    return std::nullopt;
+  return Blocks{division.getLhs(), *block};
+}
+
+std::optional<Blocks> blocksOf(scf::ForOp loop) {
+  return isZeroInteger(loop.getLowerBound()) ? blocksCountedBy(loop.getUpperBound()) : std::nullopt;
+}
+
+std::optional<Blocks> Facts::blocksAround(scf::ForOp loop, int depth) {
+  Value end = loop.getUpperBound();
+  while (auto sooner = end.getDefiningOp<arith::MinSIOp>())
+    end = sooner.getLhs();
+  bool mayBeNegative = of(loop.getLowerBound(), depth + 1).range.smin().isNegative();
+  return mayBeNegative ? std::nullopt : blocksCountedBy(end);
+}
+
+/// Whether a grid of `size` CTAs is empty if `count` is zero.
+static bool vanishesWith(Value size, Value count, int depth = 0) {
+  Operation *op = size.getDefiningOp();
+  return size == count ||
+         (depth < 8 && isa_and_nonnull<arith::MulIOp, arith::MinSIOp>(op) &&
+          llvm::any_of(
+              op->getOperands(),
+              [&](Value operand) { return vanishesWith(operand, count, depth + 1); }));
+}
+
+/// The blocks of which `id` is sure to number one.
+std::optional<Blocks> Facts::blocksNumberedBy(Value id, int depth) {
+  if (scf::ForOp loop = scf::getForInductionVarOwner(id))
+    return loop.getInductionVar() == id ? blocksAround(loop, depth) : std::nullopt;
+  Operation *parent = id.getParentBlock()->getParentOp();
+  auto launch = dyn_cast<hlgpu::LaunchOp>(parent);
+  if (auto argument = dyn_cast<BlockArgument>(id))
+    return launch ? blocksCountedBy(launch.getGrid()[argument.getArgNumber()]) : std::nullopt;
+
+  // A flat grid takes a remainder by `max(count, 1)`, which is `count` in any CTA that runs.
+  launch = launch ? launch : parent->getParentOfType<hlgpu::LaunchOp>();
+  auto remainder = id.getDefiningOp<arith::RemUIOp>();
+  auto divisor = remainder ? remainder.getRhs().getDefiningOp<arith::MaxSIOp>() : nullptr;
+  if (!launch || !divisor || !isOneInteger(divisor.getRhs()) ||
+      of(divisor.getLhs(), depth + 1).range.smin().isNegative() ||
+      !vanishesWith(launch.getGrid()[0], divisor.getLhs()))
+    return std::nullopt;
+  return blocksCountedBy(divisor.getLhs());
+}
+
+/// If `op` is `length - id * block` for one of the blocks of `length`, a positive number that it is
+/// a multiple of. Otherwise 0.
+int64_t Facts::leastLengthLeft(Operation *op, int depth) {
   auto difference = dyn_cast<arith::SubIOp>(op);
   auto begin = difference ? difference.getRhs().getDefiningOp<arith::MulIOp>() : nullptr;
-  scf::ForOp loop = begin ? scf::getForInductionVarOwner(begin.getLhs()) : nullptr;
-  std::optional<Blocks> walked = loop ? blocksOf(loop) : std::nullopt;
-  return walked && loop.getInductionVar() == begin.getLhs() &&
-         walked->length == difference.getLhs() &&
-         walked->block == getConstantIntValue(begin.getRhs());
+  std::optional<Blocks> walked = begin ? blocksNumberedBy(begin.getLhs(), depth) : std::nullopt;
+  if (!walked || walked->length != difference.getLhs() ||
+      walked->block != getConstantIntValue(begin.getRhs()))
+    return 0;
+  unsigned zeros = std::min(of(walked->length, depth + 1).bits.countMinTrailingZeros(), 62U);
+  return std::lcm(std::gcd(int64_t{1} << zeros, walked->block),
+                  std::gcd(Required::of(walked->length).multiple, walked->block));
 }
 
 Facts::Fact Facts::derive(Value value, int depth) {
-  unsigned width = value.getType().getIntOrFloatBitWidth();
+  unsigned width = getElementTypeOrSelf(value).getIntOrFloatBitWidth();
   Fact fact{ConstantIntRanges::maxRange(width), KnownBits(width)};
   // Giving up is always sound, and keeps a long chain from overflowing the stack.
   if (depth > 64)
@@ -71,8 +147,14 @@ Facts::Fact Facts::derive(Value value, int depth) {
     fact.range = between(-maxSize, maxSize);
   } else if (isa<hlgpu::SmCountOp, hlgpu::GridSizeOp>(op)) {
     fact.range = between(1, INT32_MAX);
+  } else if (rearranges(op)) {
+    fact = of(op->getOperand(0), depth + 1);
+  } else if (auto index = dyn_cast<hl::IndexOp>(op)) {
+    int64_t last = llvm::PowerOf2Ceil(index.getType().getNumElements()) - 1;
+    if (most(index.getBegin()) <= INT64_MAX - last)
+      fact.range = between(least(index.getBegin()), most(index.getBegin()) + last);
   } else if (auto inferable = dyn_cast<InferIntRangeInterface>(op);
-             inferable && llvm::all_of(op->getOperandTypes(), llvm::IsaPred<IntegerType>)) {
+             inferable && llvm::all_of(op->getOperands(), holdsIntegers)) {
     SmallVector<ConstantIntRanges> ranges;
     SmallVector<KnownBits> bits;
     for (Value operand : op->getOperands()) {
@@ -89,9 +171,14 @@ Facts::Fact Facts::derive(Value value, int depth) {
         fact.range = range;
     });
     fact.bits = lowBits(op, bits, width);
-    if (width == 64 && isLengthLeft(op))
-      fact.range = between(int64_t{1} << std::min(fact.bits.countMinTrailingZeros(), 62U),
-                           most(op->getOperand(0)));
+    if (int64_t left = width == 64 ? leastLengthLeft(op, depth) : 0)
+      fact.range =
+          between(std::max(left, fact.range.smin().getSExtValue()), most(op->getOperand(0)));
+  }
+  if (Required required = Required::of(value); required != Required()) {
+    fact.range = between(std::max(required.least, fact.range.smin().getSExtValue()),
+                         std::min(required.most, fact.range.smax().getSExtValue()));
+    assumeLowZeros(fact.bits, llvm::countr_zero<uint64_t>(required.multiple));
   }
 
   if (std::optional<APInt> constant = fact.range.getConstantValue()) {
@@ -105,9 +192,7 @@ Facts::Fact Facts::derive(Value value, int depth) {
         (tensor && tensor.getAlignedStrides() &&
          llvm::is_contained(tensor.getStrides().drop_back(), value))) {
       Type element = cast<hl::TensorType>(user->getResult(0).getType()).getElementType();
-      int zeros = llvm::Log2_64(vectorBytes / hl::elementBytes(element));
-      fact.bits.Zero.setLowBits(zeros);
-      fact.bits.One.clearLowBits(zeros);
+      assumeLowZeros(fact.bits, llvm::Log2_64(vectorBytes / hl::elementBytes(element)));
     }
   }
   return fact;

@@ -1,4 +1,4 @@
-// What can be proved about scalar integers, and what follows for the accesses that use them.
+// What can be proved about integers, and what follows for the accesses that use them.
 #pragma once
 
 #include "dialects/hlgpu/dialect.h"
@@ -7,7 +7,25 @@
 
 namespace tilec {
 
+/// What a loop from 0 to `cdiv(length, block)` walks over. Inside it, `length` is positive.
+struct Blocks {
+  Value length;
+  int64_t block;
+};
+std::optional<Blocks> blocksOf(scf::ForOp loop);
+
+/// What `hl::require` has promised of an i64. It is kept in attributes of the op that gives the
+/// value.
+struct Required {
+  static Required of(Value value);
+  void attachTo(Value value) const;
+  bool operator==(const Required &) const = default;
+
+  int64_t least = INT64_MIN, most = INT64_MAX, multiple = 1;
+};
+
 /// Answers are worked out on demand and remembered, so the values asked about must outlive it.
+/// Those about a tile hold for all its elements, and for its padding too.
 class Facts {
 public:
   int64_t min(Value value) { return of(value).range.smin().getSExtValue(); }
@@ -16,6 +34,8 @@ public:
   std::optional<int64_t> residue(Value value, int64_t modulus);
   bool isAtMost(Value a, Value b, int depth = 0);
   int64_t maxIterations(scf::ForOp loop);
+  /// Like `blocksOf`, but the loop may be a piece that walks over only some of the blocks.
+  std::optional<Blocks> blocksAround(scf::ForOp loop, int depth = 0);
 
   /// The most elements that `access` can move as one aligned vector that is wholly valid or wholly
   /// not.
@@ -34,17 +54,12 @@ private:
 
   Fact of(Value value, int depth = 0);
   Fact derive(Value value, int depth);
+  std::optional<Blocks> blocksNumberedBy(Value id, int depth);
+  int64_t leastLengthLeft(Operation *op, int depth);
   int64_t width(hl::Access access, bool mayShift);
 
   DenseMap<Value, Fact> known;
 };
-
-/// What a loop from 0 to `cdiv(length, block)` walks over. Inside it, `length` is positive.
-struct Blocks {
-  Value length;
-  int64_t block;
-};
-std::optional<Blocks> blocksOf(scf::ForOp loop);
 
 /// The widest access to global memory, in bytes.
 inline constexpr int64_t vectorBytes = 16;

@@ -2,20 +2,11 @@
 
 #include "dialects/hl/access.h"
 #include "dialects/hl/search.h"
-
-#include <llvm/ADT/MapVector.h>
+#include "passes/analysis/arithmetic.h"
 
 namespace tilec {
 
 namespace {
-
-/// A sum of multiples of i64 values, which wraps as they do.
-struct Sum {
-  void add(Value value, uint64_t factor, int depth = 0);
-
-  llvm::SmallMapVector<Value, uint64_t, 4> terms;
-  uint64_t constant = 0;
-};
 
 /// Proves that an axis of an access is whole, or else ends at the tensor's edge or past it.
 struct EdgeProof {
@@ -30,22 +21,6 @@ struct EdgeProof {
 };
 
 } // namespace
-
-void Sum::add(Value value, uint64_t factor, int depth) {
-  Operation *op = depth < 16 ? value.getDefiningOp() : nullptr;
-  if (std::optional<int64_t> known = getConstantIntValue(value)) {
-    constant += *known * factor;
-  } else if (isa_and_nonnull<arith::AddIOp, arith::SubIOp>(op)) {
-    add(op->getOperand(0), factor, depth + 1);
-    add(op->getOperand(1), isa<arith::AddIOp>(op) ? factor : -factor, depth + 1);
-  } else if (isa_and_nonnull<arith::MulIOp>(op) && getConstantIntValue(op->getOperand(1))) {
-    add(op->getOperand(0), factor * *getConstantIntValue(op->getOperand(1)), depth + 1);
-  } else {
-    terms[value] += factor;
-    if (!terms[value])
-      terms.erase(value);
-  }
-}
 
 bool EdgeProof::holdsFor(const Sum &extent) {
   Sum past = extent;
@@ -77,7 +52,7 @@ bool EdgeProof::holdsFor(const Sum &extent) {
 
 SmallVector<size_t> raggedAxes(hl::Access access, Facts &facts) {
   auto loop = access->getParentOfType<scf::ForOp>();
-  std::optional<Blocks> walked = loop ? blocksOf(loop) : std::nullopt;
+  std::optional<Blocks> walked = loop ? facts.blocksAround(loop) : std::nullopt;
   SmallVector<size_t> axes;
   for (auto [axis, dim, extent, block] :
        llvm::enumerate(access.getDims(), access.getExtents(), access.getTileType().getShape())) {

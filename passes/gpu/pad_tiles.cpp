@@ -71,6 +71,17 @@ void Padder::mask(OpOperand &operand, int64_t axis, Value extent, TypedAttr iden
       (identity == builder.getZeroAttr(type.getElementType()) &&
        isZeroPast(operand.get(), axis, extent)))
     return;
+  // A mask would come between a rounding and the packing of its pairs. Before it, the mask is often
+  // one that a sum needs too.
+  if (auto rounding = operand.get().getDefiningOp<arith::TruncFOp>();
+      rounding && rounding->hasOneUse() && rounding->getBlock() == builder.getBlock() &&
+      identity == builder.getZeroAttr(type.getElementType())) {
+    OpBuilder::InsertionGuard guard(builder);
+    rounding->moveBefore(operand.getOwner());
+    builder.setInsertionPoint(rounding);
+    return mask(rounding.getInMutable(), axis, extent,
+                builder.getZeroAttr(hl::tileTypeOf(rounding.getIn()).getElementType()));
+  }
   SmallVector<Value> extents;
   for (int64_t size : type.getShape())
     extents.push_back(constant(padded(size)));

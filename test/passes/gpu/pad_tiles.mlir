@@ -90,5 +90,16 @@ hl.kernel @dots version 1 target <"sm_100a"> stage launched {
     // CHECK: %[[RHS:.*]] = hl.mask %[[B]], %{{.*}} extents[%[[DEPTH]], %c16_i64{{.*}}]
     // CHECK: hl.dot %[[LHS]], %[[RHS]], %{{.*}} extent %c100_i64
     %1 = hl.dot %a, %b, %acc extent %n : tensor<16x100xf32>, tensor<100x16xf32> -> tensor<16x16xf32>
+
+    // A mask goes before a rounding, which can then still pack its results in pairs.
+    // CHECK: %[[WEIGHTS:.*]] = math.exp
+    // CHECK: %[[CLEAN:.*]] = hl.mask %[[WEIGHTS]], {{.*}} : tensor<16x128xf32>
+    // CHECK-NEXT: %[[ROUNDED:.*]] = arith.truncf %[[CLEAN]]
+    // CHECK-NOT: hl.mask
+    // CHECK: hl.dot %[[ROUNDED]]
+    %weights = math.exp %a : tensor<16x100xf32>
+    %rounded = arith.truncf %weights : tensor<16x100xf32> to tensor<16x100xbf16>
+    %values = arith.truncf %b : tensor<100x16xf32> to tensor<100x16xbf16>
+    %2 = hl.dot %rounded, %values, %acc extent %c100 : tensor<16x100xbf16>, tensor<100x16xbf16> -> tensor<16x16xf32>
   }
 }
