@@ -1,4 +1,5 @@
 // Ops that each thread does on its own registers.
+#include "passes/nvvm/indices.h"
 #include "passes/nvvm/instruction.h"
 
 #include <llvm/ADT/TypeSwitch.h>
@@ -81,6 +82,10 @@ LogicalResult emitPointwise(Emitter &e, Operation *op) {
     e.define(constant, {e.constant(e.b.getI8Type(), bits.getSExtValue())});
     return success();
   }
+  if (auto comparison = dyn_cast<arith::CmpIOp>(op);
+      comparison && emitRebasedComparison(e, comparison))
+    return success();
+  bool shrinks = worksIn32Bits(op, e.facts);
   auto types = llvm::map_to_vector(
       op->getResults(), [&](Value v) { return e.registerType(getElementTypeOrSelf(v)); });
   bool divides = isa<arith::DivSIOp, arith::RemSIOp, arith::FloorDivSIOp, arith::CeilDivSIOp>(op);
@@ -90,7 +95,8 @@ LogicalResult emitPointwise(Emitter &e, Operation *op) {
   SmallVector<Values> results(types.size());
   for (uint32_t reg = 0; reg < count; ++reg) {
     auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
-      return e.registers(operand)[hl::isTile(operand) ? reg : 0];
+      Value value = e.registers(operand)[hl::isTile(operand) ? reg : 0];
+      return shrinks ? e.fold<arith::TruncIOp>(e.b.getI32Type(), value) : value;
     });
     if (function) {
       results[0].push_back(e.call(function, types[0], operands));
@@ -98,7 +104,8 @@ LogicalResult emitPointwise(Emitter &e, Operation *op) {
       Value reciprocal = e.call("llvm.nvvm.rcp.approx.ftz.f", types[0], operands[1]);
       results[0].push_back(e.fold<arith::MulFOp>(reciprocal, operands[0]));
     } else if (divides) {
-      results[0].push_back(emitDivision(e, op, operands[0], operands[1]));
+      Value result = emitDivision(e, op, operands[0], operands[1]);
+      results[0].push_back(shrinks ? e.fold<arith::ExtSIOp>(types[0], result) : result);
     } else {
       Operation *scalar =
           e.b.create(op->getLoc(), op->getName().getIdentifier(), operands, types, op->getAttrs());
