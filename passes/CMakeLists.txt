@@ -22,7 +22,7 @@ tilec_mlir_library(tilec_pipeline PCH nvvm_pch
     nvvm/atomics.cpp nvvm/box.cpp nvvm/convert_to_nvvm.cpp nvvm/cta.cpp nvvm/emitter.cpp
     nvvm/fragments.cpp nvvm/global_memory.cpp nvvm/indices.cpp nvvm/instruction.cpp
     nvvm/mbarriers.cpp nvvm/mma.cpp nvvm/pointwise.cpp nvvm/print.cpp nvvm/queues.cpp nvvm/roles.cpp
-    nvvm/shared_memory.cpp nvvm/shuffles.cpp nvvm/split.cpp
+    nvvm/shared_memory.cpp nvvm/shuffles.cpp nvvm/split.cpp nvvm/straddling_copy.cpp
     nvvm/tcgen05.cpp nvvm/tma.cpp nvvm/wgmma.cpp
     pipeline.cpp
   LINKS

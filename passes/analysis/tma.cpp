@@ -80,11 +80,16 @@ static SmallVector<int64_t> foldedDims(hl::Access access, size_t axis) {
 
 bool canStopInTime(hl::Access access, Facts &facts) {
   SmallVector<size_t> axes = raggedAxes(access, facts);
-  // A window takes two dimensions, and does not know where the tensor begins.
-  return axes.empty() ||
-         (axes.size() == 1 && axes[0] + 1 < access.getDims().size() &&
-          access.getOffsets().size() - foldedDims(access, axes[0]).size() + 2 <= maxTmaRank &&
-          facts.min(access.getOffsets()[access.getDims()[axes[0]]]) >= 0);
+  if (axes.empty())
+    return true;
+  // A window does not know where the tensor begins, so a load that starts before it is copied
+  // without TMA. That suits an offset from data, which only its type lets be negative. One with a
+  // nearer bound, such as a halo's, is meant to be negative.
+  int64_t least = facts.min(access.getOffsets()[access.getDims()[axes[0]]]);
+  bool suitsWindow = least >= 0 || (isa<hl::LoadOp>(*access) && least < -hl::maxTileElements);
+  // A window takes two dimensions.
+  return suitsWindow && axes.size() == 1 && axes[0] + 1 < access.getDims().size() &&
+         access.getOffsets().size() - foldedDims(access, axes[0]).size() + 2 <= maxTmaRank;
 }
 
 SmallVector<Value> tmaExtents(hl::Access access, Facts &facts) {

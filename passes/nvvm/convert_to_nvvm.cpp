@@ -1,5 +1,6 @@
 // The function's frame and control flow, and the dispatch to each op's lowering.
 #include "passes/nvvm/cta.h"
+#include "passes/nvvm/unrolling.h"
 #include "passes/passes.h"
 
 #include <llvm/ADT/TypeSwitch.h>
@@ -181,11 +182,7 @@ LogicalResult Emitter::emitLoop(scf::ForOp loop) {
                                     scalar(loop.getStep()), flatten(loop.getInitArgs()),
                                     [](OpBuilder &, Location, Value, ValueRange) {});
   // The config has decided how far to unroll.
-  MLIRContext *context = b.getContext();
-  auto never = LLVM::LoopUnrollAttr::get(context, b.getBoolAttr(true), {}, {}, {}, {}, {}, {});
-  emitted->setAttr("loop_annotation",
-                   LLVM::LoopAnnotationAttr::get(context, {}, {}, {}, never, {}, {}, {}, {}, {}, {},
-                                                 {}, {}, {}, {}, {}));
+  forbidUnrolling(emitted);
   b.setInsertionPointToStart(emitted.getBody());
   define(loop.getInductionVar(), {emitted.getInductionVar()});
   defineAll(loop.getRegionIterArgs(), loop.getInitArgs(), emitted.getRegionIterArgs());

@@ -1,6 +1,7 @@
 // Copies between a tensor and a buffer by the tensor memory accelerator.
 #include "dialects/hl/access.h"
 #include "passes/nvvm/cta.h"
+#include "passes/nvvm/straddling_copy.h"
 
 namespace tilec::nvvm {
 
@@ -101,7 +102,8 @@ void emitOp(Emitter &e, hlgpu::PushOp op) {
   Value full = e.cta->fullBarrier(queue, back.slot), policy = cachePolicy(e, op.getEviction());
   RankedTensorType tile = op.getTileType();
 
-  ElectedBlock block(e, e.both(e.cta->leads(), enabled));
+  Value byTma = pushIfStraddling(e, op, back);
+  ElectedBlock block(e, e.both(e.cta->leads(), e.both(enabled, byTma)));
   appendWaitUntilFree(e, block, queue, back);
   block << "@elected mbarrier.arrive.expect_tx.shared::cta.b64 _, [" << full << "], "
         << Twine(hl::tileBytes(tile)) << ";\n\t";
