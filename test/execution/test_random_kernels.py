@@ -54,6 +54,10 @@ def test_those_seeds_draw_every_kind_of_operation():
         r"\dULL",
         r"hl::inf",
         r"auto e\d+ = .*\bN\d",
+        # A window, a packed sequence, and a dot of another's exponential.
+        r"newaxis\] - r\d+\.index.* < ",
+        r"\.narrow\(0, s\d",
+        r"hl::exp2?\(hl::clamp\(v\d+, 0, 4\)",
     ],
 )
 def test_those_seeds_draw_handles_and_edges(pattern):

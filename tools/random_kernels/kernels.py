@@ -1,6 +1,6 @@
 """Whole kernels: launches, the loops within them, and stores."""
 
-from random_kernels import handles, mistakes, mixtures, ranges
+from random_kernels import attention, handles, mistakes, mixtures, ranges
 from random_kernels.case import ARCH_WEIGHTS, ARCHS, BOOL, FLOATS, Case, Size
 from random_kernels.choices import Choices
 from random_kernels.draft import Axes, Axis, Draft, Place
@@ -16,6 +16,9 @@ def draw_case(choices: Choices, archs: tuple[str, ...] = ARCHS) -> Case:
     with choices.branch():
         if choices.chance(0.15):
             _outside_launches(draft)
+        elif choices.chance(0.15):
+            attention.write(draft)
+            return draft.finish(arch)
     launches = choices.weighted({1: 10, 2: 2, 3: 0.5})
     for launch in range(launches):
         with choices.branch():

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -14,6 +14,8 @@ from random_kernels.meaning import in_python
 # The most iterations that a nest of loops may have, all told.
 TRIP_BUDGET = 48
 TENSOR_BUDGET = 1 << 18
+# How often a loop has each number of iterations.
+Trips = Mapping[int, float]
 
 
 def extent(draft: Draft, most: int) -> int:
@@ -125,13 +127,14 @@ def access(draft: Draft, place: Place) -> str:
     return subscripted(place.tensor, [spell(subscript) for subscript in place.subscripts])
 
 
-def _loop_axis(draft: Draft, most_block: int, most_trips: int) -> tuple[Axis, str, str]:
+def _loop_axis(
+    draft: Draft, most_block: int, most_trips: int, weights: Trips | None
+) -> tuple[Axis, str, str]:
     """A range, with its loop's bound, and its block as the meaning spells it."""
     choices, on_grid = draft.choices, not draft.scope.ranges
     block = extent(draft, most_block)
-    trips = min(
-        choices.weighted({1: 3, 0: 0.05 if on_grid else 0.7, 2: 4, 3: 4, 6: 1.5}), most_trips
-    )
+    weights = weights or {1: 3, 0: 0.05 if on_grid else 0.7, 2: 4, 3: 4, 6: 1.5}
+    trips = min(choices.weighted(weights), most_trips)
     short = choices.weighted({0: 4, 1: 1, block - 1: 1, block // 2: 2, block // 4: 1})
     if draft.matrices and choices.chance(0.7):
         short -= short % 8
@@ -160,7 +163,7 @@ def _loop_axis(draft: Draft, most_block: int, most_trips: int) -> tuple[Axis, st
 
 
 @contextmanager
-def loop(draft: Draft, count: int, most_block: int) -> Iterator[Axes]:
+def loop(draft: Draft, count: int, most_block: int, trips: Trips | None = None) -> Iterator[Axes]:
     """A loop over `count` ranges, whose blocks multiply to about `most_block` at most."""
     choices, on_grid = draft.choices, not draft.scope.ranges
     axes: list[Axis] = []
@@ -171,7 +174,7 @@ def loop(draft: Draft, count: int, most_block: int) -> Iterator[Axes]:
                 around = math.prod(axis.trips for axis in (*draft.scope.ranges, *axes))
                 for_the_rest = 1 if i + 1 == count else 16 if draft.matrices else 4
                 most = most_block // padded_elements(axes) // for_the_rest
-                axis, bound, block = _loop_axis(draft, most, max(TRIP_BUDGET // around, 2))
+                axis, bound, block = _loop_axis(draft, most, max(TRIP_BUDGET // around, 2), trips)
             axes.append(axis)
             bounds.append(bound)
             blocks.append(block)
