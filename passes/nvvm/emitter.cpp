@@ -111,7 +111,7 @@ Values Emitter::members(Value aggregate) {
 
 /// Creates a symbol at the start of the module.
 template <typename Op, typename... Args>
-static Op declare(ImplicitLocOpBuilder b, ModuleOp module, Args... args) {
+static Op declare(ImplicitLocOpBuilder b, ModuleOp module, const Args &...args) {
   b.setInsertionPointToStart(module.getBody());
   return Op::create(b, args...);
 }

@@ -12,8 +12,8 @@ static Cursor cursorIn(Emitter &e, hlgpu::AllocOp queue, Cta::Variable which) {
 static int64_t slotsOfSoleStep(Operation *op) {
   auto push = dyn_cast<hlgpu::PushOp>(op);
   auto release = dyn_cast<hlgpu::ReleaseOp>(op);
-  if (!(isa<hlgpu::PopOp>(op) || (push && !push.getEnabled()) ||
-        (release && !release.getEnabled())))
+  if (!isa<hlgpu::PushOp, hlgpu::PopOp, hlgpu::ReleaseOp>(op) || (push && push.getEnabled()) ||
+      (release && release.getEnabled()))
     return 0;
   auto isRival = [&](Operation *user) {
     return user != op && user->getName() == op->getName() &&

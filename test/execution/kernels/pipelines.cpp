@@ -1,6 +1,6 @@
 // Loops whose loads take some working out, and loops with several dots.
 #include <tilec/hl.h>
-using hl::all, hl::newaxis;
+using hl::all;
 
 // With `hops`, a page's number is itself looked up, that many times over.
 HL_KERNEL(paged) {
