@@ -133,7 +133,6 @@ struct DeltaRule {
     auto inverse = triangle::invert(triangle::of(lower));
     hl::store(stateDecays[slot, head], hl::inf,
               !(triangle::largest(inverse, dtype) <= largestSafeEntry));
-    auto weights = triangle::of((withKeys(queries, queryScale) * decays).to(dtype));
     auto store = [&](const hl::Tensor &matrices, auto block) {
       for (int i = 0; i < blocks; ++i)
         for (int j = 0; j < blocks; ++j)
@@ -144,6 +143,7 @@ struct DeltaRule {
       auto block = (inverse[i][j] * toEnd[all, newaxis][band(i), all]).to(dtype);
       return i == j ? hl::where(rows(side) > columns(side), block, 0.0F) : block;
     });
+    auto weights = triangle::of((withKeys(queries, queryScale) * decays).to(dtype));
     store(toOutput, [&](int i, int j) { return triangle::product(weights, inverse, i, j, i + 1); });
   }
 
