@@ -69,7 +69,7 @@ static Value lowerDot(hl::DotOp dot, int64_t depth, Engine engine) {
       hlgpu::MmaOp part = mma(lhs, rhs, zeros());
       part.setStart(start);
       part.setDepth(std::min(depth, start + *mostProducts));
-      total = arith::AddFOp::create(b, total, part);
+      total = hlgpu::isZeroTile(total) ? Value(part) : arith::AddFOp::create(b, total, part);
     }
     return total;
   }
