@@ -110,20 +110,22 @@ def AssumeRequired : KernelPass<"hl-assume-required", "bound"> {
   let summary = "Records what `hl.require` says of sizes, for later passes to rely on";
   let description = [{
     Every launch checks the conditions, so the code may assume them. A comparison of a size, or of
-    arithmetic on sizes, with a constant becomes a bound, and a remainder that must be zero becomes a
-    factor. Conjunctions are taken apart. A relation between two run-time sizes is not recorded.
+    arithmetic on sizes, with a constant becomes a bound, and a remainder that must be zero becomes
+    a factor. Conjunctions are taken apart. A relation between two run-time sizes is not recorded.
 
     ```mlir
     %n = hl.size "N"
-    %rest = arith.remsi %n, %c128 : i64
-    %whole = arith.cmpi eq, %rest, %c0 : i64
-    hl.require %whole, "N must be a multiple of 128"
+    ...
+    %by32 = arith.remsi %n, %c32 : i64
+    %by3 = arith.remsi %n, %c3 : i64
+    ...
+    hl.require %both, "N must be a multiple of 96"
     ```
 
-    Afterwards the size is
+    becomes
 
     ```mlir
-    %n = hl.size "N" {required_multiple = 128 : i64}
+    %n = hl.size "N" {required_multiple = 96 : i64}
     ```
   }];
 }
@@ -223,34 +225,33 @@ def PadTiles : KernelPass<"hlgpu-pad-tiles", "launched", "padded"> {
 def SplitLoops : KernelPass<"hlgpu-split-loops", "padded"> {
   let summary = "Gives the iterations whose masks are all true a loop of their own, without them";
   let description = [{
-    A mask is an `hl.mask` of a ragged tile, or a selection by comparisons of indices that are linear
-    in the iteration, as in causal or windowed attention. An innermost loop becomes at most three, which
-    run its iterations in the same order and have its config. The bounds are worked out at run time,
-    and leave the unmasked piece empty if any index could overflow.
+    A mask is an `hl.mask` of a ragged tile, or a selection by comparisons of indices that are
+    linear in the iteration, as in causal or windowed attention. An innermost loop becomes at most
+    three, which run its iterations in the same order and have its config. Their bounds are worked
+    out at run time, and leave the unmasked piece empty if any index could overflow.
 
     A loop stays whole if its masks are little work beside its accesses, if it has under three
-    iterations, if it holds a condition with an access in it, or if it has a store that TMA could make.
+    iterations, if it has an access inside a condition, or if it has a store that TMA could make.
 
     ```mlir
-    %sum = scf.for %i = %c0 to %blocks step %c1 iter_args(%acc = %zeros) -> (tensor<64x64xf32>) : i64 {
+    %sum = scf.for %i = %c0 to %count step %c1 iter_args(%acc = %zeros) ...
       ...
-      %clean = hl.mask %weights, %none extents [%c64, %left] : tensor<64x64xbf16>
+      %clean = hl.mask %weights, %zeros extents[%c64, %extent] : tensor<64x64xf32>
       %next = hl.dot %clean, %values, %acc ...
-    }
     ```
 
-    becomes, with `%whole` for the number of whole blocks,
+    becomes
 
     ```mlir
-    %part = scf.for %i = %c0 to %whole step %c1 iter_args(%acc = %zeros) -> (tensor<64x64xf32>) : i64 {
+    %whole = arith.minsi %count, ...
+    %part = scf.for %i = %c0 to %whole step %c1 iter_args(%acc = %zeros) ...
       ...
+      %weights = math.exp %acc : tensor<64x64xf32>
       %next = hl.dot %weights, %values, %acc ...
-    }
-    %sum = scf.for %i = %whole to %blocks step %c1 iter_args(%acc = %part) -> (tensor<64x64xf32>) : i64 {
       ...
-      %clean = hl.mask %weights, %none extents [%c64, %left] : tensor<64x64xbf16>
-      %next = hl.dot %clean, %values, %acc ...
-    }
+    %sum = scf.for %j = %whole to %count step %c1 iter_args(%rest = %part) ...
+      ...
+      %clean = hl.mask ...
     ```
   }];
 }
