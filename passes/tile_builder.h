@@ -11,13 +11,13 @@ struct TileBuilder : ImplicitLocOpBuilder {
   explicit TileBuilder(Operation *op) : ImplicitLocOpBuilder(op->getLoc(), op) {}
 
   Value i64(int64_t value) { return hl::constantI64(*this, getLoc(), value); }
-  /// `scalar` in each lane of a value that is shaped like `like`.
+  /// `scalar` in each element of a value that is shaped like `like`.
   Value splat(Type like, Value scalar) {
     if (!isa<RankedTensorType>(like))
       return scalar;
     return hl::SplatOp::create(*this, hl::withElement(like, scalar.getType()), scalar);
   }
-  /// A value of `type` that is `number` in each lane.
+  /// A value of `type` that is `number` in each element.
   Value filled(Type type, double number) {
     Type element = getElementTypeOrSelf(type);
     if (element.isUnsignedInteger())
@@ -56,7 +56,7 @@ struct TileBuilder : ImplicitLocOpBuilder {
   Value broadcast(Value tile, ArrayRef<int64_t> shape) {
     return createOrFold<hl::BroadcastOp>(hl::tileTypeOf(tile).clone(shape), tile);
   }
-  /// Each lane's position along `axis`, plus `begin`.
+  /// Each element's position along `axis`, plus `begin`.
   Value coordinates(ArrayRef<int64_t> shape, size_t axis, Value begin = nullptr) {
     Value line = hl::IndexOp::create(*this, RankedTensorType::get(shape[axis], getI64Type()),
                                      begin ? begin : i64(0), i64(shape[axis]));
@@ -76,7 +76,7 @@ inline Value combine(ImplicitLocOpBuilder &b, hl::Combiner combiner, Value x, Va
   return real ? b.createOrFold<arith::MinimumFOp>(x, y) : b.createOrFold<arith::MinSIOp>(x, y);
 }
 
-/// What reducing no lanes gives.
+/// What reducing no elements gives.
 inline TypedAttr identityOf(hl::ReduceOp reduce) {
   Type element = reduce.getType().getElementType();
   bool isMax = reduce.getCombiner() == hl::Combiner::Max;

@@ -58,7 +58,7 @@ void Evaluator::access(hl::Access op) {
       }
       if (uint64_t bits = mayCollide ? bitsOf(memory.dtype, number) : 0;
           mayCollide && stored.try_emplace(element, bits).first->second != bits)
-        throw Fault{"this is a race: two lanes store different values to element " +
+        throw Fault{"this is a race: two elements of a tile store different values to element " +
                     std::to_string(element) + " of '" + memory.name +
                     "'; use an atomic, or say with hl::sample that the indices are hl::distinct"};
       memory.store(element, number, instance);

@@ -42,7 +42,7 @@ Tile Evaluator::gather(const Tile &source, const Shape &shape, ArrayRef<int64_t>
 Tile Evaluator::crop(Value value, const Shape &shape) const {
   const Tile &source = tile(value);
   if (!source.shape.empty() && !llvm::all_of_zip(shape, source.shape, std::less_equal()))
-    throw Fault{"this op's extents reach lanes that its operand does not have"};
+    throw Fault{"this op's extents reach elements that its operand does not have"};
   if (source.shape == shape)
     return source;
   return gather(source, shape, source.shape.empty() ? Shape(shape.size()) : source.strides());

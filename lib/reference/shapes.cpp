@@ -109,7 +109,7 @@ void Evaluator::scan(Operation *op, ValueRange sources, size_t axis, Value exten
   Shape shape = sharedShape(sources[0], sources);
   int64_t length = shape[axis] = clipped(extent, hl::tileTypeOf(sources[0]).getDimSize(axis))[0];
   if (length == 0 && isa<hl::FoldOp>(op))
-    throw Fault{"this reduces no lanes, and its combiner has no identity"};
+    throw Fault{"this reduces no elements, and its combiner has no identity"};
   auto running = llvm::map_to_vector<0>(sources, [&](Value v) { return crop(v, shape); });
 
   Block &combiner = op->getRegion(0).front();

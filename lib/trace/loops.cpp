@@ -128,7 +128,7 @@ dsl::Range &dsl::Range::operator=(Range other) {
   if (detail::isOuter(start)) {
     const Lanes &old = t.ranges[lanes], &given = t.ranges[other.lanes];
     if (old.axis != given.axis || old.extent != given.extent || (old.id && old.id != given.id))
-      t.fail("a range that a loop carries keeps its lanes, {0}, and only moves, but is assigned "
+      t.fail("a range that a loop carries keeps its elements, {0}, and only moves, but is assigned "
              "those of another range, {1}; carry an index instead, and give it to hl::slice",
              t.describe(old.axis), t.describe(given.axis));
   } else {

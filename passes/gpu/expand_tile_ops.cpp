@@ -1,6 +1,6 @@
 // Slices, scans and folds need no lowering of their own. Each splits an axis in two, which moves
 // nothing, and picks along one part with a reduction. Layouts then make that a choice of register,
-// a shuffle, or a trip through shared memory, whichever the lanes need.
+// a shuffle, or a trip through shared memory, whichever the elements need.
 #include "passes/analysis/facts.h"
 #include "passes/gpu/layout_solver.h"
 #include "passes/passes.h"
@@ -26,7 +26,7 @@ static Shape splitting(Shape shape, size_t axis, ArrayRef<int64_t> parts) {
   return shape;
 }
 
-/// Lane `index` of an axis, or zero if there is none such. Summing bits keeps every value exact.
+/// Element `index` of an axis, or zero if there is none such. Summing bits keeps every value exact.
 static Value pick(TileBuilder &b, Value tile, size_t axis, Value index) {
   Type element = getElementTypeOrSelf(tile), i32 = b.getI32Type();
   auto via = [&]<typename Widen, typename Narrow>(Type wide) {
@@ -47,7 +47,7 @@ static Value pick(TileBuilder &b, Value tile, size_t axis, Value index) {
                               hl::Combiner::Sum, chosen, axis, b.i64(shape[axis]));
 }
 
-/// Any lanes at all can be had from shared memory.
+/// Any elements at all can be had from shared memory.
 static Value take(TileBuilder &b, Value source, ValueRange indices, ValueRange extents,
                   RankedTensorType type) {
   Type positions = type.clone(b.getI32Type());
@@ -99,7 +99,7 @@ struct Levels {
   SmallVector<Values> pairs = {};
 };
 
-/// A scan or fold, as a tree. Level k has one lane for each 2^k lanes of the sources.
+/// A scan or fold, as a tree. Level k has one element for each 2^k elements of the sources.
 class Tree {
 public:
   template <typename Op>
@@ -118,8 +118,9 @@ private:
   Values combine(ValueRange earlier, ValueRange later);
   Values where(Value condition, ValueRange ifTrue, ValueRange ifFalse);
   Values reshaped(ValueRange tiles, ArrayRef<int64_t> shape);
-  /// Whether a valid lane of the sources is `lanes` or more past the start of each at `level`.
-  Value reaches(ValueRange tiles, size_t level, int64_t lanes);
+  /// Whether a valid element of the sources is `elements` or more past the start of each at
+  /// `level`.
+  Value reaches(ValueRange tiles, size_t level, int64_t elements);
   /// `own`, combined with what the scan meets before it at `level`, if it meets anything.
   Values after(ValueRange before, ValueRange own, size_t level);
 
@@ -167,9 +168,9 @@ Values Tree::reshaped(ValueRange tiles, ArrayRef<int64_t> shape) {
   return llvm::map_to_vector(tiles, [&](Value tile) { return b.reshape(tile, shape); });
 }
 
-Value Tree::reaches(ValueRange tiles, size_t level, int64_t lanes) {
+Value Tree::reaches(ValueRange tiles, size_t level, int64_t elements) {
   Value starts = b.with<arith::ShLIOp>(b.coordinates(shapeOf(tiles[0]), axis), level);
-  return b.is(CmpIPredicate::slt, starts, b.with<arith::SubIOp>(extent, lanes));
+  return b.is(CmpIPredicate::slt, starts, b.with<arith::SubIOp>(extent, elements));
 }
 
 void Tree::climb(Values &pairs) {
@@ -194,8 +195,8 @@ Values Tree::after(ValueRange before, ValueRange own, size_t level) {
   return where(meetsAny, combine(before, own), own);
 }
 
-// On the way down, each lane gets the combination of all that the scan meets before it. Where that
-// is nothing the lane holds anything, since a combiner need have no identity.
+// On the way down, each element gets the combination of all that the scan meets before it. Where
+// that is nothing the element holds anything, since a combiner need have no identity.
 Values Tree::scan() {
   Values before;
   for (size_t level = firsts.size(); level > 0; --level) {

@@ -10,7 +10,7 @@ namespace tilec {
 
 using arith::CmpIPredicate;
 
-/// Keeps `access` from the lanes where `kept` is false, and gives the op that it has become.
+/// Keeps `access` from the elements where `kept` is false, and gives the op that it has become.
 static hl::Access keepTo(TileBuilder &b, hl::Access access, Value kept) {
   if (auto indexed = dyn_cast<hl::Indexed>(*access)) {
     indexed.getMaskMutable().assign(b.both(indexed.getMask(), kept));
@@ -66,8 +66,8 @@ static hl::Access widen(hl::Access access, hl::NarrowOp narrow, Facts &facts) {
       b.createOrFold<arith::MinSIOp>(extent.get(), b.createOrFold<arith::SubIOp>(length, offset)));
   if (facts.min(offset) >= 0)
     return access;
-  Value lanes = b.coordinates(access.getTileType().getShape(), axis, offset);
-  return keepTo(b, access, b.is(CmpIPredicate::sge, lanes, b.i64(0)));
+  Value elements = b.coordinates(access.getTileType().getShape(), axis, offset);
+  return keepTo(b, access, b.is(CmpIPredicate::sge, elements, b.i64(0)));
 }
 
 namespace {

@@ -26,7 +26,7 @@ private:
     int64_t reached = 0;
   };
 
-  /// A dimension along which each lane has an index of its own.
+  /// A dimension along which each element has an index of its own.
   struct Index {
     Value tile, offset, size, strideBytes;
   };

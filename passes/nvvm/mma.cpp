@@ -1,4 +1,4 @@
-// Matrix products by mma.sync and by FMA.
+// MMAs by mma.sync and by FMA.
 #include "passes/nvvm/cta.h"
 #include "passes/nvvm/fragments.h"
 
@@ -55,7 +55,7 @@ static void emitSync(Emitter &e, hlgpu::MmaOp op) {
   SmallVector<Matrix, 0> lhs = operands(op.getLhs()), rhs = operands(op.getRhs());
 
   // An instruction takes about four issue slots to finish. With fewer parts than that, each
-  // product gets sums of its own, so that it need not wait for the one before it.
+  // MMA gets an accumulator of its own, so that it need not wait for the one before it.
   SmallVector<Matrix, 0> sums(parts.size() < 4 ? lhs.size() : 1, acc);
   for (Matrix &sum : llvm::drop_end(sums))
     llvm::fill(sum.registers, e.fold<arith::ConstantOp>(e.b.getF32FloatAttr(0)));

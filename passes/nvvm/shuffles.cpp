@@ -1,4 +1,4 @@
-// Lanes that move between threads: conversions and reductions within a warp, and takes.
+// Elements that move between threads: conversions and reductions within a warp, and takes.
 #include "layout/conversion.h"
 #include "passes/nvvm/instruction.h"
 #include "passes/tile_builder.h"

@@ -1,4 +1,4 @@
-// The rounding and splitting of the f32 operands of matrix products.
+// The rounding and splitting of the f32 operands of MMAs.
 #include "dialects/hl/transposes.h"
 #include "passes/nvvm/emitter.h"
 

@@ -41,7 +41,9 @@ def test_scatters_store_only_valid_lanes_inside_the_tensor(anywhere):
 
 def test_the_evaluator_reports_two_lanes_that_store_to_one_element(reference):
     inputs = {"x": [[1.0], [2.0]], "rows": [1, 1], "y": [[0.0], [0.0]], "marks": [0, 0]}
-    with pytest.raises(TilecError, match="two lanes store different values to element 1 of 'y'"):
+    with pytest.raises(
+        TilecError, match="two elements of a tile store different values to element 1 of 'y'"
+    ):
         reference.load("indexing:scatters", {"block_sizes": [2]}).run(inputs, {})
 
 

@@ -97,7 +97,7 @@ HL_KERNEL(range_of_other_lanes) {
   for (auto i : hl::grid(N)) {
     auto last = hl::slice(0, 4);
     for (auto t : hl::tile(N, 4))
-      // CHECK: :[[@LINE+1]]: error: a range that a loop carries keeps its lanes, [4], and only moves, but is assigned those of another range, [4]
+      // CHECK: :[[@LINE+1]]: error: a range that a loop carries keeps its elements, [4], and only moves, but is assigned those of another range, [4]
       last = t;
   }
 }
@@ -106,7 +106,7 @@ HL_KERNEL(range_of_other_lanes) {
 HL_KERNEL(range_of_another_length) {
   for (auto i : hl::grid(4)) {
     auto narrow = hl::slice(0, 2), wide = hl::slice(0, 4);
-    // CHECK: :[[@LINE+1]]: error: a range that a loop carries keeps its lanes, [2], {{.*}} another range, [4]
+    // CHECK: :[[@LINE+1]]: error: a range that a loop carries keeps its elements, [2], {{.*}} another range, [4]
     hl::when(i > 0, [&] { narrow = wide; });
   }
 }

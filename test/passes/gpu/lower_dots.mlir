@@ -165,6 +165,11 @@ hl.kernel @hopper version 1 target <"sm_90a"> stage planned {
       // CHECK: hlgpu.mma wgmma{{.*}} start 256 depth 300
       // CHECK: arith.addf
       %parts = hl.dot %deep, %tall, %s extent %depth {hlgpu.engine = #wgmma} : tensor<64x512xf8E4M3FN>, tensor<512x64xf8E4M3FN> -> !single
+      // CHECK:     hlgpu.mma wgmma
+      // CHECK-NOT: arith.addf
+      %zero = arith.constant 0.0 : f32
+      %zeros = hl.splat %zero : !single
+      %alone = hl.dot %e, %e, %zeros extent %n {hlgpu.engine = #wgmma} : !bytes, !bytes -> !single
       // CHECK: hlgpu.mma sync{{.*}}xf16>
       %widened = hl.dot %e, %e, %s extent %n {hlgpu.engine = #hlgpu.engine<sync>} : !bytes, !bytes -> !single
       // CHECK:      %[[FLIPPED:.*]] = hlgpu.mma wgmma{{.*}} -> tensor<64x32xf32>
