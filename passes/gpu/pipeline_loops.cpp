@@ -157,6 +157,7 @@ void Pipeliner::pipelineCopies(hlgpu::WaitOp wait, int64_t slots) {
   while (isa<hlgpu::MmaWaitOp, hlgpu::ReleaseOp>(end->getPrevNode()))
     end = end->getPrevNode();
   ValueRange carried = carry({i32(0), i32(slots - 1)}, [&](ValueRange current) {
+    b.setInsertionPoint(end);
     Value next = arith::AddIOp::create(b, current[0], i32(1));
     Value wraps = arith::CmpIOp::create(b, arith::CmpIPredicate::eq, next, i32(slots));
     return SmallVector<Value>{arith::SelectOp::create(b, wraps, i32(0), next), current[0]};
