@@ -303,8 +303,29 @@ static void split(scf::ForOp loop, const Plan &plan, Facts &facts) {
   loop.erase();
 }
 
+/// Each piece repeats the loop's code, and the time that ptxas takes grows with the square of that.
+/// Attention's loop has each thread work on about 2,000 elements.
+static bool isShort(scf::ForOp loop) {
+  constexpr double mostElements = 8192;
+  double elements = 0;
+  loop.walk([&](Operation *op) {
+    if (hl::isPointwise(op) && hl::isTile(op->getResult(0)))
+      elements += hl::tileTypeOf(op->getResult(0)).getNumElements();
+    // One `mma.sync` does 32 multiply-adds for each thread, and an f32 dot needs about four.
+    if (auto dot = dyn_cast<hl::DotOp>(op)) {
+      RankedTensorType lhs = dot.getLhs().getType();
+      elements += lhs.getNumElements() * dot.getType().getDimSize(1) /
+                  (lhs.getElementType().isF32() ? 8.0 : 32.0);
+    }
+  });
+  for (Operation *op = loop; op; op = op->getParentOp())
+    if (auto config = hl::configOf<hl::LoopConfigAttr>(op))
+      elements *= config.getUnroll();
+  return elements <= mostElements * hlgpu::roleOf(loop).getThreads();
+}
+
 static bool canSplit(scf::ForOp loop, const Target &target, Facts &facts) {
-  if (!hl::isTunedLoop(loop) || hl::hasIndependentIterations(loop) ||
+  if (!hl::isTunedLoop(loop) || hl::hasIndependentIterations(loop) || !isShort(loop) ||
       facts.maxIterations(loop) < leastIterations || !isOneInteger(loop.getStep()) ||
       facts.min(loop.getUpperBound()) < facts.max(loop.getLowerBound()))
     return false;

@@ -1,5 +1,11 @@
 // RUN: tile-opt %s --hlgpu-split-loops | FileCheck %s
 
+// Unrolled 256 times for one warp, the pieces would be too long to compile.
+// RUN: sed 's/warps [0-9]*/warps 1/; s/<stages = 3/&, unroll = 256/' %s \
+// RUN:   | tile-opt --hlgpu-split-loops | FileCheck %s --check-prefix=LONG
+// LONG-COUNT-6: scf.for
+// LONG-NOT:     scf.for
+
 !tile = tensor<64x64xf32>
 !indices = tensor<64x64xi64>
 #stages = #hl.loop_config<stages = 3>
