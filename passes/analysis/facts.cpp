@@ -58,7 +58,7 @@ void Required::attachTo(Value value) const {
       value.getDefiningOp()->setAttr(key, IntegerAttr::get(value.getType(), this->*field));
 }
 
-static std::optional<Blocks> blocksCountedBy(Value count) {
+std::optional<Blocks> blocksCountedBy(Value count) {
   auto division = count.getDefiningOp<arith::CeilDivSIOp>();
   std::optional<int64_t> block = division ? getConstantIntValue(division.getRhs()) : std::nullopt;
   if (block.value_or(0) < 1)

@@ -12,6 +12,7 @@ struct Blocks {
   Value length;
   int64_t block;
 };
+std::optional<Blocks> blocksCountedBy(Value count);
 std::optional<Blocks> blocksOf(scf::ForOp loop);
 
 /// What `hl::require` has promised of an i64. It is kept in attributes of the op that gives the

@@ -94,35 +94,66 @@ static bool hoist(hlgpu::WriteOp write) {
   return true;
 }
 
-/// A variant with a tensor map is launched only if that tensor is not empty.
-static bool runsAtLeastOnce(scf::ForOp loop) {
+/// Whether `lower` is below `upper`. A variant with a tensor map is launched only if that tensor is
+/// not empty.
+static bool spansAnIteration(Value lower, Value upper, hlgpu::RoleOp role) {
   Facts facts;
-  if (facts.min(loop.getUpperBound()) > facts.max(loop.getLowerBound()))
+  if (facts.min(upper) > facts.max(lower))
     return true;
-  std::optional<Blocks> walked = blocksOf(loop);
-  return walked && hl::contains<hlgpu::PushOp>(hlgpu::roleOf(loop), [&](hlgpu::PushOp push) {
+  std::optional<Blocks> walked = isZeroInteger(lower) ? blocksCountedBy(upper) : std::nullopt;
+  return walked && hl::contains<hlgpu::PushOp>(role, [&](hlgpu::PushOp push) {
            return llvm::is_contained(hl::sizesOf(push.getTensor()), walked->length);
          });
+}
+
+/// The MMAs that may be the first to run after `write`, if one of them is sure to. There are
+/// several if a loop was split into pieces, of which any but not all may be empty.
+static SmallVector<hlgpu::TensorMmaOp> firstMmasAfter(hlgpu::WriteOp write) {
+  SmallVector<hlgpu::TensorMmaOp> firsts;
+  Value lower, upper;
+  for (Operation &op : llvm::make_range(++write->getIterator(), write->getBlock()->end())) {
+    hlgpu::TensorMmaOp first;
+    op.walk([&](hlgpu::TensorMmaOp mma) {
+      if (!first && mma.getAcc() == write.getBuffer())
+        first = mma;
+    });
+    if (!first)
+      continue;
+    firsts.push_back(first);
+    if (first == &op)
+      return firsts;
+    auto loop = dyn_cast<scf::ForOp>(op);
+    if (!loop || first->getParentOp() != loop)
+      break;
+    lower = loop.getLowerBound() == upper ? lower : loop.getLowerBound();
+    upper = loop.getUpperBound();
+    if (spansAnIteration(lower, upper, hlgpu::roleOf(loop)))
+      return firsts;
+  }
+  return {};
 }
 
 /// Has the first MMA ignore the accumulator, in place of a write of zeros.
 static void skipZeros(hlgpu::WriteOp write) {
   if (!hlgpu::isZeroTile(write.getValue()))
     return;
-  hlgpu::TensorMmaOp first;
-  write->getBlock()->walk([&](hlgpu::TensorMmaOp mma) {
-    if (!first && mma.getAcc() == write.getBuffer())
-      first = mma;
-  });
-  ImplicitLocOpBuilder b(first.getLoc(), first);
-  if (first->getBlock() == write->getBlock()) {
-    first.getAddsMutable().set(arith::ConstantIntOp::create(b, 0, 1));
-  } else {
-    auto loop = dyn_cast<scf::ForOp>(first->getParentOp());
-    if (!loop || loop->getBlock() != write->getBlock() || !runsAtLeastOnce(loop))
-      return;
-    first.getAddsMutable().set(arith::CmpIOp::create(b, arith::CmpIPredicate::ne,
-                                                     loop.getInductionVar(), loop.getLowerBound()));
+  SmallVector<hlgpu::TensorMmaOp> firsts = firstMmasAfter(write);
+  if (firsts.empty())
+    return;
+  TileBuilder b(write);
+  Value hasStarted = arith::ConstantIntOp::create(b, 0, 1);
+  for (hlgpu::TensorMmaOp first : firsts) {
+    if (first->getBlock() == write->getBlock()) {
+      first.getAddsMutable().set(hasStarted);
+      break;
+    }
+    auto loop = cast<scf::ForOp>(first->getParentOp());
+    b.setInsertionPoint(first);
+    Value isLater = b.is(arith::CmpIPredicate::ne, loop.getInductionVar(), loop.getLowerBound());
+    first.getAddsMutable().set(b.createOrFold<arith::OrIOp>(isLater, hasStarted));
+    b.setInsertionPoint(loop);
+    Value runs = b.is(arith::CmpIPredicate::slt, loop.getLowerBound(), loop.getUpperBound());
+    hasStarted = b.createOrFold<arith::OrIOp>(runs, hasStarted);
   }
   write.erase();
 }

@@ -88,9 +88,11 @@ def test_two_dots_that_share_an_operand_get_an_mma_warp_and_two_accumulators(tmp
     kernel, text = load(Device("emulator", "sm_100a", tmp_path), "gated", config, doubled=doubled)
     assert len(re.findall("into tensor memory, 2 deep, in the role mma", text)) == 2
     # There are more tiles than two for each of the emulator's multiprocessors.
-    a, b, c = whole(5 * 128 - 8, 328), whole(328, 184, seed=1), whole(328, 184, seed=2)
-    left = a * (1 + doubled)
-    kernel.check({"a": a, "b": b, "c": c}, {"y": (left @ b) * (left @ c)})
+    # A loop that masks its operand is split, and each shorter depth leaves one piece empty.
+    for rows, depth in ((5 * 128 - 8, 328), (8, 40), (8, 64)):
+        a, b, c = whole(rows, depth), whole(depth, 184, seed=1), whole(depth, 184, seed=2)
+        left = a * (1 + doubled)
+        kernel.check({"a": a, "b": b, "c": c}, {"y": (left @ b) * (left @ c)})
 
 
 def test_a_producer_warp_follows_an_address_that_the_loop_carries(native):

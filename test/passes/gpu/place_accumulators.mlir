@@ -82,6 +82,32 @@ hl.kernel @accumulators version 1 target <"sm_100a"> stage selected {
     }
   }
 
+  // Either piece of a split loop may be empty, but not both. So the second adds from its start only
+  // if the first has run.
+  // CHECK-LABEL: "pieces"
+  // CHECK-NOT: hlgpu.write
+  // CHECK: %[[RAN:.*]] = arith.cmpi slt, %c0_i64, %[[MIDDLE:[a-z0-9]+]]
+  // CHECK: scf.for %[[I:.*]] = %[[MIDDLE]] to
+  // CHECK:   %[[LATER:.*]] = arith.cmpi ne, %[[I]], %[[MIDDLE]]
+  // CHECK:   %[[ADDS:.*]] = arith.ori %[[LATER]], %[[RAN]]
+  // CHECK:   hlgpu.tensor_mma{{.*}} adds %[[ADDS]]
+  hlgpu.launch "pieces" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      %a = hlgpu.alloc slots 1 : !operands
+      %zeros = hl.splat %zero : !sums
+      %part = scf.for %iteration = %c0 to %i step %c1 iter_args(%acc = %zeros) -> !sums : i64 {
+        %sum = hlgpu.mma tcgen05 [%a], [%a], %acc depth 128 : [!operands], [!operands] -> !sums
+        scf.yield %sum : !sums
+      } {hl.loop = #hl.loop_config<stages = 3>}
+      %total = scf.for %iteration = %i to %c4 step %c1 iter_args(%acc = %part) -> !sums : i64 {
+        %sum = hlgpu.mma tcgen05 [%a], [%a], %acc depth 128 : [!operands], [!operands] -> !sums
+        scf.yield %sum : !sums
+      } {hl.loop = #hl.loop_config<stages = 3>}
+      hl.store %total, %y[%c0, %c0] dims [0, 1] extents [%n, %n] : !sums -> <f32, 2>
+    }
+  }
+
   // The other branch gives another tile, so the two meet in registers.
   // CHECK-LABEL: "other_branch"
   // CHECK: scf.if
