@@ -5,6 +5,9 @@ cd "$(dirname "$0")/.."
 
 tools/setup.sh --build-only
 .venv/bin/pip install --quiet --requirement test/requirements.txt
+# The emulator's tests also need a newer Triton than PyTorch allows in the environment.
+[[ -d .venv/triton-3.9 ]] ||
+  .venv/bin/pip install --quiet --no-deps --target .venv/triton-3.9 triton==3.9.0
 
 for program in build/bin/*_test; do
   "$program" --gtest_brief=1

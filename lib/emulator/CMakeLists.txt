@@ -1,5 +1,6 @@
 add_library(tilec_emulator STATIC
   checked_memory.cpp
+  cluster.cpp
   cta.cpp
   decoder.cpp
   emulator.cpp
@@ -17,6 +18,8 @@ add_library(tilec_emulator STATIC
   instructions/atomic.cpp
   instructions/bits.cpp
   instructions/bulk_copy.cpp
+  instructions/bulk_geometry.cpp
+  instructions/cluster_ops.cpp
   instructions/compare.cpp
   instructions/control.cpp
   instructions/convert.cpp
@@ -32,6 +35,7 @@ add_library(tilec_emulator STATIC
   instructions/print.cpp
   instructions/shared_matrix.cpp
   instructions/tcgen05.cpp
+  instructions/tcgen05_descriptor.cpp
   instructions/tcgen05_mma.cpp
   instructions/warp_exchange.cpp
   instructions/wgmma.cpp)

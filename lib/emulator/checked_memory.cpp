@@ -13,57 +13,89 @@ void CheckedMemory::reserve(uint32_t size) {
 }
 
 void CheckedMemory::forget(uint32_t address, uint32_t size) {
-  std::fill_n(granules.begin() + (address >> granuleShift), size >> granuleShift, Granule());
+  size_t first = address >> granuleShift, end = (address + size) >> granuleShift;
+  std::fill(granules.begin() + first, granules.begin() + end, Granule());
+  for (size_t i = first; i < std::min(end, otherReads.size()); ++i)
+    otherReads[i].clear();
 }
 
-std::vector<Stamp> &CheckedMemory::readsOf(Agent agent) {
-  if (reads[agent].size() < granules.size())
-    reads[agent].resize(granules.size());
-  return reads[agent];
+inline void CheckedMemory::noteReads(const Stamp &read, uint32_t first, uint32_t end) {
+  if (isOwn(read)) [[likely]] {
+    std::vector<Stamp> &mine = reads[read.agent % agentsPerCta];
+    if (mine.size() < granules.size())
+      mine.resize(granules.size());
+    for (uint32_t i = first; i < end; ++i) {
+      granules[i].readers[read.stream()] |= 1U << read.warpIndex();
+      mine[i] = read;
+    }
+    return;
+  }
+  if (otherReads.size() < end)
+    otherReads.resize(end);
+  for (uint32_t i = first; i < end; ++i) {
+    auto found = std::ranges::find(otherReads[i], read.agent, &Stamp::agent);
+    if (found == otherReads[i].end())
+      otherReads[i].push_back(read);
+    else
+      *found = read;
+  }
+}
+
+std::string CheckedMemory::nameFor(const Access &access, uint32_t index) const {
+  return nameOf(index << granuleShift) + (access.rank() == rank ? "" : concat(" of rank ", rank));
 }
 
 void CheckedMemory::checkLastWrite(const Access &access, uint32_t index,
                                    std::string_view verb) const {
   const LastWrite &last = granules[index].write;
   if (!last.visibleTo(access))
-    fail("race on ", nameOf(index << granuleShift), ": this ", verb,
-         " is not ordered after the write by ", describe(last.stamp, kernel), "; it needs ",
-         remedy(last.stamp));
+    fail("race on ", nameFor(access, index), ": this ", verb, " is not ordered after the write by ",
+         explain(last.stamp, kernel, access.rank()));
+}
+
+inline void CheckedMemory::checkReader(const Access &access, uint32_t index,
+                                       const Stamp &reader) const {
+  if (!access.knows(reader))
+    fail("race on ", nameFor(access, index), ": this write is not ordered after the access by ",
+         explain(reader, kernel, access.rank()));
+  if (access.crossesProxies(reader, Drained))
+    fail("race on ", nameFor(access, index), ": it was released while the load by ",
+         describe(reader, kernel, access.rank()),
+         " was in flight; use the value or execute fence.proxy.async before arriving");
 }
 
 void CheckedMemory::checkReaders(const Access &access, uint32_t index) const {
   for (unsigned stream = 0; stream < readingStreams; ++stream)
-    for (unsigned warp : SetBits{granules[index].readers[stream]}) {
-      const Stamp &reader = reads[agentOf(Stream(stream), warp)][index];
-      if (!access.knows(reader))
-        fail("race on ", nameOf(index << granuleShift),
-             ": this write is not ordered after the access by ", describe(reader, kernel),
-             "; it needs ", remedy(reader));
-      if (access.crossesProxies(reader, Drained))
-        fail("race on ", nameOf(index << granuleShift), ": it was released while the load by ",
-             describe(reader, kernel),
-             " was in flight; use the value or execute fence.proxy.async before arriving");
-    }
+    for (unsigned warp : SetBits{granules[index].readers[stream]})
+      checkReader(access, index, reads[agentOf(Stream(stream), warp)][index]);
+  if (index < otherReads.size())
+    for (const Stamp &reader : otherReads[index])
+      checkReader(access, index, reader);
 }
 
 const std::byte *CheckedMemory::read(const Access &access, uint32_t address, uint32_t size) {
-  std::vector<Stamp> &mine = readsOf(access.stamp.agent);
+  uint32_t first = address >> granuleShift, end = (address + size) >> granuleShift;
+  for (uint32_t i = first; i < end; ++i) {
+    const Stamp &written = granules[i].write.stamp;
+    // Neighbouring granules mostly come from one write, which needs checking only once.
+    if (i > first &&
+        std::memcmp(&granules[i].write, &granules[i - 1].write, sizeof(LastWrite)) == 0)
+      continue;
+    if (written.time == 0)
+      fail("read of unwritten ", nameFor(access, i));
+    if (!access.knows(written))
+      checkLastWrite(access, i, "read");
+    if (access.crossesProxies(written, Fenced))
+      fail("missing proxy fence on ", nameFor(access, i),
+           ": this asynchronous read follows the ordinary store by ",
+           describe(written, kernel, access.rank()), " with no fence.proxy.async between them");
+    if (access.crossesCtas(written))
+      failUnpublished(nameFor(access, i), written, kernel);
+  }
   // A warp's loads take effect in program order, so its lanes' later stores need no barrier.
   Stamp stamp = access.stamp;
   stamp.lane = wholeWarp;
-  for (uint32_t i = address >> granuleShift, end = (address + size) >> granuleShift; i < end; ++i) {
-    Granule &granule = granules[i];
-    if (granule.write.stamp.time == 0)
-      fail("read of unwritten ", nameOf(i << granuleShift));
-    if (!access.knows(granule.write.stamp))
-      checkLastWrite(access, i, "read");
-    if (access.crossesProxies(granule.write.stamp, Fenced))
-      fail("missing proxy fence on ", nameOf(i << granuleShift),
-           ": this asynchronous read follows the ordinary store by ",
-           describe(granule.write.stamp, kernel), " with no fence.proxy.async between them");
-    granule.readers[stamp.stream()] |= 1U << stamp.warp();
-    mine[i] = stamp;
-  }
+  noteReads(stamp, first, end);
   return &bytes[address];
 }
 
@@ -79,14 +111,16 @@ void CheckedMemory::write(const Access &access, uint32_t address, uint32_t size,
                     1U << granuleShift) == 0) {
       // Harmless, but the next write must wait for this one as it would for a read.
       granule.write.addReplica(access);
-      granule.readers[stamp.stream()] |= 1U << stamp.warp();
-      readsOf(stamp.agent)[index] = stamp;
+      noteReads(stamp, index, index + 1);
       continue;
     }
     if (!ordered)
       checkLastWrite(access, index, "write");
-    if (granule.readers != decltype(granule.readers){})
+    bool hasOtherReads = index < otherReads.size() && !otherReads[index].empty();
+    if (hasOtherReads || granule.readers != decltype(granule.readers){})
       checkReaders(access, index);
+    if (hasOtherReads)
+      otherReads[index].clear();
     granule = {{stamp}};
   }
   std::memcpy(&bytes[address], value, size);
@@ -126,10 +160,15 @@ void GlobalMemory::failOutOfBounds(uint64_t address, uint64_t size) const {
   fail("out-of-bounds access to ", size, " bytes of global memory at ", hex(address), where);
 }
 
-void GlobalMemory::failRace(std::string_view verb, uint64_t address, const Stamp &earlier) const {
-  fail("race on global memory at offset ", address - buffers[recent].begin(), " of buffer ", recent,
-       ": this ", verb, " is not ordered after the write by ", describe(earlier, kernel),
-       "; it needs a barrier");
+std::string GlobalMemory::nameOf(uint64_t address) const {
+  return concat("global memory at offset ", address - buffers[recent].begin(), " of buffer ",
+                recent);
+}
+
+void GlobalMemory::failRace(const Access &access, std::string_view verb, uint64_t address,
+                            const Stamp &earlier) const {
+  fail("race on ", nameOf(address), ": this ", verb, " is not ordered after the write by ",
+       explain(earlier, kernel, access.rank()));
 }
 
 std::byte *GlobalMemory::locate(uint64_t address, uint64_t size) {
@@ -177,9 +216,12 @@ const std::byte *GlobalMemory::read(const Access &access, uint64_t address, uint
     return data;
   // An aligned access never crosses a page.
   if (const LastWrite *last = lastWrite(address, false))
-    for (uint32_t offset = 0; offset < size; offset += 1U << granuleShift, ++last)
+    for (uint32_t offset = 0; offset < size; offset += 1U << granuleShift, ++last) {
       if (!last->visibleTo(access))
-        failRace("read", address + offset, last->stamp);
+        failRace(access, "read", address + offset, last->stamp);
+      if (access.crossesCtas(last->stamp))
+        failUnpublished(nameOf(address + offset), last->stamp, kernel);
+    }
   return data;
 }
 
@@ -195,7 +237,7 @@ void GlobalMemory::write(const Access &access, uint64_t address, uint32_t size, 
                          1U << granuleShift) == 0)
       last->addReplica(access);
     else
-      failRace("write", address + offset, last->stamp);
+      failRace(access, "write", address + offset, last->stamp);
   }
   std::memcpy(data, value, size);
 }

@@ -8,23 +8,28 @@ namespace tilec::emulator {
 /// The last write to a granule of memory.
 struct LastWrite {
   Stamp stamp;
-  /// Warps that stored the same value without synchronising. Each may read it back.
+  /// Warps of the same CTA that stored the same value without synchronising. Each may read it back.
   uint32_t replicas = 0;
 
   bool visibleTo(const Access &access) const {
-    return access.knows(stamp) || (replicas >> access.warp & 1);
+    return access.knows(stamp) || (replicas & bitOf(access));
   }
   void addReplica(const Access &access) {
-    replicas |= uint32_t(access.stamp.stream() == Threads) << access.warp;
+    if (access.stamp.stream() == Threads)
+      replicas |= bitOf(access);
+  }
+  uint32_t bitOf(const Access &access) const {
+    return uint32_t(access.rank() == stamp.rank()) << access.warp % maxWarps;
   }
 };
 
 /// Shared or tensor memory. Callers check bounds, and access whole granules.
 class CheckedMemory {
 public:
-  /// `nameOf` turns an address into words for a message.
-  CheckedMemory(const Kernel &kernel, uint32_t granule, std::string (*nameOf)(uint32_t))
-      : kernel(kernel), granuleShift(std::countr_zero(granule)), nameOf(nameOf) {}
+  /// It belongs to the CTA of `rank`. `nameOf` turns an address into words for a message.
+  CheckedMemory(const Kernel &kernel, unsigned rank, uint32_t granule,
+                std::string (*nameOf)(uint32_t))
+      : kernel(kernel), rank(rank), granuleShift(std::countr_zero(granule)), nameOf(nameOf) {}
 
   /// Grows to at least `size` bytes; new ones are unwritten.
   void reserve(uint32_t size);
@@ -39,30 +44,39 @@ public:
 private:
   struct Granule {
     LastWrite write;
-    /// By stream, the warps that have read since.
+    /// By stream, the CTA's own warps that have read since.
     std::array<uint32_t, readingStreams> readers{};
   };
 
-  std::vector<Stamp> &readsOf(Agent agent);
+  /// Whether a read is noted in `readers` and `reads`, or else in `otherReads`.
+  bool isOwn(const Stamp &read) const {
+    return read.rank() == rank && read.stream() < readingStreams;
+  }
+  void noteReads(const Stamp &read, uint32_t first, uint32_t end);
+  std::string nameFor(const Access &access, uint32_t index) const;
+  void checkReader(const Access &access, uint32_t index, const Stamp &reader) const;
   void checkLastWrite(const Access &access, uint32_t index, std::string_view verb) const;
   void checkReaders(const Access &access, uint32_t index) const;
 
   const Kernel &kernel;
+  unsigned rank;
   unsigned granuleShift;
   std::string (*nameOf)(uint32_t);
   std::vector<std::byte> bytes;
   std::vector<Granule> granules;
   /// By agent and granule, the last read. Valid only where `readers` says so.
   std::array<std::vector<Stamp>, readingStreams * maxWarps> reads;
+  /// By granule, each other agent's last read since the write. It reaches only as far as they have.
+  std::vector<std::vector<Stamp>> otherReads;
 };
 
-/// The launch's buffers, as one CTA sees them. Only stores are remembered, which keeps loads cheap:
-/// a load and a store that race are found under the schedules that run the store first.
+/// The launch's buffers, as one cluster sees them. Only stores are remembered, which keeps loads
+/// cheap: a load and a store that race are found under the schedules that run the store first.
 class GlobalMemory {
 public:
   GlobalMemory(const Kernel &kernel, std::span<const std::span<std::byte>> regions);
 
-  /// Forgets the stores of the previous CTA.
+  /// Forgets the stores of the previous cluster.
   void reset();
   /// Checks bounds alone.
   std::byte *locate(uint64_t address, uint64_t size);
@@ -70,7 +84,7 @@ public:
   bool holdsBoth(uint64_t first, uint64_t second) const;
   const std::byte *read(const Access &access, uint64_t address, uint32_t size);
   void write(const Access &access, uint64_t address, uint32_t size, const void *value);
-  /// For an atomic update, which the caller makes: other CTAs run at the same time.
+  /// For an atomic update, which the caller makes: other clusters run at the same time.
   std::byte *modify(const Access &access, uint64_t address, uint32_t size);
 
 private:
@@ -87,7 +101,9 @@ private:
   static constexpr uint64_t pageBytes = 128;
 
   [[noreturn]] void failOutOfBounds(uint64_t address, uint64_t size) const;
-  [[noreturn]] void failRace(std::string_view verb, uint64_t address, const Stamp &earlier) const;
+  [[noreturn]] void failRace(const Access &access, std::string_view verb, uint64_t address,
+                             const Stamp &earlier) const;
+  std::string nameOf(uint64_t address) const;
   /// Null if the page has no stores and `create` is not set.
   LastWrite *lastWrite(uint64_t address, bool create);
 

@@ -1,5 +1,7 @@
 #include "emulator/cta.h"
 
+#include "emulator/cluster.h"
+
 #include <algorithm>
 
 namespace tilec::emulator {
@@ -11,35 +13,23 @@ uint32_t roundUpTo16(uint32_t bytes) { return (bytes + 15) & ~15U; }
 
 } // namespace
 
-Cta::Cta(const Launch &launch)
-    : launch(launch), kernel(launch.kernel), global(kernel, launch.memory),
-      shared(kernel, kernel.sharedGranule, nameOfShared), mbarriers(*this), tensorMemory(kernel),
+Cta::Cta(Cluster &cluster, unsigned rank)
+    : cluster(cluster), launch(cluster.launch), kernel(launch.kernel), rank(rank),
+      shared(kernel, rank, kernel.sharedGranule, nameOfShared), mbarriers(*this),
+      tensorMemory(kernel, rank),
       sharedEnd(kernel.dynamicSharedBase + launch.options.dynamicSharedBytes) {
   shared.reserve(roundUpTo16(sharedEnd));
   for (unsigned first = 0; first < launch.options.threads; first += warpSize)
     warps.emplace_back(*this, first / warpSize);
 }
 
-// SplitMix64. The standard distributions differ between libraries, and a seed must not.
-uint64_t Cta::random() {
-  uint64_t bits = randomState += 0x9e3779b97f4a7c15;
-  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-  return bits ^ bits >> 31;
-}
-
-void Cta::start(uint64_t block) {
-  const auto &grid = launch.options.grid;
-  position = {uint32_t(block % grid[0]), uint32_t(block / grid[0] % grid[1]),
-              uint32_t(block / grid[0] / grid[1])};
-  randomState = launch.options.seed;
-  randomState = random() ^ block;
-  now = accesses = 0;
-  completions.clear();
+void Cta::start(const Extents &where) {
+  position = where;
   barriers = {};
   fences = {};
-  lastBulkCopies.clear();
-  global.reset();
+  lastUses.clear();
+  pairSteps.clear();
+  hasSeenRefusal = false;
   shared.forget(0, roundUpTo16(sharedEnd));
   mbarriers.reset();
   tensorMemory.reset();
@@ -50,51 +40,12 @@ void Cta::start(uint64_t block) {
   runningWarps = warps.size();
 }
 
-Warp *Cta::pickWarp() {
-  size_t first = random() % warps.size();
-  for (size_t i = 0; i < warps.size(); ++i)
-    if (Warp &warp = warps[(first + i) % warps.size()]; warp.runnable())
-      return &warp;
-  return nullptr;
-}
-
-void Cta::run(uint64_t block) {
-  start(block);
-  while (runningWarps > 0) {
-    if (launch.isCancelled.load(std::memory_order_relaxed))
-      fail("the launch was interrupted");
-    while (!completions.empty() && completions.begin()->first <= now)
-      completeNext();
-    Warp *warp = pickWarp();
-    if (!warp && completions.empty())
-      reportDeadlock();
-    if (!warp) {
-      completeNext();
-      continue;
-    }
-    // Short turns interleave finely; long ones let a warp run far ahead of the others.
-    now += warp->run(uint64_t(1) << random() % 12);
-    if (warp->finished()) {
-      --runningWarps;
-      for (unsigned id = 0; id < barriers.size(); ++id)
-        openIfFull(id);
-    } else if (now + accesses > launch.options.stepLimit) {
-      warp->report(concat("the kernel seems endless: this CTA has taken more than ",
-                          launch.options.stepLimit, " steps"));
-    }
-  }
-  checkNothingInFlight();
-}
-
-uint64_t Cta::completeLater(std::function<void()> completion, uint64_t notBefore) {
-  uint64_t due = std::max(notBefore, now + (uint64_t(1) << random() % 14));
-  completions.emplace(due, std::move(completion));
-  return due;
-}
-
-void Cta::completeNext() {
-  completions.extract(completions.begin()).mapped()();
-  ++events;
+void Cta::retireWarp() {
+  --runningWarps;
+  for (unsigned id = 0; id < barriers.size(); ++id)
+    openIfFull(id);
+  if (hasExited())
+    checkNothingInFlight();
 }
 
 void Cta::arrive(Warp &warp, uint64_t id, std::optional<uint64_t> threads, bool waits,
@@ -135,39 +86,60 @@ void Cta::openIfFull(unsigned id) {
   for (const auto &deliver : barrier.deliveries)
     deliver(barrier.yesVotes, barrier.allVotes);
   barrier = {};
-  ++events;
+  ++cluster.events;
 }
 
-void Cta::checkSharedBounds(uint64_t address, uint64_t size) const {
-  if (address < sharedBase || address + size > sharedEnd)
+void Cta::checkSharedBounds(uint32_t address, uint64_t size) const {
+  uint32_t offset = sharedOffsetOf(address);
+  if (rankOf(address) >= cluster.size || offset < sharedBase || offset + size > sharedEnd)
     fail("out-of-bounds access to ", size, " bytes of ", nameOfShared(address),
-         "; the CTA's runs from ", hex(sharedBase), " to ", hex(sharedEnd));
+         "; the CTA's runs from ", hex(withRank(sharedBase, rank)), " to ",
+         hex(withRank(sharedEnd, rank)),
+         cluster.size > 1 ? concat(", and the cluster has ", cluster.size, " CTAs") : "");
 }
 
-void Cta::reportDeadlock() const {
-  std::string text = "deadlock: no warp can go on";
-  for (const Warp &warp : warps)
-    if (!warp.finished())
-      text += "\n  " + warp.describeWait();
-  std::ranges::find_if_not(warps, &Warp::finished)->report(text + mbarriers.describe());
+CheckedMemory &Cta::remoteSharedAt(Warp &warp, const Stamp &stamp, uint32_t address,
+                                   uint32_t size) {
+  checkSharedBounds(address, size);
+  Cta &owner = cluster.ctas[rankOf(address)];
+  owner.mustOutlive(warp, stamp);
+  return owner.shared;
+}
+
+void Cta::checkRunning(const Warp &warp) const {
+  if (hasExited())
+    fail("access to a CTA that has exited: rank ", rank,
+         " must wait, at a cluster barrier or an mbarrier, until the others are done with it");
+  if (std::ranges::none_of(warps, [&](const Warp &own) { return warp.known.clock[own.agent] > 0; }))
+    fail("access to a CTA that may not have started: nothing orders this after the start of rank ",
+         rank, "; it needs a cluster barrier");
+}
+
+void Cta::mustOutlive(Warp &warp, const Stamp &stamp) {
+  checkRunning(warp);
+  lastUses[stamp.agent] = {stamp, &warp};
 }
 
 void Cta::checkNothingInFlight() {
   VectorClock known;
   for (const Warp &warp : warps)
     known.join(warp.known.clock);
-  auto reportAt = [&](const Stamp &stamp, unsigned warp, std::string_view problem) {
-    warps[warp].pc = stamp.pc;
-    warps[warp].report(problem);
+  auto reportAt = [&](const Stamp &stamp, Warp &warp, std::string_view problem) {
+    warp.pc = stamp.pc;
+    warp.report(problem);
   };
-  for (const auto &[agent, last] : lastBulkCopies)
-    if (last.stamp.time > known[agent])
-      reportAt(last.stamp, last.warp,
-               concat("the CTA exits while this bulk copy may still be using its shared memory; it "
-                      "needs ",
-                      remedy(last.stamp)));
+  for (const auto &[agent, use] : lastUses) {
+    if (use.stamp.time <= known[agent])
+      continue;
+    std::string problem =
+        &use.warp->cta == this
+            ? "the CTA exits while this bulk copy may still be using its shared memory"
+            : concat("access to a CTA that may have exited: rank ", rank,
+                     " does not wait for this");
+    reportAt(use.stamp, *use.warp, concat(problem, "; it needs ", remedy(use.stamp, rank)));
+  }
   if (auto leak = tensorMemory.leak())
-    reportAt(*leak, leak->warp(), "the tensor memory allocated here is never freed");
+    reportAt(*leak, warps[leak->warpIndex()], "the tensor memory allocated here is never freed");
 }
 
 } // namespace tilec::emulator

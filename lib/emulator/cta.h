@@ -1,4 +1,4 @@
-// One CTA: the state that its warps share, and the schedule that interleaves them.
+// One CTA: the state that its warps share.
 #pragma once
 
 #include "emulator/checked_memory.h"
@@ -6,59 +6,66 @@
 #include "emulator/tensor_memory.h"
 #include "emulator/warp.h"
 
-#include <atomic>
 #include <deque>
 
 namespace tilec::emulator {
 
-/// What the CTAs of a launch have in common.
-struct Launch {
-  const Kernel &kernel;
-  const LaunchOptions &options;
-  std::vector<std::byte> parameters;
-  /// The caller's buffers, then the module's variables.
-  std::vector<std::span<std::byte>> memory;
-  /// Once it is set, every CTA stops where it is.
-  std::atomic<bool> isCancelled = false;
-};
+struct Launch;
 
-/// Runs one block of the grid after another, reusing its storage.
+/// As on the hardware, a shared address holds its CTA's rank in the cluster from bit 24 up.
+inline constexpr unsigned rankShift = 24;
+constexpr uint32_t rankOf(uint32_t address) { return address >> rankShift; }
+constexpr uint32_t sharedOffsetOf(uint32_t address) { return address & ((1U << rankShift) - 1); }
+/// The same place in the CTA of another rank.
+constexpr uint32_t withRank(uint32_t address, unsigned rank) {
+  return sharedOffsetOf(address) | rank << rankShift;
+}
+
 class Cta {
 public:
-  explicit Cta(const Launch &launch);
-  void run(uint64_t block);
+  Cta(Cluster &cluster, unsigned rank);
+
+  /// Readies the CTA for the block of the grid at `where`.
+  void start(const Extents &where);
+  /// Notes that a warp has finished. After the last, faults if anything still uses the CTA.
+  void retireWarp();
+  bool hasExited() const { return runningWarps == 0; }
 
   /// A warp arrives at a named barrier, which needs `threads`, or else every warp still running.
   /// `votes` is its contribution to a bar.red.
   void arrive(Warp &warp, uint64_t id, std::optional<uint64_t> threads, bool waits,
               LaneMask votes = 0, std::function<void(unsigned yes, unsigned all)> deliver = {});
-  /// Runs `completion` after a delay that the seed picks, and no sooner than `notBefore`. Gives
-  /// the moment chosen.
-  uint64_t completeLater(std::function<void()> completion, uint64_t notBefore = 0);
-  uint64_t random();
-  void checkSharedBounds(uint64_t address, uint64_t size) const;
 
+  /// Accepts the shared memory of any CTA of the cluster.
+  void checkSharedBounds(uint32_t address, uint64_t size) const;
+  /// The shared memory that holds an access by a warp of this CTA. Checks its bounds.
+  CheckedMemory &sharedAt(Warp &warp, const Stamp &stamp, uint32_t address, uint32_t size) {
+    uint64_t offset = address - (rank << rankShift);
+    return offset >= sharedBase && offset + size <= sharedEnd
+               ? shared
+               : remoteSharedAt(warp, stamp, address, size);
+  }
+  /// Faults unless `warp` can be sure that this CTA has started, and it has not exited.
+  void checkRunning(const Warp &warp) const;
+  /// Notes a use of this CTA's shared memory that it must outlive: a bulk copy, or an access by
+  /// another CTA.
+  void mustOutlive(Warp &warp, const Stamp &stamp);
+
+  Cluster &cluster;
   const Launch &launch;
   const Kernel &kernel;
-  std::array<uint32_t, 3> position{};
-  /// Counts whatever may let a stalled warp go on.
-  uint64_t events = 1;
-  /// Counted toward the step limit, or an endless loop of costly instructions would run for hours.
-  uint64_t accesses = 0;
+  const unsigned rank;
+  Extents position{};
   std::deque<Warp> warps;
-  GlobalMemory global;
   CheckedMemory shared;
   Mbarriers mbarriers;
   TensorMemory tensorMemory;
   /// Carries order from fences and releasing atomics to later fences and acquiring atomics.
   VectorClock fences;
-
-  struct BulkCopy {
-    Stamp stamp;
-    unsigned warp;
-  };
-  /// The last of each agent. Someone must have waited for them before the CTA exits.
-  std::map<Agent, BulkCopy> lastBulkCopies;
+  /// The instructions that the CTA has begun which need the other CTA of its pair, as words.
+  std::vector<std::string> pairSteps;
+  /// Whether it has seen that a request to cancel a cluster failed.
+  bool hasSeenRefusal = false;
 
 private:
   struct NamedBarrier {
@@ -70,20 +77,20 @@ private:
     VectorClock clock;
   };
 
-  void start(uint64_t block);
-  Warp *pickWarp();
-  void completeNext();
+  struct Use {
+    Stamp stamp;
+    Warp *warp;
+  };
+
+  CheckedMemory &remoteSharedAt(Warp &warp, const Stamp &stamp, uint32_t address, uint32_t size);
   void openIfFull(unsigned id);
-  [[noreturn]] void reportDeadlock() const;
   void checkNothingInFlight();
 
   uint32_t sharedEnd;
   unsigned runningWarps = 0;
-  uint64_t randomState = 0;
-  /// Instructions executed so far: the CTA's measure of time.
-  uint64_t now = 0;
-  std::multimap<uint64_t, std::function<void()>> completions;
   std::array<NamedBarrier, 16> barriers;
+  /// By agent, the last of the uses that the CTA must outlive.
+  std::map<Agent, Use> lastUses;
 };
 
 } // namespace tilec::emulator

@@ -30,7 +30,7 @@ void checkWidth(const Operand &operand, Register found, unsigned bits, Decoder::
 
 Decoder::Decoder(const EntrySyntax &entry, const Symbols &symbols, Kernel &kernel)
     : kernel(kernel), entry(entry), symbols(symbols), registers(entry.scopes.size()),
-      sink(allocate(64)) {}
+      sink(allocate(128)) {}
 
 Instruction Decoder::decode(const Statement &next) {
   statement = &next;
@@ -123,9 +123,11 @@ Type Decoder::type() {
 }
 
 Space Decoder::space() {
-  // A cluster is always one CTA, and constants are kept among the globals.
-  if (!acceptOneOf({"shared", "shared::cta", "shared::cluster"}).empty())
+  if (accept("shared") || accept("shared::cta"))
     return Space::Shared;
+  if (accept("shared::cluster"))
+    return Space::ClusterShared;
+  // Constants are kept among the globals.
   if (accept("global") || accept("const"))
     return Space::Global;
   if (accept("param") || accept("param::entry"))
@@ -177,15 +179,17 @@ std::span<const Operand> Decoder::takeList(size_t count) {
 
 Register Decoder::allocate(unsigned bits) {
   Register fresh{kernel.registerRows, uint8_t(bits)};
-  kernel.registerRows += bits == 64 ? 2 : 1;
+  kernel.registerRows += (bits + 31) / 32;
   return fresh;
 }
 
-Register Decoder::literal(uint64_t value, unsigned bits) {
-  auto [found, isNew] = literals.try_emplace({value, bits});
+Register Decoder::literal(uint64_t value, unsigned bits, bool isSharedAddress) {
+  if (bits > 64)
+    fail("an operand of ", bits, " bits must be a register");
+  auto [found, isNew] = literals.try_emplace({value, bits, isSharedAddress});
   if (isNew) {
     found->second = allocate(bits);
-    kernel.presets.push_back({found->second, value});
+    kernel.presets.push_back({found->second, value, nullptr, isSharedAddress});
   }
   return found->second;
 }
@@ -227,7 +231,7 @@ Register Decoder::resolveSource(const Operand &operand, unsigned bits, Fit fit) 
   auto symbol = symbols.find(operand.text);
   if (symbol == symbols.end())
     fail(operand.text, " is not declared");
-  return literal(symbol->second + operand.offset, bits);
+  return literal(symbol->second.address + operand.offset, bits, symbol->second.isShared);
 }
 
 Register Decoder::resolveDestination(const Operand &operand, unsigned bits, Fit fit) {
@@ -343,7 +347,7 @@ void Decoder::expectSyncAligned() {
 }
 
 void Decoder::accesses(Space space, unsigned bytes, bool writes) {
-  if (space == Space::Shared || space == Space::Generic)
+  if (space == Space::Shared || space == Space::ClusterShared || space == Space::Generic)
     kernel.sharedGranule = std::min(kernel.sharedGranule, bytes);
   if (writes && (space == Space::Global || space == Space::Generic))
     kernel.globalGranule = std::min(kernel.globalGranule, bytes);

@@ -8,8 +8,12 @@
 
 namespace tilec::emulator {
 
-/// The address of each variable within its state space.
-using Symbols = std::unordered_map<std::string_view, uint64_t>;
+struct Symbol {
+  /// Within the variable's state space.
+  uint64_t address = 0;
+  bool isShared = false;
+};
+using Symbols = std::unordered_map<std::string_view, Symbol>;
 
 struct Address {
   Register base;
@@ -66,7 +70,7 @@ public:
   /// The labels of the .branchtargets that the next operand names.
   std::vector<uint32_t> jumpTable();
 
-  Register literal(uint64_t value, unsigned bits);
+  Register literal(uint64_t value, unsigned bits, bool isSharedAddress = false);
   /// Marks an instruction that the whole warp executes together.
   void wholeWarp() { instruction.members = literal(allLanes, 32); }
   /// The same, for one that says so with .sync.aligned.
@@ -92,7 +96,7 @@ private:
   const Symbols &symbols;
   /// By scope. Registers get rows as they are first used, so neighbours in time are so in memory.
   std::vector<std::unordered_map<std::string_view, Register>> registers;
-  std::map<std::pair<uint64_t, unsigned>, Register> literals;
+  std::map<std::tuple<uint64_t, unsigned, bool>, Register> literals;
   /// Where `_` is written.
   Register sink;
 

@@ -1,6 +1,6 @@
 #include "emulator/emulator.h"
 
-#include "emulator/cta.h"
+#include "emulator/cluster.h"
 #include "emulator/decoder.h"
 #include "emulator/interruption.h"
 
@@ -30,12 +30,12 @@ uint32_t place(const Variable &variable, uint32_t &end) {
 
 void placeVariable(const Variable &variable, Kernel &kernel, Symbols &symbols) {
   if (variable.space == Space::Parameter) {
-    symbols[variable.name] = place(variable, kernel.parameterBytes);
-    kernel.parameters.push_back({uint32_t(symbols[variable.name]), variable.bytes});
+    symbols[variable.name] = {place(variable, kernel.parameterBytes)};
+    kernel.parameters.push_back({uint32_t(symbols[variable.name].address), variable.bytes});
   } else if (variable.space == Space::Local) {
-    symbols[variable.name] = place(variable, kernel.localBytes);
+    symbols[variable.name] = {place(variable, kernel.localBytes)};
   } else if (variable.space == Space::Shared) {
-    symbols[variable.name] = place(variable, kernel.dynamicSharedBase);
+    symbols[variable.name] = {place(variable, kernel.dynamicSharedBase), true};
   }
 }
 
@@ -45,6 +45,7 @@ Kernel decodeKernel(const ModuleSyntax &module, const EntrySyntax &entry, Symbol
   kernel.files = &module.files;
   kernel.requiredThreads = entry.requiredThreads;
   kernel.maxThreads = entry.maxThreads;
+  kernel.cluster = entry.cluster;
 
   // Dynamic shared memory follows everything else.
   for (bool dynamic : {false, true})
@@ -94,28 +95,53 @@ void checkLaunch(const Kernel &kernel, unsigned architecture, const LaunchOption
            sharedMemoryLimit(architecture));
 }
 
-/// Blocks are handed out in order and a started one always finishes, so the fault that is thrown is
-/// that of the first faulty block, however many cores there are.
+/// Faults on a shape that cuLaunchKernelEx would refuse.
+Extents clusterShapeOf(const Kernel &kernel, unsigned architecture, const LaunchOptions &options) {
+  auto refuse = [&](auto... parts) { fail("cannot launch ", kernel.name, ": ", parts...); };
+  auto text = [](const Extents &box) {
+    return concat("(", box[0], ", ", box[1], ", ", box[2], ")");
+  };
+  const ClusterDirectives &directives = kernel.cluster;
+  Extents shape = options.cluster.value_or(directives.shape.value_or(Extents{1, 1, 1}));
+  if (directives.isRequired && !directives.shape && !options.cluster)
+    refuse("it has .explicitcluster, and the launch gives no cluster shape");
+  if (directives.shape.value_or(shape) != shape)
+    refuse("it requires clusters of ", text(directives.shape.value_or(shape)), ", not ",
+           text(shape));
+  for (unsigned axis = 0; axis < shape.size(); ++axis)
+    if (shape[axis] == 0 || options.grid[axis] % shape[axis] != 0)
+      refuse("clusters of ", text(shape), " do not divide the grid ", text(options.grid));
+  uint32_t most = architecture < 90 ? 1 : options.nonPortableClusterSize ? 16 : 8;
+  most = std::min(most, directives.maxCtas);
+  if (volumeOf(shape) > most)
+    refuse("a cluster may have at most ", most, " CTAs, not ", volumeOf(shape));
+  if (kernel.ctaGroup == 2 && volumeOf(shape) % 2 != 0)
+    refuse("it uses CTA pairs, and a cluster of ", volumeOf(shape), " does not divide into them");
+  return shape;
+}
+
+/// Clusters are handed out in order and a started one always finishes, so the fault that is thrown
+/// is that of the first faulty cluster, however many cores there are. For the same reason a cluster
+/// may cancel only others of its own batch, which one core runs.
 void runGrid(Launch &launch) {
-  const auto &grid = launch.options.grid;
-  uint64_t blocks = uint64_t(grid[0]) * grid[1] * grid[2];
+  uint64_t clusters = volumeOf(launch.clusters()), batch = launch.kernel.cancelsClusters ? 16 : 1;
   std::atomic<uint64_t> next = 0;
   std::mutex mutex;
   std::map<uint64_t, std::exception_ptr> faults;
   auto work = [&] {
-    uint64_t block = 0;
+    uint64_t first = 0;
     try {
-      Cta cta(launch);
-      while ((block = next++) < blocks)
-        cta.run(block);
+      Cluster cluster(launch);
+      while ((first = next.fetch_add(batch)) < clusters)
+        cluster.run(first, std::min(first + batch, clusters));
     } catch (...) {
-      next = blocks;
+      next = clusters;
       std::scoped_lock lock(mutex);
-      faults[block] = std::current_exception();
+      faults[first] = std::current_exception();
     }
   };
   std::vector<std::future<void>> workers;
-  while (workers.size() < std::clamp<uint64_t>(std::thread::hardware_concurrency(), 1, blocks))
+  while (workers.size() < std::clamp<uint64_t>(std::thread::hardware_concurrency(), 1, clusters))
     workers.push_back(std::async(std::launch::async, work));
   // The calling thread only watches, since it alone can ask whether it has been interrupted.
   for (const std::future<void> &worker : workers)
@@ -143,9 +169,9 @@ struct Program::Impl {
         continue;
       auto &storage = variableStorage.emplace_back(variable.bytes + variable.alignment);
       auto base = reinterpret_cast<uintptr_t>(storage.data());
-      symbols[variable.name] = alignUp(base, variable.alignment);
+      symbols[variable.name] = {alignUp(base, variable.alignment)};
       variables.push_back(
-          std::span(storage).subspan(symbols[variable.name] - base, variable.bytes));
+          std::span(storage).subspan(symbols[variable.name].address - base, variable.bytes));
       std::ranges::copy(variable.initialValue, variables.back().begin());
     }
     return symbols;
@@ -171,6 +197,7 @@ void Program::launch(std::string_view entry, const LaunchOptions &options) const
 
   Launch launch{*kernel,
                 options,
+                clusterShapeOf(*kernel, impl->module.architecture, options),
                 std::vector<std::byte>(kernel->parameterBytes),
                 {options.memory.begin(), options.memory.end()}};
   launch.memory.insert(launch.memory.end(), impl->variables.begin(), impl->variables.end());

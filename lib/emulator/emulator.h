@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string_view>
@@ -17,8 +18,15 @@ public:
   using std::runtime_error::runtime_error;
 };
 
+using Extents = std::array<uint32_t, 3>;
+
 struct LaunchOptions {
-  std::array<uint32_t, 3> grid{1, 1, 1};
+  /// In CTAs, with or without clusters.
+  Extents grid{1, 1, 1};
+  /// The CTAs of a cluster along each axis. An entry with `.reqnctapercluster` needs none given.
+  std::optional<Extents> cluster;
+  /// Allows 16 CTAs in a cluster and not just 8, as the function attribute of that name does.
+  bool nonPortableClusterSize = false;
   uint32_t threads = 32;
   uint32_t dynamicSharedBytes = 0;
   /// One pointer for each parameter of the entry, as cuLaunchKernel takes them.

@@ -35,6 +35,9 @@ struct Register {
   uint8_t bits = 0;
   /// For a predicate written `!p`.
   bool negated = false;
+
+  /// A register of 128 bits is two of 64, the lower first.
+  std::array<Register, 2> halves() const { return {{{row, 64}, {row + 2, 64}}}; }
 };
 
 /// Executes an instruction in the given lanes, of which there is at least one.
@@ -58,6 +61,8 @@ struct Preset {
   Register target;
   uint64_t literal = 0;
   uint32_t (*special)(const Warp &, unsigned lane) = nullptr;
+  /// Whether the literal is the offset of a shared variable, whose address has the CTA's rank too.
+  bool isSharedAddress = false;
 };
 
 struct ParameterSlot {
@@ -78,6 +83,11 @@ struct Kernel {
   uint32_t dynamicSharedBase = sharedBase;
   uint32_t requiredThreads = 0;
   uint32_t maxThreads = 0;
+  ClusterDirectives cluster;
+  /// The .cta_group of its tcgen05 instructions; zero if it has none.
+  unsigned ctaGroup = 0;
+  /// Whether it uses cluster launch control.
+  bool cancelsClusters = false;
   /// The narrowest accesses in the code. Races are tracked in units of these many bytes.
   uint32_t sharedGranule = 16;
   uint32_t globalGranule = 16;

@@ -1,6 +1,6 @@
 #include "emulator/mbarrier.h"
 
-#include "emulator/cta.h"
+#include "emulator/cluster.h"
 
 #include <algorithm>
 #include <cstring>
@@ -43,26 +43,64 @@ void Mbarriers::initialize(Warp &warp, uint32_t address, uint64_t arrivals) {
     fail("the emulator follows at most ", maxMbarriers, " mbarriers in a CTA");
   Mbarrier &barrier = index == all.size() ? all.emplace_back() : all[index];
   uint64_t contents = tag + index;
-  cta.shared.write(warp.access(), address, sizeof(contents), &contents);
+  cta.shared.write(warp.access(), sharedOffsetOf(address), sizeof(contents), &contents);
   // The count of copies carries on, since warps remember how far it has got.
   barrier.address = address;
-  barrier.agent = agentOfMbarrier(index);
+  barrier.agent = agentOfMbarrier(cta.rank, index);
+  barrier.initialized = warp.access().stamp;
+  barrier.isFenced = false;
   barrier.pendingArrivals = barrier.arrivalsPerPhase = arrivals;
   barrier.pendingBytes = 0;
   barrier.phase = 0;
-  barrier.arrived = barrier.completed = {};
+  barrier.arrived.times.assign(warp.known.clock.times.size(), 0);
+  barrier.completed = {};
 }
 
 void Mbarriers::invalidate(Warp &warp, uint32_t address) {
-  find(warp, address);
+  find(warp, address).initialized = {};
   uint64_t contents = 0;
-  cta.shared.write(warp.access(), address, sizeof(contents), &contents);
+  cta.shared.write(warp.access(), sharedOffsetOf(address), sizeof(contents), &contents);
+}
+
+void Mbarriers::fence(const Warp &warp) {
+  for (Mbarrier &barrier : all)
+    barrier.isFenced |= warp.access().knows(barrier.initialized);
+}
+
+Mbarrier &Mbarriers::findRemote(const Warp &warp, uint32_t address) {
+  checkAddress(address);
+  cta.checkRunning(warp);
+  auto found = std::ranges::find(all, address, &Mbarrier::address);
+  if (found == all.end() || found->initialized.time == 0)
+    fail("no mbarrier is initialised at ", hex(address), ", in the CTA of rank ", cta.rank);
+  if (!warp.access().knows(found->initialized))
+    fail("race on the mbarrier at ", hex(address),
+         ": this use is not ordered after its "
+         "initialisation by ",
+         explain(found->initialized, cta.kernel, warp.cta.rank));
+  if (!found->isFenced && warp.access().crossesCtas(found->initialized))
+    fail("missing fence.mbarrier_init: the mbarrier at ", hex(address), " was initialised by ",
+         emulator::describe(found->initialized, cta.kernel, warp.cta.rank),
+         ", and only a relaxed arrival has followed");
+  return *found;
+}
+
+Mbarrier &Mbarriers::findToSignal(Warp &warp, uint32_t address) {
+  return &warp.cta == &cta ? find(warp, address) : findRemote(warp, address);
 }
 
 Mbarrier &Mbarriers::find(Warp &warp, uint32_t address) {
   checkAddress(address);
+  Access access = warp.access();
+  if (&warp.cta != &cta) {
+    findRemote(warp, address);
+    cta.mustOutlive(warp, access.stamp);
+    // An atomic read needs no release of the initialisation, for which the fence may stand in.
+    access.stamp.atomic = true;
+  }
   uint64_t contents = 0;
-  std::memcpy(&contents, cta.shared.read(warp.access(), address, sizeof(tag)), sizeof(tag));
+  std::memcpy(&contents, cta.shared.read(access, sharedOffsetOf(address), sizeof(tag)),
+              sizeof(tag));
   if (contents - tag >= all.size())
     fail("no mbarrier is initialised at ", hex(address));
   return all[contents - tag];

@@ -14,7 +14,7 @@ double powerOfTwo(int exponent) { return std::bit_cast<double>(uint64_t(exponent
 
 uint64_t largestFinite(FloatFormat format) {
   uint64_t nan = lowBits(format.exponentBits + format.mantissaBits);
-  return format.hasInfinity ? nan - (uint64_t(1) << format.mantissaBits) : nan - 1;
+  return format.hasInfinity ? nan - (uint64_t(1) << format.mantissaBits) : nan - format.hasNan;
 }
 
 uint64_t assemble(bool negative, uint64_t magnitude, FloatFormat format) {
@@ -37,6 +37,7 @@ std::optional<Type> typeNamed(std::string_view name) {
       {"e4m3", {Type::Float, 8, e4m3}},  {"e4m3x2", {Type::Float, 16, e4m3}},
       {"e5m2", {Type::Float, 8, e5m2}},  {"e5m2x2", {Type::Float, 16, e5m2}},
       {"f64", {Type::Float, 64, f64}},   {"tf32", {Type::Float, 32, tf32}},
+      {"e2m1", {Type::Float, 4, e2m1}},  {"e2m1x2", {Type::Float, 8, e2m1}},
       {"pred", {Type::Predicate, 1}}};
   for (const auto &[typeName, type] : types)
     if (typeName == name)
@@ -98,6 +99,19 @@ uint64_t encodeFloat(double value, FloatFormat format, Rounding rounding, bool f
   int field = int(bits >> 52 & 0x7ff);
   uint64_t magnitude = (bits & lowBits(52)) | uint64_t(field != 0) << 52;
   return encodeScaled(negative, magnitude, std::max(field, 1) - 1075, format, rounding, finite);
+}
+
+double decodeUe8m0(uint8_t bits) {
+  return bits == 255 ? std::numeric_limits<double>::quiet_NaN() : powerOfTwo(bits - 127);
+}
+
+uint8_t encodeUe8m0(double value, bool roundsUp, bool finite) {
+  if (std::isnan(value))
+    return 255;
+  double magnitude = std::clamp(std::abs(value), 0x1p-127, 0x1p128);
+  int exponent = std::ilogb(magnitude);
+  exponent += roundsUp && magnitude > powerOfTwo(exponent);
+  return std::min(exponent + 127, finite ? 254 : 255);
 }
 
 double flushSubnormal(double value, FloatFormat format) {

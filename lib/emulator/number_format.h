@@ -15,6 +15,7 @@ struct FloatFormat {
   /// Zeros below the mantissa: a tf32 is stored like an f32.
   int paddingBits = 0;
   bool hasInfinity = true;
+  bool hasNan = true;
 
   constexpr int bits() const { return 1 + exponentBits + mantissaBits + paddingBits; }
   constexpr int bias() const { return (1 << (exponentBits - 1)) - 1; }
@@ -22,7 +23,7 @@ struct FloatFormat {
 };
 
 inline constexpr FloatFormat f64{11, 52}, f32{8, 23}, tf32{8, 10, 13}, f16{5, 10}, bf16{8, 7},
-    e5m2{5, 2}, e4m3{4, 3, 0, false};
+    e5m2{5, 2}, e4m3{4, 3, 0, false}, e2m1{2, 1, 0, false, false};
 
 struct Type {
   enum Kind { Predicate, Bits, Unsigned, Signed, Float };
@@ -31,6 +32,7 @@ struct Type {
   unsigned bits = 0;
   FloatFormat format{};
 
+  bool operator==(const Type &) const = default;
   /// 2 for the packed floating-point types.
   unsigned count() const { return kind == Float ? bits / format.bits() : 1; }
   bool is(FloatFormat other) const { return format == other && count() == 1; }
@@ -41,6 +43,8 @@ struct Type {
   }
 };
 
+constexpr Type scalar(FloatFormat format) { return {Type::Float, unsigned(format.bits()), format}; }
+
 /// `name` has no leading dot.
 std::optional<Type> typeNamed(std::string_view name);
 
@@ -50,13 +54,18 @@ enum class Rounding { NearestEven, Zero, Down, Up, NearestAway };
 double decodeFloat(uint64_t bits, FloatFormat format);
 
 /// With `finite`, what would be infinite becomes the largest finite value. Every NaN becomes the
-/// one that the GPU produces, with all bits set but the sign.
+/// one that the GPU produces, with all bits set but the sign; in e2m1 that is 6.
 uint64_t encodeFloat(double value, FloatFormat format, Rounding rounding = Rounding::NearestEven,
                      bool finite = false);
 
 /// Rounds `magnitude` * 2^`exponent` once, which a 64-bit integer by way of a double would not.
 uint64_t encodeScaled(bool negative, uint64_t magnitude, int exponent, FloatFormat format,
                       Rounding rounding, bool finite = false);
+
+/// ue8m0 is a bare exponent: it has no sign, no zero and no infinity, and 255 is its NaN.
+double decodeUe8m0(uint8_t bits);
+/// Rounds the magnitude of `value` up or down. With `finite`, what would overflow becomes 2^127.
+uint8_t encodeUe8m0(double value, bool roundsUp, bool finite);
 
 /// What the .ftz, .sat and .relu modifiers do.
 double flushSubnormal(double value, FloatFormat format);

@@ -11,6 +11,8 @@
 //
 // A missing wait and a missing barrier are thus the same fault, an access that does not know the
 // stamp it finds, and both are found whichever way the warps happen to interleave.
+//
+// A clock has a part for each CTA of the cluster, so races between those are found in the same way.
 #pragma once
 
 #include "emulator/kernel.h"
@@ -29,33 +31,39 @@ enum Stream : uint8_t {
   BulkStores,
   TensorLoads,
   TensorStores,
-  /// These two make no accesses and keep the time of Threads: up to when its stores are visible to
-  /// the async proxy, and up to when its loads have delivered their values.
+  /// These three make no accesses and keep the time of Threads: up to when its stores are visible
+  /// to
+  /// the async proxy, up to when its loads have delivered their values, and up to when its stores
+  /// are visible to other CTAs.
   Fenced,
   Drained,
+  Published,
   StreamCount
 };
 
 inline constexpr unsigned maxWarps = 32;
 /// The streams up to here may read.
 inline constexpr unsigned readingStreams = TensorLoads + 1;
-inline constexpr unsigned maxMbarriers = 256;
+inline constexpr unsigned agentsPerCta = 512;
+inline constexpr unsigned maxMbarriers = agentsPerCta - StreamCount * maxWarps;
 
+/// A warp goes by the number of its Threads agent.
 using Agent = uint16_t;
-constexpr Agent agentOf(Stream stream, unsigned warp) { return stream * maxWarps + warp; }
-/// The bulk copies that complete on an mbarrier are an agent of their own.
-constexpr Agent agentOfMbarrier(unsigned index) { return StreamCount * maxWarps + index; }
+constexpr Agent agentOfWarp(unsigned rank, unsigned index) { return rank * agentsPerCta + index; }
+constexpr Agent agentOf(Stream stream, Agent warp) { return warp + stream * maxWarps; }
+/// The copies that complete on an mbarrier are an agent of their own.
+constexpr Agent agentOfMbarrier(unsigned rank, unsigned index) {
+  return rank * agentsPerCta + StreamCount * maxWarps + index;
+}
 
+/// A clock is empty until it is joined with another, and only then may it be indexed.
 struct VectorClock {
-  std::array<uint32_t, agentOfMbarrier(maxMbarriers)> times{};
+  std::vector<uint32_t> times;
 
   uint32_t &operator[](Agent agent) { return times[agent]; }
   uint32_t operator[](Agent agent) const { return times[agent]; }
   void advance(Agent agent, uint32_t time) { times[agent] = std::max(times[agent], time); }
-  void join(const VectorClock &other) {
-    for (size_t i = 0; i < times.size(); ++i)
-      times[i] = std::max(times[i], other.times[i]);
-  }
+  void join(const VectorClock &other);
 };
 
 /// Stands for the lane of an access that the warp makes as one.
@@ -69,8 +77,10 @@ struct Stamp {
   uint8_t lane = wholeWarp;
   bool atomic = false;
 
-  unsigned stream() const { return agent / maxWarps; }
-  unsigned warp() const { return agent % maxWarps; }
+  unsigned rank() const { return agent / agentsPerCta; }
+  unsigned stream() const { return agent % agentsPerCta / maxWarps; }
+  unsigned warpIndex() const { return agent % maxWarps; }
+  Agent warp() const { return agentOfWarp(rank(), warpIndex()); }
 };
 
 /// What one warp has synchronised with.
@@ -84,12 +94,14 @@ struct Knowledge {
 struct Access {
   Stamp stamp;
   const Knowledge &known;
-  unsigned warp;
+  Agent warp;
   bool asyncProxy = false;
   /// Whether the kernel before this one may still be running.
   bool early = false;
   /// Whether it follows the earlier work of its own stream without a wait.
   bool pipelined = false;
+
+  unsigned rank() const { return warp / agentsPerCta; }
 
   bool knows(const Stamp &earlier) const {
     if (earlier.time > known.clock[earlier.agent])
@@ -106,12 +118,25 @@ struct Access {
     return asyncProxy && earlier.stream() == Threads &&
            earlier.time > known.clock[agentOf(requirement, earlier.warp())];
   }
+
+  /// An ordinary load needs more than order too, if the store was another CTA's.
+  bool crossesCtas(const Stamp &earlier) const {
+    return earlier.rank() != rank() && earlier.stream() == Threads && stamp.stream() == Threads &&
+           !stamp.atomic && earlier.time > known.clock[agentOf(Published, earlier.warp())];
+  }
 };
 
-/// "warp 2 at k.cpp:7: PTX line 40 `...`", for the other party to a race.
-std::string describe(const Stamp &stamp, const Kernel &kernel);
+/// "warp 2 (k.cpp:7: PTX line 40 `...`)", for the other party to a race. It says which CTA that is
+/// in, unless it is the one of rank `from`.
+std::string describe(const Stamp &stamp, const Kernel &kernel, unsigned from);
 
-/// What must come between `earlier` and a conflicting access.
-std::string_view remedy(const Stamp &earlier);
+/// What must come between `earlier` and a conflicting access by the CTA of rank `from`.
+std::string remedy(const Stamp &earlier, unsigned from);
+
+/// Both of those: "warp 2 (...); it needs a barrier".
+std::string explain(const Stamp &earlier, const Kernel &kernel, unsigned from);
+
+/// For a load of `what` that `crossesCtas`.
+[[noreturn]] void failUnpublished(std::string_view what, const Stamp &store, const Kernel &kernel);
 
 } // namespace tilec::emulator

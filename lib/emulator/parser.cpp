@@ -131,11 +131,16 @@ private:
     lexer.expect(";");
   }
 
+  Extents parseExtents() {
+    Extents extents{parseSize(), 1, 1};
+    for (size_t axis = 1; axis < extents.size() && lexer.accept(","); ++axis)
+      extents[axis] = parseSize();
+    return extents;
+  }
+
   uint32_t parseExtentProduct() {
-    uint32_t product = parseSize();
-    while (lexer.accept(","))
-      product *= parseSize();
-    return product;
+    auto [x, y, z] = parseExtents();
+    return x * y * z;
   }
 
   void parseEntry() {
@@ -172,9 +177,12 @@ private:
     } else if (lexer.accept(".minnctapersm") || lexer.accept(".maxnreg")) {
       parseSize();
     } else if (lexer.accept(".reqnctapercluster")) {
-      if (parseExtentProduct() != 1)
-        fail("the emulator does not run clusters of several CTAs");
-    } else if (!lexer.accept(".explicitcluster")) {
+      entry.cluster.shape = parseExtents();
+    } else if (lexer.accept(".maxclusterrank")) {
+      entry.cluster.maxCtas = parseSize();
+    } else if (lexer.accept(".explicitcluster")) {
+      entry.cluster.isRequired = true;
+    } else {
       lexer.unexpected("the body of the kernel");
     }
   }
@@ -199,7 +207,7 @@ private:
   }
 
   void parseRegisters(Scope &scope) {
-    unsigned bits = parseType().bits;
+    unsigned bits = lexer.accept(".b128") ? 128 : parseType().bits;
     do {
       RegisterDeclaration &declaration = scope.registers[lexer.takeName()];
       declaration.bits = bits;

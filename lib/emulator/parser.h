@@ -10,7 +10,8 @@
 
 namespace tilec::emulator {
 
-enum class Space { Generic, Global, Shared, Local, Parameter };
+/// `Shared` is the CTA's own shared memory, and `ClusterShared` that of any CTA of its cluster.
+enum class Space { Generic, Global, Shared, Local, Parameter, ClusterShared };
 
 /// As on sm_90 and later, the first KiB is reserved, so that a null shared address is a fault.
 inline constexpr uint32_t sharedBase = 1024;
@@ -64,6 +65,13 @@ struct Scope {
   std::unordered_map<std::string_view, uint32_t> labels;
 };
 
+/// What an entry's directives ask of the clusters that it is launched with.
+struct ClusterDirectives {
+  std::optional<Extents> shape;
+  bool isRequired = false;
+  uint32_t maxCtas = ~0U;
+};
+
 struct EntrySyntax {
   std::string_view name;
   /// Parameters first, in order.
@@ -72,6 +80,7 @@ struct EntrySyntax {
   std::vector<Statement> statements;
   uint32_t requiredThreads = 0;
   uint32_t maxThreads = 1024;
+  ClusterDirectives cluster;
 };
 
 struct SourceFiles {

@@ -21,8 +21,18 @@ void require(bool holds, Parts... rule) {
     fail("the driver would refuse this tensor map: ", rule...);
 }
 
+void validatePadded(const TensorMap &map) {
+  require(map.box[0] == 128 && map.extents[0] % 128 == 0,
+          "padded 4-bit elements need an inner box of 128, and an extent that is a multiple of it");
+  auto offsets = reinterpret_cast<uintptr_t>(map.base);
+  for (unsigned i = 1; i < map.rank; ++i)
+    offsets |= map.strides[i - 1];
+  require(offsets % 32 == 0, "padded 4-bit elements need a base and strides aligned to 32 bytes");
+}
+
 void validate(const TensorMap &map) {
-  require(map.element <= TensorElement::Tfloat32Ftz, "the element type is unknown");
+  require(map.element <= TensorElement::Tfloat32Ftz || map.element == TensorElement::PaddedUint4,
+          "the element type is unknown");
   require(map.swizzle <= Swizzle::Span128Atom32, "the swizzle is unknown");
   require(map.rank >= 1 && map.rank <= 5, "the rank must be from 1 to 5, not ", map.rank);
   require(reinterpret_cast<uintptr_t>(map.base) % 16 == 0, "the base must be 16-byte aligned");
@@ -39,15 +49,18 @@ void validate(const TensorMap &map) {
   require(rowBytes % 16 == 0, "a row of the box must be a multiple of 16 bytes, not ", rowBytes);
   require(map.swizzle == Swizzle::None || rowBytes <= spanOf(map.swizzle), "a row of the box has ",
           rowBytes, " bytes, and the swizzle spans ", spanOf(map.swizzle));
-  require(!map.fillsWithNan || map.element >= TensorElement::Float16,
+  require(!map.fillsWithNan ||
+              (map.element >= TensorElement::Float16 && map.element != TensorElement::PaddedUint4),
           "integers have no NaN to fill with");
+  if (map.element == TensorElement::PaddedUint4)
+    validatePadded(map);
 }
 
 } // namespace
 
 unsigned bytesOf(TensorElement element) {
   constexpr unsigned sizes[] = {1, 2, 4, 4, 8, 8, 2, 4, 8, 2, 4, 4, 4};
-  return sizes[unsigned(element)];
+  return element == TensorElement::PaddedUint4 ? 1 : sizes[unsigned(element)];
 }
 
 EncodedTensorMap encodeTensorMap(const TensorMap &map) {

@@ -20,7 +20,9 @@ enum class TensorElement : uint8_t {
   Float32Ftz,
   /// Rounds to tf32 while loading.
   Tfloat32,
-  Tfloat32Ftz
+  Tfloat32Ftz,
+  /// 16U4_ALIGN16B. A load puts each 16 values of 4 bits in the first half of 16 bytes.
+  PaddedUint4 = 14
 };
 
 /// Numbered as CUtensorMapSwizzle is.
@@ -50,6 +52,7 @@ EncodedTensorMap encodeTensorMap(const TensorMap &map);
 /// Throws a Fault unless `bytes` are as encodeTensorMap left them.
 TensorMap decodeTensorMap(const EncodedTensorMap &bytes);
 
+/// What an element takes up in shared memory.
 unsigned bytesOf(TensorElement element);
 
 /// The bytes of a row over which a swizzle permutes; 16 for none.

@@ -6,9 +6,8 @@
 namespace tilec::emulator {
 namespace {
 
-constexpr uint32_t laneCount = 128;
 constexpr uint32_t columnCount = 512;
-constexpr uint32_t columnBytes = laneCount * sizeof(uint32_t);
+constexpr uint32_t columnBytes = TensorMemory::laneCount * sizeof(uint32_t);
 
 std::string nameOfCell(uint32_t offset) {
   return concat("tensor memory at lane ", offset % columnBytes / sizeof(uint32_t), ", column ",
@@ -17,8 +16,14 @@ std::string nameOfCell(uint32_t offset) {
 
 } // namespace
 
-TensorMemory::TensorMemory(const Kernel &kernel)
-    : kernel(kernel), cells(kernel, sizeof(Run), nameOfCell) {}
+bool TensorMemory::Region::overlaps(const Region &other) const {
+  bool sharesLanes = firstLane == other.firstLane || std::max(rows, other.rows) == laneCount;
+  return sharesLanes && firstColumn < other.firstColumn + other.columns &&
+         other.firstColumn < firstColumn + columns;
+}
+
+TensorMemory::TensorMemory(const Kernel &kernel, unsigned rank)
+    : kernel(kernel), cells(kernel, rank, sizeof(Run), nameOfCell) {}
 
 void TensorMemory::reset() {
   allocations.clear();
@@ -57,8 +62,12 @@ void TensorMemory::deallocate(const Access &access, uint64_t address, uint64_t c
   auto found = std::ranges::find(allocations, address, &Allocation::first);
   if (found == allocations.end() || found->columns != columns)
     fail("no allocation of ", columns, " columns of tensor memory begins at ", hex(address));
-  cells.checkIdle(access, found->first * columnBytes, found->columns * columnBytes);
+  checkIdle(access, found->first, found->columns);
   allocations.erase(found);
+}
+
+void TensorMemory::checkIdle(const Access &access, uint32_t first, uint32_t columns) const {
+  cells.checkIdle(access, first * columnBytes, columns * columnBytes);
 }
 
 std::optional<Stamp> TensorMemory::leak() const {
@@ -80,18 +89,27 @@ void TensorMemory::start(const Access &access, const Product &product) {
     return each.second.agent == access.stamp.agent &&
            (each.first == product || access.knows(each.second));
   });
-  for (const auto &[earlier, stamp] : started) {
-    bool sharesLanes =
-        earlier.firstLane == product.firstLane || std::max(earlier.m, product.m) == laneCount;
-    if (stamp.agent == access.stamp.agent && sharesLanes &&
-        earlier.firstColumn < product.firstColumn + product.n &&
-        product.firstColumn < earlier.firstColumn + earlier.n)
-      fail("race on an accumulator in tensor memory: this m", product.m, "n", product.n, "k",
-           product.k, " product is not ordered after the m", earlier.m, "n", earlier.n, "k",
-           earlier.k, " one by ", describe(stamp, kernel),
-           ", since their shapes, kinds or addresses differ; it needs ", remedy(stamp));
-  }
+  auto shapeOf = [](const Product &each) {
+    return concat("m", each.m, "n", each.accumulator.columns, "k", each.k);
+  };
+  for (const auto &[earlier, stamp] : started)
+    if (stamp.agent == access.stamp.agent && earlier.accumulator.overlaps(product.accumulator))
+      fail("race on an accumulator in tensor memory: this ", shapeOf(product),
+           " product is not ordered after the ", shapeOf(earlier), " one by ",
+           describe(stamp, kernel, access.rank()),
+           ", since their shapes, kinds or addresses differ; it needs ",
+           remedy(stamp, access.rank()));
   started.emplace_back(product, access.stamp);
+}
+
+void TensorMemory::checkNoProduct(const Access &access, const Region &region) const {
+  for (const auto &[product, stamp] : started)
+    if (stamp.agent == access.stamp.agent && stamp.time > access.known.clock[stamp.agent] &&
+        product.accumulator.overlaps(region))
+      fail("race on tensor memory at column ",
+           std::max(region.firstColumn, product.accumulator.firstColumn),
+           ": this access is not ordered after the write by ",
+           explain(stamp, kernel, access.rank()));
 }
 
 TensorMemory::Run TensorMemory::read(const Access &access, uint32_t firstLane, uint32_t column) {

@@ -7,22 +7,36 @@ namespace tilec::emulator {
 
 class TensorMemory {
 public:
+  static constexpr unsigned laneCount = 128;
   /// Every instruction touches a column in runs of this many lanes, so a run is the unit here.
   static constexpr unsigned runLanes = 16;
   using Run = std::array<uint32_t, runLanes>;
 
-  /// The accumulator and the shape of a tcgen05.mma. Its K tells the kinds apart too.
-  struct Product {
-    bool operator==(const Product &) const = default;
-    uint32_t firstLane, firstColumn, m, n, k;
+  /// The cells of a matrix. One of 64 rows leaves half of the lanes to another.
+  struct Region {
+    uint32_t firstLane, firstColumn, rows, columns;
+
+    bool operator==(const Region &) const = default;
+    bool overlaps(const Region &other) const;
   };
 
-  explicit TensorMemory(const Kernel &kernel);
+  /// What decides whether the hardware runs two tcgen05.mmas in order.
+  struct Product {
+    Region accumulator;
+    uint32_t m, k;
+    std::string_view kind;
+
+    bool operator==(const Product &) const = default;
+  };
+
+  TensorMemory(const Kernel &kernel, unsigned rank);
 
   void reset();
   /// Gives the first column. `entropy` picks among the free places, since hardware promises none.
   uint32_t allocate(const Access &access, uint64_t columns, uint64_t entropy);
   void deallocate(const Access &access, uint64_t address, uint64_t columns);
+  /// Faults unless every access to some columns happens before `access`.
+  void checkIdle(const Access &access, uint32_t first, uint32_t columns) const;
   void relinquish() { mayAllocate = 0; }
   /// The instruction that made an allocation that is still live.
   std::optional<Stamp> leak() const;
@@ -30,6 +44,8 @@ public:
   /// Faults if `product` shares cells with an unfinished one that the hardware does not order
   /// before it, which is any that differs from it.
   void start(const Access &access, const Product &product);
+  /// Faults if the warp has an unfinished product whose accumulator overlaps `region`.
+  void checkNoProduct(const Access &access, const Region &region) const;
   Run read(const Access &access, uint32_t firstLane, uint32_t column);
   void write(const Access &access, uint32_t firstLane, uint32_t column, const Run &run);
 

@@ -1,6 +1,6 @@
 #include "emulator/warp.h"
 
-#include "emulator/cta.h"
+#include "emulator/cluster.h"
 
 #include <algorithm>
 #include <cstring>
@@ -19,7 +19,8 @@ constexpr Lanes<LaneMask> laneBits = [] {
 } // namespace
 
 Warp::Warp(Cta &cta, unsigned index)
-    : cta(cta), index(index), kernel(cta.kernel), rows(kernel.registerRows) {}
+    : cta(cta), cluster(cta.cluster), index(index), agent(agentOfWarp(cta.rank, index)),
+      kernel(cta.kernel), rows(kernel.registerRows) {}
 
 void Warp::start(LaneMask lanes) {
   // All ones is a NaN in every format, so a register that is used before it is set shows.
@@ -27,11 +28,16 @@ void Warp::start(LaneMask lanes) {
   local.assign(size_t(kernel.localBytes) * warpSize, std::byte(0xff));
   for (const Preset &preset : kernel.presets)
     for (unsigned lane = 0; lane < warpSize; ++lane)
-      write(preset.target, lane, preset.special ? preset.special(*this, lane) : preset.literal);
+      write(preset.target, lane,
+            preset.special           ? preset.special(*this, lane)
+            : preset.isSharedAddress ? preset.literal + (cta.rank << rankShift)
+                                     : preset.literal);
   producers.assign(kernel.tracksRegisters ? rows.size() : 0, {});
   alive = lanes;
   paths = {{0, lanes}};
-  known = {};
+  known.clock.times.assign(size_t(cluster.size) * agentsPerCta, 0);
+  known.acrossLanes = {};
+  awaitedRound.reset();
   timeOf(Threads) = 1;
   closedBatches = {};
   groups = {};
@@ -41,8 +47,8 @@ void Warp::start(LaneMask lanes) {
 }
 
 bool Warp::runnable() const {
-  return !barrier &&
-         std::ranges::any_of(paths, [&](const Path &path) { return path.stalledAt != cta.events; });
+  return !barrier && std::ranges::any_of(
+                         paths, [&](const Path &path) { return path.stalledAt != cluster.events; });
 }
 
 // Running the path that is furthest behind lets it catch up with the others where branches join.
@@ -57,7 +63,7 @@ bool Warp::selectPath() {
       }
   }
   for (current = 0; current < paths.size(); ++current)
-    if (paths[current].stalledAt != cta.events)
+    if (paths[current].stalledAt != cluster.events)
       return true;
   return false;
 }
@@ -114,9 +120,9 @@ void Warp::followRegisters(const Instruction &instruction) {
     } else if (producer.stream() == Drained) {
       arrived = std::max(arrived, producer.time);
     } else if (producer.time > arrived) {
-      fail("a register is used before its value has arrived from ", describe(producer, kernel),
-           "; it needs ", producer.stream() == Mmas ? "wgmma.wait_group" : "tcgen05.wait::ld");
-    } else if (producer.stream() == Mmas && wgmmaFence == WgmmaFence::DoneAndWaited) {
+      fail("a register is used before its value has arrived from ",
+           describe(producer, kernel, cta.rank), "; it needs wgmma.wait_group");
+    } else if (wgmmaFence == WgmmaFence::DoneAndWaited) {
       wgmmaFence = WgmmaFence::Needed;
     }
   }
@@ -133,7 +139,7 @@ void Warp::deferLoadedResults() {
   if (!kernel.tracksRegisters)
     return;
   // Each load gets a time of its own, so that using one value says nothing of later loads.
-  Stamp load{timeOf(Threads)++, pc, agentOf(Drained, index)};
+  Stamp load{timeOf(Threads)++, pc, agentOf(Drained, agent)};
   for (uint32_t row : kernel.code[pc].rowsWritten)
     producers[row] = load;
 }
@@ -209,34 +215,42 @@ void Warp::exit(LaneMask lanes) {
   paths[current].lanes &= ~lanes;
   if (paths[current].lanes == 0)
     paths.erase(paths.begin() + current);
-  ++cta.events;
+  ++cluster.events;
 }
 
 void Warp::stall() {
   paths[current].pc = pc;
-  paths[current].stalledAt = cta.events;
+  paths[current].stalledAt = cluster.events;
 }
 
 void Warp::pollFailed() {
-  if (lastFailedPoll == std::pair(pc, cta.events))
+  if (lastFailedPoll == std::pair(pc, cluster.events))
     stall();
-  lastFailedPoll = {pc, cta.events};
+  lastFailedPoll = {pc, cluster.events};
 }
 
 Access Warp::access(Stream stream) const {
-  Agent agent = agentOf(stream, index);
   uint32_t time = stream == Threads ? known.clock[agent] : closedBatches[stream] + 1;
-  return {{time, pc, agent}, known, index, stream == Mmas || stream == BulkStores, early};
+  return {{time, pc, agentOf(stream, agent)},
+          known,
+          agent,
+          stream == Mmas || stream == BulkStores,
+          early};
 }
 
 void Warp::waitGroups(Stream stream, uint64_t pending) {
   if (pending < groups[stream].size())
-    known.clock.advance(agentOf(stream, index), groups[stream].rbegin()[pending]);
+    known.clock.advance(agentOf(stream, agent), groups[stream].rbegin()[pending]);
 }
 
 void Warp::release(VectorClock &clock) {
   clock.join(known.clock);
   ++timeOf(Threads);
+}
+
+void Warp::publishStores() {
+  for (const Warp &other : cta.warps)
+    known.clock[agentOf(Published, other.agent)] = known.clock[other.agent];
 }
 
 void Warp::synchronizeLanes() {
@@ -263,8 +277,9 @@ std::string Warp::describeWait() const {
 void Warp::report(std::string_view problem) const {
   const Origin &origin = kernel.code[pc].origin;
   fail(kernel.files->prefix(origin), problem, "\n  at ", SourceFiles::quote(origin), " in ",
-       kernel.name, ", CTA (", cta.position[0], ", ", cta.position[1], ", ", cta.position[2],
-       "), thread ", index * warpSize + currentLane);
+       kernel.name, ", CTA (", cta.position[0], ", ", cta.position[1], ", ", cta.position[2], ")",
+       cluster.size > 1 ? concat(" of rank ", cta.rank) : "", ", thread ",
+       index * warpSize + currentLane);
 }
 
 } // namespace tilec::emulator

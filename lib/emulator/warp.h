@@ -5,6 +5,7 @@
 
 namespace tilec::emulator {
 
+class Cluster;
 class Cta;
 
 inline constexpr unsigned warpsPerGroup = 4;
@@ -57,12 +58,12 @@ public:
 
   void jump(LaneMask lanes, uint32_t target);
   void exit(LaneMask lanes);
-  /// Repeats the current instruction once something has happened in the CTA.
+  /// Repeats the current instruction once something has happened in the cluster.
   void stall();
   /// Notes a failed poll. Polling again when nothing has happened stalls instead of spinning.
   void pollFailed();
 
-  uint32_t &timeOf(Stream stream) { return known.clock[agentOf(stream, index)]; }
+  uint32_t &timeOf(Stream stream) { return known.clock[agentOf(stream, agent)]; }
   /// An access by the current instruction. An asynchronous one joins its stream's open batch.
   Access access(Stream stream = Threads) const;
   /// Gives the time of the batch, which is what a wait for it learns.
@@ -72,6 +73,8 @@ public:
   void waitGroups(Stream stream, uint64_t pending);
   /// Adds what this warp knows to `clock`.
   void release(VectorClock &clock);
+  /// Lets other CTAs see the stores of this CTA that the warp knows of, once it next releases.
+  void publishStores();
   void synchronizeLanes();
   /// Waits for the warp's loads from shared memory.
   void drainLoads() { timeOf(Drained) = timeOf(Threads); }
@@ -81,13 +84,20 @@ public:
   void deferLoadedResults();
 
   Cta &cta;
+  Cluster &cluster;
+  /// Its number in the CTA, and in the cluster's clocks.
   const unsigned index;
+  const Agent agent;
   LaneMask alive = 0;
   /// The instruction that is executing, and the lane to blame if it faults.
   uint32_t pc = 0;
   unsigned currentLane = 0;
   /// The named barrier at which the warp sleeps.
   std::optional<unsigned> barrier;
+  /// The round of the cluster's barrier at which it has arrived and not yet waited.
+  std::optional<uint32_t> awaitedRound;
+  /// Which of its CTA's `pairSteps` it has begun and waits at.
+  std::optional<size_t> awaitedPairStep;
   LaneMask carry = 0;
   Knowledge known;
   /// By stream, the time of each group committed.
@@ -107,7 +117,7 @@ private:
   struct Path {
     uint32_t pc;
     LaneMask lanes;
-    /// The CTA's count of events when the path stalled; zero if it has not.
+    /// The cluster's count of events when the path stalled; zero if it has not.
     uint64_t stalledAt = 0;
   };
 

@@ -22,22 +22,29 @@ const char *faultOf(Body body) {
   }
 }
 
+Extents extentsOf(const uint64_t *words) {
+  return {uint32_t(words[0]), uint32_t(words[1]), uint32_t(words[2])};
+}
+
 } // namespace
 
 extern "C" const char *launch(const char *ptx, const char *entry, const uint64_t *grid,
-                              uint32_t threads, uint32_t sharedBytes, void *const *parameters,
-                              uint32_t parameterCount, std::byte *const *buffers,
-                              const uint64_t *sizes, uint32_t bufferCount, uint32_t seed) {
+                              const uint64_t *cluster, uint32_t threads, uint32_t sharedBytes,
+                              void *const *parameters, uint32_t parameterCount,
+                              std::byte *const *buffers, const uint64_t *sizes,
+                              uint32_t bufferCount, uint32_t seed) {
   std::vector<std::span<std::byte>> memory(bufferCount);
   for (uint32_t i = 0; i < bufferCount; ++i)
     memory[i] = {buffers[i], sizes[i]};
   return faultOf([&] {
-    Program(ptx).launch(entry, {.grid = {uint32_t(grid[0]), uint32_t(grid[1]), uint32_t(grid[2])},
-                                .threads = threads,
-                                .dynamicSharedBytes = sharedBytes,
-                                .parameters = {parameters, parameterCount},
-                                .memory = memory,
-                                .seed = seed});
+    Program(ptx).launch(entry,
+                        {.grid = extentsOf(grid),
+                         .cluster = cluster ? std::optional(extentsOf(cluster)) : std::nullopt,
+                         .threads = threads,
+                         .dynamicSharedBytes = sharedBytes,
+                         .parameters = {parameters, parameterCount},
+                         .memory = memory,
+                         .seed = seed});
   });
 }
 

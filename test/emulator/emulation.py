@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+PADDED_4_BITS = 14
+
 
 class Fault(Exception):
     """What the emulator threw."""
@@ -74,14 +76,16 @@ class TensorMap:
                 fills_with_nan,
                 array.ndim,
                 ctypes.c_void_p(array.ctypes.data),
-                _words(array.shape[::-1]),
+                _words(
+                    [array.shape[-1] * (2 if element == PADDED_4_BITS else 1), *array.shape[-2::-1]]
+                ),
                 _words(array.strides[-2::-1]),
                 _words(box[::-1]),
             )
         )
 
 
-def launch(ptx, *arguments, grid=(1,), threads=32, shared=0, seed=0, entry=None):
+def launch(ptx, *arguments, grid=(1,), cluster=None, threads=32, shared=0, seed=0, entry=None):
     """Arrays go by address and become the global memory; maps and NumPy scalars go by value."""
     buffers, values = [], []
     for argument in arguments:
@@ -99,6 +103,7 @@ def launch(ptx, *arguments, grid=(1,), threads=32, shared=0, seed=0, entry=None)
             ptx.encode(),
             entry.encode(),
             _words((*grid, 1, 1)),
+            cluster and _words((*cluster, 1, 1)),
             threads,
             shared,
             _words([value.ctypes.data for value in values]),

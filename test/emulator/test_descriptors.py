@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from emulation import kernel, launch, on_device, poisoned, to_bf16
+from emulation import Fault, kernel, launch, on_device, poisoned, to_bf16
 
 B_OFFSET = 4096
 
@@ -83,3 +83,50 @@ def test_mn_major_tf32_with_32_byte_atoms():
     out, fields = poisoned((128, 32)), offsets(1024, 512) | 1 << 46 | 1 << 61
     run(body, image(a), image(b), fields, fields, out)
     np.testing.assert_array_equal(out, a @ b.T)
+
+
+def copy_and_load(shape, source, after_copy=""):
+    """The first four columns of tensor memory after a tcgen05.cp of rows of 16 bytes."""
+    body = f"""setp.lt.u32 %p0, %t, 32; setp.eq.u32 %p1, %t, 0;
+        @%p0 tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [%s+8200], 32;
+        @%p1 mbarrier.init.shared.b64 [%s+8192], 1; bar.sync 0; ld.shared.b32 %r60, [%s+8200];
+        @%p1 tcgen05.cp.cta_group::1.{shape} [%r60], %rd1; {after_copy}
+        @%p1 tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [%s+8192];
+        SPIN: mbarrier.try_wait.parity.shared.b64 %p2, [%s+8192], 0; @!%p2 bra SPIN;
+        and.b32 %r61, %t, 96; mad.lo.u32 %r61, %r61, 65536, %r60;
+        tcgen05.ld.sync.aligned.32x32b.x4.b32 {registers(4)}, [%r61];
+        tcgen05.wait::ld.sync.aligned; {store_registers(4)} bar.sync 0;
+        @%p0 tcgen05.dealloc.cta_group::1.sync.aligned.b32 %r60, 32;"""
+    out, fields = poisoned((4, 32, 4)), offsets(0, 128) | 1 << 46
+    run(body, source, source, fields, fields, out)
+    return out
+
+
+@pytest.mark.parametrize(
+    ("shape", "quarters"),
+    [
+        ("128x128b", [0, 1, 2, 3]),
+        ("64x128b.warpx2::02_13", [0, 1, 0, 1]),
+        ("64x128b.warpx2::01_23", [0, 0, 1, 1]),
+    ],
+)
+def test_narrow_copies_to_tensor_memory(shape, quarters):
+    source = small_integers(4, 32, 4)
+    np.testing.assert_array_equal(copy_and_load(shape, source), source[quarters])
+
+
+SCALED_PRODUCT = f"""@%p1 tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale
+    [%r60+16], %rd1, %rd2, {1 << 27 | 1 << 23 | 16 // 8 << 17}, [%r60], [%r60], 0;"""
+
+
+def test_scales_must_be_in_every_32_lanes():
+    source = small_integers(4, 32, 4)
+    copy_and_load("32x128b.warpx4", source, SCALED_PRODUCT)
+    with pytest.raises(Fault, match="repeated in each 32 lanes"):
+        copy_and_load("128x128b", source, SCALED_PRODUCT)
+
+
+def test_a_copy_may_not_overwrite_an_unfinished_accumulator():
+    copy = "@%p1 tcgen05.cp.cta_group::1.128x128b [%r60+28], %rd1;"
+    with pytest.raises(Fault, match=r"race on tensor memory at column.*tcgen05\.mma"):
+        copy_and_load("32x128b.warpx4", small_integers(4, 32, 4), SCALED_PRODUCT + copy)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import ml_dtypes
 import numpy as np
 import triton
 import triton.language as tl
@@ -84,7 +85,8 @@ def random_matrix(rng, shape, dtype):
     if dtype == "e5m2":
         # Triton leaves a whole sum in wgmma's 14 bits, which hold sums of sixteenths exactly.
         bits = np.float16(np.round(values * 4) / 4).view(np.uint16) >> 8
-        return bits.astype(np.uint8), (bits << 8).view(np.float16).astype(np.float64)
+        stored = bits.astype(np.uint8).view(ml_dtypes.float8_e5m2)
+        return stored, (bits << 8).view(np.float16).astype(np.float64)
     return values, (values.view(np.uint32) & 0xFFFFE000).view(np.float32).astype(np.float64)
 
 

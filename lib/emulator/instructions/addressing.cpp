@@ -31,36 +31,42 @@ void failMisaligned(Location location, uint32_t alignment) {
        ": it needs ", alignment, " bytes of alignment");
 }
 
+void failNotOwn(const Cta &cta, uint32_t address, uint32_t size) {
+  cta.checkSharedBounds(address, size);
+  fail("the address ", hex(address), " is in the CTA of rank ", rankOf(address),
+       ", and this operand must be in the CTA's own shared memory");
+}
+
 const std::byte *load(Warp &warp, const Access &access, Location location, uint32_t size) {
   Cta &cta = warp.cta;
-  ++cta.accesses;
+  ++warp.cluster.accesses;
   switch (location.space) {
   case Space::Shared:
-    cta.checkSharedBounds(location.address, size);
-    return cta.shared.read(access, location.address, size);
+    return cta.sharedAt(warp, access.stamp, location.address, size)
+        .read(access, sharedOffsetOf(location.address), size);
   case Space::Local:
     return localBytes(warp, location, size);
   case Space::Parameter:
     checkBounds(location, size, cta.launch.parameters.size());
     return &cta.launch.parameters[location.address];
   default:
-    return cta.global.read(access, location.address, size);
+    return warp.cluster.global.read(access, location.address, size);
   }
 }
 
 void store(Warp &warp, const Access &access, Location location, uint32_t size, const void *value) {
-  ++warp.cta.accesses;
+  ++warp.cluster.accesses;
   switch (location.space) {
   case Space::Shared:
-    warp.cta.checkSharedBounds(location.address, size);
-    return warp.cta.shared.write(access, location.address, size, value);
+    return warp.cta.sharedAt(warp, access.stamp, location.address, size)
+        .write(access, sharedOffsetOf(location.address), size, value);
   case Space::Local:
     std::memcpy(localBytes(warp, location, size), value, size);
     return;
   case Space::Parameter:
     fail("a kernel's parameters are read-only");
   default:
-    return warp.cta.global.write(access, location.address, size, value);
+    return warp.cluster.global.write(access, location.address, size, value);
   }
 }
 
@@ -76,18 +82,25 @@ bool takeCacheHints(Decoder &decoder) {
 MemoryOrder::MemoryOrder(Decoder &decoder) {
   std::string_view order =
       decoder.acceptOneOf({"weak", "volatile", "relaxed", "acquire", "release", "acq_rel"});
-  decoder.acceptOneOf({"cta", "cluster", "gpu", "sys"});
-  atomic = !order.empty() && order != "weak";
+  atomic =
+      order.empty() ? decoder.opcode() == "atom" || decoder.opcode() == "red" : order != "weak";
+  leavesCta = decoder.acceptOneOf({"cta", "cluster", "gpu", "sys"}) != "cta" && atomic;
   acquires = order == "acquire" || order == "acq_rel";
   releases = order == "release" || order == "acq_rel";
 }
 
 void MemoryOrder::before(Warp &warp) const {
+  if (releases && leavesCta)
+    warp.publishStores();
   if (releases)
     warp.release(warp.cta.fences);
+  if (leavesCta && warp.cluster.size > 1)
+    warp.cluster.fences.join(warp.cta.fences);
 }
 
 void MemoryOrder::after(Warp &warp) const {
+  if (leavesCta)
+    warp.cta.fences.join(warp.cluster.fences);
   if (acquires)
     warp.known.clock.join(warp.cta.fences);
 }

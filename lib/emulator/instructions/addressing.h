@@ -7,22 +7,27 @@ namespace tilec::emulator {
 
 /// A generic address is a global one, or an offset into a window that no host address reaches.
 constexpr uint64_t windowOf(Space space) {
+  if (space == Space::ClusterShared)
+    space = Space::Shared;
   return space == Space::Generic || space == Space::Global ? 0
                                                            : (0xffff0000 + uint64_t(space)) << 32;
 }
 
+/// `Shared` stands for the shared memory of any CTA here, since the address tells which.
 struct Location {
   Space space;
   uint64_t address;
 };
 
 [[noreturn]] void failMisaligned(Location location, uint32_t alignment);
+[[noreturn]] void failNotOwn(const Cta &cta, uint32_t address, uint32_t size);
 
 /// Also makes `lane` the one to blame for a fault.
 inline Location locate(Warp &warp, Space space, const Address &address, unsigned lane,
                        uint32_t alignment) {
   warp.currentLane = lane;
-  Location location{space, warp.read(address.base, lane) + address.offset};
+  Location location{space == Space::ClusterShared ? Space::Shared : space,
+                    warp.read(address.base, lane) + address.offset};
   if (space == Space::Generic) {
     location.space = Space::Global;
     for (Space windowed : {Space::Shared, Space::Local, Space::Parameter})
@@ -33,18 +38,37 @@ inline Location locate(Warp &warp, Space space, const Address &address, unsigned
     location.address = uint32_t(location.address);
   if (location.address & (alignment - 1))
     failMisaligned(location, alignment);
+  if (space == Space::Shared && rankOf(location.address) != warp.cta.rank)
+    failNotOwn(warp.cta, location.address, alignment);
   return location;
 }
 
 /// For instructions that can only mean shared memory, whether the address is generic or not.
-inline uint32_t locateShared(Warp &warp, const Address &address, unsigned lane,
-                             uint32_t alignment) {
-  return locate(warp, Space::Shared, address, lane, alignment).address;
+inline uint32_t locateShared(Warp &warp, const Address &address, unsigned lane, uint32_t alignment,
+                             Space space = Space::Shared) {
+  return locate(warp, space, address, lane, alignment).address;
 }
 
-Mbarrier &findMbarrier(Warp &warp, const Address &address, unsigned lane);
+Mbarrier &findMbarrier(Warp &warp, const Address &address, unsigned lane,
+                       Space space = Space::Shared);
 /// Makes `arrivals` once what the warp has so far issued on `stream` is complete.
 void arriveOnCompletion(Warp &warp, Mbarrier &barrier, Stream stream, unsigned arrivals);
+/// Faults unless an asynchronous write to `address` is in the same CTA as its mbarrier.
+void checkBesideMbarrier(uint32_t address, uint32_t mbarrier);
+
+/// An asynchronous write to shared memory that credits its bytes to an mbarrier of any CTA.
+class CopyToMbarrier {
+  Warp &warp;
+  Mbarrier &barrier;
+
+public:
+  CopyToMbarrier(Warp &warp, uint32_t mbarrier);
+  /// The mbarrier hears of `bytes` some time later, and then learns `released` too.
+  void finish(int64_t bytes, VectorClock released = {});
+
+  /// For the copy's reads and writes, which the caller makes at once.
+  Access access;
+};
 
 /// Both check bounds and order.
 const std::byte *load(Warp &warp, const Access &access, Location location, uint32_t size);
@@ -58,6 +82,8 @@ struct MemoryOrder {
   bool atomic = false;
   bool acquires = false;
   bool releases = false;
+  /// Whether its scope is wider than the CTA.
+  bool leavesCta = false;
 
   explicit MemoryOrder(Decoder &decoder);
   void before(Warp &warp) const;

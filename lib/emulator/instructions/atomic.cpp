@@ -1,7 +1,7 @@
 // atom and red.
+#include "emulator/instructions/atomic.h"
+
 #include "emulator/fork.h"
-#include "emulator/instructions/addressing.h"
-#include "emulator/instructions/lanewise.h"
 
 #include <cstring>
 #include <mutex>
@@ -13,73 +13,85 @@ namespace {
 std::mutex globalAtomics;
 [[maybe_unused]] const bool isForkSafe = holdAcrossFork<globalAtomics>();
 
-struct Update {
-  std::string_view operation;
-  Type type;
-
-  uint64_t onFloats(uint64_t old, uint64_t operand, Space space) const {
-    // Only the adder in front of global memory flushes, and only f32.
-    bool flushes = type.is(f32) && space == Space::Global;
-    uint64_t result = 0;
-    for (unsigned shift = 0; shift < type.bits; shift += type.format.bits()) {
-      auto element = [&](uint64_t bits) {
-        return decodeFloat(flushes ? flushSubnormalBits(bits, f32) : bits >> shift, type.format);
-      };
-      double a = element(old), b = element(operand);
-      result |= encodeFloat(operation == "add"   ? a + b
-                            : operation == "min" ? extremum<true, false>(a, b)
-                                                 : extremum<false, false>(a, b),
-                            type.format)
-                << shift;
-    }
-    return flushes ? flushSubnormalBits(result, f32) : result;
+uint64_t updateFloats(const Update &update, uint64_t old, uint64_t operand, Space space) {
+  const Type &type = update.type;
+  bool flushes = update.flushes && type.is(f32) && space == Space::Global;
+  uint64_t result = 0;
+  for (unsigned shift = 0; shift < type.bits; shift += type.format.bits()) {
+    auto element = [&](uint64_t bits) {
+      return decodeFloat(flushes ? flushSubnormalBits(bits, f32) : bits >> shift, type.format);
+    };
+    double a = element(old), b = element(operand);
+    result |= encodeFloat(update.operation == "add"   ? a + b
+                          : update.operation == "min" ? extremum<true, false>(a, b)
+                                                      : extremum<false, false>(a, b),
+                          type.format)
+              << shift;
   }
+  return flushes ? flushSubnormalBits(result, f32) : result;
+}
 
-  uint64_t operator()(uint64_t old, uint64_t operand, uint64_t replacement, Space space) const {
-    if (type.kind == Type::Float)
-      return onFloats(old, operand, space);
-    old = type.extend(old);
-    operand = type.extend(operand);
-    bool less = type.kind == Type::Signed ? int64_t(old) < int64_t(operand) : old < operand;
-    return operation == "add"   ? old + operand
-           : operation == "min" ? (less ? old : operand)
-           : operation == "max" ? (less ? operand : old)
-           : operation == "and" ? old & operand
-           : operation == "or"  ? old | operand
-           : operation == "xor" ? old ^ operand
-           : operation == "inc" ? (less ? old + 1 : 0)
-           : operation == "dec" ? (old == 0 || old > operand ? operand : old - 1)
-           : operation == "cas" ? (old == operand ? replacement : old)
-                                : operand;
-  }
-};
-
-/// Replaces the value at `location` by `next` of it, and gives the old one.
-template <class Next>
-uint64_t exchange(Warp &warp, const Access &access, Location location, unsigned size, Next next) {
-  uint64_t old = 0;
+/// Has `change` rewrite up to 16 bytes at `location` in one step.
+template <class Change>
+void modify(Warp &warp, const Access &access, Location location, unsigned size, Change change) {
   if (location.space == Space::Global) {
-    std::byte *data = warp.cta.global.modify(access, location.address, size);
+    std::byte *data = warp.cluster.global.modify(access, location.address, size);
     std::scoped_lock lock(globalAtomics);
-    std::memcpy(&old, data, size);
-    uint64_t value = next(old);
-    std::memcpy(data, &value, size);
+    change(data);
   } else {
-    std::memcpy(&old, load(warp, access, location, size), size);
-    uint64_t value = next(old);
-    store(warp, access, location, size, &value);
+    std::array<std::byte, 16> data;
+    std::memcpy(data.data(), load(warp, access, location, size), size);
+    change(data.data());
+    store(warp, access, location, size, data.data());
   }
-  return old;
 }
 
 } // namespace
 
+uint64_t Update::operator()(uint64_t old, uint64_t operand, uint64_t replacement,
+                            Space space) const {
+  if (type.kind == Type::Float)
+    return updateFloats(*this, old, operand, space);
+  old = type.extend(old);
+  operand = type.extend(operand);
+  bool less = type.kind == Type::Signed ? int64_t(old) < int64_t(operand) : old < operand;
+  return operation == "add"   ? old + operand
+         : operation == "min" ? (less ? old : operand)
+         : operation == "max" ? (less ? operand : old)
+         : operation == "and" ? old & operand
+         : operation == "or"  ? old | operand
+         : operation == "xor" ? old ^ operand
+         : operation == "inc" ? (less ? old + 1 : 0)
+         : operation == "dec" ? (old == 0 || old > operand ? operand : old - 1)
+         : operation == "cas" ? (old == operand ? replacement : old)
+                              : operand;
+}
+
+std::string_view takeReduction(Decoder &decoder) {
+  return decoder.expectOneOf({"add", "min", "max", "and", "or", "xor", "inc", "dec"});
+}
+
+void reduce(Warp &warp, Access access, Location location, uint32_t size, const Update &update,
+            const std::byte *operands) {
+  access.stamp.atomic = true;
+  modify(warp, access, location, size, [&](std::byte *data) {
+    for (uint32_t offset = 0, step = (update.type.bits + 7) / 8; offset < size; offset += step) {
+      uint64_t old = 0, operand = 0;
+      std::memcpy(&old, data + offset, step);
+      std::memcpy(&operand, operands + offset, step);
+      uint64_t value = update(old, operand, 0, location.space);
+      std::memcpy(data + offset, &value, step);
+    }
+  });
+}
+
 Action decodeAtomic(Decoder &decoder) {
+  if (decoder.opcode() == "red" && decoder.accept("async"))
+    return decodeAsyncStore(decoder);
   MemoryOrder order(decoder);
   Space space = decoder.space();
-  Update update{
-      decoder.expectOneOf({"add", "min", "max", "and", "or", "xor", "inc", "dec", "cas", "exch"}),
-      decoder.type()};
+  std::string_view exchange = decoder.acceptOneOf({"cas", "exch"});
+  Update update{exchange.empty() ? takeReduction(decoder) : exchange, decoder.type()};
   decoder.accept("noftz");
   unsigned length = takeVectorLength(decoder), bits = update.type.bits, size = bits / 8;
   if (bits < 16)
@@ -102,9 +114,12 @@ Action decodeAtomic(Decoder &decoder) {
       access.stamp.lane = lane;
       Location location = locate(warp, space, address, lane, length * size);
       for (unsigned i = 0; i < length; ++i, location.address += size) {
-        uint64_t old = exchange(warp, access, location, size, [&](uint64_t value) {
-          return update(value, warp.read(operands[i], lane), warp.read(replacement, lane),
-                        location.space);
+        uint64_t old = 0;
+        modify(warp, access, location, size, [&](std::byte *data) {
+          std::memcpy(&old, data, size);
+          uint64_t value = update(old, warp.read(operands[i], lane), warp.read(replacement, lane),
+                                  location.space);
+          std::memcpy(data, &value, size);
         });
         if (!results.empty())
           warp.write(results[i], lane, old);

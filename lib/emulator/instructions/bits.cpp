@@ -41,8 +41,24 @@ Action unpack(Decoder &decoder, unsigned bits) {
   };
 }
 
+/// Each side is one register of 128 bits, or two of 64.
+Action moveWide(Decoder &decoder) {
+  auto pairOf = [](const std::vector<Register> &list) {
+    return list.size() == 1 ? list[0].halves() : std::array{list[0], list[1]};
+  };
+  auto to = pairOf(decoder.listLength() == 1 ? decoder.destinations(1, 128)
+                                             : decoder.destinations(2, 64));
+  auto from = pairOf(decoder.listLength() == 1 ? decoder.sources(1, 128) : decoder.sources(2, 64));
+  return [=](Warp &warp, LaneMask lanes) {
+    for (unsigned half = 0; half < 2; ++half)
+      warp.commitNarrowing(to[half], warp.widen(from[half]), lanes);
+  };
+}
+
 Action decodeMove(Decoder &decoder) {
   decoder.instruction.isMove = true;
+  if (decoder.accept("b128"))
+    return moveWide(decoder);
   size_t destinations = decoder.listLength(0), sources = decoder.listLength(1);
   if (destinations == 1 && sources == 1)
     return withBitsOrPredicate(

@@ -1,7 +1,8 @@
-// cp.async.bulk, with and without a tensor map. As with cp.async the bytes move at once, under a
-// stamp that keeps them off limits; it is the mbarrier that hears of them late.
-#include "emulator/instructions/addressing.h"
-#include "emulator/tensor_map.h"
+// cp.async.bulk and cp.reduce.async.bulk, with and without a tensor map. As with cp.async the bytes
+// move at once, under a stamp that keeps them off limits; it is the mbarrier that hears of them
+// late.
+#include "emulator/instructions/atomic.h"
+#include "emulator/instructions/bulk_geometry.h"
 
 #include <algorithm>
 #include <cstring>
@@ -9,184 +10,135 @@
 namespace tilec::emulator {
 namespace {
 
-constexpr uint32_t pieceBytes = 16;
-
-/// The unit in which a bulk copy moves.
-struct Piece {
-  uint32_t shared;
-  uint64_t global;
-  /// How many of its bytes lie inside the tensor.
-  uint32_t inside;
-};
-
-struct Plan {
-  std::vector<Piece> pieces;
-  /// Left at its default by a copy that has no tensor map.
-  TensorMap map;
-};
-
-/// TMA can fault on a base that is not mapped, even if every element that it moves is.
-void checkBase(const Plan &plan, GlobalMemory &memory) {
-  auto base = reinterpret_cast<uintptr_t>(plan.map.base);
-  auto moved =
-      std::ranges::find_if(plan.pieces, [](const Piece &piece) { return piece.inside > 0; });
-  uint64_t inTensor = base;
-  if (moved != plan.pieces.end())
-    inTensor = reinterpret_cast<uintptr_t>(memory.locate(moved->global, moved->inside));
-  if (!memory.holdsBoth(base, inTensor))
-    fail("the base of the tensor map, ", hex(base), ", lies outside its tensor");
-}
-
-/// The global side of a copy, a box of a tensor or a plain range, and how it maps to shared memory.
-class Geometry {
-public:
-  Geometry(Decoder &decoder, unsigned rank, bool loads) : loads(loads) {
-    if (loads)
-      shared = decoder.address();
-    if (rank > 0)
-      std::tie(global, coordinates) = decoder.addressWithCoordinates(rank);
-    else
-      global = decoder.address();
-    if (!loads)
-      shared = decoder.address();
-    if (rank == 0)
-      size = decoder.source(32);
-  }
-
-  Plan plan(Warp &warp, unsigned lane) const {
-    return coordinates.empty() ? planRange(warp, lane) : planBox(warp, lane);
-  }
-
-private:
-  Plan planRange(Warp &warp, unsigned lane) const {
-    uint32_t first = locateShared(warp, shared, lane, pieceBytes), bytes = warp.read(size, lane);
-    uint64_t base = locate(warp, Space::Global, global, lane, pieceBytes).address;
-    if (bytes % pieceBytes != 0)
-      fail("a bulk copy moves a multiple of 16 bytes, not ", bytes);
-    warp.cta.checkSharedBounds(first, bytes);
-    Plan plan;
-    for (uint32_t offset = 0; offset < bytes; offset += pieceBytes)
-      plan.pieces.push_back({first + offset, base + offset, pieceBytes});
-    return plan;
-  }
-
-  TensorMap readMap(Warp &warp, unsigned lane) const {
-    Location location = locate(warp, Space::Generic, global, lane, 64);
-    if (location.space != Space::Global && location.space != Space::Parameter)
-      fail("a tensor map must be in global, constant or parameter memory");
-    EncodedTensorMap bytes;
-    for (uint32_t offset = 0; offset < bytes.size();
-         offset += pieceBytes, location.address += pieceBytes)
-      std::memcpy(&bytes[offset], load(warp, warp.access(), location, pieceBytes), pieceBytes);
-    TensorMap map = decodeTensorMap(bytes);
-    if (map.rank != coordinates.size())
-      fail("the tensor map has rank ", map.rank, ", and the copy ", coordinates.size());
-    return map;
-  }
-
-  Plan planBox(Warp &warp, unsigned lane) const {
-    Plan plan{{}, readMap(warp, lane)};
-    const TensorMap &map = plan.map;
-    std::array<int64_t, 5> start{};
-    uint64_t rows = 1;
-    for (unsigned i = 0; i < map.rank; ++i) {
-      start[i] = int32_t(warp.read(coordinates[i], lane));
-      if (start[i] < 0 && !loads)
-        fail("a TMA store may not start at a negative coordinate, and coordinate ", i, " is ",
-             start[i]);
-      rows *= i > 0 ? map.box[i] : 1;
-    }
-    int64_t element = bytesOf(map.element), firstByte = start[0] * element;
-    if (firstByte % pieceBytes != 0)
-      fail("misaligned TMA copy: the inner coordinate ", start[0], " is ", firstByte,
-           " bytes into its row, not a multiple of 16");
-    uint32_t rowBytes = map.box[0] * element, pitch = std::max(rowBytes, spanOf(map.swizzle));
-    uint32_t first = locateShared(warp, shared, lane, 128);
-    warp.cta.checkSharedBounds(first, rows * pitch);
-
-    for (uint32_t row = 0; row < rows; ++row) {
-      auto address = reinterpret_cast<uintptr_t>(map.base);
-      bool rowInside = true;
-      for (uint32_t i = 1, rest = row; i < map.rank; rest /= map.box[i++]) {
-        uint64_t index = start[i] + rest % map.box[i];
-        rowInside &= index < map.extents[i];
-        address += index * map.strides[i - 1];
-      }
-      for (uint32_t offset = 0; offset < rowBytes; offset += pieceBytes) {
-        int64_t byte = firstByte + offset, left = int64_t(map.extents[0]) * element - byte;
-        uint32_t inside = rowInside && byte >= 0 ? std::clamp<int64_t>(left, 0, pieceBytes) : 0;
-        plan.pieces.push_back(
-            {swizzled(first + row * pitch + offset, map.swizzle), address + byte, inside});
-      }
-    }
-    if (map.checksBase)
-      checkBase(plan, warp.cta.global);
-    return plan;
-  }
-
-  bool loads;
-  Address shared, global;
-  std::vector<Register> coordinates;
-  Register size;
-};
-
 void loadPiece(Warp &warp, const Access &access, const Piece &piece, const TensorMap &map) {
-  std::array<uint32_t, pieceBytes / 4> words;
+  std::array<uint32_t, Piece::bytes / 4> words;
   // All ones is a NaN in every format.
   words.fill(map.fillsWithNan ? ~0U : 0);
   if (piece.inside > 0)
-    std::memcpy(words.data(), warp.cta.global.read(access, piece.global, piece.inside),
+    std::memcpy(words.data(), warp.cluster.global.read(access, piece.global, piece.inside),
                 piece.inside);
-  if (map.element >= TensorElement::Tfloat32)
+  if (map.element == TensorElement::Tfloat32 || map.element == TensorElement::Tfloat32Ftz)
     for (uint32_t &word : words)
       word = encodeFloat(decodeFloat(word, f32), tf32);
-  store(warp, access, {Space::Shared, piece.shared}, pieceBytes, words.data());
+  store(warp, access, {Space::Shared, piece.shared}, Piece::bytes, words.data());
 }
 
-Action bulkLoad(Decoder &decoder, unsigned rank) {
-  Geometry geometry(decoder, rank, true);
-  return [=, address = decoder.address()](Warp &warp, LaneMask lanes) {
+Action bulkLoad(Decoder &decoder, Space space) {
+  // In a CTA pair, a load may signal the mbarrier of the other CTA.
+  bool inPair = decoder.acceptOneOf({"cta_group::1", "cta_group::2"}) == "cta_group::2";
+  Geometry geometry(decoder, BulkMode(decoder, true), true, space);
+  Address address = decoder.address();
+  std::optional<Register> mask;
+  if (decoder.accept("multicast::cluster"))
+    mask = decoder.source(16);
+  return [=](Warp &warp, LaneMask lanes) {
     for (unsigned lane : SetBits{lanes}) {
       Plan plan = geometry.plan(warp, lane);
-      Mbarrier &barrier = findMbarrier(warp, address, lane);
-      Access access{{++barrier.copies, warp.pc, barrier.agent}, warp.known, warp.index, true};
-      for (const Piece &piece : plan.pieces)
-        loadPiece(warp, access, piece, plan.map);
-      warp.cta.lastBulkCopies[barrier.agent] = {access.stamp, warp.index};
-      auto land = [&barrier, time = barrier.copies,
-                   bytes = int64_t(plan.pieces.size()) * pieceBytes] {
-        barrier.arrived[barrier.agent] = time;
-        barrier.update(0, -bytes);
+      uint32_t mbarrier =
+          locateShared(warp, address, lane, 8, inPair ? Space::ClusterShared : space);
+      auto signalled = [&](unsigned rank) {
+        return withRank(mbarrier, inPair ? (rank & ~1U) | (rankOf(mbarrier) & 1) : rank);
       };
-      barrier.lastCopyDue = warp.cta.completeLater(land, barrier.lastCopyDue);
+      if (!mask && signalled(rankOf(plan.first)) != mbarrier)
+        checkBesideMbarrier(plan.first, mbarrier);
+      for (unsigned rank : mask ? warp.cluster.ranksOf(warp.read(*mask, lane))
+                                : SetBits{1U << rankOf(plan.first)}) {
+        CopyToMbarrier copy(warp, signalled(rank));
+        warp.cluster.ctas[rank].mustOutlive(warp, copy.access.stamp);
+        for (Piece piece : plan.pieces) {
+          piece.shared = withRank(piece.shared, rank);
+          loadPiece(warp, copy.access, piece, plan.map);
+        }
+        copy.finish(int64_t(plan.pieces.size()) * plan.packedBytes());
+      }
     }
   };
 }
 
-Action bulkStore(Decoder &decoder, unsigned rank) {
-  return [geometry = Geometry(decoder, rank, false)](Warp &warp, LaneMask lanes) {
-    Access access = warp.access(BulkStores);
-    warp.cta.lastBulkCopies[access.stamp.agent] = {access.stamp, warp.index};
-    for (unsigned lane : SetBits{lanes})
-      for (const Piece &piece : geometry.plan(warp, lane).pieces)
-        // The hardware may write the whole of a piece that straddles the tensor's edge.
-        if (piece.inside > 0)
-          warp.cta.global.write(access, piece.global, pieceBytes,
-                                load(warp, access, {Space::Shared, piece.shared}, pieceBytes));
+/// From the CTA's own shared memory to that of another.
+Action copyBetweenCtas(Decoder &decoder) {
+  for (const char *modifier : {"shared::cluster", "shared::cta", "mbarrier::complete_tx::bytes"})
+    decoder.expect(modifier);
+  std::optional<Update> update;
+  if (decoder.accept("reduce"))
+    update = {takeReduction(decoder), decoder.type()};
+  Address to = decoder.address(), from = decoder.address();
+  Register size = decoder.source(32);
+  decoder.kernel.tracksRegisters = true;
+  return [=, address = decoder.address()](Warp &warp, LaneMask lanes) {
+    for (unsigned lane : SetBits{lanes}) {
+      uint32_t target = locateShared(warp, to, lane, Piece::bytes, Space::ClusterShared);
+      uint32_t source = locateShared(warp, from, lane, Piece::bytes);
+      uint32_t mbarrier = locateShared(warp, address, lane, 8, Space::ClusterShared);
+      uint32_t bytes = Piece::checkWhole(warp.read(size, lane));
+      checkBesideMbarrier(target, mbarrier);
+      if (rankOf(target) == warp.cta.rank)
+        fail("a bulk copy between shared memories must go to another CTA");
+      CopyToMbarrier copy(warp, mbarrier);
+      warp.cta.mustOutlive(warp, copy.access.stamp);
+      for (uint32_t offset = 0; offset < bytes; offset += Piece::bytes) {
+        const std::byte *data =
+            load(warp, copy.access, {Space::Shared, source + offset}, Piece::bytes);
+        if (update)
+          reduce(warp, copy.access, {Space::Shared, target + offset}, Piece::bytes, *update, data);
+        else
+          store(warp, copy.access, {Space::Shared, target + offset}, Piece::bytes, data);
+      }
+      copy.finish(bytes);
+    }
   };
 }
 
-unsigned takeRank(Decoder &decoder) {
-  if (!decoder.accept("tensor"))
-    return 0;
-  decoder.accept("tile");
-  return decoder.expectOneOf({"1d", "2d", "3d", "4d", "5d"})[0] - '0';
+/// The map's element type picks the arithmetic of a reduction.
+Update updateFor(std::string_view operation, TensorElement element) {
+  static constexpr std::string_view names[] = {"u8",  "u16", "u32",  "s32", "u64",  "s64", "f16",
+                                               "f32", "f64", "bf16", "f32", "tf32", "tf32"};
+  std::string_view name = names[unsigned(element)];
+  Type type = typeNamed(name).value_or(Type());
+  bool isWideInteger = type.kind != Type::Float && type.bits >= 32;
+  bool isHalf = type.is(f16) || type.is(bf16);
+  bool exists = operation == "add" ? (isWideInteger && name != "s64") || isHalf || type.is(f32)
+                : operation == "min" || operation == "max" ? isWideInteger || isHalf
+                : operation == "inc" || operation == "dec" ? name == "u32"
+                                                           : isWideInteger;
+  if (!exists)
+    fail("a TMA reduction has no .", operation, " for a tensor map of ", name);
+  return {operation, type, element == TensorElement::Float32Ftz};
 }
 
-Action prefetch(Decoder &decoder, unsigned rank) {
+/// A plain store if `operation` is empty.
+Action bulkStore(Decoder &decoder, std::string_view operation) {
+  BulkMode mode(decoder, false);
+  std::optional<Update> stated;
+  if (!operation.empty() && mode.rank == 0) {
+    decoder.accept("noftz");
+    stated = {operation, decoder.type()};
+  }
+  return [=, geometry = Geometry(decoder, mode, false, Space::Shared)](Warp &warp, LaneMask lanes) {
+    Access access = warp.access(BulkStores);
+    warp.cta.mustOutlive(warp, access.stamp);
+    for (unsigned lane : SetBits{lanes}) {
+      Plan plan = geometry.plan(warp, lane);
+      std::optional<Update> update =
+          operation.empty() || stated ? stated : updateFor(operation, plan.map.element);
+      for (const Piece &piece : plan.pieces) {
+        // The hardware may write the whole of a piece that straddles the tensor's edge.
+        if (piece.inside == 0)
+          continue;
+        const std::byte *bytes = load(warp, access, {Space::Shared, piece.shared}, Piece::bytes);
+        if (update)
+          reduce(warp, access, {Space::Global, piece.global}, Piece::bytes, *update, bytes);
+        else
+          warp.cluster.global.write(access, piece.global, Piece::bytes, bytes);
+      }
+    }
+  };
+}
+
+Action prefetch(Decoder &decoder) {
   decoder.expect("L2");
-  if (rank > 0) {
-    decoder.addressWithCoordinates(rank);
+  if (BulkMode mode(decoder, true); mode.rank > 0) {
+    decoder.addressWithCoordinates(mode.coordinates());
   } else {
     decoder.address();
     decoder.source(32);
@@ -194,12 +146,12 @@ Action prefetch(Decoder &decoder, unsigned rank) {
   return doNothing;
 }
 
-Action copy(Decoder &decoder, unsigned rank) {
-  decoder.expectOneOf({"shared::cta", "shared::cluster"});
-  decoder.accept("cta_group::1");
+Action copy(Decoder &decoder) {
+  bool isOwn = decoder.expectOneOf({"shared::cta", "shared::cluster"}) == "shared::cta";
   decoder.kernel.tracksRegisters = true;
-  bool stores = decoder.expectOneOf({"mbarrier::complete_tx::bytes", "bulk_group"}) == "bulk_group";
-  return stores ? bulkStore(decoder, rank) : bulkLoad(decoder, rank);
+  if (decoder.expectOneOf({"mbarrier::complete_tx::bytes", "bulk_group"}) != "bulk_group")
+    return bulkLoad(decoder, isOwn ? Space::Shared : Space::ClusterShared);
+  return bulkStore(decoder, decoder.accept("reduce") ? takeReduction(decoder) : "");
 }
 
 } // namespace
@@ -213,9 +165,9 @@ Action decodeBulkCopy(Decoder &decoder) {
       warp.waitGroups(BulkStores, pending);
     };
   }
-  unsigned rank = takeRank(decoder);
-  decoder.expect("global");
-  Action action = decoder.accept("prefetch") ? prefetch(decoder, rank) : copy(decoder, rank);
+  if (!decoder.accept("global"))
+    return copyBetweenCtas(decoder);
+  Action action = decoder.accept("prefetch") ? prefetch(decoder) : copy(decoder);
   if (decoder.accept("L2::cache_hint"))
     decoder.source(64);
   return action;

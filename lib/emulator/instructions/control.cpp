@@ -67,6 +67,8 @@ Action reducingBarrier(Decoder &decoder) {
 }
 
 Action decodeBarrier(Decoder &decoder) {
+  if (decoder.accept("cluster"))
+    return decodeClusterBarrier(decoder);
   if (decoder.accept("warp")) {
     decoder.expect("sync");
     decoder.instruction.members = decoder.source(32);
@@ -85,24 +87,26 @@ Action decodeBarrier(Decoder &decoder) {
 /// Covers every store that is ordered before it, so it may stand on either side of the barrier.
 void fenceAsyncProxy(Warp &warp, LaneMask) {
   warp.drainLoads();
-  for (const Warp &other : warp.cta.warps)
-    warp.known.clock[agentOf(Fenced, other.index)] =
-        warp.known.clock[agentOf(Threads, other.index)];
+  for (const Cta &cta : warp.cluster.ctas)
+    for (const Warp &other : cta.warps)
+      warp.known.clock[agentOf(Fenced, other.agent)] = warp.known.clock[other.agent];
   ++warp.timeOf(Threads);
 }
 
 Action decodeFence(Decoder &decoder) {
-  if (decoder.accept("proxy")) {
-    decoder.expect("async");
-    if (decoder.space() == Space::Global)
-      return doNothing;
-    return fenceAsyncProxy;
-  }
+  bool isProxyFence = decoder.accept("proxy");
+  if (isProxyFence && decoder.expectOneOf({"async", "async::generic"}) == "async")
+    return decoder.space() == Space::Global ? doNothing : fenceAsyncProxy;
   decoder.acceptOneOf({"sc", "acq_rel", "acquire", "release"});
-  decoder.expectOneOf({"cta", "cluster", "gpu", "gl", "sys"});
+  decoder.acceptOneOf({"sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
+  bool leavesCta = decoder.expectOneOf({"cta", "cluster", "gpu", "gl", "sys"}) != "cta";
+  if (isProxyFence)
+    return fenceAsyncProxy;
   if (decoder.accept("mbarrier_init"))
-    return doNothing;
-  return [](Warp &warp, LaneMask) {
+    return [](Warp &warp, LaneMask) { warp.cta.mbarriers.fence(warp); };
+  return [=](Warp &warp, LaneMask) {
+    if (leavesCta)
+      warp.publishStores();
     warp.release(warp.cta.fences);
     warp.known.clock.join(warp.cta.fences);
   };

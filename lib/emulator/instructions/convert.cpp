@@ -104,6 +104,8 @@ Action floatToFloat(Decoder &decoder, Type to, Type from) {
   Rounding rounding = decoder.rounding().value_or(Rounding::NearestEven);
   bool flushes = decoder.accept("ftz"), saturates = decoder.accept("sat");
   bool rectifies = decoder.accept("relu"), finite = decoder.accept("satfinite");
+  if (!to.format.hasNan && !finite)
+    fail("a conversion to e2m1 needs .satfinite");
   if (!round && !flushes && !saturates && !rectifies) {
     if (to.is(f32) && from.is(bf16) && !finite)
       return lanewise(decoder, [](uint16_t a) { return uint32_t(a) << 16; });
@@ -135,9 +137,35 @@ Action floatToFloat(Decoder &decoder, Type to, Type from) {
   };
 }
 
+Action fromUe8m0(Decoder &decoder) {
+  decoder.expect("bf16x2");
+  return lanewise(decoder, [](uint16_t pair) -> uint32_t {
+    return encodeFloat(decodeUe8m0(pair), bf16) | encodeFloat(decodeUe8m0(pair >> 8), bf16) << 16;
+  });
+}
+
+Action toUe8m0(Decoder &decoder) {
+  bool roundsUp = decoder.expectOneOf({"rz", "rp"}) == "rp", finite = decoder.accept("satfinite");
+  bool fromPair = decoder.expectOneOf({"f32", "bf16x2"}) == "bf16x2";
+  Register result = decoder.destination(16, Decoder::OrWider);
+  Register upper = decoder.source(32), lower = fromPair ? upper : decoder.source(32);
+  return [=](Warp &warp, LaneMask lanes) {
+    auto convert = [&](uint64_t bits) {
+      return encodeUe8m0(decodeFloat(bits, fromPair ? bf16 : f32), roundsUp, finite);
+    };
+    for (unsigned lane : SetBits{lanes})
+      warp.write(result, lane,
+                 convert(warp.read(upper, lane) >> (fromPair ? 16 : 0)) << 8 |
+                     convert(warp.read(lower, lane)));
+  };
+}
+
 } // namespace
 
 Action decodeConvert(Decoder &decoder) {
+  // Only the conversion from ue8m0 is written with .rn.
+  if (decoder.accept("ue8m0x2"))
+    return decoder.accept("rn") ? fromUe8m0(decoder) : toUe8m0(decoder);
   Type to = decoder.type(), from = decoder.type();
   if (from.kind == Type::Float)
     return to.kind == Type::Float ? floatToFloat(decoder, to, from)

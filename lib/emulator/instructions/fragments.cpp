@@ -10,16 +10,15 @@ size_t accumulatorIndex(unsigned lane, unsigned reg, size_t registerCount) {
 
 } // namespace
 
-void gatherOperand(Warp &warp, std::span<const Register> registers, FloatFormat format,
-                   float *tile) {
-  unsigned perWord = 32 / format.bits();
+void gatherOperand(Warp &warp, std::span<const Register> registers, Type type, float *tile) {
+  unsigned perWord = 32 / type.bits;
   for (unsigned reg = 0; reg < registers.size(); ++reg) {
     const uint32_t *words = warp.lanesOf<uint32_t>(registers[reg]);
     for (unsigned i = 0; i < perWord; ++i)
       for (unsigned lane = 0; lane < warpSize; ++lane) {
         unsigned row = lane / 4 + 8 * (reg % 2), word = lane % 4 + 4 * (reg / 2);
         tile[(row * 2 * registers.size() + word) * perWord + i] =
-            matrixElement(words[lane], format, i);
+            matrixElement(words[lane], type, i);
       }
   }
 }

@@ -7,8 +7,7 @@
 
 namespace tilec::emulator {
 
-void gatherOperand(Warp &warp, std::span<const Register> registers, FloatFormat format,
-                   float *tile);
+void gatherOperand(Warp &warp, std::span<const Register> registers, Type type, float *tile);
 void gatherAccumulator(Warp &warp, std::span<const Register> registers, float *tile);
 void scatterAccumulator(Warp &warp, std::span<const Register> registers, const float *tile);
 

@@ -9,9 +9,13 @@ namespace {
 
 constexpr unsigned widestAccess = 32;
 
+std::vector<Register> halvesOf(Register wide) { return {wide.halves()[0], wide.halves()[1]}; }
+
 struct Transfer {
   MemoryOrder order;
   Space space;
+  /// A b128 is moved as a vector of its two halves.
+  bool isWide;
   Type type;
   unsigned length;
   bool hasPolicy;
@@ -19,18 +23,21 @@ struct Transfer {
   std::vector<Register> registers;
 
   explicit Transfer(Decoder &decoder)
-      : order(decoder), space(decoder.space()), type(decoder.type()),
-        length(takeVectorLength(decoder)), hasPolicy(takeCacheHints(decoder)) {
+      : order(decoder), space(decoder.space()), isWide(decoder.accept("b128")),
+        type(isWide ? Type{Type::Bits, 64} : decoder.type()),
+        length(isWide ? 2 : takeVectorLength(decoder)), hasPolicy(takeCacheHints(decoder)) {
     bool writes = decoder.opcode() == "st";
     if (type.bits < 8 || bytes() > widestAccess)
       fail("unknown instruction: an access of ", length * type.bits, " bits");
     if (!writes) {
       decoder.accept("nc");
-      registers = decoder.destinations(length, type.bits, Decoder::OrWider);
+      registers = isWide ? halvesOf(decoder.destination(128))
+                         : decoder.destinations(length, type.bits, Decoder::OrWider);
     }
     address = decoder.address();
     if (writes)
-      registers = decoder.sources(length, type.bits, Decoder::OrWider);
+      registers = isWide ? halvesOf(decoder.source(128))
+                         : decoder.sources(length, type.bits, Decoder::OrWider);
     if (hasPolicy)
       decoder.source(64);
     decoder.accesses(space, bytes(), writes);
@@ -70,6 +77,8 @@ Action decodeLoad(Decoder &decoder) {
 }
 
 Action decodeStore(Decoder &decoder) {
+  if (decoder.accept("async"))
+    return decodeAsyncStore(decoder);
   return [transfer = Transfer(decoder)](Warp &warp, LaneMask lanes) {
     transfer.order.before(warp);
     Access access = warp.access();

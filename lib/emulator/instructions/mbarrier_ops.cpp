@@ -6,6 +6,11 @@
 namespace tilec::emulator {
 namespace {
 
+Mbarriers &mbarriersAt(Warp &warp, uint32_t address) {
+  warp.cta.checkSharedBounds(address, 8);
+  return warp.cluster.ctas[rankOf(address)].mbarriers;
+}
+
 Action initialize(Decoder &decoder) {
   Address address = decoder.address();
   Register count = decoder.source(32);
@@ -23,17 +28,18 @@ Action invalidate(Decoder &decoder) {
   };
 }
 
-Action expectBytes(Decoder &decoder) {
+/// `sign` is 1 for bytes that are expected, and -1 for bytes that have come.
+Action countBytes(Decoder &decoder, Space space, int64_t sign) {
   Address address = decoder.address();
   Register bytes = decoder.source(32);
   return [=](Warp &warp, LaneMask lanes) {
     for (unsigned lane : SetBits{lanes})
-      findMbarrier(warp, address, lane).update(0, warp.read(bytes, lane));
-    ++warp.cta.events;
+      findMbarrier(warp, address, lane, space).update(0, sign * int64_t(warp.read(bytes, lane)));
+    ++warp.cluster.events;
   };
 }
 
-Action arrive(Decoder &decoder) {
+Action arrive(Decoder &decoder, Space space, bool publishes) {
   bool expectsBytes = decoder.accept("expect_tx");
   Register state = decoder.destination(64);
   Address address = decoder.address();
@@ -42,10 +48,11 @@ Action arrive(Decoder &decoder) {
   return [=](Warp &warp, LaneMask lanes) {
     // An arrival speaks for its whole warp, as one elected lane's usually has to.
     warp.synchronizeLanes();
+    if (publishes)
+      warp.publishStores();
     const Mbarrier *previous = nullptr;
     for (unsigned lane : SetBits{lanes}) {
-      Mbarrier &barrier = findMbarrier(warp, address, lane);
-
+      Mbarrier &barrier = findMbarrier(warp, address, lane, space);
       if (std::exchange(previous, &barrier) != &barrier)
         barrier.arrived.join(warp.known.clock);
       uint64_t phase = barrier.phase;
@@ -53,7 +60,7 @@ Action arrive(Decoder &decoder) {
       warp.write(state, lane, phase);
     }
     ++warp.timeOf(Threads);
-    ++warp.cta.events;
+    ++warp.cluster.events;
   };
 }
 
@@ -82,15 +89,40 @@ Action poll(Decoder &decoder) {
 
 } // namespace
 
-Mbarrier &findMbarrier(Warp &warp, const Address &address, unsigned lane) {
-  return warp.cta.mbarriers.find(warp, locateShared(warp, address, lane, 8));
+Mbarrier &findMbarrier(Warp &warp, const Address &address, unsigned lane, Space space) {
+  uint32_t located = locateShared(warp, address, lane, 8, space);
+  return mbarriersAt(warp, located).find(warp, located);
+}
+
+void checkBesideMbarrier(uint32_t address, uint32_t mbarrier) {
+  if (rankOf(address) != rankOf(mbarrier))
+    fail("the destination is in the CTA of rank ", rankOf(address),
+         ", and its mbarrier in that of rank ", rankOf(mbarrier));
+}
+
+CopyToMbarrier::CopyToMbarrier(Warp &warp, uint32_t mbarrier)
+    : warp(warp), barrier(mbarriersAt(warp, mbarrier).findToSignal(warp, mbarrier)),
+      access{{++barrier.copies, warp.pc, barrier.agent}, warp.known, warp.agent, true, warp.early} {
+  warp.cluster.ctas[rankOf(mbarrier)].mustOutlive(warp, access.stamp);
+}
+
+void CopyToMbarrier::finish(int64_t bytes, VectorClock released) {
+  auto land = [&barrier = barrier, time = access.stamp.time, bytes,
+               released = std::move(released)] {
+    barrier.arrived.join(released);
+    barrier.arrived[barrier.agent] = time;
+    barrier.update(0, -bytes);
+  };
+  barrier.lastCopyDue = warp.cluster.completeLater(std::move(land), barrier.lastCopyDue);
 }
 
 void arriveOnCompletion(Warp &warp, Mbarrier &barrier, Stream stream, unsigned arrivals) {
+  if (Cta &owner = warp.cluster.ctas[rankOf(barrier.address)]; &owner != &warp.cta)
+    owner.mustOutlive(warp, warp.access(stream).stamp);
   VectorClock known;
   warp.release(known);
-  known[agentOf(stream, warp.index)] = warp.closeBatch(stream);
-  warp.cta.completeLater([=, &warp, &barrier, pc = warp.pc] {
+  known[agentOf(stream, warp.agent)] = warp.closeBatch(stream);
+  warp.cluster.completeLater([=, &warp, &barrier, pc = warp.pc] {
     try {
       barrier.arrived.join(known);
       barrier.update(-int64_t(arrivals), 0);
@@ -102,18 +134,21 @@ void arriveOnCompletion(Warp &warp, Mbarrier &barrier, Stream stream, unsigned a
 }
 
 Action decodeMbarrier(Decoder &decoder) {
-  std::string_view operation =
-      decoder.expectOneOf({"init", "inval", "arrive", "expect_tx", "try_wait", "test_wait"});
-  decoder.acceptOneOf({"acquire", "release", "relaxed"});
-  decoder.acceptOneOf({"cta", "cluster"});
-  decoder.acceptOneOf({"shared", "shared::cta", "shared::cluster"});
+  std::string_view operation = decoder.expectOneOf(
+      {"init", "inval", "arrive", "expect_tx", "complete_tx", "try_wait", "test_wait"});
+  bool releases = decoder.acceptOneOf({"acquire", "release", "relaxed"}) != "relaxed";
+  bool leavesCta = decoder.acceptOneOf({"cta", "cluster"}) == "cluster";
+  bool isOwn =
+      !decoder.accept("shared::cluster") && !decoder.acceptOneOf({"shared", "shared::cta"}).empty();
+  Space space = isOwn ? Space::Shared : Space::ClusterShared;
   decoder.expect("b64");
   decoder.accesses(Space::Shared, 8, true);
-  return operation == "init"        ? initialize(decoder)
-         : operation == "inval"     ? invalidate(decoder)
-         : operation == "arrive"    ? arrive(decoder)
-         : operation == "expect_tx" ? expectBytes(decoder)
-                                    : poll(decoder);
+  return operation == "init"          ? initialize(decoder)
+         : operation == "inval"       ? invalidate(decoder)
+         : operation == "arrive"      ? arrive(decoder, space, releases && leavesCta)
+         : operation == "expect_tx"   ? countBytes(decoder, space, 1)
+         : operation == "complete_tx" ? countBytes(decoder, space, -1)
+                                      : poll(decoder);
 }
 
 } // namespace tilec::emulator

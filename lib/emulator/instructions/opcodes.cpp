@@ -17,7 +17,7 @@ const OpcodeTable &opcodes() {
                        {"wgmma", decodeWgmma},
                        {"tcgen05", decodeTcgen05}};
     for (auto family : {integerOpcodes, floatOpcodes, bitOpcodes, compareOpcodes, controlOpcodes,
-                        memoryOpcodes, warpOpcodes})
+                        memoryOpcodes, warpOpcodes, clusterOpcodes})
       all.merge(family());
     return all;
   }();

@@ -12,20 +12,26 @@ class SharedMatrix {
 public:
   enum Generation { Hopper, Blackwell };
   /// Faults on a malformed descriptor. `rowsContiguous` is the ISA's "MN-major".
-  SharedMatrix(uint64_t descriptor, Generation generation, FloatFormat format, bool rowsContiguous);
+  SharedMatrix(Warp &warp, uint64_t descriptor, Generation generation, Type type,
+               bool rowsContiguous);
 
+  /// The matrix at the same place in the CTA of rank `other`.
+  SharedMatrix in(unsigned other) const;
   /// Puts element (firstRow + r, k) at out[r * rowStride + k * kStride].
-  void read(Warp &warp, unsigned firstRow, unsigned rows, float *out, size_t rowStride,
-            size_t kStride) const;
+  void read(unsigned firstRow, unsigned rows, float *out, size_t rowStride, size_t kStride) const;
+  /// The 16 bytes that begin with element (row, k). No swizzle breaks them up.
+  const uint32_t *piece(const Access &access, unsigned row, unsigned k) const;
 
 private:
   uint32_t offsetOf(unsigned row, unsigned k) const;
 
+  Warp &warp;
+  unsigned rank;
   uint32_t start;
   uint32_t leadingOffset;
   uint32_t strideOffset;
   Swizzle swizzle;
-  FloatFormat format;
+  Type type;
   bool rowsContiguous;
 };
 

@@ -1,29 +1,75 @@
 // Blackwell's tensor memory: allocation, transfers to and from registers, and completion.
 #include "emulator/instructions/addressing.h"
 
+#include <utility>
+
 namespace tilec::emulator {
 namespace {
 
-Action allocate(Decoder &decoder) {
+/// Stalls the warp, and gives false, until the other CTA of the pair has come as far. The hardware
+/// may or may not wait, so this finds the hangs that a wait can cause and yet orders nothing.
+bool meetPeer(Warp &warp, const std::string &step) {
+  Cta &peer = warp.cluster.ctaOfRank(warp.cta.rank ^ 1);
+  if (!warp.awaitedPairStep) {
+    warp.awaitedPairStep = warp.cta.pairSteps.size();
+    warp.cta.pairSteps.push_back(step);
+    ++warp.cluster.events;
+  }
+  size_t index = *warp.awaitedPairStep;
+  if (index >= peer.pairSteps.size()) {
+    peer.checkRunning(warp);
+    warp.stall();
+    return false;
+  }
+  if (peer.pairSteps[index] != step)
+    fail("the CTAs of a pair must act together, but this one ", step, " and the other ",
+         peer.pairSteps[index]);
+  warp.awaitedPairStep.reset();
+  return true;
+}
+
+/// The CTAs of a pair draw the same number, so that they get the same columns.
+uint64_t pairEntropy(Warp &warp) {
+  std::vector<uint64_t> &drawn = warp.cluster.pairEntropy;
+  while (drawn.size() < warp.cta.pairSteps.size())
+    drawn.push_back(warp.cluster.random());
+  return drawn[warp.cta.pairSteps.size() - 1];
+}
+
+Action allocate(Decoder &decoder, bool inPair) {
   decoder.accept("shared::cta");
   decoder.expect("b32");
   decoder.accesses(Space::Shared, sizeof(uint32_t), true);
   Address address = decoder.address();
-  return [=, columns = decoder.source(32)](Warp &warp, LaneMask lanes) {
+  return [=, operand = decoder.source(32)](Warp &warp, LaneMask lanes) {
+    uint64_t columns = warp.uniform(operand, lanes);
+    if (inPair && !meetPeer(warp, concat("allocates ", columns, " columns")))
+      return;
     Access access = warp.access();
-    uint32_t first =
-        warp.cta.tensorMemory.allocate(access, warp.uniform(columns, lanes), warp.cta.random());
+    uint32_t first = warp.cta.tensorMemory.allocate(
+        access, columns, inPair ? pairEntropy(warp) : warp.cluster.random());
     store(warp, access, locate(warp, Space::Shared, address, 0, sizeof(first)), sizeof(first),
           &first);
   };
 }
 
-Action deallocate(Decoder &decoder) {
+Action deallocate(Decoder &decoder, bool inPair) {
   decoder.expect("b32");
-  Register address = decoder.source(32), columns = decoder.source(32);
+  Register address = decoder.source(32), operand = decoder.source(32);
   return [=](Warp &warp, LaneMask lanes) {
-    warp.cta.tensorMemory.deallocate(warp.access(), warp.uniform(address, lanes),
-                                     warp.uniform(columns, lanes));
+    uint64_t first = warp.uniform(address, lanes), columns = warp.uniform(operand, lanes);
+    if (inPair && !meetPeer(warp, concat("frees ", columns, " columns from ", first)))
+      return;
+    warp.cta.tensorMemory.deallocate(warp.access(), first, columns);
+    if (inPair)
+      warp.cluster.ctas[warp.cta.rank ^ 1].tensorMemory.checkIdle(warp.access(), first, columns);
+  };
+}
+
+Action relinquish(bool inPair) {
+  return [=](Warp &warp, LaneMask) {
+    if (!inPair || meetPeer(warp, "gives up its permit"))
+      warp.cta.tensorMemory.relinquish();
   };
 }
 
@@ -45,6 +91,8 @@ Cell cellOf(std::string_view shape, unsigned t, unsigned i, unsigned secondHalf)
   return {t / 4 + 8 * (i / 2 % 2), 2 * (t % 4) + i % 2 + 8 * (i / 4)};
 }
 
+/// A load's registers may be used at once, since the hardware follows that dependency. Its wait is
+/// needed before the cells are overwritten or freed.
 class Transfer {
 public:
   Transfer(Decoder &decoder, bool loads) : loads(loads) {
@@ -62,7 +110,6 @@ public:
     unsigned secondHalf = shape == "16x32bx2" ? decoder.immediate() : 0;
     if (!loads)
       registers = decoder.sources(count, 32);
-    decoder.kernel.tracksRegisters = true;
 
     std::map<std::pair<unsigned, unsigned>, size_t> indexOfRun;
     for (unsigned i = 0; i < count; ++i)
@@ -102,7 +149,6 @@ public:
       if (!loads)
         warp.cta.tensorMemory.write(access, lane, column, run);
     }
-    warp.deferResults(TensorLoads);
   }
 
 private:
@@ -130,9 +176,20 @@ Action commit(Decoder &decoder) {
   decoder.expect("mbarrier::arrive::one");
   decoder.accept("shared::cluster");
   decoder.expect("b64");
-  return [address = decoder.address()](Warp &warp, LaneMask lanes) {
-    for (unsigned lane : SetBits{lanes})
-      arriveOnCompletion(warp, findMbarrier(warp, address, lane), Mmas, 1);
+  Address address = decoder.address();
+  std::optional<Register> mask;
+  if (decoder.accept("multicast::cluster"))
+    mask = decoder.source(16);
+  return [=](Warp &warp, LaneMask lanes) {
+    for (unsigned lane : SetBits{lanes}) {
+      uint32_t named = locateShared(warp, address, lane, 8, Space::ClusterShared);
+      warp.cta.checkSharedBounds(named, 8);
+      for (unsigned rank :
+           mask ? warp.cluster.ranksOf(warp.read(*mask, lane)) : SetBits{1U << rankOf(named)})
+        arriveOnCompletion(
+            warp, warp.cluster.ctas[rank].mbarriers.findToSignal(warp, withRank(named, rank)), Mmas,
+            1);
+    }
   };
 }
 
@@ -140,24 +197,26 @@ Action commit(Decoder &decoder) {
 
 Action decodeTcgen05(Decoder &decoder) {
   std::string_view operation = decoder.expectOneOf(
-      {"mma", "commit", "ld", "st", "wait::ld", "wait::st", "alloc", "dealloc",
+      {"mma", "cp", "commit", "ld", "st", "wait::ld", "wait::st", "alloc", "dealloc",
        "relinquish_alloc_permit", "fence::before_thread_sync", "fence::after_thread_sync"});
   // Barriers carry all that a warp knows in any case.
   if (operation.starts_with("fence"))
     return doNothing;
-  if (operation != "mma" && operation != "commit")
+  if (operation != "mma" && operation != "cp" && operation != "commit")
     decoder.expectSyncAligned();
   if (operation == "ld" || operation == "st")
     return Transfer(decoder, operation == "ld");
   if (operation.starts_with("wait"))
     return waitFor(operation == "wait::ld" ? TensorLoads : TensorStores);
-  decoder.expect("cta_group::1");
-  if (operation == "relinquish_alloc_permit")
-    return [](Warp &warp, LaneMask) { warp.cta.tensorMemory.relinquish(); };
-  return operation == "mma"      ? decodeTcgen05Mma(decoder)
-         : operation == "commit" ? commit(decoder)
-         : operation == "alloc"  ? allocate(decoder)
-                                 : deallocate(decoder);
+  unsigned ctas = decoder.expectOneOf({"cta_group::1", "cta_group::2"}).back() - '0';
+  if (std::exchange(decoder.kernel.ctaGroup, ctas) == 3 - ctas)
+    fail("a kernel's tcgen05 instructions must all have the same .cta_group");
+  return operation == "mma"       ? decodeTcgen05Mma(decoder, ctas)
+         : operation == "cp"      ? decodeTcgen05Copy(decoder, ctas)
+         : operation == "commit"  ? commit(decoder)
+         : operation == "alloc"   ? allocate(decoder, ctas == 2)
+         : operation == "dealloc" ? deallocate(decoder, ctas == 2)
+                                  : relinquish(ctas == 2);
 }
 
 } // namespace tilec::emulator

@@ -23,20 +23,25 @@ public:
   explicit Multiply(Decoder &decoder) {
     auto [m, columns, k] = decoder.shape();
     n = columns;
-    Type resultType = decoder.type(), aType = decoder.type(), bType = decoder.type();
-    aFormat = aType.format;
-    bFormat = bType.format;
-    if (!resultType.is(f32) || !areMmaOperands(aType, bType))
-      fail("unknown instruction: only tf32, f16, bf16 or fp8 operands with f32 accumulators");
-    if (m != 64 || n == 0 || n % 8 != 0 || n > widestMma || k != mmaDepth(aFormat))
+    Type resultType = decoder.type();
+    aType = decoder.type();
+    bType = decoder.type();
+    if (!areMmaTypes(resultType, aType, bType))
+      fail("unknown instruction: only tf32, f16, bf16 or fp8 operands with f32 accumulators, or "
+           "8-bit integers with s32 ones");
+    if (m != 64 || n == 0 || n % 8 != 0 || n > widestMma || k != mmaDepth(aType))
       fail("wgmma has no such shape for this type");
     d = decoder.destinations(n / 2, 32);
     bool aIsShared = decoder.listLength() == 1;
     a = aIsShared ? decoder.sources(1, 64) : decoder.sources(4, 32);
     b = decoder.source(64);
     accumulates = decoder.condition();
-    negates = takeNegation(decoder);
-    negates ^= takeNegation(decoder);
+    if (aType.kind == Type::Float) {
+      negates = takeNegation(decoder);
+      negates ^= takeNegation(decoder);
+    } else {
+      saturates = decoder.accept("satfinite");
+    }
     if (aType.bits == 16) {
       aTransposed = aIsShared && decoder.immediate() != 0;
       bTransposed = decoder.immediate() != 0;
@@ -48,39 +53,41 @@ public:
     if (warp.wgmmaFence == WgmmaFence::Needed)
       fail("missing wgmma.fence: one must precede the first wgmma, and the first after results "
            "have been used");
-    unsigned k = mmaDepth(aFormat), firstRow = (warp.index - warp.warpgroup()) * rowsPerWarp;
+    unsigned k = mmaDepth(aType), firstRow = (warp.index - warp.warpgroup()) * rowsPerWarp;
     std::array<float, rowsPerWarp * mmaBytesOfK> left;
     std::array<float, mmaBytesOfK * widestMma> right;
     std::array<float, rowsPerWarp * widestMma> sums;
     if (a.size() == 1)
-      SharedMatrix(warp.uniform(a[0], lanes), SharedMatrix::Hopper, aFormat, aTransposed)
-          .read(warp, firstRow, rowsPerWarp, left.data(), k, 1);
+      SharedMatrix(warp, warp.uniform(a[0], lanes), SharedMatrix::Hopper, aType, aTransposed)
+          .read(firstRow, rowsPerWarp, left.data(), k, 1);
     else
-      gatherOperand(warp, a, aFormat, left.data());
+      gatherOperand(warp, a, aType, left.data());
     if (negates)
       negate(std::span(left).first(rowsPerWarp * k));
-    SharedMatrix(warp.uniform(b, lanes), SharedMatrix::Hopper, bFormat, bTransposed)
-        .read(warp, 0, n, right.data(), 1, n);
+    SharedMatrix(warp, warp.uniform(b, lanes), SharedMatrix::Hopper, bType, bTransposed)
+        .read(0, n, right.data(), 1, n);
     if (warp.test(accumulates) & 1)
       gatherAccumulator(warp, d, sums.data());
     else
       std::fill_n(sums.begin(), rowsPerWarp * n, 0);
-    if (aFormat.bits() == 8)
-      multiplyAccumulateInShortSums(sums.data(), left.data(), aFormat, right.data(), bFormat,
-                                    rowsPerWarp, n);
+    Product product{sums.data(), left.data(), right.data(), rowsPerWarp, n, k};
+    if (aType.kind != Type::Float)
+      product.addIntegers(saturates);
+    else if (aType.bits == 8)
+      product.addInShortSums(aType.format, bType.format);
     else
-      multiplyAccumulate(sums.data(), left.data(), right.data(), rowsPerWarp, n, k);
+      product.add();
     scatterAccumulator(warp, d, sums.data());
     warp.deferResults(Mmas);
   }
 
 private:
   unsigned n;
-  FloatFormat aFormat, bFormat;
+  Type aType, bType;
   /// `a` is one descriptor or four registers.
   std::vector<Register> d, a;
   Register b, accumulates;
-  bool negates, aTransposed = false, bTransposed = false;
+  bool negates = false, saturates = false, aTransposed = false, bTransposed = false;
 };
 
 /// The four warps' MMAs run as one, which is why a single thread may release a slot of shared
@@ -94,7 +101,8 @@ void wait(Warp &warp, uint64_t pending) {
       if (warp.cta.warps[i].groups[Mmas].size() <= last)
         return warp.stall();
     for (unsigned i = first; i < first + warpsPerGroup; ++i)
-      warp.known.clock.advance(agentOf(Mmas, i), warp.cta.warps[i].groups[Mmas][last]);
+      warp.known.clock.advance(agentOf(Mmas, warp.cta.warps[i].agent),
+                               warp.cta.warps[i].groups[Mmas][last]);
   }
   if (warp.wgmmaFence == WgmmaFence::Done)
     warp.wgmmaFence = WgmmaFence::DoneAndWaited;
@@ -109,7 +117,7 @@ Action decodeWgmma(Decoder &decoder) {
   if (decoder.accept("commit_group"))
     return [](Warp &warp, LaneMask) {
       warp.commitGroup(Mmas);
-      ++warp.cta.events;
+      ++warp.cluster.events;
     };
   if (decoder.accept("wait_group"))
     return [pending = decoder.immediate()](Warp &warp, LaneMask) { wait(warp, pending); };
