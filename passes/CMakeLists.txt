@@ -12,8 +12,8 @@ tilec_mlir_library(tilec_passes
     gpu/overlap_mmas.cpp gpu/pack_atomics.cpp gpu/pad_tiles.cpp gpu/ping_pong.cpp
     gpu/pipeline_loops.cpp gpu/place_accumulators.cpp gpu/release_slots.cpp gpu/schedule.cpp
     gpu/size_rings.cpp gpu/skew_mmas.cpp gpu/split_loops.cpp gpu/split_roles.cpp
-    gpu/stage_conversions.cpp gpu/stage_operands.cpp gpu/swizzle_buffers.cpp gpu/tile_order.cpp
-    gpu/unroll_loops.cpp
+    gpu/stage_conversions.cpp gpu/stage_operands.cpp gpu/subtile_stores.cpp
+    gpu/swizzle_buffers.cpp gpu/tile_order.cpp gpu/unroll_loops.cpp
   LINKS tilec_hlgpu tilec_config MLIRAnalysis MLIRPass MLIRSCFUtils)
 tilec_tablegen(tilec_passes passes.td passes.h.inc -gen-pass-decls -name Tilec)
 
@@ -22,8 +22,8 @@ tilec_mlir_library(tilec_pipeline PCH nvvm_pch
     nvvm/atomics.cpp nvvm/box.cpp nvvm/convert_to_nvvm.cpp nvvm/cta.cpp nvvm/emitter.cpp
     nvvm/fragments.cpp nvvm/global_memory.cpp nvvm/indices.cpp nvvm/instruction.cpp
     nvvm/mbarriers.cpp nvvm/mma.cpp nvvm/pointwise.cpp nvvm/print.cpp nvvm/queues.cpp nvvm/roles.cpp
-    nvvm/shared_memory.cpp nvvm/shuffles.cpp nvvm/split.cpp nvvm/straddling_copy.cpp
-    nvvm/tcgen05.cpp nvvm/tma.cpp nvvm/wgmma.cpp
+    nvvm/shared_memory.cpp nvvm/shuffles.cpp nvvm/small_integers.cpp nvvm/split.cpp
+    nvvm/straddling_copy.cpp nvvm/tcgen05.cpp nvvm/tma.cpp nvvm/wgmma.cpp
     pipeline.cpp
   LINKS
     tilec_passes MLIRArithToLLVM MLIRControlFlowToLLVM MLIRLLVMIRTransforms MLIRNVVMDialect

@@ -416,7 +416,7 @@ def BufferLoads : KernelPass<"hlgpu-buffer-loads", "selected"> {
 }
 
 def BufferStores : KernelPass<"hlgpu-buffer-stores", "selected"> {
-  let summary = "Routes the stores that are marked for TMA through shared memory";
+  let summary = "Routes the stores and atomic sums that are marked for TMA through shared memory";
   let description = [{
     A store becomes a write to a buffer and a copy of that. The copy is drained before the buffer is
     written again, and at the end of the role.
@@ -442,7 +442,7 @@ def StageOperands : KernelPass<"hlgpu-stage-operands", "selected"> {
   let summary = "Puts the operands of `wgmma` and `tcgen05` in shared memory";
   let description = [{
     A tile that was copied there is used where it lies. Any other right operand is written there, and
-    so is a left one that comes straight from a load.
+    so is a left one that comes straight from a load, or that is the transpose of an accumulator.
 
     ```mlir
     %keys = hlgpu.read %queue[%slot] ...
@@ -658,6 +658,30 @@ def OverlapMmas : KernelPass<"hlgpu-overlap-mmas", "distributed"> {
   }];
 }
 
+def SubtileStores : KernelPass<"hlgpu-subtile-stores", "distributed"> {
+  let summary = "Has TMA store a tile in pieces, where `epilogue_subtile` asks";
+  let description = [{
+    The pieces take turns in two small buffers, or in one if there are only two pieces. That leaves
+    more shared memory for the rings.
+
+    ```mlir
+    hlgpu.write %tile, %whole ...
+    hlgpu.store_async %whole, %y[%c0, %c0] ... {hl.subtile = #hl.subtile_config<count = 2>} ...
+    ```
+
+    becomes
+
+    ```mlir
+    %left = hlgpu.subtile %tile first 0 skipped 64 ...
+    hlgpu.write %left, %half ...
+    hlgpu.store_async %half, %y[%c0, %c0] ...
+    %right = hlgpu.subtile %tile first 64 skipped 64 ...
+    hlgpu.drain %half ...
+    hlgpu.write %right, %half ...
+    ```
+  }];
+}
+
 def SwizzleBuffers : KernelPass<"hlgpu-swizzle-buffers", "distributed", "swizzled"> {
   let summary = "Orders each buffer's elements for wide accesses without bank conflicts";
   let description = [{
@@ -848,7 +872,8 @@ def InsertBarriers : KernelPass<"hlgpu-insert-barriers", "allocated"> {
   let summary = "Separates accesses that could race";
   let description = [{
     Two accesses conflict if they touch the same bytes of a buffer, or the same tensor, and one
-    of them writes. Each barrier goes just before the second.
+    of them writes. Each barrier goes just before the second. A drain moves up to share the barrier
+    before it, if an MMA has run since the last store.
 
     ```mlir
     hlgpu.write %tile, %a ...

@@ -97,6 +97,9 @@ LogicalResult HLDialect::verifyOperationAttribute(Operation *op, NamedAttribute 
   if (key == AccessConfigAttr::key)
     return require(isa<AccessConfigAttr>(value) && isa<Access>(op),
                    "a #hl.access_config on an access to a tensor");
+  if (key == SubtileConfigAttr::key)
+    return require(isa<SubtileConfigAttr>(value) && isa<Access>(op),
+                   "a #hl.subtile_config on an access to a tensor");
   if (key == DotConfigAttr::key)
     return require(isa<DotConfigAttr>(value) && isa<DotOp>(op), "a #hl.dot_config on an hl.dot");
   return op->emitOpError("has the attribute '") << key << "', which hl does not define";

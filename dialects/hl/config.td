@@ -66,12 +66,20 @@ def HL_LoopConfigAttr : HL_Config<"LoopConfig", "loop_config", "hl.loop"> {
 }
 
 def HL_AccessConfigAttr : HL_Config<"AccessConfig", "access_config", "hl.access"> {
-  let summary = "What the config asks of a load or store";
+  let summary = "What the config asks of an access";
   let description = [{
     `hl.access = #hl.access_config<indexing = tensor_descriptor>` asks for TMA. The compiler chooses
     for an access that has none.
   }];
   let parameters = (ins EnumParameter<HL_Indexing>:$indexing);
+}
+
+def HL_SubtileConfigAttr : HL_Config<"SubtileConfig", "subtile_config", "hl.subtile"> {
+  let summary = "What `epilogue_subtile` asks of a store or an atomic";
+  let description = [{
+    `hl.subtile = #hl.subtile_config<count = 4>` asks that the tile go out a quarter at a time.
+  }];
+  let parameters = (ins "int64_t":$count);
 }
 
 def HL_DotConfigAttr : HL_Config<"DotConfig", "dot_config", "hl.dot"> {

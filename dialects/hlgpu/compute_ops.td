@@ -17,6 +17,27 @@ def HLGPU_ConvertOp : HLGPU_Op<"convert", [Pure, AllShapesMatch<["source", "resu
   let hasVerifier = 1;
 }
 
+def HLGPU_SubtileOp : HLGPU_Op<"subtile", [Pure, AllElementTypesMatch<["source", "result"]>]> {
+  let summary = "The columns of a tile whose numbers have `first` in the bits `skipped`";
+  let description = [{
+    Each thread holds its elements along those bits, so nothing moves. This takes the columns 64 to 127
+    and 192 to 255:
+
+    ```mlir
+    %half = hlgpu.subtile %tile first 64 skipped 64 : tensor<8x256xf32, #from> -> tensor<8x128xf32, #to>
+    ```
+  }];
+  let arguments = (ins HL_Tile:$source, I64Attr:$first, I64Attr:$skipped);
+  let results = (outs HL_Tile:$result);
+  let assemblyFormat = [{
+    $source `first` $first `skipped` $skipped attr-dict `:` type($source) `->` type($result)
+  }];
+  let extraClassDeclaration = [{
+    static ::mlir::RankedTensorType resultType(::mlir::RankedTensorType source, uint32_t skipped);
+  }];
+  let hasVerifier = 1;
+}
+
 def HLGPU_WarpReduceOp : HLGPU_Op<"warp_reduce", [Pure,
                                                   AllElementTypesMatch<["source", "result"]>]> {
   let summary = "Combines the elements along one axis that each warp holds";

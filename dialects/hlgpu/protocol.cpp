@@ -139,7 +139,7 @@ static bool isChoiceOn(Operation *op, NamedAttribute attribute) {
 
 LogicalResult HLGPUDialect::verifyOperationAttribute(Operation *op, NamedAttribute attribute) {
   if (isChoiceOn<EngineChoiceAttr, hl::DotOp>(op, attribute) ||
-      isChoiceOn<TransportChoiceAttr, hl::LoadOp, hl::GatherOp, hl::StoreOp>(op, attribute) ||
+      isChoiceOn<TransportChoiceAttr, hl::LoadOp, hl::GatherOp, hl::StoreOp, hl::AtomicOp>(op, attribute) ||
       isChoiceOn<VetoAttr, hl::DotOp, hl::Access>(op, attribute))
     return success();
   if (!isChoiceOn<RoleChoiceAttr, PushOp, CopyAsyncOp, TensorMmaOp>(op, attribute))

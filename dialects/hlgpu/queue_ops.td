@@ -92,7 +92,9 @@ def HLGPU_StoreAsyncOp : HLGPU_Op<"store_async", [AttrSizedOperandSegments, HL_A
   let summary = "Has TMA copy a buffer to a box of a tensor";
   let description = [{
     The buffer is in use until an `hlgpu.drain`. `extents` are as for `hlgpu.push`, and no axis of the
-    tile may start at a negative index.
+    tile may start at a negative index. With `adds`, each element is added to the tensor's, atomically.
+    If the buffer holds a subtile, `skipped` has the bits of a
+    column's number that it lacks.
 
     ```mlir
     hlgpu.store_async %buffer, %y[%row, %column] dims [0, 1] extents [%rows, %c64]
@@ -101,7 +103,8 @@ def HLGPU_StoreAsyncOp : HLGPU_Op<"store_async", [AttrSizedOperandSegments, HL_A
   }];
   let arguments = (ins Arg<HLGPU_BufferType, "", [MemRead]>:$buffer,
                        Arg<HL_TensorType, "", [MemWrite]>:$tensor, Variadic<I64>:$offsets,
-                       DenseI64ArrayAttr:$dims, Variadic<I64>:$extents);
+                       DenseI64ArrayAttr:$dims, Variadic<I64>:$extents, UnitAttr:$adds,
+                       DefaultValuedAttr<I64Attr, "0">:$skipped);
   let assemblyFormat = [{
     $buffer `,` $tensor `[` $offsets `]` `dims` $dims `extents` `[` $extents `]`
     attr-dict `:` type($buffer) `->` type($tensor)

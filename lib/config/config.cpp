@@ -114,6 +114,11 @@ static std::optional<bool> flag(const json &value) {
   return value.is_null() ? std::nullopt : std::optional(value.get<bool>());
 }
 
+/// As in Helion, true stands for 2.
+static int64_t subtiles(const json &value) {
+  return value.is_boolean() ? 1 + value.get<bool>() : integer(1, 32, true)(value);
+}
+
 static std::optional<std::string> fileName(const json &value) {
   if (!value.is_string())
     throw Illegal{value, "a file's name"};
@@ -163,7 +168,7 @@ static Key positiveList(const std::string &name, std::vector<int64_t> Config::*f
 static std::string launchConfig(const json &value) {
   static const std::vector<std::string> own{"block_sizes",       "num_warps", "num_stages",
                                             "maxnreg",           "occupancy", "pid_type",
-                                            "num_sm_multiplier", "mma"};
+                                            "num_sm_multiplier", "mma", "epilogue_subtile"};
   auto isOwn = [](const auto &item) { return std::ranges::count(own, item.key()); };
   if (!value.is_object() || !std::all_of(value.items().begin(), value.items().end(), isOwn))
     throw Illegal{value, "an object with some of the keys " + commaSeparated(own)};
@@ -203,6 +208,7 @@ static Key withoutEffect(
 }
 
 static const std::vector<Key> &keys() {
+  static const auto indexing = perAccess({"pointer", "block_ptr", "tensor_descriptor", ""});
   static const std::vector<Key> all{
       positiveList("block_sizes", &Config::blockSizes),
       key("num_warps", &Config::numWarps, integer(1, 32, true)),
@@ -214,8 +220,9 @@ static const std::vector<Key> &keys() {
           oneOf({"flat", "xyz", "persistent_blocked", "persistent_interleaved"})),
       key("num_sm_multiplier", &Config::numSmMultiplier, integer(1, 1024)),
       key("occupancy", &Config::occupancy, integer(1, 32)),
-      key("indexing", &Config::indexing,
-          perAccess({"pointer", "block_ptr", "tensor_descriptor", ""})),
+      key("indexing", &Config::indexing, indexing),
+      key("atomic_indexing", &Config::atomicIndexing, indexing),
+      key("epilogue_subtile", &Config::epilogueSubtile, &subtiles),
       key("load_eviction_policies", &Config::eviction, perAccess({"", "first", "last"})),
       key("range_unroll_factors", &Config::rangeUnrollFactors, listOf(orDefault(integer(0, 32)))),
       key("range_num_stages", &Config::rangeNumStages, listOf(orDefault(integer(0, 32)))),
@@ -230,12 +237,10 @@ static const std::vector<Key> &keys() {
       key("advanced_controls_file", &Config::advancedControlsFile, &fileName),
       withoutEffect("num_ctas", {1}, integer(1, 16, true)),
       withoutEffect("range_flattens", {false}),
-      withoutEffect("atomic_indexing", {"pointer"}),
       withoutEffect("flatten_loops", {false}),
       withoutEffect("static_ranges", {false}),
       withoutEffect("load_cache_modifiers", {""}),
       withoutEffect("store_cache_modifiers", {""}),
-      withoutEffect("epilogue_subtile", {}),
   };
   return all;
 }

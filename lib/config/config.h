@@ -29,7 +29,7 @@ struct Config {
   Config forLaunch(const std::string &name) const;
 
   std::vector<int64_t> blockSizes;
-  std::optional<int64_t> numWarps, numStages, maxnreg, numSmMultiplier, occupancy;
+  std::optional<int64_t> numWarps, numStages, maxnreg, numSmMultiplier, occupancy, epilogueSubtile;
   std::vector<std::vector<int64_t>> loopOrders;
   std::vector<int64_t> l2Groupings, rangeUnrollFactors, rangeNumStages;
   std::vector<std::optional<bool>> rangeWarpSpecializes, rangeMultiBuffers;
@@ -37,7 +37,7 @@ struct Config {
   /// does.
   std::optional<bool> entriesPerLoop;
   std::optional<std::string> pidType, dotPrecision, mma, advancedControlsFile;
-  PerAccess eviction, indexing;
+  PerAccess eviction, indexing, atomicIndexing;
   std::vector<int64_t> reductionLoops;
   std::map<std::string, int64_t> tunables;
   /// A config, as JSON, for each of some named launches.

@@ -84,7 +84,7 @@ static std::string accessText(hl::Access access, Facts &facts) {
                                      intoRing(copy.getBuffer()))
                                  .str());
           })
-          .Case([&](hlgpu::StoreAsyncOp) { return std::pair("store", byTma()); })
+          .Case([&](hlgpu::StoreAsyncOp store) { return std::pair(store.getAdds() ? "atomic" : "store", byTma()); })
           .Case(
               [&](hl::LoadOp) { return std::pair("load", byPointers(facts.shiftedWidth(access))); })
           .Default([&](Operation *op) {

@@ -21,7 +21,8 @@ public:
 /// A tensor map at one launch's sizes, as cuTensorMapEncodeTiled takes it: innermost axis first.
 struct TiledTensor {
   void *base;
-  int elementBytes, swizzleBytes;
+  DType dtype;
+  int swizzleBytes;
   uint32_t rank;
   std::array<uint64_t, TensorMap::maxRank> extents;
   /// In bytes, of axes 1 and up.
@@ -32,8 +33,21 @@ struct TiledTensor {
   /// As `Variant::mapsInside` says.
   bool claimsBaseInside;
 
-  /// As CUtensorMapDataType numbers the unsigned integers: TMA only moves the bits.
-  int elementCode() const { return elementBytes == 8 ? 4 : elementBytes / 2; }
+  int elementBytes() const { return dtypes[dtype].bytes; }
+  /// As CUtensorMapDataType numbers them. Only sums care what the bits mean, so all but the floats
+  /// that TMA can add pass for unsigned integers.
+  int elementCode() const {
+    switch (dtype) {
+    case TILEC_F16:
+      return 6;
+    case TILEC_F32:
+      return 7;
+    case TILEC_BF16:
+      return 9;
+    default:
+      return elementBytes() == 8 ? 4 : elementBytes() / 2;
+    }
+  }
   /// As CUtensorMapSwizzle numbers them.
   int swizzleCode() const { return swizzleBytes == 128 ? 3 : swizzleBytes / 32; }
 };

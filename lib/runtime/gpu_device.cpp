@@ -31,7 +31,7 @@ bool isWholeElf(const std::string &image) {
 }
 
 bool isDense(const TiledTensor &tensor) {
-  uint64_t bytes = tensor.elementBytes;
+  uint64_t bytes = tensor.elementBytes();
   for (uint32_t axis = 1; axis < tensor.rank; ++axis) {
     bytes *= tensor.extents[axis - 1];
     if (tensor.strides[axis - 1] != bytes)

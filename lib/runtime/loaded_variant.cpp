@@ -131,7 +131,7 @@ void Call::encode(const TensorMap &map, const LoadedVariant::Map &formulas, void
   const auto rank = static_cast<uint32_t>(map.extents.size());
   void *start = static_cast<std::byte *>(base) + formulas.start(values) * dtypes[dtype].bytes;
   TiledTensor tensor{start,
-                     dtypes[dtype].bytes,
+                     dtype,
                      map.swizzleBytes,
                      rank,
                      {},
@@ -144,7 +144,7 @@ void Call::encode(const TensorMap &map, const LoadedVariant::Map &formulas, void
     tensor.box[axis] = map.box[outer];
     if (axis > 0)
       tensor.strides[axis - 1] =
-          static_cast<uint64_t>(formulas.strides[outer](values)) * tensor.elementBytes;
+          static_cast<uint64_t>(formulas.strides[outer](values)) * tensor.elementBytes();
   }
   try {
     loaded.device.encode(tensor, encoded);

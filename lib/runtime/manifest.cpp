@@ -333,10 +333,10 @@ Manifest Manifest::parse(const std::string &text, const std::string &file) {
     const Field root{json, ""};
     if (!json.contains("format") || json["format"] != formatName)
       throw Error("it is not a tilec manifest");
-    if (const int64_t found = root["version"].integer(1, INT_MAX); found != version)
+    if (const int64_t found = root["version"].integer(1, INT_MAX); found < oldestVersion || found > version)
       throw Error(std::string("it is from ") + (found > version ? "a newer" : "an older") +
                   " tilec: its version is " + std::to_string(found) +
-                  ", and this one reads version " + std::to_string(version));
+                  ", and this one reads versions " + std::to_string(oldestVersion) + " to " + std::to_string(version));
     Manifest manifest{readFileNamePart(root["kernel"]), {}};
     for (const Field &variant : root["variants"].items())
       manifest.variants.push_back(readVariant(variant));

@@ -84,9 +84,11 @@ struct Variant {
 
 /// `NAME.json` in a compiled folder.
 struct Manifest {
-  static constexpr int version = 3;
+  /// Version 3 has the same fields. Its runtime made every tensor map one of integers, and so would
+  /// get TMA's sums of floats wrong.
+  static constexpr int version = 4, oldestVersion = 3;
 
-  /// Throws Error, naming the file, if it is missing, damaged or of another version.
+  /// Throws Error, naming the file, if it is missing, damaged or of a version that it cannot read.
   static Manifest read(const std::filesystem::path &file);
   /// Likewise, from the text of `file`.
   static Manifest parse(const std::string &text, const std::string &file);

@@ -100,6 +100,11 @@ void Neighbours::addIndexing() {
         indexing.byTensor[tensor] = mode;
     }
   }
+  next().atomicIndexing = {config.atomicIndexing.all == pointer ? descriptor : pointer};
+  // Subtiles pay only by the stage that they make room for.
+  next().epilogueSubtile = config.epilogueSubtile ? std::nullopt : std::optional(4);
+  if (!config.epilogueSubtile)
+    found.back().numStages = std::min(*config.numStages + 1, mostStages);
   for (bool specializes : {false, true})
     next().rangeWarpSpecializes.assign(plenty, specializes);
   // Neither of these may pay without the other.

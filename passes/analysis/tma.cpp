@@ -128,26 +128,34 @@ static bool hasAlignedStrides(hl::TensorOp tensor, int64_t perVector, Facts &fac
          (hl::hasUnitStride(tensor) && llvm::all_of(tensor.getStrides().drop_back(), isAligned));
 }
 
-/// Nothing orders TMA's accesses to global memory with the others.
+static bool isUnusedSum(Operation *op) {
+  auto atomic = dyn_cast<hl::AtomicOp>(op);
+  return atomic && atomic.getUpdate() == hl::Update::Add && atomic->use_empty();
+}
+
+/// Nothing orders TMA's accesses to global memory with the others. Sums need no order.
 static bool couldRace(hl::Access access) {
   hl::TensorOp argument = hl::argumentOf(access.getTensor());
   auto launch = access->getParentOfType<hlgpu::LaunchOp>();
   if (isa<hl::LoadOp>(*access))
     return hl::isStoredIn(launch, argument);
   return hl::contains<hl::Access>(launch, [&](hl::Access other) {
-    return other != access && hl::argumentOf(other.getTensor()) == argument;
+    return other != access && hl::argumentOf(other.getTensor()) == argument && !(isUnusedSum(access) && isUnusedSum(other));
   });
 }
 
 std::optional<std::string> tmaObstacle(hl::Access access, const Target &target, Facts &facts) {
   if (!target.hasTma)
     return target.arch + " has no TMA";
-  if (!isa<hl::LoadOp, hl::StoreOp>(*access))
-    return "tilec uses it for no gather, scatter or atomic, and for no access with a mask";
+  if (auto indexed = dyn_cast<hl::Indexed>(*access);
+      indexed && (!isa<hl::AtomicOp>(*access) || indexed.getMask() || !indexed.getIndices().empty()))
+    return "tilec uses it for no gather or scatter, and for no access with a mask";
+  if (isa<hl::AtomicOp>(*access) && !isUnusedSum(access))
+    return "tilec uses it for an atomic only if that is a sum whose result is unused";
   OperandRange sizes = hl::sizesOf(access.getTensor());
   RankedTensorType tile = access.getTileType();
   int64_t perVector = vectorBytes / hl::elementBytes(tile.getElementType());
-  if (!hl::isContiguous(access) || tile.getShape().back() < perVector)
+  if (!hl::isContiguous(access) || llvm::is_contained(access.getDims(), hl::noDim) || tile.getShape().back() < perVector)
     return "its tile does not run along the tensor's last dimension for 16 bytes";
   if (!hasAlignedStrides(hl::argumentOf(access.getTensor()), perVector, facts))
     return "its tensor's strides are not known to be positive multiples of 16 bytes, and the last "
@@ -163,9 +171,9 @@ std::optional<std::string> tmaObstacle(hl::Access access, const Target &target, 
     return "its tensor's rows are not known to be multiples of 16 bytes";
   if (facts.residue(access.getOffsets().back(), perVector) != 0)
     return "it is not known to start at a multiple of 16 bytes in its row";
-  if (isa<hl::StoreOp>(*access) && !canStopInTime(access, facts))
+  if (hl::writes(access) && !canStopInTime(access, facts))
     return "its tile may end inside the tensor before its block does, and TMA moves whole blocks";
-  if (isa<hl::StoreOp>(*access) && llvm::any_of(access.getDims(), [&](int64_t dim) {
+  if (hl::writes(access) && llvm::any_of(access.getDims(), [&](int64_t dim) {
         return facts.min(access.getOffsets()[dim]) < 0;
       }))
     return "it may start at a negative index";

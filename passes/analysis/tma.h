@@ -15,7 +15,7 @@ inline constexpr size_t maxTmaRank = 5;
 /// The rows of a TensorBox's window, and the stride in bytes at which that many rows span 2^64.
 inline constexpr int64_t windowRows = int64_t{1} << 30, wrappingStride = int64_t{1} << 34;
 
-/// Why TMA cannot make a padded load or store in a launch, or would make it wrongly.
+/// Why TMA cannot make a padded access in a launch, or would make it wrongly.
 std::optional<std::string> tmaObstacle(hl::Access access, const Target &target, Facts &facts);
 
 /// The axes of the tile that may be neither whole nor end at the tensor's edge.

@@ -68,7 +68,7 @@ struct ChooseTransports : impl::ChooseTransportsBase<ChooseTransports> {
 std::optional<std::string> Chooser::whyNotTmaByDefault(hl::Access access) {
   if (!hasAsyncDot)
     return "no dot of its launch uses wgmma or tcgen05";
-  if (isa<hl::StoreOp>(*access)) {
+  if (hl::writes(access)) {
     if (fedLoops.empty())
       return "no load of its launch goes from TMA straight to a dot";
     if (access.getTileType().getNumElements() < 8 * role.getThreads())
@@ -93,8 +93,9 @@ bool Chooser::takesTma(hl::Access access) {
     obstacle = veto.getReason();
   if (indexLoads.contains(access) && !obstacle)
     obstacle = "another load's address or condition depends on it";
+  std::string key = isa<hl::AtomicOp>(*access) ? "atomic_indexing" : "indexing";
   if (asked && (!*asked || !obstacle)) {
-    giveReason(access, "as indexing asks");
+    giveReason(access, "as " + key + " asks");
     return *asked;
   }
   if (obstacle) {
@@ -104,7 +105,7 @@ bool Chooser::takesTma(hl::Access access) {
     return false;
   }
   obstacle = whyNotTmaByDefault(access);
-  giveReason(access, obstacle ? "it uses TMA only if indexing asks: " + *obstacle
+  giveReason(access, obstacle ? "it uses TMA only if " + key + " asks: " + *obstacle
                               : "TMA is the default around wgmma and tcgen05");
   return !obstacle;
 }

@@ -75,8 +75,29 @@ static Touches separate(scf::ForOp loop, const Touches &before) {
   return after;
 }
 
+/// Moves a drain in front of the last barrier before it, so that the write after it needs no barrier
+/// of its own. An MMA must come between the last store and that barrier, or the store would have had
+/// no time to finish.
+static bool sharesBarrier(hlgpu::DrainOp drain) {
+  if (isa_and_nonnull<hlgpu::BarrierOp>(drain->getNextNode()))
+    return false;
+  Operation *barrier = nullptr;
+  for (Operation *op = drain->getPrevNode();
+       op && !op->getNumRegions() && !isa<hlgpu::StoreAsyncOp>(op); op = op->getPrevNode()) {
+    if (!barrier && isa<hlgpu::BarrierOp>(op))
+      barrier = op;
+    if (barrier && isa<hlgpu::MmaWaitOp>(op)) {
+      drain->moveBefore(barrier);
+      return true;
+    }
+  }
+  return false;
+}
+
 static Touches separate(Block &block, Touches pending) {
-  for (Operation &op : block) {
+  for (Operation &op : llvm::make_early_inc_range(block)) {
+    if (auto drain = dyn_cast<hlgpu::DrainOp>(op); drain && sharesBarrier(drain))
+      continue;
     if (isa<hlgpu::BarrierOp>(op))
       pending.clear();
     if (auto loop = dyn_cast<scf::ForOp>(op))

@@ -82,6 +82,15 @@ void Padder::mask(OpOperand &operand, int64_t axis, Value extent, TypedAttr iden
     return mask(rounding.getInMutable(), axis, extent,
                 builder.getZeroAttr(hl::tileTypeOf(rounding.getIn()).getElementType()));
   }
+  // An MMA can read a transpose from shared memory, but not one that is masked afterwards.
+  if (auto transpose = operand.get().getDefiningOp<hl::TransposeOp>();
+      transpose && isa<hl::DotOp>(operand.getOwner())) {
+    OpBuilder::InsertionGuard guard(builder);
+    auto own = cast<hl::TransposeOp>(builder.clone(*transpose));
+    operand.set(own);
+    builder.setInsertionPoint(own);
+    return mask(own.getSourceMutable(), own.getOrder()[axis], extent, identity);
+  }
   SmallVector<Value> extents;
   for (int64_t size : type.getShape())
     extents.push_back(constant(padded(size)));

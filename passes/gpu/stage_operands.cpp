@@ -1,6 +1,8 @@
 #include "dialects/hl/transposes.h"
 #include "passes/passes.h"
 
+#include <llvm/ADT/SetVector.h>
+
 namespace tilec {
 
 #define GEN_PASS_DEF_STAGEOPERANDS
@@ -24,6 +26,17 @@ struct StageOperands : impl::StageOperandsBase<StageOperands> {
 
 } // namespace
 
+/// Whether the tile comes from an MMA's result element for element, and so will have its layout.
+static bool followsAccumulator(Value tile) {
+  llvm::SmallSetVector<Operation *, 8> sources;
+  sources.insert(tile.getDefiningOp());
+  for (size_t next = 0; next < sources.size(); ++next)
+    if (Operation *op = sources[next]; op && (hl::isPointwise(op) || isa<hl::MaskOp>(op)))
+      for (Value operand : llvm::make_filter_range(op->getOperands(), hl::isTile))
+        sources.insert(operand.getDefiningOp());
+  return llvm::any_of(sources, [](Operation *op) { return isa_and_nonnull<hlgpu::MmaOp>(op); });
+}
+
 std::optional<Place> StageOperands::place(const MmaEngine &engine, Value operand, bool isLeft) {
   Value tile = operand;
   bool transposed = false;
@@ -39,7 +52,9 @@ std::optional<Place> StageOperands::place(const MmaEngine &engine, Value operand
       (isKMajor || type.getDimSize(1) >= 16);
   if (auto read = tile.getDefiningOp<hlgpu::ReadOp>(); read && isReadable)
     return Place{read.getBuffer(), read.getSlot(), transposed};
-  if (isLeft && !(isReadable && tile.getDefiningOp<hl::LoadOp>()))
+  // The transpose of an accumulator is in the wrong warps, and would pass through memory anyway.
+  bool crossesWarps = transposed && followsAccumulator(tile);
+  if (isLeft && !(isReadable && (tile.getDefiningOp<hl::LoadOp>() || crossesWarps)))
     return std::nullopt;
 
   Value &buffer = written[{tile, !isReadable}];

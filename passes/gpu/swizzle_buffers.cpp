@@ -21,6 +21,10 @@ static std::optional<int64_t> chooseSwizzleWidth(hlgpu::AllocOp alloc) {
         mma && llvm::is_contained(mma.getRight().parts, alloc.getResult()) &&
         !mma.getRight().isKMajor())
       width = std::min(width, bytes * columnsAtOnce(mma));
+  // An atom's columns must be neighbours in the tensor too.
+  for (Operation *user : alloc->getUsers())
+    if (auto store = dyn_cast<hlgpu::StoreAsyncOp>(user); store && store.getSkipped())
+      width = std::min(width, bytes << std::countr_zero(store.getSkipped()));
   // A swizzle spreads eight rows over the banks. A matrix operand has as many.
   return width < 32 || tile.getNumElements() / columns < 8 ? 0 : width;
 }

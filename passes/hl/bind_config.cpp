@@ -162,11 +162,9 @@ static LogicalResult bindEach(hl::KernelOp kernel, ArrayRef<hl::Access> accesses
 }
 
 static LogicalResult bindAccesses(hl::KernelOp kernel, Config &config) {
-  SmallVector<hl::Access> accesses, loads;
-  kernel.walk([&](hl::Access access) {
-    if (!isa<hl::AtomicOp>(*access))
-      accesses.push_back(access);
-  });
+  SmallVector<hl::Access> accesses, loads, atomics;
+  kernel.walk(
+      [&](hl::Access access) { (isa<hl::AtomicOp>(*access) ? atomics : accesses).push_back(access); });
   // Within a statement, the IR may have loads in another order than the source.
   llvm::copy_if(accesses, std::back_inserter(loads), llvm::IsaPred<hl::LoadOp>);
   llvm::stable_sort(loads, [](Operation *a, Operation *b) {
@@ -188,7 +186,21 @@ static LogicalResult bindAccesses(hl::KernelOp kernel, Config &config) {
   };
   return success(
       succeeded(bindEach(kernel, loads, "load_eviction_policies", config.eviction, evict)) &&
-      succeeded(bindEach(kernel, accesses, "indexing", config.indexing, index)));
+      succeeded(bindEach(kernel, accesses, "indexing", config.indexing, index)) &&
+      succeeded(bindEach(kernel, atomics, "atomic_indexing", config.atomicIndexing, index)));
+}
+
+/// An epilogue is the writing of a matrix by a launch that has dots.
+static void bindSubtiles(hl::KernelOp kernel, const Config &config) {
+  for (auto grid : kernel.getOps<hl::LoopOp>()) {
+    int64_t count = configFor(grid, config).epilogueSubtile.value_or(1);
+    if (count == 1 || !hl::contains<hl::DotOp>(grid))
+      continue;
+    grid.walk([&](hl::Access access) {
+      if (hl::writes(access) && access.getTileType().getRank() > 1)
+        hl::setConfig(access, hl::SubtileConfigAttr::get(kernel.getContext(), count));
+    });
+  }
 }
 
 namespace {
@@ -219,6 +231,7 @@ struct BindConfig : impl::BindConfigBase<BindConfig> {
     bindBlocks(kernel, bound);
     if (failed(bindLoops(kernel, bound, given)) || failed(bindAccesses(kernel, bound)))
       return signalPassFailure();
+    bindSubtiles(kernel, bound);
     kernel.walk([&](hl::DotOp dot) {
       if (!dot.getPrecision())
         dot.setPrecision(hl::symbolizePrecision(*bound.dotPrecision));

@@ -100,6 +100,7 @@ void emitOp(Emitter &e, hl::SplatOp op);
 void emitOp(Emitter &e, hl::IndexOp op);
 void emitOp(Emitter &e, hl::BroadcastOp op);
 void emitOp(Emitter &e, hl::TransposeOp op);
+void emitOp(Emitter &e, hlgpu::SubtileOp op);
 void emitOp(Emitter &e, hl::MaskOp op);
 void emitOp(Emitter &e, hl::BitcastOp op);
 void emitOp(Emitter &e, hl::Fp8CastOp op);

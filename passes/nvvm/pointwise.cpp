@@ -1,6 +1,7 @@
 // Ops that each thread does on its own registers.
 #include "passes/nvvm/indices.h"
 #include "passes/nvvm/instruction.h"
+#include "passes/nvvm/small_integers.h"
 
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/Dialect/Utils/IndexingUtils.h>
@@ -84,6 +85,8 @@ LogicalResult emitPointwise(Emitter &e, Operation *op) {
   }
   if (auto comparison = dyn_cast<arith::CmpIOp>(op);
       comparison && emitRebasedComparison(e, comparison))
+    return success();
+  if (emitSmallIntegerCast(e, op))
     return success();
   bool shrinks = worksIn32Bits(op, e.facts);
   auto types = llvm::map_to_vector(
@@ -212,6 +215,12 @@ void emitOp(Emitter &e, hl::TransposeOp op) {
       layout::transposition(op.getType().getShape(), invertPermutationVector(op.getOrder()));
   rename(e, op, op.getSource(),
          [&](uint32_t position) { return layout::multiply(back, position); });
+}
+
+void emitOp(Emitter &e, hlgpu::SubtileOp op) {
+  rename(e, op, op.getSource(), [&](uint32_t position) {
+    return layout::deposit(position, ~op.getSkipped()) | op.getFirst();
+  });
 }
 
 Values withinExtents(Emitter &e, RankedTensorType tile, ValueRange extents) {

@@ -70,12 +70,16 @@ static void forEachBox(Emitter &e, hl::Access access, hlgpu::AllocOp alloc, Valu
                                      [&](int64_t dim) { return firstCoordinate(e, access, dim); });
   Value windowEnd = box.window ? placeWindow(e, access, *box.window, first) : nullptr;
   Value start = e.cta->slotAddress(alloc, slot);
+  auto store = dyn_cast<hlgpu::StoreAsyncOp>(*access);
+  uint32_t skipped = store ? store.getSkipped() : 0;
   for (uint32_t index : llvm::seq(1U << std::popcount(outside))) {
     uint32_t position = layout::deposit(index, outside);
     Values coordinates = first;
-    for (auto [axis, dim] : llvm::enumerate(access.getDims()))
+    for (auto [axis, dim] : llvm::enumerate(access.getDims())) {
+      uint32_t along = layout::extract(position, layout::axisMask(shape, axis));
       coordinates[dim] = e.fold<arith::AddIOp>(
-          first[dim], e.i32(layout::extract(position, layout::axisMask(shape, axis))));
+          first[dim], e.i32(axis + 1 == shape.size() ? layout::deposit(along, ~skipped) : along));
+    }
     if (box.window) {
       for (int64_t dim : llvm::reverse(box.window->folded))
         coordinates.erase(coordinates.begin() + dim);
@@ -125,8 +129,9 @@ void emitOp(Emitter &e, hlgpu::StoreAsyncOp op) {
   ElectedBlock block(e, e.cta->leads());
   forEachBox(e, op, hlgpu::allocOf(op.getBuffer()), nullptr,
              [&](Value address, const Values &coordinates) {
-               block << "@elected cp.async.bulk.tensor." << Twine(coordinates.size())
-                     << "d.global.shared::cta.bulk_group ";
+               block << "@elected cp" << (op.getAdds() ? ".reduce" : "") << ".async.bulk.tensor."
+                     << Twine(coordinates.size()) << "d.global.shared::cta"
+                     << (op.getAdds() ? ".add" : "") << ".bulk_group ";
                appendBox(e, block, op, coordinates);
                block << ", [" << address << "];\n\t";
              });

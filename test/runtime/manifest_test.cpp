@@ -81,12 +81,12 @@ TEST_F(ManifestFile, RefusesEveryTruncation) {
 TEST_F(ManifestFile, RefusesOtherFormatsAndVersions) {
   EXPECT_EQ(fault("[1]"), "it is not a tilec manifest");
   EXPECT_EQ(faultAfter("tilec-manifest", "other"), "it is not a tilec manifest");
-  EXPECT_EQ(faultAfter("\"version\": 3", "\"version\": 4"),
-            "it is from a newer tilec: its version is 4, and this one reads version 3");
+  EXPECT_EQ(faultAfter("\"version\": 4", "\"version\": 5"),
+            "it is from a newer tilec: its version is 5, and this one reads versions 3 to 4");
   for (const std::string version : {"1", "2"})
-    EXPECT_EQ(faultAfter("\"version\": 3", "\"version\": " + version),
+    EXPECT_EQ(faultAfter("\"version\": 4", "\"version\": " + version),
               "it is from an older tilec: its version is " + version +
-                  ", and this one reads version 3");
+                  ", and this one reads versions 3 to 4");
   EXPECT_EQ(fault(std::string(100000, '[')), "it is nested too deeply");
 }
 

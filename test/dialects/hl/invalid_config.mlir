@@ -141,3 +141,13 @@ hl.kernel @k version 1 {
 
 // expected-error @+1 {{piece must be at least 1 and less than 64, not 64}}
 #config = #hl.rolled_axis<length = 64, piece = 64>
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  // expected-error @+1 {{attribute 'hl.subtile' must be a #hl.subtile_config on an access to a tensor}}
+  hl.loop [%n] attributes {hl.subtile = #hl.subtile_config<count = 2>} {
+  ^bb0(%i: i64):
+  }
+}

@@ -68,3 +68,17 @@
 %t = builtin.unrealized_conversion_cast to tensor<8xf16>
 // expected-error @+1 {{operand #0 must be ranked tensor of 32-bit float values}}
 %r = hlgpu.round %t : tensor<8xf16>
+
+// -----
+
+#lanes = #hlgpu.layout<lanes = [1, 2, 4, 8, 16]>
+%t = builtin.unrealized_conversion_cast to tensor<64xf32, #lanes>
+// expected-error @+1 {{must fix bits of a column's number that the source's layout gives to registers}}
+%half = hlgpu.subtile %t first 0 skipped 16 : tensor<64xf32, #lanes> -> tensor<32xf32, #lanes>
+
+// -----
+
+#lanes = #hlgpu.layout<lanes = [1, 2, 4, 8, 16]>
+%t = builtin.unrealized_conversion_cast to tensor<64xf32, #lanes>
+// expected-error @+1 {{result must be 'tensor<32xf32, #hlgpu.layout<lanes = [1, 2, 4, 8, 16]>>'}}
+%half = hlgpu.subtile %t first 32 skipped 32 : tensor<64xf32, #lanes> -> tensor<64xf32, #lanes>

@@ -397,3 +397,44 @@ hl.kernel @conditions version 1 target <"sm_100a"> stage allocated {
     }
   }
 }
+
+// The first drain shares the barrier that the read needs. The second follows its store too closely.
+// CHECK-LABEL: @drains
+hl.kernel @drains version 1 target <"sm_90a"> stage allocated {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %y = hl.tensor output "y" [%n] : <f32, 1>
+  %z = hl.tensor output "z" [%n] : <f32, 1>
+  %tile = builtin.unrealized_conversion_cast to !tile
+  hlgpu.launch "drains" grid(%n, %n, %n) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      %out = hlgpu.alloc slots 1 {offset = 0} : !buffer
+      %other = hlgpu.alloc slots 1 {offset = 512} : !buffer
+      %operand = hlgpu.alloc slots 1 {offset = 1024} : !buffer
+      hlgpu.store_async %out, %y[%c0] dims [0] extents [%n] : !buffer -> <f32, 1>
+      hlgpu.mma_wait wgmma pending 0 frees [%operand : !buffer]
+      // CHECK:      hlgpu.write
+      // CHECK-NEXT: hlgpu.drain
+      // CHECK-NEXT: hlgpu.barrier
+      // CHECK-NEXT: hlgpu.read
+      // CHECK-NEXT: hlgpu.write
+      hlgpu.write %tile, %other : !tile -> !buffer
+      %0 = hlgpu.read %other : !buffer -> !tile
+      hlgpu.drain %out : !buffer
+      hlgpu.write %0, %out : !tile -> !buffer
+      // CHECK-NEXT: hlgpu.barrier
+      // CHECK-NEXT: hlgpu.store_async
+      // CHECK-NEXT: hlgpu.write
+      // CHECK-NEXT: hlgpu.barrier
+      // CHECK-NEXT: hlgpu.read
+      // CHECK-NEXT: hlgpu.drain
+      // CHECK-NEXT: hlgpu.barrier
+      hlgpu.store_async %out, %z[%c0] dims [0] extents [%n] : !buffer -> <f32, 1>
+      hlgpu.write %tile, %other : !tile -> !buffer
+      %1 = hlgpu.read %other : !buffer -> !tile
+      hlgpu.drain %out : !buffer
+      hlgpu.write %1, %out : !tile -> !buffer
+    }
+  }
+}
