@@ -222,6 +222,23 @@ def PadTiles : KernelPass<"hlgpu-pad-tiles", "launched", "padded"> {
   }];
 }
 
+def UnmaskLoads : KernelPass<"hlgpu-unmask-loads", "padded"> {
+  let summary = "Lets a load that is off alignment go past its extent, if nothing sees those elements";
+  let description = [{
+    Such a load reads whole vectors either way, and would then clear the elements one by one.
+
+    ```mlir
+    %taps = hl.load %x[%shifted] dims [0] extents[%extent] : <bf16, 1> -> tensor<256xbf16>
+    ```
+
+    becomes
+
+    ```mlir
+    %taps = hl.load %x[%shifted] dims [0] extents[%c256] : <bf16, 1> -> tensor<256xbf16>
+    ```
+  }];
+}
+
 def SplitLoops : KernelPass<"hlgpu-split-loops", "padded"> {
   let summary = "Gives the iterations whose masks are all true a loop of their own, without them";
   let description = [{
@@ -231,7 +248,8 @@ def SplitLoops : KernelPass<"hlgpu-split-loops", "padded"> {
     out at run time, and leave the unmasked piece empty if any index could overflow.
 
     A loop stays whole if its masks are little work beside its accesses, if it has under three
-    iterations, if it has an access inside a condition, or if it has a store that TMA could make.
+    iterations, if its code is long, if it has an access inside a condition, or if it has a store that
+    TMA could make.
 
     ```mlir
     %sum = scf.for %i = %c0 to %count step %c1 iter_args(%acc = %zeros) ...
@@ -252,6 +270,27 @@ def SplitLoops : KernelPass<"hlgpu-split-loops", "padded"> {
     %sum = scf.for %j = %whole to %count step %c1 iter_args(%rest = %part) ...
       ...
       %clean = hl.mask ...
+    ```
+  }];
+}
+
+def ExpandClusterReductions : KernelPass<"hlgpu-expand-cluster-reductions", "padded"> {
+  let summary = "Has each CTA of a cluster read the others' partial results from their shared memory";
+  let description = [{
+    The role ends with another barrier, so that no CTA exits while its buffers may still be read.
+
+    ```mlir
+    %total = hlgpu.cluster_reduce sum %partial : tensor<64xf32>
+    ```
+
+    becomes
+
+    ```mlir
+    hlgpu.write %partial, %buffer ...
+    hlgpu.cluster_barrier %buffer ...
+    %first = hlgpu.read %buffer of 0 ...
+    %second = hlgpu.read %buffer of 1 ...
+    %total = arith.addf %first, %second ...
     ```
   }];
 }
@@ -556,6 +595,24 @@ def HoistCopies : KernelPass<"hlgpu-hoist-copies", "buffered", "specialized"> {
     hlgpu.push %x[%iteration] ... to %queue if %holds : ...
     scf.if %holds {
       %slot = hlgpu.pop %queue ...
+    ```
+  }];
+}
+
+def ShareQueues : KernelPass<"hlgpu-share-queues", "specialized"> {
+  let summary = "Has the CTAs of a cluster share the loads that they have in common";
+  let description = [{
+    If a cluster of two has MMA warps whose right operands are the same in both CTAs, they become a CTA
+    pair, and each loads half of those. Otherwise every such load by TMA in a loop is multicast.
+
+    ```mlir
+    %rights = hlgpu.alloc slots 1 from "load" to ["mma"] : <tensor<64x128xbf16>>
+    ```
+
+    becomes
+
+    ```mlir
+    %rights = hlgpu.alloc slots 1 from "load" to ["mma"] shared paired : <tensor<64x64xbf16>>
     ```
   }];
 }

@@ -89,6 +89,8 @@ def draw_config(rng: random.Random, subject: Subject) -> dict[str, Any]:
         "num_stages": (1, 2, 3, 4),
         "mma": (None, "sync", "wgmma", "tcgen05"),
         "indexing": (None, *modes, several(modes) + several(modes)),
+        "num_ctas": (None, None, 2, 2, 4),
+        "cluster_reductions": (None, True, False),
         "atomic_indexing": (None, *modes),
         "epilogue_subtile": (None, None, 2, 4, 8),
         "pid_type": (None, None, *PID_TYPES),

@@ -29,7 +29,7 @@ static LogicalResult verifyPositive(EmitError emitError,
 LogicalResult LaunchConfigAttr::verify(EmitError emitError, int64_t warps,
                                        std::optional<int64_t> maxRegisters, int64_t occupancy,
                                        PidType, int64_t smMultiplier, DenseI64ArrayAttr order,
-                                       int64_t l2Grouping) {
+                                       int64_t l2Grouping, int64_t ctas, BoolAttr) {
   if (warps > 32 || !llvm::isPowerOf2_64(warps) || warps < 1)
     return emitError() << "warps must be a power of two from 1 to 32, not " << warps;
   if (order && !isPermutationVector(order.asArrayRef()))
@@ -39,7 +39,8 @@ LogicalResult LaunchConfigAttr::verify(EmitError emitError, int64_t warps,
   return verifyPositive(emitError, {{"max_registers", maxRegisters.value_or(1)},
                                     {"occupancy", occupancy},
                                     {"sm_multiplier", smMultiplier},
-                                    {"l2_grouping", l2Grouping}});
+                                    {"l2_grouping", l2Grouping},
+                                    {"ctas", ctas}});
 }
 
 LogicalResult LoopConfigAttr::verify(EmitError emitError, int64_t stages, int64_t unroll, BoolAttr,
@@ -115,7 +116,7 @@ LaunchConfigAttr launchConfigOf(LoopOp grid) {
     return config;
   return LaunchConfigAttr::get(grid.getContext(), /*warps=*/4, /*max_registers=*/std::nullopt,
                                /*occupancy=*/1, PidType::Flat, /*sm_multiplier=*/1, /*order=*/{},
-                               /*l2_grouping=*/1);
+                               /*l2_grouping=*/1, /*ctas=*/1, /*cluster_reductions=*/{});
 }
 
 int64_t numStagesOf(Operation *op) {

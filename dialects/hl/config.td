@@ -43,7 +43,9 @@ def HL_LaunchConfigAttr : HL_Config<"LaunchConfig", "launch_config", "hl.launch"
                         DefaultValuedParameter<"PidType", "PidType::Flat">:$pid_type,
                         DefaultValuedParameter<"int64_t", "1">:$sm_multiplier,
                         OptionalParameter<"::mlir::DenseI64ArrayAttr">:$order,
-                        DefaultValuedParameter<"int64_t", "1">:$l2_grouping);
+                        DefaultValuedParameter<"int64_t", "1">:$l2_grouping,
+                        DefaultValuedParameter<"int64_t", "1">:$ctas,
+                        OptionalParameter<"::mlir::BoolAttr">:$cluster_reductions);
   let genVerifyDecl = 1;
 }
 

@@ -51,6 +51,8 @@ namespace tilec::hlgpu {
 using layout::Layout;
 
 inline constexpr int64_t maxWarps = 32, warpgroupWarps = 4, maxRegisters = 255, namedBarriers = 16;
+/// The largest cluster that every card which has them can run.
+inline constexpr int64_t maxCluster = 8;
 inline constexpr int64_t mbarrierBytes = 8;
 /// The most MMAs that a role may have in flight. `tcgen05` has an mbarrier for each.
 inline constexpr int64_t maxMmasInFlight = 4;

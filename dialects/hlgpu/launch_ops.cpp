@@ -7,6 +7,8 @@ LogicalResult LaunchOp::verify() {
     return emitOpError("needs three grid sizes, and a body that takes three i64 coordinates");
   if (getWarps() < 1 || getWarps() > maxWarps)
     return emitOpError("has ") << getWarps() << " warps, not 1 to 32";
+  if (!llvm::isPowerOf2_64(getCluster()) || getCluster() > maxCluster)
+    return emitOpError("has clusters of ") << getCluster() << " CTAs, not 1, 2, 4 or 8";
   for (Operation &op : *getBody())
     if (auto alloc = dyn_cast<AllocOp>(op); !isa<RoleOp>(op) && !(alloc && alloc.isQueue()))
       return op.emitOpError("must be in a role");
@@ -64,7 +66,18 @@ int64_t LaunchOp::getEntryRegisters() {
   return std::min<int64_t>(getMaxRegisters().value_or(maxRegisters), std::max(share, least));
 }
 
+LogicalResult ClusterReduceOp::verify() {
+  if (!isa<RoleOp>((*this)->getParentOp()))
+    return emitOpError("must be directly in a role, so that every CTA runs it once");
+  return success();
+}
+
 RoleOp LaunchOp::getMainRole() { return *getOps<RoleOp>().begin(); }
+
+bool LaunchOp::isPaired() {
+  return llvm::any_of(getOps<AllocOp>(),
+                      [](AllocOp queue) { return queue.getSharing() == Sharing::Paired; });
+}
 
 RoleOp LaunchOp::getRole(StringRef name) {
   for (auto role : getOps<RoleOp>())

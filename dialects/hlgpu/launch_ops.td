@@ -8,7 +8,8 @@ def HLGPU_LaunchOp : HLGPU_Op<"launch", [NoTerminator, SingleBlock,
     take the CTA's `warps` in order, and any that are left over idle. `grid` is arithmetic on sizes
     and on `hlgpu.sm_count`. `occupancy` is how many CTAs are meant to share a multiprocessor. A launch
     that `overlaps` may be started while the kernel before it is finishing, and itself waits for that
-    before it touches a tensor.
+    before it touches a tensor. Each `cluster` neighbours along the first axis run at the same time, and
+    can reach one another's shared memory.
 
     Allocation sets `shared_bytes`. A launch that uses tensor memory also gets `tensor_columns`, and
     `tensor_control`: the offset in shared memory of the word that receives the columns' address,
@@ -25,7 +26,8 @@ def HLGPU_LaunchOp : HLGPU_Op<"launch", [NoTerminator, SingleBlock,
                        OptionalAttr<I64Attr>:$max_registers, OptionalAttr<I64Attr>:$shared_bytes,
                        DefaultValuedOptionalAttr<I64Attr, "1">:$occupancy,
                        DefaultValuedOptionalAttr<I64Attr, "0">:$tensor_columns,
-                       OptionalAttr<I64Attr>:$tensor_control, UnitAttr:$overlaps);
+                       OptionalAttr<I64Attr>:$tensor_control, UnitAttr:$overlaps,
+                       DefaultValuedOptionalAttr<I64Attr, "1">:$cluster);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     $entry `grid` `(` $grid `)` `warps` $warps attr-dict-with-keyword $region
@@ -36,6 +38,8 @@ def HLGPU_LaunchOp : HLGPU_Op<"launch", [NoTerminator, SingleBlock,
     int64_t getEntryRegisters();
     /// The role that has the CTA's first warps, and all the code until others are split off.
     RoleOp getMainRole();
+    /// Whether its MMAs are those of CTA pairs.
+    bool isPaired();
     /// Null if it has no role of that name.
     RoleOp getRole(::llvm::StringRef name);
   }];
@@ -93,6 +97,50 @@ def HLGPU_GridSizeOp : HLGPU_Op<"grid_size", [Pure]> {
   }];
   let results = (outs I64:$result);
   let assemblyFormat = "attr-dict";
+}
+
+def HLGPU_ClusterRankOp : HLGPU_Op<"cluster_rank", [Pure]> {
+  let summary = "The CTA's number within its cluster";
+  let description = [{
+    Nothing else may tell the CTAs of a cluster apart, so a value that does not depend on this op is
+    the same in all of them.
+
+    ```mlir
+    %rank = hlgpu.cluster_rank
+    ```
+  }];
+  let results = (outs I64:$result);
+  let assemblyFormat = "attr-dict";
+}
+
+def HLGPU_ClusterReduceOp : HLGPU_Op<"cluster_reduce", [NoMemoryEffect, SameOperandsAndResultType]> {
+  let summary = "Combines the tiles of a cluster's CTAs, element by element";
+  let description = [{
+    Every CTA gets the same bits, since each combines them in the order of the ranks. It may not be in
+    a loop or a condition.
+
+    ```mlir
+    %total = hlgpu.cluster_reduce sum %partial : tensor<64x64xf32>
+    ```
+  }];
+  let arguments = (ins HL_Combiner:$combiner, HL_Tile:$source);
+  let results = (outs HL_Tile:$result);
+  let assemblyFormat = "$combiner $source attr-dict `:` type($result)";
+  let hasVerifier = 1;
+}
+
+def HLGPU_ClusterBarrierOp : HLGPU_Op<"cluster_barrier"> {
+  let summary = "Waits for every warp of the cluster that has not exited";
+  let description = [{
+    Afterwards each CTA sees what the others wrote to `buffers`. One that is `relaxed` orders no
+    memory, and only keeps the buffers alive until the others have read them.
+
+    ```mlir
+    hlgpu.cluster_barrier %partials : !hlgpu.buffer<tensor<64x64xf32>>
+    ```
+  }];
+  let arguments = (ins Arg<Variadic<HLGPU_BufferType>, "", [MemWrite]>:$buffers, UnitAttr:$relaxed);
+  let assemblyFormat = "$buffers attr-dict `:` type($buffers)";
 }
 
 def HLGPU_BarrierOp : HLGPU_Op<"barrier"> {

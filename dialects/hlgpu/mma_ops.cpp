@@ -41,7 +41,11 @@ static MmaShape shapeOf(const MmaOperand &left, const MmaOperand &right, const M
 
 MmaShape MmaOp::getMmaShape() { return shapeOf(getLeft(), getRight(), rulesOf(getEngine())); }
 
-MmaShape TensorMmaOp::getMmaShape() { return shapeOf(getLeft(), getRight(), MmaEngine::tcgen05()); }
+MmaShape TensorMmaOp::getMmaShape() {
+  MmaShape shape = shapeOf(getLeft(), getRight(), MmaEngine::tcgen05());
+  shape.n *= allocOf(getAcc()).getCtas();
+  return shape;
+}
 
 static void readBuffers(Operation *op, Effects &effects) {
   for (OpOperand &operand : op->getOpOperands())
@@ -64,7 +68,7 @@ static LogicalResult verifyMma(Mma op, RankedTensorType acc) {
   RankedTensorType lhs = op.getLeft().type(), rhs = op.getRight().type();
   if (lhs.getRank() != 2 || rhs.getRank() != 2 || lhs.getDimSize(1) != rhs.getDimSize(0) ||
       lhs.getElementType() != rhs.getElementType() ||
-      acc.getShape() != ArrayRef({lhs.getDimSize(0), rhs.getDimSize(1)}))
+      acc.getShape() != ArrayRef<int64_t>({lhs.getDimSize(0), op.getMmaShape().n}))
     return op.emitOpError("cannot add ") << lhs << " times " << rhs << " to " << acc;
 
   MmaShape shape = op.getMmaShape();

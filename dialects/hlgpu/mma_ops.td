@@ -56,6 +56,9 @@ def HLGPU_TensorMmaOp : HLGPU_MmaBase<"tensor_mma", [HLGPU_AsyncStart]> {
     tensor memory too. If `adds` is false, what the accumulator held is ignored. One that `commits` is
     counted by `hlgpu.mma_wait`. Any other ends with the `hlgpu.publish` of its accumulator.
 
+    If the accumulator is in a `paired` queue, the MMA is a CTA pair's (`cta_group::2`). Each CTA has
+    its own left operand and accumulator, and holds half of the right operand's columns.
+
     ```mlir
     hlgpu.tensor_mma [%a] at %slot, [%b] at %slot, %acc adds %later depth 64
         : [!hlgpu.buffer<tensor<128x64xbf16>>], [!hlgpu.buffer<tensor<64x256xbf16>>]

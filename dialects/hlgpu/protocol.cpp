@@ -15,6 +15,10 @@ static LogicalResult verifyQueue(AllocOp queue, LaunchOp launch) {
       !llvm::all_of(queue.getConsumersAttr().getAsValueRange<StringAttr>(),
                     [&](StringRef name) { return launch.getRole(name); }))
     return queue.emitOpError("must stand beside the roles that it names");
+  if (queue.getSharing() && launch.getCluster() == 1)
+    return queue.emitOpError("can be shared only in a cluster");
+  if (queue.getSharing() == Sharing::Paired && launch.getCluster() != 2)
+    return queue.emitOpError("can be paired only in a cluster of two");
   for (Operation *user : queue->getUsers()) {
     RoleOp role = roleOf(user);
     bool produces = isa<PushOp, ReserveOp, PublishOp>(user) || fills(user, queue);
@@ -139,7 +143,8 @@ static bool isChoiceOn(Operation *op, NamedAttribute attribute) {
 
 LogicalResult HLGPUDialect::verifyOperationAttribute(Operation *op, NamedAttribute attribute) {
   if (isChoiceOn<EngineChoiceAttr, hl::DotOp>(op, attribute) ||
-      isChoiceOn<TransportChoiceAttr, hl::LoadOp, hl::GatherOp, hl::StoreOp, hl::AtomicOp>(op, attribute) ||
+      isChoiceOn<TransportChoiceAttr, hl::LoadOp, hl::GatherOp, hl::StoreOp, hl::AtomicOp>(
+          op, attribute) ||
       isChoiceOn<VetoAttr, hl::DotOp, hl::Access>(op, attribute))
     return success();
   if (!isChoiceOn<RoleChoiceAttr, PushOp, CopyAsyncOp, TensorMmaOp>(op, attribute))

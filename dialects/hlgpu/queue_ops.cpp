@@ -27,19 +27,24 @@ bool AllocOp::isConsumedBy(RoleOp role) {
   return llvm::is_contained(getConsumersAttr(), role.getNameAttr());
 }
 
+int64_t AllocOp::getCtas() {
+  return getSharing() ? (*this)->getParentOfType<LaunchOp>().getCluster() : 1;
+}
+
 int64_t AllocOp::getFullArrivals() {
   for (Operation *user : (*this)->getUsers())
     if (auto publish = dyn_cast<PublishOp>(user))
       return publish.getAfter() == Completion::Copies ? getProducerRole().getThreads()
                                                       : getProducerRole().getWarps();
-  return 1;
+  return getSharing() == Sharing::Paired ? getCtas() : 1;
 }
 
 int64_t AllocOp::getFreeArrivals() {
   int64_t warps = 0;
   for (auto role : (*this)->getParentOfType<LaunchOp>().getOps<RoleOp>())
     warps += isConsumedBy(role) ? role.getWarps() : 0;
-  return warps;
+  // A pair's operands have one consumer, and its accumulators have one in each CTA.
+  return getSharing() == Sharing::Paired && !getTensorMemory() ? warps : warps * getCtas();
 }
 
 } // namespace tilec::hlgpu

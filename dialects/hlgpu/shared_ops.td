@@ -13,6 +13,11 @@ def HLGPU_AllocOp : HLGPU_Op<"alloc"> {
     then one for each that says that it is free. It may be filled at any time, so its life starts with
     the launch.
 
+    The CTAs of a cluster may share a queue, and then take the same steps in it. In a `multicast` one,
+    each CTA's push copies a part of the tile to all of them, and a slot is free once all have released
+    it. At one end of a `paired` one is the role that issues a CTA pair's MMAs, which runs only in the
+    first CTA and fills or empties the slots of both.
+
     ```mlir
     %ring = hlgpu.alloc slots 3 {offset = 0, swizzle = array<i32: 1, 2, 4>} : <tensor<8xf32>>
     %queue = hlgpu.alloc slots 4 from "load" to ["mma"] : <tensor<128x64xbf16>>
@@ -22,10 +27,12 @@ def HLGPU_AllocOp : HLGPU_Op<"alloc"> {
                        OptionalAttr<StrAttr>:$producer, OptionalAttr<StrArrayAttr>:$consumers,
                        OptionalAttr<DenseI32ArrayAttr>:$swizzle,
                        OptionalAttr<I64Attr>:$swizzle_width, OptionalAttr<I64Attr>:$offset,
-                       OptionalAttr<I64Attr>:$mbarriers, UnitAttr:$tensor_memory);
+                       OptionalAttr<I64Attr>:$mbarriers, UnitAttr:$tensor_memory,
+                       OptionalAttr<HLGPU_Sharing>:$sharing);
   let results = (outs Res<HLGPU_BufferType, "", [MemAlloc]>:$result);
   let assemblyFormat = [{
-    `slots` $slots (`from` $producer^ `to` $consumers)? attr-dict `:` type($result)
+    `slots` $slots (`from` $producer^ `to` $consumers)? (`shared` $sharing^)?
+    attr-dict `:` type($result)
   }];
   let builders = [OpBuilder<(ins "::mlir::RankedTensorType":$tile), [{
     $_state.addTypes(BufferType::get(tile.getContext(), tile.dropEncoding()));
@@ -42,6 +49,8 @@ def HLGPU_AllocOp : HLGPU_Op<"alloc"> {
     bool isQueue() { return getProducer().has_value(); }
     RoleOp getProducerRole();
     bool isConsumedBy(RoleOp role);
+    /// How many CTAs share it.
+    int64_t getCtas();
     /// The arrivals that complete a phase of a slot's two mbarriers.
     int64_t getFullArrivals();
     int64_t getFreeArrivals();
@@ -73,15 +82,22 @@ def HLGPU_ReadOp : HLGPU_Op<"read"> {
   let summary = "Loads a tile from a buffer";
   let description = [{
     Without `slot` it reads the first. Shared memory can be read in any layout, and tensor memory only
-    in that of an accumulator.
+    in that of an accumulator. With `rank`, it reads the shared memory of that CTA of the cluster.
 
     ```mlir
     %tile = hlgpu.read %ring[%slot] : <tensor<64xf32>> -> tensor<64xf32, #layout>
     ```
   }];
-  let arguments = (ins Arg<HLGPU_BufferType, "", [MemRead]>:$buffer, Optional<I32>:$slot);
+  let arguments = (ins Arg<HLGPU_BufferType, "", [MemRead]>:$buffer, Optional<I32>:$slot,
+                       OptionalAttr<I64Attr>:$rank);
   let results = (outs HL_Tile:$result);
-  let assemblyFormat = "$buffer (`[` $slot^ `]`)? attr-dict `:` type($buffer) `->` type($result)";
+  let builders = [OpBuilder<(ins "::mlir::Type":$type, "::mlir::Value":$buffer,
+                                 "::mlir::Value":$slot), [{
+    build($_builder, $_state, type, buffer, slot, /*rank=*/nullptr);
+  }]>];
+  let assemblyFormat = [{
+    $buffer (`[` $slot^ `]`)? (`of` $rank^)? attr-dict `:` type($buffer) `->` type($result)
+  }];
   let hasVerifier = 1;
 }
 

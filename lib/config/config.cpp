@@ -166,9 +166,10 @@ static Key positiveList(const std::string &name, std::vector<int64_t> Config::*f
 }
 
 static std::string launchConfig(const json &value) {
-  static const std::vector<std::string> own{"block_sizes",       "num_warps", "num_stages",
-                                            "maxnreg",           "occupancy", "pid_type",
-                                            "num_sm_multiplier", "mma", "epilogue_subtile"};
+  static const std::vector<std::string> own{
+      "block_sizes",      "num_warps", "num_stages",        "maxnreg",
+      "occupancy",        "pid_type",  "num_sm_multiplier", "mma",
+      "epilogue_subtile", "num_ctas",  "cluster_reductions"};
   auto isOwn = [](const auto &item) { return std::ranges::count(own, item.key()); };
   if (!value.is_object() || !std::all_of(value.items().begin(), value.items().end(), isOwn))
     throw Illegal{value, "an object with some of the keys " + commaSeparated(own)};
@@ -189,18 +190,14 @@ static Key launchesKey() {
   return {"launches", read, write};
 }
 
-/// A key that is accepted so that Helion's configs load. `usual` are the values, or the entries of
-/// a list or object, that ask for no more than tilec does anyway.
-static Key withoutEffect(
-    const std::string &name, const std::vector<json> &usual,
-    const std::function<void(const json &)> &check = [](const json &) {}) {
+/// A key that is accepted so that Helion's configs load. `usual` is the value, or the entry of
+/// a list or object, that asks for no more than tilec does anyway.
+static Key withoutEffect(const std::string &name, const json &usual) {
   auto read = [=](Config &config, const json &value) {
     bool asks = false;
     // Iterating a string or number gives just itself.
-    for (const json &entry : value) {
-      check(entry);
-      asks |= !entry.is_null() && std::ranges::find(usual, entry) == usual.end();
-    }
+    for (const json &entry : value)
+      asks |= !entry.is_null() && entry != usual;
     if (asks)
       config.ignored.push_back(name);
   };
@@ -212,6 +209,8 @@ static const std::vector<Key> &keys() {
   static const std::vector<Key> all{
       positiveList("block_sizes", &Config::blockSizes),
       key("num_warps", &Config::numWarps, integer(1, 32, true)),
+      key("num_ctas", &Config::numCtas, integer(1, 16, true)),
+      key("cluster_reductions", &Config::clusterReductions, &flag),
       key("num_stages", &Config::numStages, integer(1, 32)),
       key("maxnreg", &Config::maxnreg, integer(24, 256)),
       key("loop_orders", &Config::loopOrders, listOf(orDefault(&permutation))),
@@ -235,12 +234,11 @@ static const std::vector<Key> &keys() {
       key("range_multi_buffers", &Config::rangeMultiBuffers, listOf(&flag)),
       key("entries_per_loop", &Config::entriesPerLoop, &flag),
       key("advanced_controls_file", &Config::advancedControlsFile, &fileName),
-      withoutEffect("num_ctas", {1}, integer(1, 16, true)),
-      withoutEffect("range_flattens", {false}),
-      withoutEffect("flatten_loops", {false}),
-      withoutEffect("static_ranges", {false}),
-      withoutEffect("load_cache_modifiers", {""}),
-      withoutEffect("store_cache_modifiers", {""}),
+      withoutEffect("range_flattens", false),
+      withoutEffect("flatten_loops", false),
+      withoutEffect("static_ranges", false),
+      withoutEffect("load_cache_modifiers", ""),
+      withoutEffect("store_cache_modifiers", ""),
   };
   return all;
 }

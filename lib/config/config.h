@@ -29,13 +29,15 @@ struct Config {
   Config forLaunch(const std::string &name) const;
 
   std::vector<int64_t> blockSizes;
-  std::optional<int64_t> numWarps, numStages, maxnreg, numSmMultiplier, occupancy, epilogueSubtile;
+  std::optional<int64_t> numWarps, numStages, maxnreg, numSmMultiplier, occupancy, epilogueSubtile,
+      numCtas;
   std::vector<std::vector<int64_t>> loopOrders;
   std::vector<int64_t> l2Groupings, rangeUnrollFactors, rangeNumStages;
   std::vector<std::optional<bool>> rangeWarpSpecializes, rangeMultiBuffers;
   /// Whether the lists above have an entry for every loop, rather than being counted as Helion
   /// does.
   std::optional<bool> entriesPerLoop;
+  std::optional<bool> clusterReductions;
   std::optional<std::string> pidType, dotPrecision, mma, advancedControlsFile;
   PerAccess eviction, indexing, atomicIndexing;
   std::vector<int64_t> reductionLoops;

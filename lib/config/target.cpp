@@ -7,7 +7,7 @@ namespace tilec {
 
 /// Takes from `target` what came with compute capability 9.0.
 static Target beforeHopper(Target target) {
-  target.hasTma = target.hasSetmaxnreg = target.hasStmatrix = false;
+  target.hasTma = target.hasClusters = target.hasSetmaxnreg = target.hasStmatrix = false;
   target.hasIntegerToBf16 = target.hasPackedAtomics = target.overlapsLaunches = false;
   return target;
 }

@@ -29,6 +29,7 @@ struct Target {
   /// The matrix instructions that it has besides `mma.sync`, as the key `mma` spells them.
   std::string asyncMma = {};
   bool hasTma = true;
+  bool hasClusters = true;
   /// Whether a warpgroup can hand its registers to the others.
   bool hasSetmaxnreg = true;
   bool hasStmatrix = true;

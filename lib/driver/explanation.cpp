@@ -84,7 +84,9 @@ static std::string accessText(hl::Access access, Facts &facts) {
                                      intoRing(copy.getBuffer()))
                                  .str());
           })
-          .Case([&](hlgpu::StoreAsyncOp store) { return std::pair(store.getAdds() ? "atomic" : "store", byTma()); })
+          .Case([&](hlgpu::StoreAsyncOp store) {
+            return std::pair(store.getAdds() ? "atomic" : "store", byTma());
+          })
           .Case(
               [&](hl::LoadOp) { return std::pair("load", byPointers(facts.shiftedWidth(access))); })
           .Default([&](Operation *op) {
@@ -137,6 +139,8 @@ static std::string opText(Operation *op, Facts &facts) {
 
 std::string explainLaunch(hlgpu::LaunchOp op, const Launch &launch) {
   std::string text = formatv("launch {0}\n  threads: {1}", launch.entry, launch.threads);
+  if (launch.cluster > 1)
+    text += formatv("\n  cluster: {0} CTAs", launch.cluster);
   text += formatv("\n  registers: {0} a thread", launch.registers);
   for (auto role : op.getOps<hlgpu::RoleOp>())
     if (role.getWarps() != op.getWarps())

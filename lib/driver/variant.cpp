@@ -122,6 +122,7 @@ Variant describeVariant(hl::KernelOp kernel) {
     for (const TensorBox &box : tensorBoxesOf(op))
       launch.tensorMaps.push_back(describeMap(box, variant));
     launch.sharedBytes = *op.getSharedBytes();
+    launch.cluster = op.getCluster();
     launch.overlaps = op.getOverlaps();
   }
   return variant;

@@ -13,8 +13,9 @@ namespace tilec::layout {
 using Swizzle = std::vector<uint32_t>;
 
 struct SharedUse {
-  /// `MatrixWrite` is a write that may use `stmatrix`.
-  enum class Kind { Read, Write, MatrixWrite, Copy };
+  /// `MatrixWrite` is a write that may use `stmatrix`. `ldmatrix` cannot make a `RemoteRead`, of
+  /// another CTA.
+  enum class Kind { Read, RemoteRead, Write, MatrixWrite, Copy };
   Layout layout;
   Kind kind;
   /// Of `mma.sync`, which wants its words in another order than a right operand's.

@@ -36,10 +36,11 @@ std::string_view tcgen05Kind(const MmaShape &shape) { return encodingOf(shape.op
 
 // Bits 4, 7 and 10 start the formats of the accumulator and the two operands, bits 15 and 16 say
 // that an operand is not K-major, and N / 8 and M / 16 start at bits 17 and 24.
-uint32_t tcgen05Descriptor(const MmaShape &shape, bool isLhsKMajor, bool isRhsKMajor) {
+uint32_t tcgen05Descriptor(const MmaShape &shape, bool isLhsKMajor, bool isRhsKMajor,
+                           uint32_t ctas) {
   uint32_t acc = shape.acc == MmaFormat::f32(), operand = encodingOf(shape.operands).second;
   return acc << 4 | operand << 7 | operand << 10 | !isLhsKMajor << 15 | !isRhsKMajor << 16 |
-         shape.columnsAtOnce({}) / 8 << 17 | shape.rowsAtOnce() / 16 << 24;
+         shape.columnsAtOnce({}) / 8 << 17 | ctas * shape.rowsAtOnce() / 16 << 24;
 }
 
 const MmaEngine &MmaEngine::tcgen05() {

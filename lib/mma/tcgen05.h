@@ -8,7 +8,8 @@ namespace tilec {
 /// What follows `.kind::` in the instruction's name.
 std::string_view tcgen05Kind(const MmaShape &shape);
 
-/// The instruction descriptor.
-uint32_t tcgen05Descriptor(const MmaShape &shape, bool isLhsKMajor, bool isRhsKMajor);
+/// The instruction descriptor, for one CTA or for a pair of them that each have this shape.
+uint32_t tcgen05Descriptor(const MmaShape &shape, bool isLhsKMajor, bool isRhsKMajor,
+                           uint32_t ctas = 1);
 
 } // namespace tilec

@@ -27,6 +27,7 @@ inline constexpr unsigned streamNonBlocking = 1;
 inline constexpr int captureThreadLocal = 1;
 
 struct LaunchAttribute {
+  static constexpr int clusterShape = 4;
   /// With a value of 1, the grid may start before the kernel before it has ended.
   static constexpr int programmaticSerialization = 6;
 
@@ -87,6 +88,7 @@ struct Driver {
   Function<Handle> moduleUnload{"cuModuleUnload"};
   Function<Handle *, Handle, const char *> moduleGetFunction{"cuModuleGetFunction"};
   Function<Handle, int, int> functionSetAttribute{"cuFuncSetAttribute"};
+  Function<int *, Handle, const LaunchConfig *> residentClusters{"cuOccupancyMaxActiveClusters"};
   Function<const LaunchConfig *, Handle, void **, void **> launchKernel{"cuLaunchKernelEx"};
   Function<void *, int, uint32_t, void *, const uint64_t *, const uint64_t *, const uint32_t *,
            const uint32_t *, int, int, int, int>

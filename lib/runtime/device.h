@@ -16,6 +16,8 @@ public:
   /// `tensors` is the device memory that they name.
   virtual void launch(size_t index, std::array<uint32_t, 3> grid, std::span<void *> parameters,
                       std::span<const std::span<std::byte>> tensors, void *stream) const = 0;
+  /// The most CTAs of launch `index` that the device can hold at once, if its clusters set a limit.
+  virtual std::optional<int> residentCtas(size_t /*index*/) const { return std::nullopt; }
 };
 
 /// A tensor map at one launch's sizes, as cuTensorMapEncodeTiled takes it: innermost axis first.

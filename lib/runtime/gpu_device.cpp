@@ -130,6 +130,26 @@ public:
       cuda::fail("launching " + launch.entry, status);
   }
 
+  std::optional<int> residentCtas(size_t index) const override {
+    const Launch &launch = launches[index];
+    if (launch.cluster == 1)
+      return std::nullopt;
+    const ContextScope scope(context);
+    const cuda::LaunchAttribute shape{cuda::LaunchAttribute::clusterShape, {launch.cluster, 1, 1}};
+    const cuda::LaunchConfig config{.grid = {static_cast<unsigned>(launch.cluster), 1, 1},
+                                    .block = {static_cast<unsigned>(launch.threads), 1, 1},
+                                    .sharedBytes = static_cast<unsigned>(launch.sharedBytes),
+                                    .stream = nullptr,
+                                    .attributes = &shape,
+                                    .attributeCount = 1};
+    int clusters = 0;
+    driver.residentClusters(&clusters, functions[index], &config);
+    if (clusters == 0)
+      throw Error("this GPU has no room for a cluster of " + std::to_string(launch.cluster) +
+                  " CTAs of " + launch.entry + ": compile it with a smaller num_ctas");
+    return clusters * launch.cluster;
+  }
+
 private:
   Handle prepare(const Launch &launch, const std::string &cubin) const {
     Handle function = nullptr;

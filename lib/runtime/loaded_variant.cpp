@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <algorithm>
+#include <climits>
 
 namespace tilec {
 namespace {
@@ -30,9 +31,8 @@ size_t tensorIndex(const Variant &variant, const std::string &name) {
 
 LoadedVariant::LoadedVariant(const Device &device, Variant described,
                              std::unique_ptr<Module> module)
-    : device(device), smCount(device.smCount()), variant(std::move(described)),
-      module(std::move(module)), binder(variant.signature),
-      assumptions(formulas(variant.assumptions, binder.names())) {
+    : device(device), variant(std::move(described)), module(std::move(module)),
+      binder(variant.signature), assumptions(formulas(variant.assumptions, binder.names())) {
   for (const Scratch &scratch : variant.scratch)
     scratchShapes.push_back(formulas(scratch.shape, binder.names()));
   const std::vector<Size> &sizes = variant.signature.sizes;
@@ -41,7 +41,11 @@ LoadedVariant::LoadedVariant(const Device &device, Variant described,
       passedSlots.push_back(slot);
   for (const Launch &launch : variant.launches) {
     mapCount += launch.tensorMaps.size();
-    steps.push_back({formulas(launch.grid, binder.names()), {}});
+    const std::optional<int> resident =
+        this->module ? this->module->residentCtas(steps.size()) : std::nullopt;
+    steps.push_back({formulas(launch.grid, binder.names()),
+                     {},
+                     std::min(device.smCount(), resident.value_or(INT_MAX))});
     for (const TensorMap &map : launch.tensorMaps)
       steps.back().maps.push_back(
           {tensorIndex(variant, map.tensor), Formula(map.start, binder.names()),
@@ -51,9 +55,7 @@ LoadedVariant::LoadedVariant(const Device &device, Variant described,
 
 Call::Call(const LoadedVariant &loaded, std::span<const tilec_argument> arguments, Arena &arena)
     : loaded(loaded), variant(loaded.variant), arguments(arguments), arena(arena),
-      values(loaded.binder.start(&arena)), memory(&arena) {
-  values.smCount = loaded.smCount;
-}
+      values(loaded.binder.start(&arena)), memory(&arena) {}
 
 bool Call::isAccepted(std::string *why) {
   if (!bind(why))
@@ -106,7 +108,8 @@ void Call::placeScratch(std::span<std::byte> workspace) {
   }
 }
 
-std::optional<Call::Grid> Call::evaluateGrid(size_t launch) const {
+std::optional<Call::Grid> Call::evaluateGrid(size_t launch) {
+  values.smCount = loaded.steps[launch].smCount;
   std::array<int64_t, 3> extents{};
   for (size_t axis = 0; axis < 3; ++axis) {
     extents[axis] = loaded.steps[launch].grid[axis](values);

@@ -26,13 +26,14 @@ struct LoadedVariant {
   struct Step {
     std::vector<Formula> grid;
     std::vector<Map> maps;
+    /// What `sm_count` is in its grid. Clusters may not be able to cover every multiprocessor.
+    int smCount;
   };
 
   LoadedVariant(const Device &device, Variant variant, std::unique_ptr<Module> module);
   LoadedVariant(const LoadedVariant &) = delete;
 
   const Device &device;
-  const int smCount;
   const Variant variant;
   /// Null if it needs more shared memory than the device has.
   const std::unique_ptr<Module> module;
@@ -68,7 +69,7 @@ private:
   size_t scratchBytes(size_t index) const;
   void placeScratch(std::span<std::byte> workspace);
   /// Absent if the grid is empty.
-  std::optional<Grid> evaluateGrid(size_t launch) const;
+  std::optional<Grid> evaluateGrid(size_t launch);
   void encode(const TensorMap &map, const LoadedVariant::Map &formulas, void *base,
               EncodedTensorMap &encoded) const;
   void zeroTensors(void *stream) const;

@@ -76,7 +76,8 @@ Json toJson(const Launch &launch) {
           {"registers", launch.registers},
           {"spill_bytes", launch.spillBytes},
           {"tensor_maps", toJsonArray(launch.tensorMaps)},
-          {"overlaps", launch.overlaps}};
+          {"overlaps", launch.overlaps},
+          {"cluster", launch.cluster}};
 }
 
 Json toJson(const Variant &variant) {
@@ -276,6 +277,8 @@ Launch readLaunch(const Field &field, const Variant &variant, const Names &names
   for (const Field &map : field["tensor_maps"].items())
     launch.tensorMaps.push_back(readTensorMap(map, variant, names));
   launch.overlaps = field.flag("overlaps");
+  if (field.json.contains("cluster"))
+    launch.cluster = static_cast<int>(field["cluster"].integer(1, 8));
   return launch;
 }
 
@@ -333,10 +336,12 @@ Manifest Manifest::parse(const std::string &text, const std::string &file) {
     const Field root{json, ""};
     if (!json.contains("format") || json["format"] != formatName)
       throw Error("it is not a tilec manifest");
-    if (const int64_t found = root["version"].integer(1, INT_MAX); found < oldestVersion || found > version)
+    if (const int64_t found = root["version"].integer(1, INT_MAX);
+        found < oldestVersion || found > version)
       throw Error(std::string("it is from ") + (found > version ? "a newer" : "an older") +
                   " tilec: its version is " + std::to_string(found) +
-                  ", and this one reads versions " + std::to_string(oldestVersion) + " to " + std::to_string(version));
+                  ", and this one reads versions " + std::to_string(oldestVersion) + " to " +
+                  std::to_string(version));
     Manifest manifest{readFileNamePart(root["kernel"]), {}};
     for (const Field &variant : root["variants"].items())
       manifest.variants.push_back(readVariant(variant));

@@ -56,6 +56,8 @@ struct Launch {
   std::vector<TensorMap> tensorMaps = {};
   /// Whether its code waits for the kernel before it, and so may be started before that has ended.
   bool overlaps = false;
+  /// The CTAs of a cluster, along the grid's first axis. The entry's code says so too.
+  int cluster = 1;
 };
 
 /// One cubin, and the arguments it is valid for.
@@ -84,8 +86,8 @@ struct Variant {
 
 /// `NAME.json` in a compiled folder.
 struct Manifest {
-  /// Version 3 has the same fields. Its runtime made every tensor map one of integers, and so would
-  /// get TMA's sums of floats wrong.
+  /// Version 3 lacks only `cluster`. Its runtime made every tensor map one of integers, and so
+  /// would get TMA's sums of floats wrong.
   static constexpr int version = 4, oldestVersion = 3;
 
   /// Throws Error, naming the file, if it is missing, damaged or of a version that it cannot read.

@@ -81,6 +81,9 @@ std::optional<Blocks> Facts::blocksAround(scf::ForOp loop, int depth) {
 /// Whether a grid of `size` CTAs is empty if `count` is zero.
 static bool vanishesWith(Value size, Value count, int depth = 0) {
   Operation *op = size.getDefiningOp();
+  if (auto clusters = size.getDefiningOp<arith::CeilDivSIOp>();
+      clusters && clusters.getLhs() == count)
+    return true;
   return size == count ||
          (depth < 8 && isa_and_nonnull<arith::MulIOp, arith::MinSIOp>(op) &&
           llvm::any_of(
@@ -147,6 +150,9 @@ Facts::Fact Facts::derive(Value value, int depth) {
     fact.range = between(-maxSize, maxSize);
   } else if (isa<hlgpu::SmCountOp, hlgpu::GridSizeOp>(op)) {
     fact.range = between(1, INT32_MAX);
+  } else if (isa<hlgpu::ClusterRankOp>(op)) {
+    auto launch = op->getParentOfType<hlgpu::LaunchOp>();
+    fact.range = between(0, launch ? launch.getCluster() - 1 : hlgpu::maxCluster - 1);
   } else if (rearranges(op)) {
     fact = of(op->getOperand(0), depth + 1);
   } else if (auto index = dyn_cast<hl::IndexOp>(op)) {

@@ -93,6 +93,8 @@ std::optional<std::string> Slice::obstacle() const {
     if (auto reduce = dyn_cast<hl::ReduceOp>(op);
         reduce && reduce.getSource().getType().getNumElements() > mostReduced)
       return "a reduction of more than " + std::to_string(mostReduced) + " elements";
+    if (auto read = dyn_cast<hlgpu::ReadOp>(op); read && read.getRank())
+      return "a reduction across the cluster";
     if (isa<hlgpu::QueueStep, hlgpu::AsyncStart>(op))
       return "a tile that is itself loaded asynchronously";
   }

@@ -30,6 +30,7 @@ public:
   /// Clones the ops in program order. One whose condition is not in the slice is cloned without it.
   void clone(OpBuilder &b, IRMapping &mapping) const { cloneFrom(scope->getRegions(), b, mapping); }
 
+  bool needs(Value value) const { return values.contains(value); }
   ArrayRef<Operation *> getOps() const { return ops.getArrayRef(); }
 
 private:

@@ -140,7 +140,8 @@ static bool couldRace(hl::Access access) {
   if (isa<hl::LoadOp>(*access))
     return hl::isStoredIn(launch, argument);
   return hl::contains<hl::Access>(launch, [&](hl::Access other) {
-    return other != access && hl::argumentOf(other.getTensor()) == argument && !(isUnusedSum(access) && isUnusedSum(other));
+    return other != access && hl::argumentOf(other.getTensor()) == argument &&
+           !(isUnusedSum(access) && isUnusedSum(other));
   });
 }
 
@@ -148,14 +149,16 @@ std::optional<std::string> tmaObstacle(hl::Access access, const Target &target, 
   if (!target.hasTma)
     return target.arch + " has no TMA";
   if (auto indexed = dyn_cast<hl::Indexed>(*access);
-      indexed && (!isa<hl::AtomicOp>(*access) || indexed.getMask() || !indexed.getIndices().empty()))
+      indexed &&
+      (!isa<hl::AtomicOp>(*access) || indexed.getMask() || !indexed.getIndices().empty()))
     return "tilec uses it for no gather or scatter, and for no access with a mask";
   if (isa<hl::AtomicOp>(*access) && !isUnusedSum(access))
     return "tilec uses it for an atomic only if that is a sum whose result is unused";
   OperandRange sizes = hl::sizesOf(access.getTensor());
   RankedTensorType tile = access.getTileType();
   int64_t perVector = vectorBytes / hl::elementBytes(tile.getElementType());
-  if (!hl::isContiguous(access) || llvm::is_contained(access.getDims(), hl::noDim) || tile.getShape().back() < perVector)
+  if (!hl::isContiguous(access) || llvm::is_contained(access.getDims(), hl::noDim) ||
+      tile.getShape().back() < perVector)
     return "its tile does not run along the tensor's last dimension for 16 bytes";
   if (!hasAlignedStrides(hl::argumentOf(access.getTensor()), perVector, facts))
     return "its tensor's strides are not known to be positive multiples of 16 bytes, and the last "
@@ -185,8 +188,8 @@ std::optional<std::string> tmaObstacle(hl::Access access, const Target &target, 
 TensorBox::TensorBox(hl::Access access)
     : tensor(access.getTensor()), sizes(access.getOffsets().size(), 1) {
   auto isBuffer = [](Value operand) { return isa<hlgpu::BufferType>(operand.getType()); };
-  layout::SwizzleAtoms atoms =
-      hlgpu::allocOf(*llvm::find_if(access->getOperands(), isBuffer)).getAtoms();
+  hlgpu::AllocOp buffer = hlgpu::allocOf(*llvm::find_if(access->getOperands(), isBuffer));
+  layout::SwizzleAtoms atoms = buffer.getAtoms();
   swizzleWidth = atoms.swizzleWidth;
   sizes.back() = atoms.width();
   // A box lands in consecutive rows, so it ends at the first axis that it cannot cover.
@@ -196,6 +199,11 @@ TensorBox::TensorBox(hl::Access access)
     sizes[access.getDims()[axis]] = size;
     if (size < shape[axis])
       break;
+  }
+  // Each CTA of a multicast needs a box of its own.
+  if (buffer.getSharing() == hlgpu::Sharing::Multicast) {
+    while (llvm::product_of(sizes) * buffer.getCtas() > access.getTileType().getNumElements())
+      *llvm::find_if(sizes, [](int size) { return size > 1; }) /= 2;
   }
   for (auto [axis, extent] : llvm::enumerate(access.getExtents().drop_back()))
     if (getConstantIntValue(extent) != shape[axis])

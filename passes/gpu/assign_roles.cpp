@@ -26,6 +26,14 @@ static bool isFilledBy(Value buffer) {
   return llvm::any_of(fillersOf(buffer), llvm::IsaPred<Ops...>);
 }
 
+/// A cluster's barrier waits until the other roles have exited, so they can have no work after it.
+static bool followsClusterBarrier(Operation *op) {
+  hlgpu::RoleOp role = hlgpu::roleOf(op);
+  auto barriers = role.getOps<hlgpu::ClusterBarrierOp>();
+  return !barriers.empty() &&
+         (*barriers.begin())->isBeforeInBlock(role.getBody()->findAncestorOpInBlock(*op));
+}
+
 namespace {
 
 class Assigner {
@@ -77,6 +85,8 @@ Obstacle Assigner::loadObstacle(Value buffer) {
       return "range_warp_specializes turns that off";
     if (hl::isStoredIn(main, cast<hl::Access>(copy).getTensor()))
       return "the launch also writes the tensor that it loads";
+    if (followsClusterBarrier(copy))
+      return "it comes after a reduction across the cluster";
     slice.addAddress(copy);
     slice.addControl(copy);
   }
@@ -129,6 +139,8 @@ Obstacle Assigner::mmaObstacle(Value acc) {
     if (mma.getLhs().size() > 1 ||
         mma.getMmaShape().step() != cast<hlgpu::AnyMma>(mmas.front()).getMmaShape().step())
       return "its operands are split into parts, or differ in width from another dot's";
+    if (followsClusterBarrier(mma))
+      return "it comes after a reduction across the cluster";
     slice.addControl(mma);
   }
   if (Obstacle obstacle = slice.obstacle())

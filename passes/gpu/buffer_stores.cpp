@@ -46,8 +46,9 @@ Value Bufferer::bufferFor(hl::Access store) {
   for (hlgpu::StoreAsyncOp copy : copies) {
     Operation *earlier = copy->getParentOp();
     auto isInLoop = [&](Operation *user) { return loop->isAncestor(user); };
-    if (isa<scf::ForOp>(loop) && isa<scf::ForOp>(earlier) && earlier->getBlock() == loop->getBlock() &&
-        copy.getTensor() == store.getTensor() && copy.getTileType() == store.getTileType() &&
+    if (isa<scf::ForOp>(loop) && isa<scf::ForOp>(earlier) &&
+        earlier->getBlock() == loop->getBlock() && copy.getTensor() == store.getTensor() &&
+        copy.getTileType() == store.getTileType() &&
         llvm::none_of(copy.getBuffer().getUsers(), isInLoop))
       return copy.getBuffer();
   }

@@ -75,9 +75,9 @@ static Touches separate(scf::ForOp loop, const Touches &before) {
   return after;
 }
 
-/// Moves a drain in front of the last barrier before it, so that the write after it needs no barrier
-/// of its own. An MMA must come between the last store and that barrier, or the store would have had
-/// no time to finish.
+/// Moves a drain in front of the last barrier before it, so that the write after it needs no
+/// barrier of its own. An MMA must come between the last store and that barrier, or the store would
+/// have had no time to finish.
 static bool sharesBarrier(hlgpu::DrainOp drain) {
   if (isa_and_nonnull<hlgpu::BarrierOp>(drain->getNextNode()))
     return false;
@@ -98,8 +98,11 @@ static Touches separate(Block &block, Touches pending) {
   for (Operation &op : llvm::make_early_inc_range(block)) {
     if (auto drain = dyn_cast<hlgpu::DrainOp>(op); drain && sharesBarrier(drain))
       continue;
-    if (isa<hlgpu::BarrierOp>(op))
+    auto acrossCluster = dyn_cast<hlgpu::ClusterBarrierOp>(op);
+    if (isa<hlgpu::BarrierOp>(op) || (acrossCluster && !acrossCluster.getRelaxed()))
       pending.clear();
+    if (acrossCluster)
+      continue;
     if (auto loop = dyn_cast<scf::ForOp>(op))
       pending = separate(loop, pending);
     if (auto branch = dyn_cast<scf::IfOp>(op)) {

@@ -1,4 +1,5 @@
 #include "passes/analysis/facts.h"
+#include "passes/gpu/clustering.h"
 #include "passes/gpu/tile_order.h"
 #include "passes/passes.h"
 
@@ -174,9 +175,8 @@ static Value openLoopOverPairs(IndexBuilder &b, hl::LoopOp loop, Value cta, Valu
 
 /// A persistent CTA takes one run of tiles if `blocked`, and else tiles, or pairs, a grid's size
 /// apart.
-static Value openPersistentLoop(IndexBuilder &b, hl::LoopOp loop, Value cta, Value total,
-                                bool blocked, bool paired) {
-  Value ctas = hlgpu::GridSizeOp::create(b);
+static Value openPersistentLoop(IndexBuilder &b, hl::LoopOp loop, Value cta, Value ctas,
+                                Value total, bool blocked, bool paired) {
   if (!blocked)
     return paired ? openLoopOverPairs(b, loop, cta, ctas, total)
                   : openTileLoop(b, loop, cta, total, ctas);
@@ -200,6 +200,17 @@ static Value orderByLength(IndexBuilder &b, Value place, Value count, double gro
   return b.divide(b.createOrFold<arith::SelectOp>(isFromEnd, mirrored, place), count).second;
 }
 
+/// The CTA's own tile along the axis of its cluster, which is at `place` there.
+static Value tileInCluster(IndexBuilder &b, hl::LoopOp loop, const Clustering &clustering,
+                           Value place) {
+  Value count = loop.getCounts()[clustering.axis];
+  Value id = b.add(b.mul(place, b.constant(clustering.ctas)), hlgpu::ClusterRankOp::create(b));
+  if (clustering.isRagged)
+    writeOnlyIf(loop, arith::CmpIOp::create(b, arith::CmpIPredicate::slt, id, count));
+  return b.divide(id, count).second;
+}
+
+// A cluster takes the place of a CTA in the walk, and its tiles that of a tile.
 static void lowerGrid(hl::LoopOp loop, const std::string &entry) {
   using hl::PidType;
   IndexBuilder b(loop);
@@ -207,17 +218,28 @@ static void lowerGrid(hl::LoopOp loop, const std::string &entry) {
   auto order = llvm::to_vector(llvm::seq<int64_t>(loop.getCounts().size()));
   if (DenseI64ArrayAttr given = config.getOrder())
     order = llvm::to_vector(given.asArrayRef());
-  auto counts = llvm::map_to_vector(order, [&](int64_t axis) { return loop.getCounts()[axis]; });
+  const Clustering clustering = Clustering::of(loop);
+  Value cluster = b.constant(clustering.ctas);
+  auto counts = llvm::map_to_vector(order, [&](int64_t axis) {
+    Value count = loop.getCounts()[axis];
+    return axis == clustering.axis ? b.createOrFold<arith::CeilDivSIOp>(count, cluster) : count;
+  });
   int64_t grouping = config.getL2Grouping();
+  if (!order.empty() && order[0] == clustering.axis)
+    grouping = llvm::divideCeil(grouping, clustering.ctas);
   PidType pidType = config.getPidType();
-  if (pidType == PidType::Xyz && (grouping > 1 || !fitsThreeAxes(counts))) {
+  if (pidType == PidType::Xyz && (grouping > 1 || clustering.ctas > 1 || !fitsThreeAxes(counts))) {
     emitRemark(loop.getLoc())
-        << "pid_type is flat, not xyz, which needs no l2_groupings and at most "
+        << "pid_type is flat, not xyz, which needs no l2_groupings or num_ctas and at most "
            "three axes, the later two known to have under 65,536 tiles";
     pidType = PidType::Flat;
   }
   bool persistent =
       pidType == PidType::PersistentBlocked || pidType == PidType::PersistentInterleaved;
+  if (persistent && !clustering.divided.empty()) {
+    emitRemark(loop.getLoc()) << "pid_type is flat: a cluster that reduces takes only one tile";
+    persistent = false;
+  }
   if (!persistent)
     remarkIfAsked(loop, 0, /*isGrid=*/true, "pid_type is not persistent");
   if (!persistent && config.getSmMultiplier() > 1)
@@ -229,12 +251,16 @@ static void lowerGrid(hl::LoopOp loop, const std::string &entry) {
   SmallVector<Value> grid{total};
   if (pidType == PidType::Xyz)
     grid = counts;
-  else if (persistent)
-    grid[0] =
-        b.min(total, b.mul(hlgpu::SmCountOp::create(b), b.constant(config.getSmMultiplier())));
+  if (persistent) {
+    Value resident = b.createOrFold<arith::CeilDivSIOp>(hlgpu::SmCountOp::create(b), cluster);
+    grid[0] = b.min(total, b.mul(resident, b.constant(config.getSmMultiplier())));
+  }
+  if (clustering.ctas > 1)
+    grid[0] = b.mul(grid[0], cluster);
   grid.resize(3, b.constant(1));
   auto launch = hlgpu::LaunchOp::create(b, entry, grid, config.getWarps(), nullptr, nullptr,
-                                        config.getOccupancy(), /*tensor_columns=*/0, nullptr);
+                                        config.getOccupancy(), /*tensor_columns=*/0, nullptr,
+                                        /*overlaps=*/false, clustering.ctas);
   launch.setMaxRegisters(config.getMaxRegisters());
   Block *body = b.createBlock(&launch.getRegion(), {}, ValueRange(grid).getTypes(),
                               SmallVector<Location>(3, loop.getLoc()));
@@ -243,9 +269,11 @@ static void lowerGrid(hl::LoopOp loop, const std::string &entry) {
 
   SmallVector<Value> ordered(body->getArguments());
   bool paired = persistent && grouping == 1 && growthOfWork(loop, order[0]) != 0;
+  auto inClusters = [&](Value ctas) { return b.createOrFold<arith::DivUIOp>(ctas, cluster); };
+  ordered[0] = inClusters(ordered[0]);
   if (persistent)
-    ordered[0] = openPersistentLoop(b, loop, ordered[0], total,
-                                    pidType == PidType::PersistentBlocked, paired);
+    ordered[0] = openPersistentLoop(b, loop, ordered[0], inClusters(hlgpu::GridSizeOp::create(b)),
+                                    total, pidType == PidType::PersistentBlocked, paired);
   if (pidType != PidType::Xyz)
     ordered = unflatten(b, ordered[0], counts, grouping);
   SmallVector<Value> ids(order.size());
@@ -253,7 +281,11 @@ static void lowerGrid(hl::LoopOp loop, const std::string &entry) {
     double growth = growthOfWork(loop, axis);
     bool isPaired = paired && axis == order[0];
     ids[axis] = growth > 0 || isPaired ? orderByLength(b, id, count, growth, isPaired) : id;
+    if (axis == clustering.axis)
+      ids[axis] = tileInCluster(b, loop, clustering, ids[axis]);
   }
+  if (!clustering.divided.empty())
+    clustering.divide(loop, hlgpu::ClusterRankOp::create(b));
   inlineBody(b, loop, ids);
   loop.erase();
 }

@@ -56,7 +56,8 @@ struct SwizzleBuffers : impl::SwizzleBuffersBase<SwizzleBuffers> {
       SmallVector<layout::SharedUse> uses;
       for (Operation *user : alloc->getUsers()) {
         if (auto read = dyn_cast<hlgpu::ReadOp>(user))
-          uses.push_back({hlgpu::layoutOf(read.getType()), Kind::Read});
+          uses.push_back(
+              {hlgpu::layoutOf(read.getType()), read.getRank() ? Kind::RemoteRead : Kind::Read});
         else if (auto write = dyn_cast<hlgpu::WriteOp>(user))
           uses.push_back({hlgpu::layoutOf(write.getValue()),
                           write.getMatrix() ? Kind::MatrixWrite : Kind::Write});

@@ -124,10 +124,12 @@ static LogicalResult bindLoops(hl::KernelOp kernel, Config &config, const Config
                                         << order.size() << " axes, but it has " << axes;
     }
     if (loop.isGrid())
-      hl::setConfig(loop, builder.getAttr<hl::LaunchConfigAttr>(
-                              *launch.numWarps, grantRegisters(loop, launch),
-                              launch.occupancy.value_or(1), *hl::symbolizePidType(*launch.pidType),
-                              launch.numSmMultiplier.value_or(1), order, grouping));
+      hl::setConfig(loop,
+                    builder.getAttr<hl::LaunchConfigAttr>(
+                        *launch.numWarps, grantRegisters(loop, launch),
+                        launch.occupancy.value_or(1), *hl::symbolizePidType(*launch.pidType),
+                        launch.numSmMultiplier.value_or(1), order, grouping,
+                        launch.numCtas.value_or(1), flagAt(builder, launch.clusterReductions, 0)));
     else if (order && (!llvm::is_sorted(order.asArrayRef()) || grouping > 1))
       emitRemark(loop.getLoc()) << "loop_orders and l2_groupings do not apply to this loop: it is "
                                    "sequential, so another order could change its result";
@@ -163,8 +165,9 @@ static LogicalResult bindEach(hl::KernelOp kernel, ArrayRef<hl::Access> accesses
 
 static LogicalResult bindAccesses(hl::KernelOp kernel, Config &config) {
   SmallVector<hl::Access> accesses, loads, atomics;
-  kernel.walk(
-      [&](hl::Access access) { (isa<hl::AtomicOp>(*access) ? atomics : accesses).push_back(access); });
+  kernel.walk([&](hl::Access access) {
+    (isa<hl::AtomicOp>(*access) ? atomics : accesses).push_back(access);
+  });
   // Within a statement, the IR may have loads in another order than the source.
   llvm::copy_if(accesses, std::back_inserter(loads), llvm::IsaPred<hl::LoadOp>);
   llvm::stable_sort(loads, [](Operation *a, Operation *b) {

@@ -186,6 +186,16 @@ void Roller::run() {
       op->erase();
 }
 
+/// If a cluster can hold the whole axis, each of its CTAs takes one piece.
+static int64_t defaultPiece(int64_t length, const Config &launch, const Target &target) {
+  int64_t ctas = std::min(launch.numCtas.value_or(1), hlgpu::maxCluster);
+  constexpr int64_t alignment = 16;
+  int64_t share = llvm::alignTo(llvm::divideCeil(length, ctas), alignment);
+  bool isHeld =
+      target.hasClusters && launch.clusterReductions.value_or(true) && share <= longestHeld;
+  return isHeld ? share : usualPiece;
+}
+
 void planRolling(hl::KernelOp kernel, Config &config) {
   // The length that each entry is for, and the launches that reduce it.
   llvm::MapVector<int64_t, llvm::SetVector<Operation *>> lengths;
@@ -204,7 +214,8 @@ void planRolling(hl::KernelOp kernel, Config &config) {
   for (auto [entry, piece] : llvm::zip(lengths, pieces)) {
     int64_t length = entry.first;
     if (piece == 0 && length > longestHeld)
-      piece = usualPiece;
+      piece = defaultPiece(length, configFor(cast<hl::LoopOp>(entry.second.front()), config),
+                           hl::targetOf(kernel));
     for (Operation *grid : entry.second)
       if (piece != 0 && piece < length)
         plans[grid].push_back(hl::RolledAxisAttr::get(kernel.getContext(), length, piece));

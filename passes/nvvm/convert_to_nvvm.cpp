@@ -48,6 +48,8 @@ LLVM::LLVMFuncOp Emitter::declareFunction() {
   if (launch.getMaxRegisters() || launch.getOccupancy() > 1 || launch.getMainRole().getBarrier())
     function->setAttr(NVVMDialect::getMaxnregAttrName(),
                       b.getI32IntegerAttr(launch.getEntryRegisters()));
+  if (int32_t ctas = launch.getCluster(); ctas > 1)
+    function->setAttr(NVVMDialect::getClusterDimAttrName(), b.getDenseI32ArrayAttr({ctas, 1, 1}));
   for (size_t map = parameters.size(); map < types.size(); ++map) {
     function.setArgAttr(map, LLVM::LLVMDialect::getByValAttrName(),
                         TypeAttr::get(LLVM::LLVMArrayType::get(b.getI8Type(), 128)));
@@ -227,6 +229,10 @@ LogicalResult Emitter::emit(Operation *op) {
         define(size,
                {fold<arith::ExtUIOp>(b.getI64Type(), NVVM::GridDimXOp::create(b, b.getI32Type()))});
       })
+      .Case([&](hlgpu::ClusterRankOp rank) {
+        define(rank, {fold<arith::ExtUIOp>(b.getI64Type(), cta->rank())});
+      })
+      .Case([&](hlgpu::ClusterBarrierOp barrier) { cta->emitClusterBarrier(barrier.getRelaxed()); })
       .Case([&](hlgpu::BarrierOp) { cta->emitBarrier(); })
       .Case([&](hlgpu::CommitOp) { NVVM::CpAsyncCommitGroupOp::create(b); })
       .Case([&](hlgpu::WaitOp wait) { NVVM::CpAsyncWaitGroupOp::create(b, wait.getPending()); })

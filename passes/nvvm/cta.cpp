@@ -19,6 +19,11 @@ Value Cta::warpTerm(ArrayRef<uint32_t> steps) {
   return e.linear(warp ? warp : warpNumber(e), steps);
 }
 
+Value Cta::rank() {
+  Value id = NVVM::BlockIdXOp::create(e.b, e.b.getI32Type());
+  return e.fold<arith::AndIOp>(id, e.i32(launch.getCluster() - 1));
+}
+
 Value Cta::variable(Operation *owner, Variable which) {
   Value &variable = variables[{owner, which}];
   if (!variable) {
@@ -62,8 +67,24 @@ Value Cta::slotAddress(hlgpu::AllocOp alloc, Value slot) {
                                  : e.advance(e.sharedBase(), offset);
 }
 
+void Cta::allocateTensorMemory(Instruction &block) {
+  block << "tcgen05.alloc" << ctaGroup() << ".sync.aligned.shared::cta.b32 ["
+        << sharedWord(*launch.getTensorControl(), e.i32(0)) << "], "
+        << Twine(launch.getTensorColumns()) << ";\n\t"
+        << "tcgen05.relinquish_alloc_permit" << ctaGroup() << ".sync.aligned;\n\t"
+        << "tcgen05.fence::before_thread_sync;\n\t";
+}
+
+void Cta::emitClusterBarrier(bool isRelaxed) {
+  Instruction barrier(e);
+  barrier << "barrier.cluster.arrive" << (isRelaxed ? ".relaxed" : "")
+          << ".aligned;\n\tbarrier.cluster.wait.aligned";
+  barrier.emit();
+}
+
 void Cta::initialize() {
-  ElectedBlock block(e, e.fold<arith::CmpIOp>(arith::CmpIPredicate::eq, warp, e.i32(0)));
+  Value isFirstWarp = e.fold<arith::CmpIOp>(arith::CmpIPredicate::eq, warp, e.i32(0));
+  ElectedBlock block(e, isFirstWarp);
   for (Value map : maps)
     block << "@elected prefetch.tensormap [" << map << "];\n\t";
   auto initialize = [&](Value barrier, int64_t arrivals) {
@@ -76,17 +97,26 @@ void Cta::initialize() {
       initialize(freeBarrier(queue, e.i32(slot)), queue.getFreeArrivals());
     }
   }
-  if (int64_t columns = launch.getTensorColumns()) {
+  if (launch.getTensorColumns()) {
     for (int64_t slot : llvm::seq(hlgpu::maxMmasInFlight))
       initialize(mmaBarrier(e.i32(slot)), launch.getMainRole().getWarps());
-    block << "tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 ["
-          << sharedWord(*launch.getTensorControl(), e.i32(0)) << "], " << Twine(columns) << ";\n\t"
-          << "tcgen05.relinquish_alloc_permit.cta_group::1.sync.aligned;\n\t"
-          << "tcgen05.fence::before_thread_sync;\n\t";
+    if (!launch.isPaired())
+      allocateTensorMemory(block);
   }
   block << "fence.mbarrier_init.release.cluster;\n\t";
   block.close();
-  NVVM::Barrier0Op::create(e.b);
+  bool sharesQueues = llvm::any_of(launch.getOps<hlgpu::AllocOp>(),
+                                   [](hlgpu::AllocOp queue) { return queue.getCtas() > 1; });
+  if (sharesQueues)
+    emitClusterBarrier();
+  // A pair can take tensor memory only once both of its CTAs are running.
+  if (launch.isPaired()) {
+    ElectedBlock allocation(e, isFirstWarp);
+    allocateTensorMemory(allocation);
+    allocation.close();
+  }
+  if (!sharesQueues || launch.isPaired())
+    NVVM::Barrier0Op::create(e.b);
   if (launch.getTensorColumns())
     tensorBase = uniform(LLVM::LoadOp::create(e.b, e.b.getI32Type(),
                                               sharedWord(*launch.getTensorControl(), e.i32(0)), 4));
@@ -102,12 +132,13 @@ void Cta::awaitKernelBefore() {
     e.define(tensor, {base});
 }
 
-// The main role has popped every accumulator of the others by now, so they are done with it too.
+// The main role has popped every accumulator of the others by now, so they are done with it too. A
+// cluster's barrier waits for no warp that has exited.
 void Cta::freeTensorMemory() {
-  emitBarrier();
+  launch.isPaired() ? emitClusterBarrier() : emitBarrier();
   ElectedBlock block(e, leads());
   block << "tcgen05.fence::after_thread_sync;\n\t"
-        << "tcgen05.dealloc.cta_group::1.sync.aligned.b32 " << tensorBase << ", "
+        << "tcgen05.dealloc" << ctaGroup() << ".sync.aligned.b32 " << tensorBase << ", "
         << Twine(launch.getTensorColumns()) << ";\n\t";
   block.close();
 }

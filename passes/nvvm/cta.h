@@ -19,6 +19,7 @@ public:
   /// Sets everything up, sends each warp to its role, and frees what must be.
   LogicalResult emitBody();
   void emitBarrier();
+  void emitClusterBarrier(bool isRelaxed = false);
   /// A value that is the same in all lanes, in a form that tells ptxas so. It then keeps what
   /// follows from it in the uniform registers that asynchronous instructions take.
   Value uniform(Value value);
@@ -28,6 +29,11 @@ public:
   Value warpTerm(ArrayRef<uint32_t> steps);
   /// Whether this warp starts what one thread starts for its whole role. Null if it is alone.
   Value leads();
+
+  /// The CTA's number within its cluster, as an i32.
+  Value rank();
+  /// The `.cta_group` of the launch's `tcgen05` instructions, with its dot.
+  StringRef ctaGroup() { return launch.isPaired() ? ".cta_group::2" : ".cta_group::1"; }
 
   /// An i32 in each thread, which starts as 0.
   Value variable(Operation *owner, Variable which);
@@ -46,6 +52,7 @@ public:
 
 private:
   void initialize();
+  void allocateTensorMemory(Instruction &block);
   void awaitKernelBefore();
   void freeTensorMemory();
   Value sharedWord(int64_t offset, Value index);
@@ -69,6 +76,9 @@ void emitOp(Emitter &e, hlgpu::ReserveOp op);
 void emitOp(Emitter &e, hlgpu::PublishOp op);
 void emitOp(Emitter &e, hlgpu::PopOp op);
 void emitOp(Emitter &e, hlgpu::ReleaseOp op);
+/// Has the producer of a shared queue wait until every CTA has released all its slots. Until then
+/// the others may still reach into this CTA's shared memory, so it must not exit.
+void awaitReleases(Emitter &e, hlgpu::AllocOp queue);
 /// Appends the wait for the free slot at a cursor.
 void appendWaitUntilFree(Emitter &e, Instruction &block, hlgpu::AllocOp queue, const Cursor &back);
 

@@ -39,6 +39,9 @@ SharedMatrix::SharedMatrix(Emitter &e, const hlgpu::MmaOperand &operand, size_t 
     : atoms(hlgpu::allocOf(operand.parts[part]).getAtoms()), isKMajor(operand.isKMajor()) {
   Value slot = e.cta->slotAddress(hlgpu::allocOf(operand.parts[part]), e.scalar(operand.slot));
   Value address = LLVM::PtrToIntOp::create(e.b, e.b.getI32Type(), slot);
+  // In a cluster, the high bits of an address hold the CTA's rank.
+  if (e.cta->launch.getCluster() > 1)
+    address = e.fold<arith::AndIOp>(address, e.i32((1 << 18) - 1));
   uint32_t betweenAtoms = isKMajor ? 1 : atoms.rows * atoms.swizzleWidth / 16;
   Value ofWarp = e.cta->warpTerm(
       llvm::map_to_vector(warpSteps, [&](uint32_t step) { return offsetOf(step, 0); }));

@@ -43,9 +43,17 @@ void appendArrival(Instruction &block, Value barrier) {
   block << "@elected mbarrier.arrive.shared::cta.b64 _, [" << barrier << "];\n\t";
 }
 
-void appendCommit(Instruction &block, Value barrier) {
-  block << "@elected tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 ["
-        << barrier << "];\n\t";
+void appendRemoteArrival(Instruction &block, Value barrier, int64_t rank) {
+  block << "{\n\t.reg .b32 remote;\n\tmapa.shared::cluster.u32 remote, " << barrier << ", "
+        << Twine(rank) << ";\n\t@elected mbarrier.arrive.shared::cluster.b64 _, [remote];\n\t}\n\t";
+}
+
+void appendCommit(Instruction &block, Value barrier, StringRef ctaGroup, int64_t ctas) {
+  block << "@elected tcgen05.commit" << ctaGroup << ".mbarrier::arrive::one.shared::cluster"
+        << (ctas > 1 ? ".multicast::cluster" : "") << ".b64 [" << barrier << "]";
+  if (ctas > 1)
+    block << ", " << Twine((1 << ctas) - 1);
+  block << ";\n\t";
 }
 
 } // namespace tilec::nvvm

@@ -39,7 +39,10 @@ public:
 void appendWait(Instruction &block, Value barrier, Value parity);
 /// Appends an arrival by the elected thread.
 void appendArrival(Instruction &block, Value barrier);
-/// Appends an arrival that comes once the elected thread's `tcgen05.mma`s are done.
-void appendCommit(Instruction &block, Value barrier);
+/// Appends an arrival by the elected thread on that mbarrier of the CTA with `rank`.
+void appendRemoteArrival(Instruction &block, Value barrier, int64_t rank);
+/// Appends an arrival that comes once the elected thread's `tcgen05.mma`s are done. With several
+/// `ctas`, it comes in each of them.
+void appendCommit(Instruction &block, Value barrier, StringRef ctaGroup, int64_t ctas);
 
 } // namespace tilec::nvvm

@@ -46,6 +46,20 @@ void appendWaitUntilFree(Emitter &e, Instruction &block, hlgpu::AllocOp queue, c
                e.fold<arith::XOrIOp>(back.parity, e.i32(1)));
 }
 
+// The slots before the cursor have been filled in this round, and the others in the last.
+void awaitReleases(Emitter &e, hlgpu::AllocOp queue) {
+  Operation *push = *llvm::find_if(queue->getUsers(), llvm::IsaPred<hlgpu::PushOp>);
+  Cursor back = cursorOf(e, push, queue);
+  ElectedBlock block(e, e.cta->leads());
+  for (int64_t slot : llvm::seq<int64_t>(queue.getSlots())) {
+    Value isOlder = e.fold<arith::CmpIOp>(arith::CmpIPredicate::uge, e.i32(slot), back.slot);
+    appendWait(
+        block, e.cta->freeBarrier(queue, e.i32(slot)),
+        e.fold<arith::XOrIOp>(back.parity, e.fold<arith::ExtUIOp>(e.b.getI32Type(), isOlder)));
+  }
+  block.close();
+}
+
 void emitOp(Emitter &e, hlgpu::ReserveOp op) {
   hlgpu::AllocOp queue = hlgpu::allocOf(op.getBuffer());
   Cursor back = cursorIn(e, queue, Cta::Variable::Filled);
@@ -56,13 +70,22 @@ void emitOp(Emitter &e, hlgpu::ReserveOp op) {
 }
 
 /// Arrives on `barrier` once that work has finished: each thread for its copies, or else the warp.
-static void signal(Emitter &e, Value barrier, hlgpu::Completion after, Value enabled) {
+static void signal(Emitter &e, hlgpu::AllocOp queue, Value barrier, hlgpu::Completion after,
+                   Value enabled) {
   if (after == hlgpu::Completion::Copies) {
     (Instruction(e) << "cp.async.mbarrier.arrive.noinc.shared::cta.b64 [" << barrier << "]").emit();
     return;
   }
   ElectedBlock block(e, enabled);
-  (after == hlgpu::Completion::Mmas ? appendCommit : appendArrival)(block, barrier);
+  if (after == hlgpu::Completion::Mmas)
+    appendCommit(block, barrier, e.cta->ctaGroup(), queue.getCtas());
+  else if (queue.getSharing() == hlgpu::Sharing::Multicast)
+    for (int64_t rank : llvm::seq(queue.getCtas()))
+      appendRemoteArrival(block, barrier, rank);
+  else if (queue.getSharing() == hlgpu::Sharing::Paired)
+    appendRemoteArrival(block, barrier, 0);
+  else
+    appendArrival(block, barrier);
   block.close();
 }
 
@@ -72,7 +95,7 @@ void emitOp(Emitter &e, hlgpu::PublishOp op) {
   // One lane arrives for the warp, so the others' writes must be ordered before it.
   if (op.getAfter() == hlgpu::Completion::Threads)
     (Instruction(e) << "bar.warp.sync 0xffffffff").emit();
-  signal(e, e.cta->fullBarrier(queue, back.slot), op.getAfter(), nullptr);
+  signal(e, queue, e.cta->fullBarrier(queue, back.slot), op.getAfter(), nullptr);
   back.advance();
 }
 
@@ -89,7 +112,8 @@ void emitOp(Emitter &e, hlgpu::PopOp op) {
 void emitOp(Emitter &e, hlgpu::ReleaseOp op) {
   hlgpu::AllocOp queue = hlgpu::allocOf(op.getBuffer());
   Cursor oldest = cursorOf(e, op, queue);
-  signal(e, e.cta->freeBarrier(queue, oldest.slot), op.getAfter(), e.scalar(op.getEnabled()));
+  signal(e, queue, e.cta->freeBarrier(queue, oldest.slot), op.getAfter(),
+         e.scalar(op.getEnabled()));
   oldest.advance(e.scalar(op.getEnabled()));
 }
 

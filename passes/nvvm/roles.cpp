@@ -1,4 +1,5 @@
 // Sends each warp to the code of its role, and synchronises the warps within one.
+#include "dialects/hl/search.h"
 #include "passes/nvvm/cta.h"
 
 namespace tilec::nvvm {
@@ -42,11 +43,19 @@ void emitOp(Emitter &e, hlgpu::PingPongArriveOp op) { emitPingPong(e, op, false)
 
 LogicalResult Cta::emitRole(hlgpu::RoleOp next) {
   role = next;
+  OpBuilder::InsertionGuard guard(e.b);
+  if (launch.isPaired() && hl::contains<hlgpu::TensorMmaOp>(role)) {
+    Value isFirst = e.fold<arith::CmpIOp>(CmpIPredicate::eq, rank(), e.i32(0));
+    e.b.setInsertionPointToStart(scf::IfOp::create(e.b, isFirst, false).thenBlock());
+  }
   if (failed(e.emitSizes()))
     return failure();
   for (Operation &op : *role.getBody())
     if (failed(e.emit(&op)))
       return failure();
+  for (auto queue : launch.getOps<hlgpu::AllocOp>())
+    if (queue.getSharing() && !queue.getTensorMemory() && queue.getProducerRole() == role)
+      awaitReleases(e, queue);
   if (launch.getTensorColumns() && role == launch.getMainRole())
     freeTensorMemory();
   return success();

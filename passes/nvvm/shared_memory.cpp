@@ -67,6 +67,14 @@ static Values loadWords(Emitter &e, SharedAccess::Kind kind, Value address, int6
   });
 }
 
+static Values loadRemoteWords(Emitter &e, int64_t rank, Value address, int64_t bytes) {
+  Instruction load(e, SmallVector<Type>(llvm::divideCeil(bytes, 4), e.b.getI32Type()));
+  load << "{\n\t.reg .b32 remote;\n\tmapa.shared::cluster.u32 remote, " << address << ", "
+       << Twine(rank) << ";\n\tld.shared::cluster" << Instruction::type(bytes) << " "
+       << Instruction::list(load.results) << ", [remote];\n\t}";
+  return load.emit();
+}
+
 static bool isLeftOperand(Value tile) {
   return llvm::any_of(hl::usesThroughTransposes(tile), [](OpOperand *use) {
     auto mma = dyn_cast<hlgpu::MmaOp>(use->getOwner());
@@ -80,12 +88,14 @@ void emitOp(Emitter &e, hlgpu::ReadOp op) {
   Layout layout = hlgpu::layoutOf(op.getType());
   Type element = op.getType().getElementType();
   int bytes = hl::elementBytes(element);
-  SharedAccess access({layout, SharedUse::Kind::Read, isLeftOperand(op)}, swizzleOf(op.getBuffer()),
-                      bytes);
+  auto kind = op.getRank() ? SharedUse::Kind::RemoteRead : SharedUse::Kind::Read;
+  SharedAccess access({layout, kind, isLeftOperand(op)}, swizzleOf(op.getBuffer()), bytes);
   SlotAddresses slot(e, op.getBuffer(), op.getSlot(), access.addressSteps);
   Values values(layout.registerCount());
   forEachInstruction(layout, access, [&](uint32_t first, ArrayRef<uint32_t> registers) {
-    Values words = loadWords(e, access.kind, slot.at(first), registers.size() * bytes);
+    int64_t total = registers.size() * bytes;
+    Values words = op.getRank() ? loadRemoteWords(e, *op.getRank(), slot.at(first), total)
+                                : loadWords(e, access.kind, slot.at(first), total);
     for (auto [reg, value] : llvm::zip(registers, e.unpack(words, element, registers.size())))
       values[reg] = value;
   });

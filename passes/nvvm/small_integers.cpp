@@ -1,7 +1,7 @@
 // The conversion instruction takes one integer at a time, at an eighth of the rate of arithmetic,
-// which is what bounds a dot of quantised weights. But a float with m bits of mantissa counts in ones
-// from 2^m up. So an integer of at most m bits is put in the mantissa of 2^m, and 2^m is subtracted.
-// That is exact, and takes a permutation, a logical op and a subtraction for each pair.
+// which is what bounds a dot of quantised weights. But a float with m bits of mantissa counts in
+// ones from 2^m up. So an integer of at most m bits is put in the mantissa of 2^m, and 2^m is
+// subtracted. That is exact, and takes a permutation, a logical op and a subtraction for each pair.
 #include "passes/nvvm/small_integers.h"
 
 #include "passes/nvvm/instruction.h"
@@ -65,7 +65,8 @@ bool emitSmallIntegerCast(Emitter &e, Operation *op) {
     return false;
   std::optional<BitField> field =
       bitFieldOf(cast->getOperand(0), isa<arith::UIToFPOp>(cast), e.facts);
-  const uint32_t base = element.isBF16() ? 128 : 1024, baseBits = element.isBF16() ? 0x4300 : 0x6400;
+  const uint32_t base = element.isBF16() ? 128 : 1024,
+                 baseBits = element.isBF16() ? 0x4300 : 0x6400;
   // The bit above a bf16's mantissa doubles 2^7, so a whole byte takes only one more logical op.
   if (!field || field->mask >= (element.isBF16() ? 2 * base : base))
     return false;
@@ -88,14 +89,16 @@ bool emitSmallIntegerCast(Emitter &e, Operation *op) {
   Value addend = arith::ConstantOp::create(
       e.b, DenseElementsAttr::get(pairType, e.b.getFloatAttr(element, static_cast<double>(term))));
   Values registers;
-  for (ArrayRef<Value> rest = e.registers(field->source); !rest.empty(); rest = rest.drop_front(2)) {
+  for (ArrayRef<Value> rest = e.registers(field->source); !rest.empty();
+       rest = rest.drop_front(2)) {
     constexpr int lowHalves = 0x5410;
-    Value bits =
-        e.call("llvm.nvvm.prmt", e.b.getI32Type(), {word(rest[0]), word(rest[1]), e.i32(lowHalves)});
+    Value bits = e.call("llvm.nvvm.prmt", e.b.getI32Type(),
+                        {word(rest[0]), word(rest[1]), e.i32(lowHalves)});
     // This is (a & b) ^ c. ptxas would not merge two ops that each have a constant.
     auto floats = [&](uint32_t mask, uint32_t flipped) {
       Instruction logic(e, e.b.getI32Type());
-      logic << "lop3.b32 $0, " << bits << ", " << twice(mask) << ", " << twice(baseBits | flipped) << ", 0x6a";
+      logic << "lop3.b32 $0, " << bits << ", " << twice(mask) << ", " << twice(baseBits | flipped)
+            << ", 0x6a";
       return e.fold<LLVM::BitcastOp>(pairType, logic.emit(/*ordered=*/false).front());
     };
     Value pair = isByte ? e.fold<arith::SubFOp>(floats(field->mask & (base - 1), 0),

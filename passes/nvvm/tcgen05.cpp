@@ -98,7 +98,8 @@ static void appendMmas(Emitter &e, Instruction &block, hlgpu::TensorMmaOp op) {
   RankedTensorType acc = op.getAcc().getType().getTile();
   uint32_t rows = shape.rowsAtOnce(), columns = shape.columnsAtOnce({});
   Value address = e.cta->slotAddress(hlgpu::allocOf(op.getAcc()), e.scalar(op.getAccSlot()));
-  Value descriptor = e.i32(tcgen05Descriptor(shape, left.isKMajor(), op.getRight().isKMajor()));
+  Value descriptor = e.i32(tcgen05Descriptor(shape, left.isKMajor(), op.getRight().isKMajor(),
+                                             hlgpu::allocOf(op.getAcc()).getCtas()));
   StringRef kind = tcgen05Kind(shape);
   for (size_t part = 0; part < left.parts.size(); ++part) {
     hlgpu::AllocOp lhs = hlgpu::allocOf(left.parts[part]);
@@ -112,8 +113,8 @@ static void appendMmas(Emitter &e, Instruction &block, hlgpu::TensorMmaOp op) {
           if (sharedLhs)
             sharedLhs->describe(block, "left", row, k);
           rhs.describe(block, "right", column, k);
-          block << "@elected tcgen05.mma.cta_group::1.kind::" << kind << " [" << address << "+"
-                << Twine(cellOf(acc, row, column)) << "], ";
+          block << "@elected tcgen05.mma" << e.cta->ctaGroup() << ".kind::" << kind << " ["
+                << address << "+" << Twine(cellOf(acc, row, column)) << "], ";
           if (sharedLhs)
             block << "left";
           else
@@ -145,7 +146,7 @@ void emitOp(Emitter &e, hlgpu::TensorMmaOp op) {
 
   Cursor started(e, cta.variable(cta.launch, Cta::Variable::Started), hlgpu::maxMmasInFlight);
   Value barrier = cta.mmaBarrier(started.slot);
-  appendCommit(block, barrier);
+  appendCommit(block, barrier, cta.ctaGroup(), /*ctas=*/1);
   block.close();
   ElectedBlock others(e, e.fold<arith::XOrIOp>(leads, e.constant(e.b.getI1Type(), -1)));
   appendArrival(others, barrier);

@@ -57,7 +57,7 @@ static Value placeWindow(Emitter &e, hl::Access access, const TensorBox::Window 
 }
 
 /// Calls `copy` for each box of the tile, with its place in the slot and its coordinates, innermost
-/// first.
+/// first. Of a multicast tile, it gives only this CTA's boxes.
 static void forEachBox(Emitter &e, hl::Access access, hlgpu::AllocOp alloc, Value slot,
                        function_ref<void(Value, const Values &)> copy) {
   TensorBox box(access);
@@ -72,23 +72,36 @@ static void forEachBox(Emitter &e, hl::Access access, hlgpu::AllocOp alloc, Valu
   Value start = e.cta->slotAddress(alloc, slot);
   auto store = dyn_cast<hlgpu::StoreAsyncOp>(*access);
   uint32_t skipped = store ? store.getSkipped() : 0;
+  auto along = [&](uint32_t position, size_t axis) {
+    uint32_t coordinate = layout::extract(position, layout::axisMask(shape, axis));
+    return axis + 1 == shape.size() ? layout::deposit(coordinate, ~skipped) : coordinate;
+  };
+  auto offsetOf = [&](uint32_t position) {
+    return atoms.offsetOf(position / atoms.columns, position % atoms.columns);
+  };
+  if (alloc.getSharing() == hlgpu::Sharing::Multicast) {
+    std::vector<uint32_t> steps = layout::bitsOf(outside);
+    steps.resize(llvm::Log2_64(alloc.getCtas()));
+    outside &= ~layout::multiply(steps, ~0U);
+    start = e.advance(start, e.linear(e.cta->rank(), llvm::map_to_vector(steps, offsetOf)));
+    for (auto [axis, dim] : llvm::enumerate(access.getDims()))
+      first[dim] = e.fold<arith::AddIOp>(
+          first[dim], e.linear(e.cta->rank(), llvm::map_to_vector(steps, [&](uint32_t step) {
+                                 return along(step, axis);
+                               })));
+  }
   for (uint32_t index : llvm::seq(1U << std::popcount(outside))) {
     uint32_t position = layout::deposit(index, outside);
     Values coordinates = first;
-    for (auto [axis, dim] : llvm::enumerate(access.getDims())) {
-      uint32_t along = layout::extract(position, layout::axisMask(shape, axis));
-      coordinates[dim] = e.fold<arith::AddIOp>(
-          first[dim], e.i32(axis + 1 == shape.size() ? layout::deposit(along, ~skipped) : along));
-    }
+    for (auto [axis, dim] : llvm::enumerate(access.getDims()))
+      coordinates[dim] = e.fold<arith::AddIOp>(first[dim], e.i32(along(position, axis)));
     if (box.window) {
       for (int64_t dim : llvm::reverse(box.window->folded))
         coordinates.erase(coordinates.begin() + dim);
       coordinates.insert(coordinates.begin(), {e.i32(windowRows), windowEnd});
     }
     std::ranges::reverse(coordinates);
-    copy(
-        e.advance(start, e.i32(atoms.offsetOf(position / atoms.columns, position % atoms.columns))),
-        coordinates);
+    copy(e.advance(start, e.i32(offsetOf(position))), coordinates);
   }
 }
 
@@ -109,14 +122,25 @@ void emitOp(Emitter &e, hlgpu::PushOp op) {
   Value byTma = pushIfStraddling(e, op, back);
   ElectedBlock block(e, e.both(e.cta->leads(), e.both(enabled, byTma)));
   appendWaitUntilFree(e, block, queue, back);
-  block << "@elected mbarrier.arrive.expect_tx.shared::cta.b64 _, [" << full << "], "
-        << Twine(hl::tileBytes(tile)) << ";\n\t";
+  bool isPaired = queue.getSharing() == hlgpu::Sharing::Paired;
+  bool isMulticast = queue.getSharing() == hlgpu::Sharing::Multicast;
+  // Both halves of a pair count their bytes on the first CTA's mbarrier.
+  std::string barrier = block.name(full);
+  if (isPaired)
+    block << ".reg .b32 first;\n\tmapa.shared::cluster.u32 first, "
+          << std::exchange(barrier, "first") << ", 0;\n\t";
+  block << "@elected mbarrier.arrive.expect_tx.shared::" << (isPaired ? "cluster" : "cta")
+        << ".b64 _, [" << barrier << "], " << Twine(hl::tileBytes(tile)) << ";\n\t";
   forEachBox(e, op, queue, back.slot, [&](Value address, const Values &coordinates) {
-    block << "@elected cp.async.bulk.tensor." << Twine(coordinates.size())
-          << "d.shared::cta.global.mbarrier::complete_tx::bytes"
+    block << "@elected cp.async.bulk.tensor." << Twine(coordinates.size()) << "d"
+          << (isPaired ? ".cta_group::2" : "")
+          << ".shared::" << (queue.getSharing() ? "cluster" : "cta")
+          << ".global.mbarrier::complete_tx::bytes" << (isMulticast ? ".multicast::cluster" : "")
           << (policy ? ".L2::cache_hint" : "") << " [" << address << "], ";
     appendBox(e, block, op, coordinates);
-    block << ", [" << full << "]";
+    block << ", [" << barrier << "]";
+    if (isMulticast)
+      block << ", " << Twine((1 << queue.getCtas()) - 1);
     if (policy)
       block << ", " << policy;
     block << ";\n\t";

@@ -51,9 +51,9 @@ def test_a_config_saved_by_helion_loads_without_a_word(tilec):
 
 
 def test_a_remark_comes_once_with_its_source_line(tilec):
-    result = tilec("""compile scale.cpp --config '{"num_ctas": 2}' -o out""")
+    result = tilec("""compile scale.cpp --config '{"range_flattens": [true]}' -o out""")
     assert result.stderr.splitlines() == [
-        "scale.cpp:4: remark: config key 'num_ctas' is accepted, but has no effect",
+        "scale.cpp:4: remark: config key 'range_flattens' is accepted, but has no effect",
         "    4 | HL_KERNEL(scale) {",
     ]
 

@@ -129,6 +129,12 @@ struct LaunchConfig {
   const int *attributes;
   unsigned attributeCount;
 };
+/// Clusters can cover only 128 of the multiprocessors.
+int cuOccupancyMaxActiveClusters(int *clusters, Object *, const LaunchConfig *config) {
+  if (config->attributeCount != 1 || config->attributes[0] != 4)
+    return invalidValue;
+  return answer(clusters, 128 / config->attributes[2]);
+}
 int cuLaunchKernelEx(const LaunchConfig *config, Object *function, void **parameters, void **) {
   if (config->sharedBytes > function->value)
     return invalidValue;

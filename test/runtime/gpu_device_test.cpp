@@ -160,6 +160,16 @@ TEST_F(Gpu, OverlapsALaunchThatWaitsUnlessAGraphCapturesIt) {
   EXPECT_FALSE(isOverlapped(false, false));
 }
 
+TEST_F(Gpu, CountsOnlyTheMultiprocessorsThatClustersCanCover) {
+  variant.launches[0].grid[0] = Expression::operation("sm_count", {});
+  variant.launches.push_back(variant.launches[0]);
+  variant.launches[0].cluster = 4;
+  std::vector<unsigned> ctas;
+  fakeCuda.onLaunch = [&](auto &launch) { ctas.push_back(launch.grid[0]); };
+  load().launch(call.arguments, nullptr);
+  EXPECT_EQ(ctas, (std::vector<unsigned>{128, 132}));
+}
+
 TEST_F(Gpu, PassesScratchStridesThenEachLaunchsTensorMaps) {
   variant.signature.parameters[0].strided = true;
   variant.scratch = {{"flags", TILEC_U8, {size("M")}}, {"sums", TILEC_F16, {size("N")}}};
@@ -192,9 +202,9 @@ TEST_F(Gpu, PassesScratchStridesThenEachLaunchsTensorMaps) {
                       map.box);
   };
   ASSERT_EQ(fakeCuda.tensorMaps.size(), 2U);
-  EXPECT_EQ(fields(fakeCuda.tensorMaps[0]), fields({2, 3, 2, &call.x, {8, 3}, {48}, {32, 2}}));
+  EXPECT_EQ(fields(fakeCuda.tensorMaps[0]), fields({7, 3, 2, &call.x, {8, 3}, {48}, {32, 2}}));
   EXPECT_EQ(fields(fakeCuda.tensorMaps[1]),
-            fields({1, 0, 2, &workspace[256], {8}, Numbers(), {8}}));
+            fields({6, 0, 2, &workspace[256], {8}, Numbers(), {8}}));
 }
 
 TEST_F(Gpu, ClearsBit85ForASmallTensorOnBlackwellUnlessItsMapIsDense) {

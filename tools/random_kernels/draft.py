@@ -118,6 +118,8 @@ class Draft:
         self.set("indexing", pick((None, "tensor_descriptor", "tensor_descriptor", mixed)))
         self.set("atomic_indexing", pick((None, "tensor_descriptor", "pointer")))
         self.set("epilogue_subtile", pick((None, None, 2, 4, 8)))
+        self.set("num_ctas", weighted({None: 4, 2: 3, 4: 1}))
+        self.set("cluster_reductions", pick((None, True, False)))
         self.set("mma", pick((None, "sync", "wgmma", "tcgen05", "wgmma")))
         self.set("occupancy", weighted({None: 8, 1: 1, 2: 1, 4: 1, 16: 0.3}))
         self.threads: int = 32 * self.config["num_warps"]

@@ -211,3 +211,21 @@ hl.kernel @k version 1 {
     }
   }
 }
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  // expected-error @+1 {{has clusters of 3 CTAs, not 1, 2, 4 or 8}}
+  hlgpu.launch "k_0" grid(%n, %n, %n) warps 4 attributes {cluster = 3} {
+  ^bb0(%x: i64, %y: i64, %z: i64):
+    hlgpu.role "compute" warps 4 {
+    }
+  }
+}
+
+// -----
+
+%partial = builtin.unrealized_conversion_cast to tensor<64xf32>
+// expected-error @+1 {{must be directly in a role, so that every CTA runs it once}}
+%total = hlgpu.cluster_reduce sum %partial : tensor<64xf32>

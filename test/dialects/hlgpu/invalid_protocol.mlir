@@ -342,3 +342,29 @@ hl.kernel @k version 1 {
     }
   }
 }
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  hlgpu.launch "k_0" grid(%n, %n, %n) warps 4 attributes {cluster = 1} {
+  ^bb0(%x: i64, %y: i64, %z: i64):
+    // expected-error @+1 {{can be shared only in a cluster}}
+    %queue = hlgpu.alloc slots 1 from "compute" to ["compute"] shared multicast : <tensor<64xf32>>
+    hlgpu.role "compute" warps 4 {
+    }
+  }
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  hlgpu.launch "k_0" grid(%n, %n, %n) warps 4 attributes {cluster = 4} {
+  ^bb0(%x: i64, %y: i64, %z: i64):
+    // expected-error @+1 {{can be paired only in a cluster of two}}
+    %queue = hlgpu.alloc slots 1 from "compute" to ["compute"] shared paired : <tensor<64xf32>>
+    hlgpu.role "compute" warps 4 {
+    }
+  }
+}

@@ -38,12 +38,12 @@
 // NULL: \22block_sizes\22:[{{16|32|64|128}},64]
 // NULL: order = [1, 0]>
 
-// REDEFINE: %{config} = {"block_sizes": [16, 16, 16], "num_warps": 32, "maxnreg": 128, "num_ctas": 2, \
+// REDEFINE: %{config} = {"block_sizes": [16, 16, 16], "num_warps": 32, "maxnreg": 128, "range_flattens": [true], \
 // REDEFINE:   "loop_orders": [[0, 1], [1, 0], [0, 1]], "l2_groupings": [1, 1, 1], \
 // REDEFINE:   "range_num_stages": [0, 0, 0, 0], "range_unroll_factors": [0, 0, 0, 0, 0], \
 // REDEFINE:   "load_eviction_policies": ["", "", ""]}
 // RUN: %{bind} 2>&1 | FileCheck %s --check-prefix=REMARK
-// REMARK-DAG: remark: config key 'num_ctas' is accepted, but has no effect
+// REMARK-DAG: remark: config key 'range_flattens' is accepted, but has no effect
 // REMARK-DAG: remark: block_sizes has 3 entries, but the kernel has a use for 2; the rest are ignored
 // REMARK-DAG: remark: maxnreg is 64, not 128: that is all there is for each thread of 32 warps
 // REMARK-DAG: remark: loop_orders and l2_groupings do not apply to this loop: it is sequential
