@@ -68,8 +68,10 @@ Box::Box(Emitter &e, hl::Access access, const Layout &layout, std::optional<int6
       }
       if (end)
         entry.end = relative(end);
-      if (least < 0)
+      if (least < 0) {
         entry.lowest = relative(e.fold<arith::SubIOp>(e.i64(0), offset));
+        entry.firstSafe = static_cast<int64_t>(std::min<__int128>(-least, length));
+      }
     }
     stride = e.fold<arith::MulIOp>(stride, size);
   }
@@ -112,8 +114,9 @@ void Box::address(Instruction &instruction, uint32_t position) {
 Value Box::exists(uint32_t position) {
   Value condition = inside;
   for (const Axis &axis : axes) {
-    Value offset = e.i32(layout::extract(position, axis.mask));
-    if (axis.lowest)
+    int64_t coordinate = layout::extract(position, axis.mask);
+    Value offset = e.i32(coordinate);
+    if (coordinate < axis.firstSafe)
       condition = e.both(condition, e.fold<arith::CmpIOp>(CmpIPredicate::sge, offset, axis.lowest));
     if (axis.end)
       condition = e.both(condition, e.fold<arith::CmpIOp>(CmpIPredicate::slt, offset, axis.end));

@@ -24,6 +24,8 @@ private:
     Value lowest, end;
     /// The coordinate that `cursor` is at.
     int64_t reached = 0;
+    /// From this coordinate on, no element can lie before the tensor.
+    int64_t firstSafe = 0;
   };
 
   /// A dimension along which each element has an index of its own.
