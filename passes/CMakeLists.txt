@@ -7,6 +7,7 @@ tilec_mlir_library(tilec_passes
     gpu/allocate_shared.cpp gpu/assign_layouts.cpp gpu/assign_roles.cpp gpu/buffer_loads.cpp
     gpu/buffer_stores.cpp gpu/choose_engines.cpp gpu/choose_transports.cpp gpu/clustering.cpp
     gpu/divided_loops.cpp gpu/emulate_casts.cpp gpu/expand_cluster_reductions.cpp
+    gpu/expand_sorts.cpp
     gpu/expand_tile_ops.cpp gpu/fold_bounds.cpp gpu/hoist_copies.cpp gpu/insert_barriers.cpp
     gpu/insert_fences.cpp gpu/insert_mma_waits.cpp gpu/layout_solver.cpp gpu/lookahead.cpp
     gpu/lower_dots.cpp gpu/lower_loops.cpp gpu/lower_narrow.cpp gpu/overlap_launches.cpp
@@ -23,7 +24,7 @@ tilec_mlir_library(tilec_pipeline PCH nvvm_pch
     nvvm/atomics.cpp nvvm/box.cpp nvvm/convert_to_nvvm.cpp nvvm/cta.cpp nvvm/emitter.cpp
     nvvm/fragments.cpp nvvm/global_memory.cpp nvvm/indices.cpp nvvm/instruction.cpp
     nvvm/mbarriers.cpp nvvm/mma.cpp nvvm/pointwise.cpp nvvm/print.cpp nvvm/queues.cpp nvvm/roles.cpp
-    nvvm/shared_memory.cpp nvvm/shuffles.cpp nvvm/small_integers.cpp nvvm/split.cpp
+    nvvm/shared_memory.cpp nvvm/shuffles.cpp nvvm/small_integers.cpp nvvm/sorting.cpp nvvm/split.cpp
     nvvm/straddling_copy.cpp nvvm/tcgen05.cpp nvvm/tma.cpp nvvm/wgmma.cpp
     pipeline.cpp
   LINKS

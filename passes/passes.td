@@ -64,6 +64,9 @@ def RollReductions : KernelPass<"hl-roll-reductions", "bound"> {
     remark. This runs after `hl-fuse-fma`: a recomputed product has one use where the kernel's had
     several, and fusing it would give each loop a different value.
 
+    A top-k of such an axis becomes two loops: one finds where in a piece the first k can lie, and
+    the other collects the elements there. A last, short `hl.sort` chooses among those.
+
     ```mlir
     %row = hl.load ... -> tensor<50000xf32>
     %peak = hl.reduce max %row axis 0 ...
@@ -293,6 +296,27 @@ def ExpandClusterReductions : KernelPass<"hlgpu-expand-cluster-reductions", "pad
     %total = arith.addf %first, %second ...
     ```
   }];
+}
+
+def ExpandSorts : KernelPass<"hlgpu-expand-sorts", "padded"> {
+  let summary = "Rewrites sorts as sorts of integer keys, and histograms as counts in shared memory";
+  let description = [{
+    A key holds an element's value and its position, in as few words as their ranges allow. So a
+    stable sort of 1,024 bf16s moves one word for each, and one of f32s two.
+
+    ```mlir
+    %values, %indices = hl.sort %tile axis 0 extent %c64 reverse : tensor<64xf32> ...
+    ```
+
+    becomes
+
+    ```mlir
+    %bits = hl.bitcast %tile : tensor<64xf32> -> tensor<64xi32>
+    ...
+    %sorted = hlgpu.sort %keys axis 0 : tensor<64xi64> -> tensor<8xi64>
+    ```
+  }];
+  let dependentDialects = ["::tilec::hlgpu::HLGPUDialect"];
 }
 
 def ExpandTileOps : KernelPass<"hlgpu-expand-tile-ops", "padded", "expanded"> {
@@ -623,7 +647,7 @@ def AssignLayouts : KernelPass<"hlgpu-assign-layouts", "specialized", "distribut
     Tiles that meet in pointwise ops or are carried by a loop form a group with one layout, seeded
     by MMAs and then by coalescing. Cheap tiles belong to no group, and are recomputed in
     each layout that asks for them. Where two layouts meet there is an `hlgpu.convert`. Reductions
-    become `hlgpu.warp_reduce`.
+    become `hlgpu.warp_reduce`, and sorts a network of `hlgpu.exchange`.
 
     ```mlir
     %tile = hl.load ... -> tensor<64x64xf32>

@@ -77,16 +77,18 @@ inline Value combine(ImplicitLocOpBuilder &b, hl::Combiner combiner, Value x, Va
 }
 
 /// What reducing no elements gives.
-inline TypedAttr identityOf(hl::ReduceOp reduce) {
-  Type element = reduce.getType().getElementType();
-  bool isMax = reduce.getCombiner() == hl::Combiner::Max;
-  if (reduce.getCombiner() == hl::Combiner::Sum)
-    return Builder(reduce).getZeroAttr(element);
+inline TypedAttr identityOf(hl::Combiner combiner, Type element) {
+  bool isMax = combiner == hl::Combiner::Max;
+  if (combiner == hl::Combiner::Sum)
+    return Builder(element.getContext()).getZeroAttr(element);
   if (auto real = dyn_cast<FloatType>(element))
     return FloatAttr::get(real, APFloat::getInf(real.getFloatSemantics(), isMax));
   unsigned width = element.getIntOrFloatBitWidth();
   return IntegerAttr::get(element, isMax ? APInt::getSignedMinValue(width)
                                          : APInt::getSignedMaxValue(width));
+}
+inline TypedAttr identityOf(hl::ReduceOp reduce) {
+  return identityOf(reduce.getCombiner(), reduce.getType().getElementType());
 }
 
 } // namespace tilec

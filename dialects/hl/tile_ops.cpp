@@ -138,6 +138,28 @@ LogicalResult ReduceOp::verify() {
   return success();
 }
 
+LogicalResult SortOp::verify() {
+  SmallVector<Axis> from = axesOf(getSource().getType()), to = axesOf(getValues().getType());
+  if (Type element = getElementTypeOrSelf(getSource());
+      element.getIntOrFloatBitWidth() < 32 || element.isUnsignedInteger())
+    return emitOpError("needs floats or signed integers of 32 or 64 bits, not ") << element;
+  if (getPositions() && axesOf(getPositions().getType()) != from)
+    return emitOpError("positions must have the source's shape");
+  if (getAxis() < from.size() && getAxis() < to.size()) {
+    from[getAxis()] = to[getAxis()];
+    if (from == to && axesOf(getIndices().getType()) == to)
+      return success();
+  }
+  return emitOpError("results must have one shape, which differs from the source's only along "
+                     "the axis, one of theirs");
+}
+
+LogicalResult HistogramOp::verify() {
+  if (int64_t rank = getSource().getType().getRank(); std::ssize(getExtents()) != rank)
+    return emitOpError("needs an extent for each of the source's ") << rank << " axes";
+  return success();
+}
+
 LogicalResult DotOp::verify() {
   SmallVector<Axis> lhs = axesOf(getLhs().getType()), rhs = axesOf(getRhs().getType()),
                     acc = axesOf(getType());

@@ -216,6 +216,51 @@ def HL_FoldOp : HL_CombiningOp<"fold"> {
   }];
 }
 
+def HL_SortOp : HL_Op<"sort", [Pure, AllElementTypesMatch<["source", "values"]>]> {
+  let summary = "Puts the elements along one axis in order, and says where each came from";
+  let description = [{
+    The first `extent` elements are put in ascending order, or with `reverse` in descending order.
+    NaN is above every number, and -0 equals 0. Equal elements keep the order of their positions,
+    which `indices` gives. Along the axis, the results may have any size, and hold as many of the
+    first elements as fit. Their other elements are not valid.
+
+    An element's position is its place along the axis, unless `positions` gives another, as for the
+    candidates that were picked from a longer tile. Those of one line must differ, must not be
+    negative, and count only if they are below `extent`, which may then exceed the axis's size.
+
+    ```mlir
+    %largest, %where = hl.sort %tile axis 1 extent %columns reverse
+        : tensor<16x256xf32> -> tensor<16x8xf32>, tensor<16x8xi64>
+    ```
+  }];
+  let arguments = (ins HL_Tile:$source, Optional<RankedTensorOf<[I32]>>:$positions, I64Attr:$axis,
+                       I64:$extent, UnitAttr:$reverse);
+  let results = (outs HL_Tile:$values, RankedTensorOf<[I64]>:$indices);
+  let assemblyFormat = [{
+    $source (`at` `(` $positions^ `:` type($positions) `)`)? `axis` $axis `extent` $extent
+    (`reverse` $reverse^)? attr-dict `:` type($source) `->` type($values) `,` type($indices)
+  }];
+  let hasVerifier = 1;
+}
+
+def HL_HistogramOp : HL_Op<"histogram", [Pure]> {
+  let summary = "Counts how often each small integer occurs in a tile";
+  let description = [{
+    Element `i` of the result is the number of elements, within `extents`, that equal `i`. Any
+    value that is negative, or past the result's size, is not counted.
+
+    ```mlir
+    %counts = hl.histogram %ids extents [%rows, %c8] : tensor<16x8xi64> -> tensor<256xi32>
+    ```
+  }];
+  let arguments = (ins RankedTensorOf<[I32, I64]>:$source, Variadic<I64>:$extents);
+  let results = (outs 1DTensorOf<[I32]>:$result);
+  let assemblyFormat = [{
+    $source `extents` `[` $extents `]` attr-dict `:` type($source) `->` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
 def HL_DotOp : HL_Op<"dot", [Pure, AllElementTypesMatch<["lhs", "rhs"]>,
                              AllTypesMatch<["acc", "result"]>]> {
   let summary = "Adds a matrix product to an accumulator";

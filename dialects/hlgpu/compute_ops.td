@@ -88,3 +88,47 @@ def HLGPU_RoundOp : HLGPU_Op<"round", [Pure, Elementwise, SameOperandsAndResultT
   let results = (outs RankedTensorOf<[F32]>:$result);
   let assemblyFormat = "$source attr-dict `:` type($result)";
 }
+
+def HLGPU_SortOp : HLGPU_Op<"sort", [Pure]> {
+  let summary = "Puts unsigned keys in ascending order along one axis";
+  let description = [{
+    A key has an element in each of `keys`, and is compared by the first in which it differs. A key
+    that is a single i64 must be below 2^62. Along the axis, the results may be shorter, and
+    then hold the least keys. Sizes are powers of two.
+
+    ```mlir
+    %least = hlgpu.sort %keys axis 1 : tensor<16x256xi64> -> tensor<16x8xi64>
+    ```
+  }];
+  let arguments = (ins Variadic<RankedTensorOf<[I32, I64]>>:$keys, I64Attr:$axis);
+  let results = (outs Variadic<RankedTensorOf<[I32, I64]>>:$results);
+  let assemblyFormat = "$keys `axis` $axis attr-dict `:` type($keys) `->` type($results)";
+  let hasVerifier = 1;
+}
+
+def HLGPU_ExchangeOp : HLGPU_Op<"exchange", [Pure]> {
+  let summary = "One step of a sorting network, within each warp";
+  let description = [{
+    The keys, which are as for `hlgpu.sort`, have one axis. Each is paired with the one whose
+    position differs in the bit `distance`. The lesser of the two goes first, or last if their
+    positions have the bit `direction`. With `halves`, only the lesser is kept, and the results'
+    positions lack the bit `distance`.
+
+    ```mlir
+    %ordered = hlgpu.exchange %keys distance 2 direction 8
+        : tensor<4096xi64, #layout> -> tensor<4096xi64, #layout>
+    ```
+  }];
+  let arguments = (ins Variadic<1DTensorOf<[I32, I64]>>:$keys, I64Attr:$distance,
+                       DefaultValuedAttr<I64Attr, "0">:$direction, UnitAttr:$halves);
+  let results = (outs Variadic<1DTensorOf<[I32, I64]>>:$results);
+  let assemblyFormat = [{
+    $keys `distance` $distance (`direction` $direction^)? (`halves` $halves^)? attr-dict
+    `:` type($keys) `->` type($results)
+  }];
+  let extraClassDeclaration = [{
+    static ::mlir::RankedTensorType resultType(::mlir::RankedTensorType keys, int64_t distance,
+                                               bool halves);
+  }];
+  let hasVerifier = 1;
+}

@@ -54,6 +54,9 @@ inline constexpr int64_t maxWarps = 32, warpgroupWarps = 4, maxRegisters = 255, 
 /// The largest cluster that every card which has them can run.
 inline constexpr int64_t maxCluster = 8;
 inline constexpr int64_t mbarrierBytes = 8;
+/// The bits that a sort's key may use of a single i64. Such keys are in the same order as the f64s
+/// with their bits, none of which is a NaN.
+inline constexpr unsigned wideKeyBits = 62;
 /// The most MMAs that a role may have in flight. `tcgen05` has an mbarrier for each.
 inline constexpr int64_t maxMmasInFlight = 4;
 

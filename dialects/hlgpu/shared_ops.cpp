@@ -49,7 +49,7 @@ LogicalResult AllocOp::verify() {
 }
 
 bool fills(Operation *op, Value buffer) {
-  return isa<WriteOp, CopyAsyncOp, PushOp, TensorMmaOp>(op) &&
+  return isa<WriteOp, CountOp, CopyAsyncOp, PushOp, TensorMmaOp>(op) &&
          hasEffect<MemoryEffects::Write>(op, buffer);
 }
 

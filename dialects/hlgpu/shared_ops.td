@@ -118,6 +118,20 @@ def HLGPU_TakeOp : HLGPU_Op<"take", [AllShapesMatch<["positions", "result"]>]> {
   }];
 }
 
+def HLGPU_CountOp : HLGPU_Op<"count"> {
+  let summary = "Adds 1 to a buffer's first slot at each of some places, atomically";
+  let description = [{
+    The slot holds i32s. `positions` are row-major, and any that is outside the slot is skipped.
+
+    ```mlir
+    hlgpu.count %buffer[%positions] : <tensor<256xi32>>, tensor<16x8xi32>
+    ```
+  }];
+  let arguments = (ins Arg<HLGPU_BufferType, "", [MemRead, MemWrite]>:$buffer,
+                       RankedTensorOf<[I32]>:$positions);
+  let assemblyFormat = "$buffer `[` $positions `]` attr-dict `:` type($buffer) `,` type($positions)";
+}
+
 def HLGPU_CopyAsyncOp : HLGPU_Op<"copy_async", [AttrSizedOperandSegments, HL_Access, HL_Indexed,
                                                 HLGPU_AsyncStart]> {
   let summary = "Starts copying part of a tensor to a buffer, by `cp.async`";

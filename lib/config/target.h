@@ -41,6 +41,8 @@ struct Target {
   bool hasPackedAtomics = true;
   /// Whether a grid can start while the kernel before it is finishing.
   bool overlapsLaunches = true;
+  /// Whether it compares f64s about as fast as integers.
+  bool hasFastF64 = true;
 };
 
 } // namespace tilec

@@ -1,1 +1,1 @@
-add_library(tilec_layout STATIC conversion.cpp layout.cpp swizzle_atoms.cpp shared.cpp)
+add_library(tilec_layout STATIC conversion.cpp layout.cpp sorting.cpp swizzle_atoms.cpp shared.cpp)

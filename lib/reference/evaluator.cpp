@@ -139,6 +139,7 @@ Tile Evaluator::compute(Operation *op) {
       .Case([&](hl::TakeOp typed) { return take(typed); })
       .Case([&](hl::MaskOp typed) { return mask(typed); })
       .Case([&](hl::ReduceOp typed) { return reduce(typed); })
+      .Case([&](hl::HistogramOp typed) { return histogram(typed); })
       .Case([&](hl::DotOp typed) { return dot(typed); })
       .Default([&](Operation *) { return pointwise(op); });
 }
@@ -212,6 +213,7 @@ void Evaluator::run(Operation *op) {
       .Case([&](hl::LoopOp typed) { loop(typed); })
       .Case([&](hl::InlinePtxOp typed) { inlinePtx(typed); })
       .Case([&](hl::PrintOp typed) { print(typed); })
+      .Case([&](hl::SortOp typed) { sort(typed); })
       .Case([&](hl::ScanOp s) {
         scan(op, s.getSources(), s.getAxis(), s.getExtent(), s.getReverse());
       })

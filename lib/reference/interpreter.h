@@ -81,6 +81,8 @@ private:
   /// For `hl.fold` too.
   void scan(Operation *op, ValueRange sources, size_t axis, Value extent, bool reverse);
   Tile dot(hl::DotOp op);
+  void sort(hl::SortOp op);
+  Tile histogram(hl::HistogramOp op);
 
   std::span<const tilec_argument> arguments;
   const Sizes &sizes;

@@ -140,6 +140,53 @@ void Evaluator::scan(Operation *op, ValueRange sources, size_t axis, Value exten
   }
 }
 
+void Evaluator::sort(hl::SortOp op) {
+  size_t axis = op.getAxis();
+  int64_t extent = std::max<int64_t>(integer(op.getExtent()), 0);
+  Shape shape = sharedShape(op.getSource(), op->getOperands().drop_back());
+  if (!op.getPositions())
+    shape[axis] = std::min(extent, op.getSource().getType().getDimSize(axis));
+  Tile source = crop(op.getSource(), shape);
+  Tile positions = op.getPositions() ? crop(op.getPositions(), shape) : Tile();
+  int64_t length = shape[axis];
+  int64_t count = shape[axis] =
+      std::min({length, extent, op.getValues().getType().getDimSize(axis)});
+  Tile values = zeros(shape), indices = values;
+
+  bool isReal = dtypes[dtypeOf(op.getSource())].isFloat;
+  auto isBelow = [&](Number a, Number b) {
+    return isReal ? a.real < b.real || (std::isnan(b.real) && !std::isnan(a.real))
+                  : a.integer < b.integer;
+  };
+  int64_t step = source.strides()[axis];
+  auto sortLine = [&](int64_t to, int64_t from) {
+    std::vector<std::pair<int64_t, Number>> line;
+    for (int64_t i = 0; i < length; ++i, from += step)
+      if (int64_t at = op.getPositions() ? positions.data[from].integer : i; at < extent)
+        line.emplace_back(at, source.data[from]);
+    llvm::sort(line, llvm::less_first());
+    llvm::stable_sort(line, [&](const auto &a, const auto &b) {
+      return op.getReverse() ? isBelow(b.second, a.second) : isBelow(a.second, b.second);
+    });
+    for (int64_t i = 0; i < std::min(count, std::ssize(line)); ++i, to += step)
+      std::tie(indices.data[to].integer, values.data[to]) = line[i];
+  };
+  shape[axis] = 1;
+  if (!values.data.empty())
+    forEachPoint(shape, values.strides(), source.strides(), sortLine);
+  tiles[op.getValues()] = std::move(values);
+  tiles[op.getIndices()] = std::move(indices);
+}
+
+Tile Evaluator::histogram(hl::HistogramOp op) {
+  Tile source = crop(op.getSource(), clipped(op.getExtents(), op.getSource().getType().getShape()));
+  Tile counts = zeros(Shape(op.getType().getShape()));
+  for (Number number : source.data)
+    if (number.integer >= 0 && number.integer < std::ssize(counts.data))
+      ++counts.data[number.integer].integer;
+  return counts;
+}
+
 Tile Evaluator::dot(hl::DotOp op) {
   int64_t rows = std::min(tile(op.getLhs()).shape[0], tile(op.getAcc()).shape[0]);
   int64_t columns = std::min(tile(op.getRhs()).shape[1], tile(op.getAcc()).shape[1]);

@@ -1,4 +1,4 @@
-// What combines elements: reductions, scans and dots.
+// What combines elements: reductions, scans, sorts and dots.
 #include "trace/tracer.h"
 
 namespace tilec::trace {
@@ -42,6 +42,34 @@ static dsl::Value reduce(hl::Combiner combiner, const Term &operand, int axis, b
   x.value = t.make<hl::ReduceOp>(t.tileType(reducedAxes(axes, axis, false), x.element()), combiner,
                                  x.value, axis, extent);
   return narrowedBack(t, t.reshape(x, reducedAxes(axes, axis, keepsAxis)), element);
+}
+
+/// The first `count` elements in order, or all of them if that is empty.
+static dsl::TopK sort(const Term &operand, int axis, bool reversed, std::optional<Axis> count) {
+  Tracer &t = Tracer::at(operand.site);
+  Traced x = t.read(operand);
+  SmallVector<Axis> axes = x.axes();
+  std::string name = t.describe(x.value.getType());
+  axis = t.axisNumber(axis, axes.size(), "sort", name);
+  Value extent = t.extentOperand(x.extents[axis], axes[axis]);
+  if (count) {
+    if (!count->isTuned() && !axes[axis].isTuned() && count->size > axes[axis].size)
+      t.fail("hl::topk cannot take {0} elements along axis {1} of {2}: k must be at most {3}",
+             count->size, axis, name, axes[axis].size);
+    if (count->isUnit())
+      x.extents[axis] = nullptr;
+    else if (x.extents[axis] || count->isTuned() || axes[axis].isTuned())
+      x.extents[axis] = t.shorter(extent, t.extentOperand(nullptr, *count));
+    axes[axis] = *count;
+  }
+
+  Type element = x.element();
+  x = widened(t, isBool(element) ? t.convert(x, t.builder.getI32Type()) : x);
+  auto op = t.make<hl::SortOp>(t.tileType(axes, x.element()),
+                               t.tileType(axes, t.builder.getI64Type()), x.value,
+                               /*positions=*/nullptr, axis, extent, reversed);
+  return {narrowedBack(t, {op.getValues(), x.extents}, element),
+          t.wrap({op.getIndices(), x.extents})};
 }
 
 static dsl::Value dot(const Term &left, const Term &right, const Term &accumulator,
@@ -92,6 +120,36 @@ dsl::Value dsl::amax(const Term &x, detail::AxisNumber axis, detail::Flag<KeepDi
 }
 dsl::Value dsl::amin(const Term &x, detail::AxisNumber axis, detail::Flag<KeepDim> keepsAxis) {
   return tilec::trace::reduce(ir::Combiner::Min, x, axis, keepsAxis);
+}
+
+dsl::Value dsl::sort(const Term &x, detail::AxisNumber axis, detail::Flag<Reverse> reversed) {
+  return tilec::trace::sort(x, axis, reversed, std::nullopt).values;
+}
+dsl::Value dsl::argsort(const Term &x, detail::AxisNumber axis, detail::Flag<Reverse> reversed) {
+  return tilec::trace::sort(x, axis, reversed, std::nullopt).indices;
+}
+dsl::TopK dsl::topk(const Term &x, const Term &k, detail::AxisNumber axis) {
+  Tracer &t = Tracer::at(x.site);
+  const char *what = "the k of hl::topk";
+  return tilec::trace::sort(x, axis, /*reversed=*/true, t.axisOf(t.readIndex(k, what), what));
+}
+
+dsl::Value dsl::histogram(const Term &operand, const Term &bins) {
+  Tracer &t = Tracer::at(operand.site);
+  Traced x = t.read(operand);
+  if (isFloat(x.element()))
+    t.fail("hl::histogram counts integers, not {0}: give each element its bin, as in "
+           "hl::floor(x / width).to(hl::i32)",
+           t.describe(x.value.getType()));
+  const char *what = "the number of bins";
+  Axis axis = t.axisOf(t.readIndex(bins, what), what);
+  mlir::Type i32 = t.builder.getI32Type();
+  x = t.convert(x, x.element().getIntOrFloatBitWidth() > 32 ? t.builder.getI64Type() : i32);
+  if (!ir::isTile(x.value))
+    x = t.broadcast(x, {});
+  return t.wrap({t.make<ir::HistogramOp>(t.tileType(axis, i32), x.value,
+                                         t.extentOperands(x.extents, x.axes())),
+                 {nullptr}});
 }
 
 void dsl::detail::enterCombiner(Combining kind, const Value *tiles, int count, int axis,

@@ -69,7 +69,7 @@ void Slice::addEffects(function_ref<bool(Operation *)> isKept) {
   scope->walk([&](Operation *op) {
     // A write to a role's own buffer matters only if something reads it.
     auto write = dyn_cast<hlgpu::WriteOp>(op);
-    if (op->getNumRegions() || isa<scf::YieldOp, hl::ContinueIfOp>(op) ||
+    if (op->getNumRegions() || isa<scf::YieldOp, hl::ContinueIfOp, hlgpu::CountOp>(op) ||
         wouldOpBeTriviallyDead(op) || (write && !hlgpu::allocOf(write.getBuffer()).isQueue()) ||
         !isKept(op))
       return;
@@ -95,6 +95,8 @@ std::optional<std::string> Slice::obstacle() const {
       return "a reduction of more than " + std::to_string(mostReduced) + " elements";
     if (auto read = dyn_cast<hlgpu::ReadOp>(op); read && read.getRank())
       return "a reduction across the cluster";
+    if (isa<hlgpu::SortOp, hlgpu::CountOp>(op))
+      return "a sort or a histogram";
     if (isa<hlgpu::QueueStep, hlgpu::AsyncStart>(op))
       return "a tile that is itself loaded asynchronously";
   }

@@ -32,6 +32,7 @@ private:
   void recompute(Operation *op);
   void assignControl(Operation *op);
   void lowerReduce(hl::ReduceOp reduce);
+  void lowerSort(hlgpu::SortOp sort);
 
   OpBuilder builder;
   /// The solver's answers, which it gives for the role as it was.
@@ -199,6 +200,56 @@ void Assigner::lowerReduce(hl::ReduceOp reduce) {
   supply(result);
 }
 
+/// The network works on tiles of one axis, and starts by renaming the bits of their positions.
+void Assigner::lowerSort(hlgpu::SortOp sort) {
+  ImplicitLocOpBuilder b(sort.getLoc(), sort);
+  Layout source = working[sort];
+  layout::SortingNetwork network = LayoutSolver::networkOf(sort, source);
+  auto typed = [](Value like, ArrayRef<int64_t> shape, const Layout &layout) {
+    return hlgpu::withLayout(RankedTensorType::get(shape, hl::tileTypeOf(like).getElementType()),
+                             layout);
+  };
+  auto convert = [&](Value key, const Layout &layout) -> Value {
+    if (layout == hlgpu::layoutOf(key))
+      return key;
+    return hlgpu::ConvertOp::create(b, typed(key, layout.elements, layout), key);
+  };
+
+  // With an axis for each bit, the highest first, the renaming is a transpose.
+  int64_t bits = std::ssize(network.renaming);
+  SmallVector<int64_t> twos(bits, 2), order(bits);
+  for (auto [bit, renamed] : llvm::enumerate(network.renaming))
+    order[bits - 1 - std::countr_zero(renamed)] = bits - 1 - bit;
+  Layout renamed = source.mapped(network.renaming);
+  SmallVector<Value> keys;
+  for (Value key : sort.getKeys()) {
+    auto split = hl::ReshapeOp::create(b, typed(key, twos, source), key);
+    need(split.getSourceMutable(), source);
+    key = hl::TransposeOp::create(b, typed(key, twos, renamed), split, order);
+    keys.push_back(hl::ReshapeOp::create(b, typed(key, source.elements, renamed), key));
+  }
+
+  for (const layout::SortingNetwork::Step &step : network.steps) {
+    SmallVector<Type> types;
+    for (Value &key : keys) {
+      key = convert(key, step.layout);
+      types.push_back(
+          hlgpu::ExchangeOp::resultType(hl::tileTypeOf(key), step.distance, step.halves));
+    }
+    keys = hlgpu::ExchangeOp::create(b, types, keys, step.distance, step.direction, step.halves)
+               .getResults();
+  }
+
+  for (auto [key, old] : llvm::zip(keys, sort.getResults())) {
+    Value result = hl::ReshapeOp::create(
+        b, typed(key, hl::tileTypeOf(old).getShape(), hlgpu::layoutOf(key)), key);
+    old.replaceAllUsesWith(result);
+    auto uses = needs.lookup(old);
+    needs[result] = std::move(uses);
+    supply(result);
+  }
+}
+
 void Assigner::assign(Block &block) {
   SmallVector<Operation *> ops(llvm::make_pointer_range(block));
   for (Operation *op : llvm::reverse(ops)) {
@@ -216,6 +267,10 @@ void Assigner::assign(Block &block) {
         need(use, kept[print.getValues()[0]]);
     } else if (auto reduce = dyn_cast<hl::ReduceOp>(op)) {
       lowerReduce(reduce);
+    } else if (auto sort = dyn_cast<hlgpu::SortOp>(op)) {
+      lowerSort(sort);
+    } else if (auto count = dyn_cast<hlgpu::CountOp>(op)) {
+      need(count.getPositionsMutable(), kept[count.getPositions()]);
     } else if (cheap.contains(op)) {
       recompute(op);
     } else if (working.contains(op)) {

@@ -2,6 +2,7 @@
 
 #include "dialects/hl/access.h"
 #include "dialects/hl/transposes.h"
+#include "layout/sorting.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <mlir/Dialect/Utils/IndexingUtils.h>
@@ -78,6 +79,9 @@ LayoutSolver::LayoutSolver(hlgpu::RoleOp role) : role(role) {
                scatter && !isCheap(scatter.getValue())) {
       for (Value value : op->getOperands())
         tie(scatter.getValue(), value);
+    } else if (isa<hlgpu::SortOp>(op)) {
+      for (Value result : op->getResults())
+        tie(op->getResult(0), result);
     } else if (auto mma = dyn_cast<hlgpu::MmaOp>(op)) {
       tie(mma, mma.getAcc());
     } else if (auto loop = dyn_cast<scf::ForOp>(op)) {
@@ -99,11 +103,50 @@ LayoutSolver::LayoutSolver(hlgpu::RoleOp role) : role(role) {
   });
   for (Value tile : tiles) {
     if (!isCheap(tile) && !decided(tile))
-      seed(tile, asBroadcast(tile).value_or(coalesced(hl::tileTypeOf(tile), accessesOf(tile))));
-    for (Operation *user : tile.getUsers())
+      seed(tile, preferred(tile));
+    for (Operation *user : tile.getUsers()) {
       if (auto reduce = dyn_cast<hl::ReduceOp>(user))
         seed(reduce, reduced(reduce, layoutOf(tile)));
+      else if (auto sort = dyn_cast<hlgpu::SortOp>(user); sort && tile == sort.getKeys()[0])
+        seedFromSort(sort);
+    }
   }
+}
+
+/// The layout that suits the tile's group, if nothing else has decided one.
+Layout LayoutSolver::preferred(Value tile) {
+  for (Value member : groups.members(groups.getOrInsertLeaderValue(tile)))
+    for (Operation *user : member.getUsers())
+      if (auto sort = dyn_cast<hlgpu::SortOp>(user))
+        return forSorting(sort);
+  return asBroadcast(tile).value_or(coalesced(hl::tileTypeOf(tile), accessesOf(tile)));
+}
+
+static uint32_t sortedBits(hlgpu::SortOp sort) {
+  return layout::axisMask(hl::tileTypeOf(sort.getKeys()[0]).getShape(), sort.getAxis());
+}
+
+layout::SortingNetwork LayoutSolver::networkOf(hlgpu::SortOp sort, const Layout &keys) {
+  return {keys, sortedBits(sort),
+          static_cast<uint32_t>(hl::tileTypeOf(sort.getResult(0)).getDimSize(sort.getAxis()))};
+}
+
+Layout LayoutSolver::forSorting(hlgpu::SortOp sort) {
+  Value keys = sort.getKeys()[0];
+  // Keys are wider than the values that they are made from, which a ring may hold too.
+  int64_t width = vectorBytes / 4;
+  for (hl::Access access : accessesOf(keys))
+    width = std::max(width, facts.shiftedWidth(access));
+  return layout::forSorting(hl::tileTypeOf(keys).getNumElements(), sortedBits(sort), width,
+                            role.getWarps());
+}
+
+/// A network leaves each thread neighbouring keys. A few can stay there, but many would be stored
+/// in parts of sectors.
+void LayoutSolver::seedFromSort(hlgpu::SortOp sort) {
+  Layout result = networkOf(sort, workingLayout(sort)).result;
+  if (result.registerCount() <= vectorBytes / 8)
+    seed(sort.getResult(0), result);
 }
 
 /// The most warps that need the same elements of an MMA's operand.
@@ -303,6 +346,15 @@ Layout LayoutSolver::workingLayout(Operation *op) {
   }
   if (auto reduce = dyn_cast<hl::ReduceOp>(op))
     return reduced(reduce, layoutOf(reduce.getSource()));
+  if (auto sort = dyn_cast<hlgpu::SortOp>(op)) {
+    Layout best = forSorting(sort), kept = decided(sort.getKeys()[0]).value_or(best);
+    auto acrossWarps = [&](const Layout &layout) {
+      return std::popcount(layout.warpMask() & sortedBits(sort));
+    };
+    return acrossWarps(kept) <= acrossWarps(best) && kept.registerCount() <= best.registerCount()
+               ? kept
+               : best;
+  }
   if (auto read = dyn_cast<hlgpu::ReadOp>(op))
     return tensorMemoryLayout(read.getBuffer(), role);
   Layout layout = layoutOf(op->getResult(0));

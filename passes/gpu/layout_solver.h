@@ -1,5 +1,6 @@
 #pragma once
 
+#include "layout/sorting.h"
 #include "passes/analysis/facts.h"
 
 #include <llvm/ADT/EquivalenceClasses.h>
@@ -24,7 +25,7 @@ public:
   }
   /// The layout that a tile is kept in. For a cheap one, the layout that suits it on its own.
   Layout layoutOf(Value tile);
-  /// The layout in which `op` produces its result, or a store takes its value. It differs from
+  /// The layout in which `op` produces its result, or a store or sort takes its value. It differs from
   /// `layoutOf` where that would not work, or would waste bandwidth.
   Layout workingLayout(Operation *op);
 
@@ -32,6 +33,8 @@ public:
   static Layout tensorMemoryLayout(Value buffer, hlgpu::RoleOp role);
   /// The layout that a pointwise or shape op needs of an operand, to give `result`.
   static Layout operandLayout(Operation *op, const Layout &result);
+  /// The steps of a sort that takes its keys in that layout.
+  static layout::SortingNetwork networkOf(hlgpu::SortOp sort, const Layout &keys);
 
 private:
   int warpsNeeding(Value operand);
@@ -41,6 +44,9 @@ private:
   std::optional<Layout> decided(Value tile);
   void seed(Value tile, const Layout &layout);
   void seedFromMmas();
+  void seedFromSort(hlgpu::SortOp sort);
+  Layout preferred(Value tile);
+  Layout forSorting(hlgpu::SortOp sort);
   SmallVector<hl::Access> accessesOf(Value tile);
   Layout coalesced(RankedTensorType type, ArrayRef<hl::Access> accesses);
   bool isEfficient(hl::Access access, const Layout &layout);

@@ -117,6 +117,17 @@ void Padder::prepare(Operation *op) {
         clamp(along.getExtentMutable(),
               hl::tileTypeOf(op->getOperand(0)).getDimSize(along.getAxis()));
       })
+      .Case([&](hl::SortOp sort) {
+        int64_t size = sort.getSource().getType().getDimSize(sort.getAxis());
+        if (sort.getPositions())
+          mask(sort.getPositionsMutable()[0], sort.getAxis(), constant(size),
+               builder.getI32IntegerAttr(INT32_MAX));
+        else
+          clamp(sort.getExtentMutable(), size);
+      })
+      .Case([&](hl::HistogramOp histogram) {
+        clamp(histogram.getExtentsMutable(), histogram.getSource().getType().getShape());
+      })
       .Case([&](hl::ReduceOp reduce) {
         int64_t size = reduce.getSource().getType().getDimSize(reduce.getAxis());
         clamp(reduce.getExtentMutable(), size);

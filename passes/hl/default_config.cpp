@@ -2,11 +2,15 @@
 
 #include "base/error.h"
 #include "dialects/hl/access.h"
+#include "dialects/hl/search.h"
 #include "dialects/hl/signature.h"
 
 namespace tilec {
 
 namespace {
+
+/// A sort is cheapest within a thread, so each of 128 gets as many keys as it has registers for.
+constexpr int64_t sortedElements = 128 * 32;
 
 struct TunedBlock {
   int64_t size = 1;
@@ -46,7 +50,7 @@ private:
   const Target &target;
   SmallVector<TunedBlock> blocks;
   SmallVector<Tile> tiles;
-  bool hasDot = false, narrowDots = true;
+  bool hasDot = false, narrowDots = true, hasSort = false;
   /// A matmul of known size whose operands take no registers has room for twice the accumulator.
   bool isRoomy = false;
 };
@@ -86,7 +90,10 @@ BlockChooser::BlockChooser(hl::KernelOp kernel, ArrayRef<int64_t> chosen, const 
   kernel.walk([&](hl::Access access) { widest = std::max(widest, span(access)); });
   // Without dots, two vectors for each of 128 threads keep enough loads in flight. With them, an
   // accumulator takes up to 128 x 128 and a loaded operand 16 KB.
-  int64_t computed = !hasDot ? 1024 : narrowDots ? 128 * 128 : 64 * 64;
+  hasSort = hl::contains<hl::SortOp>(kernel);
+  int64_t computed = hasSort ? sortedElements : 1024;
+  if (hasDot)
+    computed = narrowDots ? 128 * 128 : 64 * 64;
   kernel.walk([&](Operation *op) {
     for (Type type : op->getResultTypes())
       if (isa<RankedTensorType>(type))
@@ -132,6 +139,8 @@ int64_t BlockChooser::largest(bool dotResults) const {
 }
 
 int64_t BlockChooser::warps() const {
+  if (hasSort && largest(false) <= sortedElements)
+    return 4;
   // An f32 dot also needs registers for the two halves of each operand.
   int64_t perThread = hasDot && narrowDots ? 64 : 16;
   return std::clamp<int64_t>(largest(hasDot) / (32 * perThread), 4, isRoomy ? 8 : 16);

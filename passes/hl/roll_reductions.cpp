@@ -1,5 +1,6 @@
-// A tile with a long axis is never held whole. Each reduction of that axis, and each store along
-// it, becomes a loop that computes its operand afresh from the loads, one piece at a time.
+// A tile with a long axis is never held whole. Each reduction, histogram and top-k of that axis,
+// and each store along it, becomes a loop that computes its operand afresh from the loads, one
+// piece at a time.
 #include "passes/hl/binding.h"
 
 #include "dialects/hl/access.h"
@@ -8,6 +9,8 @@
 
 #include <llvm/ADT/SetVector.h>
 #include <mlir/IR/IRMapping.h>
+
+#include <set>
 
 namespace tilec {
 
@@ -25,6 +28,30 @@ static SmallVector<hl::Axis> axesOf(Value value) {
       for (auto [axis, isBlock] : llvm::zip(axes, marks.asArrayRef()))
         axis.block = isBlock ? 0 : -1;
   return axes;
+}
+
+/// The reverse of `axesOf`.
+static RankedTensorType tileType(ArrayRef<hl::Axis> axes, Type element) {
+  if (llvm::any_of(axes, [](hl::Axis axis) { return ShapedType::isDynamic(axis.size); }))
+    return hl::tileType(axes, element);
+  auto marks = llvm::map_to_vector(axes, std::mem_fn(&hl::Axis::isTuned));
+  return RankedTensorType::get(
+      llvm::map_to_vector(axes, std::mem_fn(&hl::Axis::size)), element,
+      llvm::is_contained(marks, true) ? DenseBoolArrayAttr::get(element.getContext(), marks)
+                                      : nullptr);
+}
+
+/// An extent that takes in the whole of any axis.
+static Value whole(TileBuilder &b) { return b.i64(hl::maxTileElements); }
+
+/// Like `TileBuilder::coordinates`, for axes that may be blocks.
+static Value coordinates(TileBuilder &b, ArrayRef<hl::Axis> axes, size_t axis) {
+  Type i64 = b.getI64Type();
+  SmallVector<hl::Axis> alone(axes.size(), hl::Axis{1});
+  alone[axis] = axes[axis];
+  Value line = hl::IndexOp::create(b, tileType(axes[axis], i64), b.i64(0), whole(b));
+  return hl::BroadcastOp::create(b, tileType(axes, i64),
+                                 hl::ReshapeOp::create(b, tileType(alone, i64), line));
 }
 
 namespace {
@@ -47,7 +74,15 @@ private:
   bool canSplit(Operation *op) const;
   bool staysUnchanged(hl::Access load) const;
   Operation *clonePiece(TileBuilder &b, Operation *op, IRMapping &pieces, Value begin) const;
+  Value extentOfPiece(TileBuilder &b, Value extent, Value begin) const;
+  using Values = SmallVector<Value>;
+  /// Given the pieces of the sink's operands, where they begin and what is carried, gives what is
+  /// carried next.
+  using Step = function_ref<Values(IRMapping &, Value, ValueRange)>;
+  hl::LoopOp loopOverPieces(TileBuilder &b, Operation *sink, ValueRange inits, Step step) const;
   void roll(Operation *sink);
+  std::pair<Value, Value> findLeaders(TileBuilder &b, hl::SortOp sort, Value extent) const;
+  void rollTopK(hl::SortOp sort);
 
   mutable hl::LoopOp grid;
   int64_t length, piece;
@@ -81,6 +116,14 @@ bool Roller::canSplit(Operation *op) const {
     return !reshape.regroups();
   if (auto dot = dyn_cast<hl::DotOp>(op))
     return axesOf(dot.getLhs())[1] != hl::Axis{length};
+  if (auto sort = dyn_cast<hl::SortOp>(op)) {
+    hl::Axis kept = axesOf(sort.getValues())[sort.getAxis()];
+    if (axesOf(sort.getSource())[sort.getAxis()] != hl::Axis{length})
+      return kept != hl::Axis{length};
+    return sort.getReverse() && !sort.getPositions() && kept.size > 0 && 2 * kept.size <= piece;
+  }
+  if (auto histogram = dyn_cast<hl::HistogramOp>(op))
+    return !isLong(histogram);
   if (isa<hl::AtomicOp>(op))
     return op->use_empty();
   return hl::isPointwise(op) || isa<hl::Access, hl::SplatOp, hl::IndexOp, hl::BroadcastOp,
@@ -111,12 +154,14 @@ std::pair<Operation *, StringRef> Roller::obstacle() const {
   return {};
 }
 
+Value Roller::extentOfPiece(TileBuilder &b, Value extent, Value begin) const {
+  Value left = b.createOrFold<arith::SubIOp>(b.with<arith::MinSIOp>(extent, length), begin);
+  return b.with<arith::MinSIOp>(left, piece);
+}
+
 Operation *Roller::clonePiece(TileBuilder &b, Operation *op, IRMapping &pieces, Value begin) const {
   auto moved = [&](Value offset) { return b.createOrFold<arith::AddIOp>(offset, begin); };
-  auto rest = [&](Value extent) {
-    Value left = b.createOrFold<arith::SubIOp>(b.with<arith::MinSIOp>(extent, length), begin);
-    return b.with<arith::MinSIOp>(left, piece);
-  };
+  auto rest = [&](Value extent) { return extentOfPiece(b, extent, begin); };
   Operation *copy = b.clone(*op, pieces);
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPoint(copy);
@@ -131,6 +176,8 @@ Operation *Roller::clonePiece(TileBuilder &b, Operation *op, IRMapping &pieces, 
     update(index.getExtentMutable(), rest);
   } else if (auto mask = dyn_cast<hl::MaskOp>(copy)) {
     update(mask.getExtentsMutable()[longAxis(mask)], rest);
+  } else if (auto histogram = dyn_cast<hl::HistogramOp>(op)) {
+    update(copy->getOpOperand(1 + longAxis(histogram.getSource())), rest);
   } else if (auto reduce = dyn_cast<hl::ReduceOp>(copy); reduce && !isLong(reduce)) {
     update(reduce.getExtentMutable(), rest);
   }
@@ -145,7 +192,8 @@ Operation *Roller::clonePiece(TileBuilder &b, Operation *op, IRMapping &pieces, 
   return copy;
 }
 
-void Roller::roll(Operation *sink) {
+hl::LoopOp Roller::loopOverPieces(TileBuilder &b, Operation *sink, ValueRange inits,
+                                  Step step) const {
   llvm::SetVector<Operation *> needed;
   needed.insert(sink);
   for (size_t next = 0; next < needed.size(); ++next)
@@ -153,30 +201,134 @@ void Roller::roll(Operation *sink) {
       if (isLong(operand))
         needed.insert(operand.getDefiningOp());
 
-  TileBuilder b(sink);
-  auto reduce = dyn_cast<hl::ReduceOp>(sink);
-  SmallVector<Value> inits;
-  if (reduce)
-    inits.push_back(b.splat(reduce.getType(), arith::ConstantOp::create(b, identityOf(reduce))));
   Value iterations = b.i64(llvm::divideCeil(length, piece));
-  auto loop = hl::LoopOp::create(b, ValueRange(inits).getTypes(), iterations, inits,
-                                 /*untuned=*/true, nullptr);
+  auto loop = hl::LoopOp::create(b, inits.getTypes(), iterations, inits, /*untuned=*/true, nullptr);
+  OpBuilder::InsertionGuard guard(b);
   Block *body = b.createBlock(&loop.getRegion(), {}, iterations.getType(), b.getLoc());
+  for (Value init : inits)
+    body->addArgument(init.getType(), b.getLoc());
   Value begin = b.with<arith::MulIOp>(body->getArgument(0), piece);
 
   IRMapping pieces;
   for (Operation *op : makers)
     if (needed.contains(op))
       clonePiece(b, op, pieces, begin);
-  Operation *last = clonePiece(b, sink, pieces, begin);
-  SmallVector<Value> yields;
-  if (reduce) {
-    yields.push_back(combine(b, reduce.getCombiner(),
-                             body->addArgument(reduce.getType(), b.getLoc()), last->getResult(0)));
-    reduce.replaceAllUsesWith(loop.getResult(0));
+  hl::YieldOp::create(b, step(pieces, begin, loop.getCarried()));
+  return loop;
+}
+
+void Roller::roll(Operation *sink) {
+  if (auto sort = dyn_cast<hl::SortOp>(sink))
+    return rollTopK(sort);
+  TileBuilder b(sink);
+  Values inits;
+  hl::Combiner combiner = hl::Combiner::Sum;
+  if (auto reduce = dyn_cast<hl::ReduceOp>(sink)) {
+    inits.push_back(b.splat(reduce.getType(), arith::ConstantOp::create(b, identityOf(reduce))));
+    combiner = reduce.getCombiner();
+  } else if (auto histogram = dyn_cast<hl::HistogramOp>(sink)) {
+    inits.push_back(b.filled(histogram.getType(), 0));
   }
-  hl::YieldOp::create(b, yields);
+  auto step = [&](IRMapping &pieces, Value begin, ValueRange totals) {
+    Operation *last = clonePiece(b, sink, pieces, begin);
+    return totals.empty() ? Values() : Values{combine(b, combiner, totals[0], last->getResult(0))};
+  };
+  hl::LoopOp loop = loopOverPieces(b, sink, inits, step);
+  if (!inits.empty())
+    sink->replaceAllUsesWith(loop);
   sink->erase();
+}
+
+/// A top-k is mostly done by a few CTAs, each alone on its multiprocessor, where nothing else would
+/// hide the latency of its loads. So its loops get the stages that the config gives the launch.
+static void prefetch(hl::LoopOp loop, hl::LoopOp grid) {
+  auto configs = grid->getAttrOfType<ArrayAttr>(hl::loopConfigsKey);
+  if (!configs)
+    return;
+  Builder b(loop);
+  int64_t stages = cast<hl::LoopConfigAttr>(configs[0]).getStages();
+  loop->setAttr(hl::loopConfigsKey,
+                b.getArrayAttr(b.getAttr<hl::LoopConfigAttr>(stages, /*unroll=*/1, nullptr, nullptr,
+                                                             /*default_stages=*/true)));
+}
+
+/// The first of the greatest elements of each group, and its position.
+std::pair<Value, Value> Roller::findLeaders(TileBuilder &b, hl::SortOp sort, Value extent) const {
+  SmallVector<hl::Axis> axes = axesOf(sort.getSource());
+  size_t axis = sort.getAxis();
+  axes[axis] = {piece};
+  Type element = getElementTypeOrSelf(sort.getSource()), i32 = b.getI32Type();
+  Value least = b.splat(tileType(axes, element),
+                        arith::ConstantOp::create(b, identityOf(hl::Combiner::Max, element)));
+
+  auto step = [&](IRMapping &pieces, Value begin, ValueRange carried) {
+    Values extents(axes.size(), whole(b));
+    extents[axis] = extentOfPiece(b, extent, begin);
+    Value next = hl::MaskOp::create(b, pieces.lookup(sort.getSource()), least, extents);
+    Value leader = carried[0], leads;
+    if (isa<FloatType>(element)) {
+      // A NaN takes the lead from any number, and then keeps it.
+      leads = arith::CmpFOp::create(b, arith::CmpFPredicate::UGT, next, leader);
+      leads = b.both(leads, arith::CmpFOp::create(b, arith::CmpFPredicate::ORD, leader, leader));
+    } else {
+      leads = b.is(arith::CmpIPredicate::sgt, next, leader);
+    }
+    Value begins = b.splat(next.getType(), b.as<arith::TruncIOp>(i32, begin));
+    return Values{b.where(leads, next, leader), b.where(leads, begins, carried[1])};
+  };
+  hl::LoopOp loop = loopOverPieces(b, sort, {least, b.filled(tileType(axes, i32), 0)}, step);
+  prefetch(loop, grid);
+  Value groups = b.as<arith::TruncIOp>(i32, coordinates(b, axes, axis));
+  return {loop.getResult(0), arith::AddIOp::create(b, loop.getResult(1), groups)};
+}
+
+// The elements at one place in every piece are a group. Whatever is among the first k elements is
+// in one of the k groups whose leaders come first. So one loop finds the leaders, at a comparison
+// for each element, and another collects the members of those few groups. Only the leaders and the
+// members go through a sorting network, whatever the data.
+void Roller::rollTopK(hl::SortOp sort) {
+  TileBuilder b(sort);
+  size_t axis = sort.getAxis();
+  Type element = getElementTypeOrSelf(sort.getSource()), i64 = b.getI64Type();
+  auto along = [&](ArrayRef<hl::Axis> parts) {
+    SmallVector<hl::Axis> axes = axesOf(sort.getSource());
+    axes.insert(axes.erase(axes.begin() + axis), parts.begin(), parts.end());
+    return axes;
+  };
+  hl::Axis chosen{static_cast<int64_t>(llvm::PowerOf2Ceil(axesOf(sort.getValues())[axis].size))};
+  hl::Axis count{static_cast<int64_t>(llvm::divideCeil(length, piece))};
+  SmallVector<hl::Axis> members = along(hl::Axis{count.size * chosen.size});
+  Value extent = b.with<arith::MinSIOp>(sort.getExtent(), length);
+
+  auto [leaders, positions] = findLeaders(b, sort, extent);
+  Value groups = hl::SortOp::create(b, tileType(along(chosen), element),
+                                    tileType(along(chosen), i64), leaders, positions, axis, extent,
+                                    /*reverse=*/true)
+                     .getIndices();
+  groups = b.with<arith::RemSIOp>(groups, piece);
+  // A short extent may leave fewer groups than are chosen.
+  groups = b.where(b.is(arith::CmpIPredicate::slt, coordinates(b, along(chosen), axis), extent),
+                   groups, b.filled(groups.getType(), length));
+  groups = hl::ReshapeOp::create(b, tileType(along({hl::Axis{1}, chosen}), i64), groups);
+  groups = hl::BroadcastOp::create(b, tileType(along({count, chosen}), i64), groups);
+  groups = hl::ReshapeOp::create(b, tileType(members, i64), groups);
+  Value begins = b.with<arith::MulIOp>(
+      b.with<arith::DivSIOp>(coordinates(b, members, axis), chosen.size), piece);
+
+  auto collect = [&](IRMapping &pieces, Value begin, ValueRange carried) {
+    Values indices, extents(members.size(), whole(b));
+    for (size_t i = 0; i < members.size(); ++i)
+      indices.push_back(i == axis ? groups : coordinates(b, members, i));
+    Value taken = hl::TakeOp::create(b, carried[0].getType(), pieces.lookup(sort.getSource()),
+                                     indices, extents);
+    return Values{b.where(b.is(arith::CmpIPredicate::eq, begins, begin), taken, carried[0])};
+  };
+  hl::LoopOp loop = loopOverPieces(b, sort, b.filled(tileType(members, element), 0), collect);
+  prefetch(loop, grid);
+  sort.getSourceMutable().set(loop.getResult(0));
+  sort.getExtentMutable().set(extent);
+  sort.getPositionsMutable().assign(
+      b.as<arith::TruncIOp>(b.getI32Type(), arith::AddIOp::create(b, begins, groups)));
 }
 
 void Roller::run() {
@@ -199,10 +351,23 @@ static int64_t defaultPiece(int64_t length, const Config &launch, const Target &
 void planRolling(hl::KernelOp kernel, Config &config) {
   // The length that each entry is for, and the launches that reduce it.
   llvm::MapVector<int64_t, llvm::SetVector<Operation *>> lengths;
+  // Those of top-ks, whose keys take two registers each.
+  std::set<int64_t> ranked;
   for (auto grid : kernel.getOps<hl::LoopOp>())
-    grid.walk([&](hl::ReduceOp reduce) {
-      if (int64_t length = reduce.getSource().getType().getDimSize(reduce.getAxis()); length > 1)
-        lengths[length].insert(grid);
+    grid.walk([&](Operation *op) {
+      ArrayRef<int64_t> reduced;
+      if (auto reduce = dyn_cast<hl::ReduceOp>(op))
+        reduced = reduce.getSource().getType().getShape().slice(reduce.getAxis(), 1);
+      if (auto histogram = dyn_cast<hl::HistogramOp>(op))
+        reduced = histogram.getSource().getType().getShape();
+      if (auto sort = dyn_cast<hl::SortOp>(op);
+          sort && sort.getValues().getType() != sort.getSource().getType()) {
+        reduced = sort.getSource().getType().getShape().slice(sort.getAxis(), 1);
+        ranked.insert(reduced[0]);
+      }
+      for (int64_t length : reduced)
+        if (length > 1)
+          lengths[length].insert(grid);
     });
   std::vector<int64_t> &pieces = config.reductionLoops;
   auto surplus = llvm::drop_begin(pieces, std::min(pieces.size(), lengths.size()));
@@ -213,7 +378,7 @@ void planRolling(hl::KernelOp kernel, Config &config) {
   DenseMap<Operation *, SmallVector<Attribute>> plans;
   for (auto [entry, piece] : llvm::zip(lengths, pieces)) {
     int64_t length = entry.first;
-    if (piece == 0 && length > longestHeld)
+    if (piece == 0 && length > (ranked.contains(length) ? longestHeld / 2 : longestHeld))
       piece = defaultPiece(length, configFor(cast<hl::LoopOp>(entry.second.front()), config),
                            hl::targetOf(kernel));
     for (Operation *grid : entry.second)

@@ -210,7 +210,8 @@ LogicalResult Emitter::emit(Operation *op) {
             hl::GatherOp, hl::ScatterOp, hl::AtomicOp, hl::PrintOp, hl::BitcastOp, hl::Fp8CastOp,
             hl::InlinePtxOp, hlgpu::TakeOp, hlgpu::PushOp, hlgpu::ReserveOp, hlgpu::PublishOp,
             hlgpu::PopOp, hlgpu::ReleaseOp, hlgpu::StoreAsyncOp, hlgpu::DrainOp, hlgpu::TensorMmaOp,
-            hlgpu::MmaWaitOp, hlgpu::PingPongWaitOp, hlgpu::PingPongArriveOp, hlgpu::SubtileOp>(
+            hlgpu::MmaWaitOp, hlgpu::PingPongWaitOp, hlgpu::PingPongArriveOp, hlgpu::SubtileOp,
+            hlgpu::CountOp, hlgpu::ExchangeOp>(
           [&](auto typed) { emitOp(*this, typed); })
       .Case([&](hl::ItemOp item) {
         Value value = scalar(item.getSource());

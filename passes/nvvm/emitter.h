@@ -148,6 +148,12 @@ private:
 void emitOp(Emitter &e, hlgpu::ConvertOp op);
 void emitOp(Emitter &e, hlgpu::WarpReduceOp op);
 void emitOp(Emitter &e, hlgpu::TakeOp op);
+void emitOp(Emitter &e, hlgpu::CountOp op);
+/// The value that another lane has.
+Value shuffle(Emitter &e, NVVM::ShflKind kind, Value value, Value lane);
+
+// sorting.cpp
+void emitOp(Emitter &e, hlgpu::ExchangeOp op);
 
 // mma.cpp
 void emitOp(Emitter &e, hlgpu::MmaOp op);

@@ -1,11 +1,11 @@
-// Elements that move between threads: conversions and reductions within a warp, and takes.
+// Elements that move between threads: conversions and reductions within a warp, takes and counts.
 #include "layout/conversion.h"
 #include "passes/nvvm/instruction.h"
 #include "passes/tile_builder.h"
 
 namespace tilec::nvvm {
 
-static Value shuffle(Emitter &e, NVVM::ShflKind kind, Value value, Value lane) {
+Value shuffle(Emitter &e, NVVM::ShflKind kind, Value value, Value lane) {
   Values words = e.pack(value);
   for (Value &word : words)
     word =
@@ -96,18 +96,36 @@ void emitOp(Emitter &e, hlgpu::WarpReduceOp op) {
   e.define(op, results);
 }
 
-void emitOp(Emitter &e, hlgpu::TakeOp op) {
-  auto alloc = op.getBuffer().getDefiningOp<hlgpu::AllocOp>();
-  Type element = op.getType().getElementType();
-  int bytes = hl::elementBytes(element);
+/// The address of an element of a buffer's first slot, whose position is known only at run time.
+static Value addressOf(Emitter &e, Value buffer, Value position) {
+  hlgpu::AllocOp alloc = hlgpu::allocOf(buffer);
+  int bytes = hl::elementBytes(alloc.getType().getTile().getElementType());
   auto steps =
       llvm::map_to_vector(*alloc.getSwizzle(), [&](uint32_t step) { return step * bytes; });
   Value start = e.advance(e.sharedBase(), e.i32(*alloc.getOffset()));
+  return e.advance(start, e.linear(position, steps));
+}
+
+void emitOp(Emitter &e, hlgpu::CountOp op) {
+  Value owns = e.ownsElements(hlgpu::layoutOf(op.getPositions()));
+  Value size = e.i32(op.getBuffer().getType().getTile().getNumElements());
+  for (Value position : e.registers(op.getPositions())) {
+    Value isInside = e.fold<arith::CmpIOp>(arith::CmpIPredicate::ult, position, size);
+    Instruction add(e);
+    add.guard(e.both(owns, isInside))
+        << "red.shared.add.u32 [" << addressOf(e, op.getBuffer(), position) << "], 1";
+    add.emit();
+  }
+}
+
+void emitOp(Emitter &e, hlgpu::TakeOp op) {
+  Type element = op.getType().getElementType();
+  int bytes = hl::elementBytes(element);
   Type stored = element.isInteger(1) ? e.b.getI8Type() : e.registerType(element);
   Values registers;
   for (Value position : e.registers(op.getPositions())) {
     Value value =
-        LLVM::LoadOp::create(e.b, stored, e.advance(start, e.linear(position, steps)), bytes);
+        LLVM::LoadOp::create(e.b, stored, addressOf(e, op.getBuffer(), position), bytes);
     registers.push_back(element.isInteger(1) ? e.fold<arith::TruncIOp>(element, value) : value);
   }
   e.define(op, registers);

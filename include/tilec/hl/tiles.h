@@ -64,6 +64,23 @@ Value cumsum(const detail::Operand &x, detail::AxisNumber axis,
 Value cumprod(const detail::Operand &x, detail::AxisNumber axis,
               detail::Flag<Reverse> reversed = false);
 
+/// In ascending order, or reversed in descending order. Equal elements keep their order, and NaN is
+/// above every number.
+Value sort(const detail::Operand &x, detail::AxisNumber axis,
+           detail::Flag<Reverse> reversed = false);
+/// The position, as an i64, that each element of `sort` had in `x`.
+Value argsort(const detail::Operand &x, detail::AxisNumber axis,
+              detail::Flag<Reverse> reversed = false);
+
+struct TopK {
+  Value values, indices;
+};
+/// The first `k` elements of a reversed `sort` and `argsort`.
+TopK topk(const detail::Operand &x, const detail::Operand &k, detail::AxisNumber axis);
+
+/// For each integer from 0 up to `bins`, how many elements of `x` equal it, as an i32.
+Value histogram(const detail::Operand &x, const detail::Operand &bins);
+
 namespace detail {
 
 enum class Combining { Reduce, ReduceKeepingAxis, Scan, ReverseScan };
