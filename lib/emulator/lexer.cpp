@@ -34,7 +34,10 @@ void Lexer::skipBlanks() {
   while (position < text.size()) {
     std::string_view rest = text.substr(position);
     size_t length = 1;
-    if (rest.starts_with("//")) {
+    // What follows this is a comment to ptxas, and code to the emulator.
+    if (constexpr std::string_view own = "//emulator:"; rest.starts_with(own)) {
+      length = own.size();
+    } else if (rest.starts_with("//")) {
       length = std::min(rest.find('\n'), rest.size());
     } else if (rest.starts_with("/*")) {
       if (rest.find("*/", 2) == std::string_view::npos)

@@ -9,6 +9,7 @@ const OpcodeTable &opcodes() {
                        {"call", decodeCall},
                        {"cvt", decodeConvert},
                        {"cp", decodeCopy},
+                       {"fail", decodeFail},
                        {"ldmatrix", decodeMatrixTransfer},
                        {"stmatrix", decodeMatrixTransfer},
                        {"movmatrix", decodeMatrixTranspose},

@@ -24,6 +24,7 @@ Action decodeCall(Decoder &decoder);
 Action decodeClusterBarrier(Decoder &decoder);
 Action decodeConvert(Decoder &decoder);
 Action decodeCopy(Decoder &decoder);
+Action decodeFail(Decoder &decoder);
 Action decodeMatrixTransfer(Decoder &decoder);
 Action decodeMatrixTranspose(Decoder &decoder);
 Action decodeMbarrier(Decoder &decoder);

@@ -1,4 +1,4 @@
-// call, whose one function is vprintf.
+// call, whose one function is vprintf; and fail, which only the emulator has.
 #include "emulator/instructions/addressing.h"
 
 #include <cstdio>
@@ -6,23 +6,28 @@
 
 namespace tilec::emulator {
 
-static std::string format(Warp &warp, unsigned lane, Address text, Address arguments) {
+/// Loads a T, and moves `address` past it.
+template <class T>
+static T next(Warp &warp, unsigned lane, Address &address) {
   Access access = warp.access();
   access.stamp.lane = lane;
-  auto next = [&]<class T>(Address &address, T value) {
-    Location location = locate(warp, Space::Generic, address, lane, sizeof value);
-    std::memcpy(&value, load(warp, access, location, sizeof value), sizeof value);
-    address.offset += sizeof value;
-    return value;
-  };
+  T value;
+  Location location = locate(warp, Space::Generic, address, lane, sizeof value);
+  std::memcpy(&value, load(warp, access, location, sizeof value), sizeof value);
+  address.offset += sizeof value;
+  return value;
+}
+
+static std::string format(Warp &warp, unsigned lane, Address text,
+                          const std::function<uint64_t()> &nextArgument) {
   std::string line, conversion;
-  while (char c = next(text, char())) {
+  while (char c = next<char>(warp, lane, text)) {
     (c == '%' || !conversion.empty() ? conversion : line) += c;
     char number[32] = "%";
     if (conversion == "%lld")
-      std::snprintf(number, sizeof number, "%lld", next(arguments, 0LL));
+      std::snprintf(number, sizeof number, "%lld", static_cast<long long>(nextArgument()));
     else if (conversion == "%.9g")
-      std::snprintf(number, sizeof number, "%.9g", next(arguments, 0.0));
+      std::snprintf(number, sizeof number, "%.9g", std::bit_cast<double>(nextArgument()));
     else if (conversion != "%%")
       continue;
     line += number;
@@ -39,10 +44,30 @@ Action decodeCall(Decoder &decoder) {
   decoder.accesses(Space::Generic, 1, false);
   return [=](Warp &warp, LaneMask lanes) {
     for (unsigned lane : SetBits{lanes}) {
-      std::fputs(format(warp, lane, {text, 0}, {list, 0}).c_str(), stdout);
+      Address arguments{list, 0};
+      auto nextArgument = [&] { return next<uint64_t>(warp, lane, arguments); };
+      std::fputs(format(warp, lane, {text, 0}, nextArgument).c_str(), stdout);
       warp.write(result, lane, 0);
     }
     std::fflush(stdout);
+  };
+}
+
+/// `fail format, arguments...` ends the run with that message.
+Action decodeFail(Decoder &decoder) {
+  Register text = decoder.source(64);
+  std::vector<Register> arguments;
+  while (decoder.operandsLeft())
+    arguments.push_back(decoder.source(64));
+  decoder.accesses(Space::Generic, 1, false);
+  return [=](Warp &warp, LaneMask lanes) {
+    unsigned lane = std::countr_zero(lanes);
+    size_t used = 0;
+    fail(format(warp, lane, {text, 0}, [&] {
+      if (used == arguments.size())
+        fail("the message needs more than its ", used, " arguments");
+      return warp.read(arguments[used++], lane);
+    }));
   };
 }
 
