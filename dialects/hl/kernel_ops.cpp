@@ -25,7 +25,7 @@ LogicalResult KernelOp::verify() {
 LogicalResult KernelOp::verifyRegions() {
   llvm::StringSet<> sizes, arguments;
   for (Operation &op : *getBody()) {
-    if (isa<Access, PrintOp>(op))
+    if (isa<Access, PrintOp, ExpectOp>(op))
       return op.emitOpError("must be inside a loop");
     if (auto stride = dyn_cast<StrideOp>(op);
         stride && llvm::none_of(op.getUsers(), llvm::IsaPred<TensorOp>))
@@ -107,6 +107,16 @@ std::string PrintOp::getFormat() {
   for (Value value : getValues())
     format += getElementTypeOrSelf(value).isF32() ? " %.9g" : " %lld";
   return format + "\n";
+}
+
+LogicalResult ExpectOp::verify() {
+  if (int64_t rank = getCondition().getType().getRank(); std::ssize(getExtents()) != rank)
+    return emitOpError("needs an extent for each of the condition's ") << rank << " axes";
+  return success();
+}
+
+std::string ExpectOp::describeFailure(StringRef message, ArrayRef<std::string> numbers) {
+  return "hl::expect fails in tile [" + llvm::join(numbers, ", ") + "]: " + message.str();
 }
 
 LogicalResult LoopOp::verifyRegions() {

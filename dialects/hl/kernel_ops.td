@@ -254,6 +254,31 @@ def HL_PrintOp : HL_Op<"print", [AttrSizedOperandSegments]> {
   let hasVerifier = 1;
 }
 
+def HL_ExpectOp : HL_Op<"expect", [AttrSizedOperandSegments]> {
+  let summary = "Ends the run with an error if a valid element is false";
+  let description = [{
+    The error has the `message`, and the numbers of the `tile` of the grid. The reference evaluator
+    and the emulator always test the condition, and a GPU does if the op has `on_gpu`. The compiler
+    assumes nothing from it.
+
+    ```mlir
+    hl.expect %inside, "an id is outside the table" extents [%rows] tile [%i] : tensor<64xi1>
+    ```
+  }];
+  let arguments = (ins RankedTensorOf<[I1]>:$condition, StrAttr:$message, Variadic<I64>:$extents,
+                       Variadic<I64>:$tile, UnitAttr:$on_gpu);
+  let assemblyFormat = [{
+    $condition `,` $message `extents` `[` $extents `]` `tile` `[` $tile `]` attr-dict
+    `:` type($condition)
+  }];
+  let extraClassDeclaration = [{
+    /// The error, given the tile's numbers as they are to be written.
+    static std::string describeFailure(::llvm::StringRef message,
+                                       ::llvm::ArrayRef<std::string> numbers);
+  }];
+  let hasVerifier = 1;
+}
+
 def HL_YieldOp : HL_Op<"yield", [ParentOneOf<["LoopOp", "ScanOp", "FoldOp"]>, Pure, Terminator]> {
   let summary = "Hands the carried values to a loop's next iteration, or gives a combiner's results";
   let description = [{

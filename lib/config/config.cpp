@@ -233,6 +233,7 @@ static const std::vector<Key> &keys() {
       key("range_warp_specializes", &Config::rangeWarpSpecializes, listOf(&flag)),
       key("range_multi_buffers", &Config::rangeMultiBuffers, listOf(&flag)),
       key("entries_per_loop", &Config::entriesPerLoop, &flag),
+      key("expect_on_gpu", &Config::expectOnGpu, &flag),
       key("advanced_controls_file", &Config::advancedControlsFile, &fileName),
       withoutEffect("range_flattens", false),
       withoutEffect("flatten_loops", false),

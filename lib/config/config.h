@@ -38,6 +38,7 @@ struct Config {
   /// does.
   std::optional<bool> entriesPerLoop;
   std::optional<bool> clusterReductions;
+  std::optional<bool> expectOnGpu;
   std::optional<std::string> pidType, dotPrecision, mma, advancedControlsFile;
   PerAccess eviction, indexing, atomicIndexing;
   std::vector<int64_t> reductionLoops;

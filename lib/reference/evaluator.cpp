@@ -106,6 +106,19 @@ void Evaluator::print(hl::PrintOp op) {
   }
 }
 
+void Evaluator::expect(hl::ExpectOp op) {
+  // A rerun's rounding errors and made-up data are not the kernel's fault.
+  if (!computes || variation)
+    return;
+  Tile holds =
+      crop(op.getCondition(), clipped(op.getExtents(), op.getCondition().getType().getShape()));
+  if (llvm::all_of(holds.data, [](Number element) { return element.integer; }))
+    return;
+  auto spell = [&](Value number) { return std::to_string(integer(number)); };
+  throw Fault{
+      hl::ExpectOp::describeFailure(op.getMessage(), llvm::map_to_vector(op.getTile(), spell))};
+}
+
 Tile Evaluator::compute(Operation *op) {
   return llvm::TypeSwitch<Operation *, Tile>(op)
       .Case([&](hl::SizeOp size) { return scalar({.integer = sizes.at(size.getName().str())}); })
@@ -213,6 +226,7 @@ void Evaluator::run(Operation *op) {
       .Case([&](hl::LoopOp typed) { loop(typed); })
       .Case([&](hl::InlinePtxOp typed) { inlinePtx(typed); })
       .Case([&](hl::PrintOp typed) { print(typed); })
+      .Case([&](hl::ExpectOp typed) { expect(typed); })
       .Case([&](hl::SortOp typed) { sort(typed); })
       .Case([&](hl::ScanOp s) {
         scan(op, s.getSources(), s.getAxis(), s.getExtent(), s.getReverse());

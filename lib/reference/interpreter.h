@@ -65,6 +65,7 @@ private:
   Tile pointwise(Operation *op);
   void inlinePtx(hl::InlinePtxOp op);
   void print(hl::PrintOp op);
+  void expect(hl::ExpectOp op);
   void loop(hl::LoopOp op);
 
   // accesses.cpp

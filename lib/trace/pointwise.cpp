@@ -342,6 +342,24 @@ void dsl::detail::print(Name label, std::initializer_list<Term> values) {
   t.make<tilec::hl::PrintOp>(label.text, tiles, t.extentOperands(extents, axes));
 }
 
+void dsl::expect(const Term &condition, const char *message) {
+  Tracer &t = Tracer::at(condition.site);
+  if (t.scope == 0)
+    t.fail("hl::expect runs on the device, so it must be inside an hl::tile or hl::grid loop; "
+           "hl::require states a condition on sizes");
+  Traced holds = t.readCondition(condition, "the condition of hl::expect");
+  if (!tilec::hl::isTile(holds.value))
+    holds = t.broadcast(holds, {});
+  const Scope *outermost = &t.scopes[t.scope];
+  while (outermost->parent != 0)
+    outermost = &t.scopes[outermost->parent];
+  llvm::SmallVector<mlir::Value> tile;
+  if (auto grid = mlir::dyn_cast<tilec::hl::LoopOp>(outermost->op))
+    llvm::append_range(tile, grid.getIds());
+  t.make<tilec::hl::ExpectOp>(holds.value, message, t.extentOperands(holds.extents, holds.axes()),
+                              tile, /*on_gpu=*/false);
+}
+
 dsl::Value dsl::Value::to(DType dtype, Site site) const {
   Tracer &t = Tracer::at(site);
   return t.wrap(t.readAs(*this, t.typeOf(dtype)));

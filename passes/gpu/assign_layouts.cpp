@@ -260,7 +260,7 @@ void Assigner::assign(Block &block) {
     } else if (auto write = dyn_cast<hlgpu::WriteOp>(op);
                write && hlgpu::isInTensorMemory(write.getBuffer())) {
       setLayout(op, LayoutSolver::tensorMemoryLayout(write.getBuffer(), hlgpu::roleOf(op)));
-    } else if (isa<hl::ItemOp, hlgpu::WriteOp>(op)) {
+    } else if (isa<hl::ItemOp, hl::ExpectOp, hlgpu::WriteOp>(op)) {
       need(op->getOpOperand(0), kept[op->getOperand(0)]);
     } else if (auto print = dyn_cast<hl::PrintOp>(op)) {
       for (OpOperand &use : print.getValuesMutable())

@@ -113,6 +113,9 @@ void Padder::prepare(Operation *op) {
       .Case([&](hl::PrintOp print) {
         clamp(print.getExtentsMutable(), hl::tileTypeOf(print.getValues()[0]).getShape());
       })
+      .Case([&](hl::ExpectOp expect) {
+        clamp(expect.getExtentsMutable(), expect.getCondition().getType().getShape());
+      })
       .Case<hl::SliceOp, hl::ScanOp, hl::FoldOp>([&](auto along) {
         clamp(along.getExtentMutable(),
               hl::tileTypeOf(op->getOperand(0)).getDimSize(along.getAxis()));

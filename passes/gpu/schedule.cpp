@@ -82,7 +82,7 @@ static std::optional<Kind> anchorKind(Operation *op) {
     return Kind::Fetch;
   if (isOnShared<hlgpu::WriteOp>(op))
     return Kind::Write;
-  if (isa<hl::StoreOp, hl::ScatterOp, hl::AtomicOp, hl::PrintOp, hlgpu::StoreAsyncOp,
+  if (isa<hl::StoreOp, hl::ScatterOp, hl::AtomicOp, hl::PrintOp, hl::ExpectOp, hlgpu::StoreAsyncOp,
           hlgpu::PublishOp>(op))
     return Kind::Store;
   // Waiting for all of an iteration's tiles in one place leaves ptxas free to interleave their

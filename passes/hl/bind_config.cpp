@@ -243,6 +243,7 @@ struct BindConfig : impl::BindConfigBase<BindConfig> {
           mma != "auto")
         hl::setConfig(dot, hl::DotConfigAttr::get(&getContext(), *hl::symbolizeEngine(mma)));
     });
+    kernel.walk([&](hl::ExpectOp expect) { expect.setOnGpu(bound.expectOnGpu == true); });
     kernel.setConfig(bound.json());
   }
 };

@@ -127,7 +127,7 @@ bool Roller::canSplit(Operation *op) const {
   if (isa<hl::AtomicOp>(op))
     return op->use_empty();
   return hl::isPointwise(op) || isa<hl::Access, hl::SplatOp, hl::IndexOp, hl::BroadcastOp,
-                                    hl::TransposeOp, hl::MaskOp, hl::ReduceOp>(op);
+                                    hl::TransposeOp, hl::MaskOp, hl::ReduceOp, hl::ExpectOp>(op);
 }
 
 /// A load may be repeated later if nothing overwrites it, or only the last loop, piece by piece.
@@ -176,8 +176,9 @@ Operation *Roller::clonePiece(TileBuilder &b, Operation *op, IRMapping &pieces, 
     update(index.getExtentMutable(), rest);
   } else if (auto mask = dyn_cast<hl::MaskOp>(copy)) {
     update(mask.getExtentsMutable()[longAxis(mask)], rest);
-  } else if (auto histogram = dyn_cast<hl::HistogramOp>(op)) {
-    update(copy->getOpOperand(1 + longAxis(histogram.getSource())), rest);
+  } else if (isa<hl::HistogramOp, hl::ExpectOp>(op)) {
+    // The tile is followed by its extents.
+    update(copy->getOpOperand(1 + longAxis(op->getOperand(0))), rest);
   } else if (auto reduce = dyn_cast<hl::ReduceOp>(copy); reduce && !isLong(reduce)) {
     update(reduce.getExtentMutable(), rest);
   }

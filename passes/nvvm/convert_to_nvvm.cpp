@@ -211,7 +211,7 @@ LogicalResult Emitter::emit(Operation *op) {
             hl::InlinePtxOp, hlgpu::TakeOp, hlgpu::PushOp, hlgpu::ReserveOp, hlgpu::PublishOp,
             hlgpu::PopOp, hlgpu::ReleaseOp, hlgpu::StoreAsyncOp, hlgpu::DrainOp, hlgpu::TensorMmaOp,
             hlgpu::MmaWaitOp, hlgpu::PingPongWaitOp, hlgpu::PingPongArriveOp, hlgpu::SubtileOp,
-            hlgpu::CountOp, hlgpu::ExchangeOp>(
+            hlgpu::CountOp, hlgpu::ExchangeOp, hl::ExpectOp>(
           [&](auto typed) { emitOp(*this, typed); })
       .Case([&](hl::ItemOp item) {
         Value value = scalar(item.getSource());

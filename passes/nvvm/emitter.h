@@ -123,6 +123,7 @@ void emitOp(Emitter &e, hl::AtomicOp op);
 
 // print.cpp
 void emitOp(Emitter &e, hl::PrintOp op);
+void emitOp(Emitter &e, hl::ExpectOp op);
 
 // shared_memory.cpp
 void emitOp(Emitter &e, hlgpu::ReadOp op);

@@ -205,6 +205,10 @@ std::array<Value, N> inlinePtx(detail::Name text, const DType (&dtypes)[N],
   return results;
 }
 
+/// At run time, ends the kernel with an error if a valid element of `condition` is false. A GPU
+/// tests it only if the config has `expect_on_gpu`.
+void expect(const detail::Operand &condition, const char *message);
+
 namespace detail {
 void print(Name label, std::initializer_list<Operand> values);
 } // namespace detail
