@@ -16,6 +16,7 @@ tilec_mlir_library(tilec_passes
     gpu/share_queues.cpp gpu/size_rings.cpp gpu/skew_mmas.cpp gpu/split_loops.cpp gpu/split_roles.cpp
     gpu/stage_conversions.cpp gpu/stage_operands.cpp gpu/subtile_stores.cpp
     gpu/swizzle_buffers.cpp gpu/tile_order.cpp gpu/unmask_loads.cpp gpu/unroll_loops.cpp
+    gpu/squeeze_batches.cpp
   LINKS tilec_hlgpu tilec_config MLIRAnalysis MLIRPass MLIRSCFUtils)
 tilec_tablegen(tilec_passes passes.td passes.h.inc -gen-pass-decls -name Tilec)
 

@@ -242,6 +242,28 @@ def UnmaskLoads : KernelPass<"hlgpu-unmask-loads", "padded"> {
   }];
 }
 
+def SqueezeBatches : KernelPass<"hlgpu-squeeze-batches", "padded"> {
+  let summary = "Makes a batch of one matrix a plain matrix";
+  let description = [{
+    Only a plain matrix can go from TMA to `wgmma` or `tcgen05`, or be carried in tensor memory. So
+    in a launch with a dot whose batch has one matrix, leading axes of size 1 are dropped from the
+    dot, and from the accesses, arithmetic, reductions, loops and conditions around it. Any other op
+    keeps them, between reshapes, which move nothing.
+
+    ```mlir
+    %x = hl.load %a[%i, %c0, %c0] dims [0, 1, 2] ... -> tensor<1x64x64xf16>
+    %sum = hl.dot %x, %x, %zeros ... -> tensor<1x64x64xf32>
+    ```
+
+    becomes
+
+    ```mlir
+    %x = hl.load %a[%i, %c0, %c0] dims [1, 2] ... -> tensor<64x64xf16>
+    %sum = hl.dot %x, %x, %zeros ... -> tensor<64x64xf32>
+    ```
+  }];
+}
+
 def SplitLoops : KernelPass<"hlgpu-split-loops", "padded"> {
   let summary = "Gives the iterations whose masks are all true a loop of their own, without them";
   let description = [{

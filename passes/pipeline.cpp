@@ -73,7 +73,7 @@ static std::vector<StageDefinition> defineStages(const PipelineOptions &options)
         createCSEPass, createPadTiles, createUnmaskLoads}},
       {Stage::Expanded,
        "Loops are split by their masks, and sorts, slices, takes, scans and folds are simpler ops.",
-       {createSplitLoops, createExpandClusterReductions, createExpandSorts, createExpandTileOps}},
+       {createSqueezeBatches, createSplitLoops, createExpandClusterReductions, createExpandSorts, createExpandTileOps}},
       {Stage::Planned,
        "Each dot is marked with its MMA engine, and each access with its transport.",
        {createChooseEngines, createChooseTransports}},

@@ -50,6 +50,14 @@ RankedTensorType tileType(ArrayRef<Axis> axes, Type element);
 inline bool isTile(Value value) { return isa<RankedTensorType>(value.getType()); }
 inline RankedTensorType tileTypeOf(Value tile) { return cast<RankedTensorType>(tile.getType()); }
 
+/// Those of a matrix, or of each in a batch.
+inline int64_t rowsOf(RankedTensorType matrices) { return matrices.getShape().drop_back().back(); }
+inline int64_t columnsOf(RankedTensorType matrices) { return matrices.getShape().back(); }
+/// The axes that number the matrices.
+inline ArrayRef<int64_t> batchOf(RankedTensorType matrices) {
+  return matrices.getShape().drop_back(2);
+}
+
 /// Whether `op` is upstream arithmetic, which treats each element alone.
 inline bool isPointwise(Operation *op) { return op->hasTrait<OpTrait::Elementwise>(); }
 

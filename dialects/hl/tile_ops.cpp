@@ -163,9 +163,14 @@ LogicalResult HistogramOp::verify() {
 LogicalResult DotOp::verify() {
   SmallVector<Axis> lhs = axesOf(getLhs().getType()), rhs = axesOf(getRhs().getType()),
                     acc = axesOf(getType());
-  if (lhs[1] != rhs[0])
+  auto batch = [](ArrayRef<Axis> axes) { return axes.drop_back(2); };
+  if (std::min({lhs.size(), rhs.size(), acc.size()}) < 2 || batch(lhs) != batch(acc) ||
+      batch(rhs) != batch(acc))
+    return emitOpError("needs matrices, or batches of them with the same leading axes");
+  size_t rows = acc.size() - 2;
+  if (lhs.back() != rhs[rows])
     return emitOpError("cannot multiply ") << getLhs().getType() << " by " << getRhs().getType();
-  if (acc[0] != lhs[0] || acc[1] != rhs[1])
+  if (acc[rows] != lhs[rows] || acc.back() != rhs.back())
     return emitOpError("accumulator must have the rows of lhs and the columns of rhs");
   return success();
 }

@@ -266,17 +266,18 @@ def HL_DotOp : HL_Op<"dot", [Pure, AllElementTypesMatch<["lhs", "rhs"]>,
   let summary = "Adds a matrix product to an accumulator";
   let description = [{
     Only the first `extent` columns of `lhs` and rows of `rhs` count. `precision` applies to f32
-    operands; without it the config's `dot_precision` does.
+    operands; without it the config's `dot_precision` does. Any axes before the last two number a
+    batch of matrices, and are the same in all three operands.
 
     ```mlir
     %sum = hl.dot %a, %b, %acc extent %k precision bf16x3
         : tensor<64x32xf32>, tensor<32x16xf32> -> tensor<64x16xf32>
     ```
   }];
-  let arguments = (ins 2DTensorOf<[F32, F16, BF16, F8E4M3FN, F8E5M2]>:$lhs,
-                       2DTensorOf<[F32, F16, BF16, F8E4M3FN, F8E5M2]>:$rhs,
-                       2DTensorOf<[F32]>:$acc, I64:$extent, OptionalAttr<HL_Precision>:$precision);
-  let results = (outs 2DTensorOf<[F32]>:$result);
+  let arguments = (ins RankedTensorOf<[F32, F16, BF16, F8E4M3FN, F8E5M2]>:$lhs,
+                       RankedTensorOf<[F32, F16, BF16, F8E4M3FN, F8E5M2]>:$rhs,
+                       RankedTensorOf<[F32]>:$acc, I64:$extent, OptionalAttr<HL_Precision>:$precision);
+  let results = (outs RankedTensorOf<[F32]>:$result);
   let assemblyFormat = [{
     $lhs `,` $rhs `,` $acc `extent` $extent (`precision` $precision^)?
     attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)

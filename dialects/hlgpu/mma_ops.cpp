@@ -31,12 +31,13 @@ MmaFormat mmaFormatOf(Type element, const MmaEngine &engine) {
 
 static MmaShape shapeOf(const MmaOperand &left, const MmaOperand &right, const MmaEngine &engine) {
   RankedTensorType lhs = left.type();
-  return {static_cast<uint32_t>(lhs.getDimSize(0)),
-          static_cast<uint32_t>(right.type().getDimSize(1)),
-          static_cast<uint32_t>(lhs.getDimSize(1)),
+  return {static_cast<uint32_t>(hl::rowsOf(lhs)),
+          static_cast<uint32_t>(hl::columnsOf(right.type())),
+          static_cast<uint32_t>(hl::columnsOf(lhs)),
           mmaFormatOf(lhs.getElementType(), engine),
           MmaFormat::f32(),
-          engine};
+          engine,
+          static_cast<uint32_t>(ShapedType::getNumElements(hl::batchOf(lhs)))};
 }
 
 MmaShape MmaOp::getMmaShape() { return shapeOf(getLeft(), getRight(), rulesOf(getEngine())); }
@@ -66,9 +67,11 @@ static LogicalResult verifyMma(Mma op, RankedTensorType acc) {
       !llvm::all_equal(op.getLhs().getTypes()) || !llvm::all_equal(op.getRhs().getTypes()))
     return op.emitOpError("needs one or more products of the same types");
   RankedTensorType lhs = op.getLeft().type(), rhs = op.getRight().type();
-  if (lhs.getRank() != 2 || rhs.getRank() != 2 || lhs.getDimSize(1) != rhs.getDimSize(0) ||
-      lhs.getElementType() != rhs.getElementType() ||
-      acc.getShape() != ArrayRef<int64_t>({lhs.getDimSize(0), op.getMmaShape().n}))
+  if (std::min({lhs.getRank(), rhs.getRank(), acc.getRank()}) < 2 ||
+      hl::columnsOf(lhs) != hl::rowsOf(rhs) || lhs.getElementType() != rhs.getElementType() ||
+      hl::batchOf(lhs) != hl::batchOf(rhs) ||
+      acc.getShape().drop_back() != lhs.getShape().drop_back() ||
+      hl::columnsOf(acc) != op.getMmaShape().n)
     return op.emitOpError("cannot add ") << lhs << " times " << rhs << " to " << acc;
 
   MmaShape shape = op.getMmaShape();
@@ -77,6 +80,8 @@ static LogicalResult verifyMma(Mma op, RankedTensorType acc) {
   if (shape.k < shape.step())
     return op.emitOpError("contracts ")
            << shape.k << " elements, but one step takes " << shape.step();
+  if (shape.isAsync() && acc.getRank() > 2)
+    return op.emitOpError("cannot take a batch on this engine");
   MmaEngine::Minimum least = shape.engine.minimum();
   if (shape.isAsync() && (shape.m < least.rows || shape.n < least.columns || op.getDepth() == 0))
     return op.emitOpError("needs at least ")

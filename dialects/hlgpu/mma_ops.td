@@ -1,6 +1,6 @@
 include "dialects/hlgpu/dialect.td"
 
-def HLGPU_MmaOperand : AnyTypeOf<[2DTensorOf<[AnyFloat]>, HLGPU_BufferType]>;
+def HLGPU_MmaOperand : AnyTypeOf<[RankedTensorOf<[AnyFloat]>, HLGPU_BufferType]>;
 
 class HLGPU_MmaBase<string mnemonic, list<Trait> traits = []>
     : HLGPU_Op<mnemonic, traits # [AttrSizedOperandSegments, HLGPU_AnyMma,
@@ -26,7 +26,8 @@ def HLGPU_MmaOp : HLGPU_MmaBase<"mma", [AlwaysSpeculatableImplTrait,
     Gives `acc + lhs[0] * rhs[0] + lhs[1] * rhs[1] + ...`. The operands must be zero from `depth`
     onwards along the contracted axis, so those steps may be skipped. `engine` is `fma` for ordinary
     f32 arithmetic, or the instruction to use, for which f32 operands mean tf32. It and the
-    accumulator's layout decide the operands' layouts.
+    accumulator's layout decide the operands' layouts. `fma` and `sync` also take batches, as
+    `hl.dot` does.
 
     `wgmma` and `tcgen05` take the right operand, and may take the left, from a slot of a buffer that
     holds it or its transpose. They only start the MMA: see `hlgpu.mma_wait`. A `wgmma` may also leave
@@ -40,9 +41,9 @@ def HLGPU_MmaOp : HLGPU_MmaBase<"mma", [AlwaysSpeculatableImplTrait,
     ```
   }];
   let arguments = !con((ins HL_Engine:$engine, Variadic<HLGPU_MmaOperand>:$lhs,
-                            Variadic<HLGPU_MmaOperand>:$rhs, 2DTensorOf<[F32]>:$acc, I64Attr:$depth),
+                            Variadic<HLGPU_MmaOperand>:$rhs, RankedTensorOf<[F32]>:$acc, I64Attr:$depth),
                        operandOptions, (ins DefaultValuedAttr<I64Attr, "0">:$start));
-  let results = (outs 2DTensorOf<[F32]>:$result);
+  let results = (outs RankedTensorOf<[F32]>:$result);
   let assemblyFormat = "$engine" # operandFormat # [{
     $acc (`start` $start^)? `depth` $depth attr-dict
     `:` `[` type($lhs) `]` `,` `[` type($rhs) `]` `->` type($result)

@@ -12,7 +12,7 @@ MmaFormat MmaEngine::operandFormat(std::string_view dtype) const {
 
 /// A thread holds the rows of the left operand that it holds of the accumulator.
 layout::Layout MmaEngine::lhs(const MmaShape &shape, const Layout &acc) const {
-  Layout operand{shape.m * shape.k, acc.threads};
+  Layout operand{shape.batch * shape.m * shape.k, acc.threads};
   for (uint32_t &distance : operand.threads)
     distance = distance / shape.n * shape.k;
   return operand;
@@ -20,9 +20,9 @@ layout::Layout MmaEngine::lhs(const MmaShape &shape, const Layout &acc) const {
 
 /// A thread holds the columns of the right operand that it holds of the accumulator.
 layout::Layout MmaEngine::rhs(const MmaShape &shape, const Layout &acc) const {
-  Layout operand{shape.k * shape.n, acc.threads};
+  Layout operand{shape.batch * shape.k * shape.n, acc.threads};
   for (uint32_t &distance : operand.threads)
-    distance %= shape.n;
+    distance = distance / (shape.m * shape.n) * shape.k * shape.n + distance % shape.n;
   return operand;
 }
 

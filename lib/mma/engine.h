@@ -84,6 +84,9 @@ struct MmaShape {
   uint32_t m, n, k;
   MmaFormat operands, acc;
   const MmaEngine &engine;
+  /// How many such MMAs there are, on matrices that follow one another in each tile. Only an engine
+  /// that is not asynchronous takes more than one.
+  uint32_t batch = 1;
 };
 
 } // namespace tilec

@@ -14,7 +14,7 @@ class Fma : public MmaEngine {
   uint32_t columnsAtOnce(const MmaShape &, const Layout &) const override { return 1; }
 
   Layout accumulator(const MmaShape &shape, int warps, bool) const override {
-    uint32_t elements = shape.m * shape.n;
+    uint32_t elements = shape.batch * shape.m * shape.n;
     return Layout::blocked(elements, std::clamp(elements / (32 * warps), 1U, 4U), warps);
   }
   bool acceptsAccumulator(const MmaShape &, const Layout &) const override { return true; }

@@ -13,10 +13,13 @@ class Sync : public TensorCoreEngine {
   uint32_t columnsAtOnce(const MmaShape &, const Layout &) const override { return 8; }
 
   Layout accumulator(const MmaShape &shape, int warps, bool rowsFirst) const override {
-    Layout acc{shape.m * shape.n, accumulatorLanes(shape)};
-    uint32_t rows = shape.m, columns = shape.n;
+    Layout acc{shape.batch * shape.m * shape.n, accumulatorLanes(shape)};
+    uint32_t batch = shape.batch, rows = shape.m, columns = shape.n;
     for (int split = 1; split < warps; split *= 2) {
-      if (rows > 16 && (rowsFirst || rows >= columns || columns <= 8))
+      // Warps that have matrices of their own share no operand.
+      if (batch > 1)
+        acc.threads.push_back((batch /= 2) * shape.m * shape.n);
+      else if (rows > 16 && (rowsFirst || rows >= columns || columns <= 8))
         acc.threads.push_back((rows /= 2) * shape.n);
       else
         acc.threads.push_back(columns > 8 ? columns /= 2 : 0);

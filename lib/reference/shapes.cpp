@@ -188,19 +188,29 @@ Tile Evaluator::histogram(hl::HistogramOp op) {
 }
 
 Tile Evaluator::dot(hl::DotOp op) {
-  int64_t rows = std::min(tile(op.getLhs()).shape[0], tile(op.getAcc()).shape[0]);
-  int64_t columns = std::min(tile(op.getRhs()).shape[1], tile(op.getAcc()).shape[1]);
-  int64_t depth = clipped(op.getExtent(), op.getLhs().getType().getDimSize(1))[0];
-  Tile lhs = crop(op.getLhs(), {rows, depth}), rhs = crop(op.getRhs(), {depth, columns});
-  Tile result = crop(op.getAcc(), {rows, columns});
-  evaluation.dotFlops += 2.0 * rows * columns * depth;
+  Shape shape = tile(op.getAcc()).shape;
+  size_t last = shape.size() - 1;
+  for (auto [axis, size] : llvm::enumerate(shape)) {
+    if (axis != last)
+      size = std::min(size, tile(op.getLhs()).shape[axis]);
+    if (axis != last - 1)
+      size = std::min(size, tile(op.getRhs()).shape[axis]);
+  }
+  int64_t rows = shape[last - 1], columns = shape[last];
+  int64_t depth = clipped(op.getExtent(), hl::columnsOf(op.getLhs().getType()))[0];
+  Shape left = shape, right = shape;
+  left[last] = right[last - 1] = depth;
+  Tile lhs = crop(op.getLhs(), left), rhs = crop(op.getRhs(), right);
+  Tile result = crop(op.getAcc(), shape);
+  evaluation.dotFlops += 2.0 * ShapedType::getNumElements(shape) * depth;
   if (perturbation())
     perturbation()->perturbLhs(op, lhs);
-  for (int64_t i = 0; i < rows && !result.data.empty(); ++i)
-    for (int64_t k = 0; k < depth; ++k)
+  // `i` runs through the rows of one matrix after another.
+  for (int64_t i = 0; i * columns < std::ssize(result.data); ++i)
+    for (int64_t k = 0, first = i / rows * depth; k < depth; ++k)
       for (int64_t j = 0; j < columns; ++j)
         result.data[i * columns + j].real +=
-            lhs.data[i * depth + k].real * rhs.data[k * columns + j].real;
+            lhs.data[i * depth + k].real * rhs.data[(first + k) * columns + j].real;
   if (perturbation())
     perturbation()->perturbSums(depth, result);
   for (Number &number : result.data)

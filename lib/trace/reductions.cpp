@@ -72,39 +72,71 @@ static dsl::TopK sort(const Term &operand, int axis, bool reversed, std::optiona
           t.wrap({op.getIndices(), x.extents})};
 }
 
+/// Makes the operands of a dot into matrices with the same batch axes, as NumPy's matmul does.
+/// Gives the axes of their product, with and without those that stand in for a vector's.
+static std::pair<SmallVector<Axis>, SmallVector<Axis>> alignForDot(Tracer &t, Traced &a,
+                                                                   Traced &b) {
+  SmallVector<Axis> left = a.axes(), right = b.axes();
+  std::string both = t.describe(left) + " by " + t.describe(right);
+  bool isRow = left.size() == 1, isColumn = right.size() == 1;
+  if (isRow)
+    left.insert(left.begin(), Axis{1});
+  if (isColumn)
+    right.push_back(Axis{1});
+  Axis rows = left.end()[-2], depth = left.back(), columns = right.back();
+  if (depth != right.end()[-2])
+    t.fail("hl::dot cannot multiply {0}: the columns of the first must be the rows of the second",
+           both);
+  std::optional<SmallVector<Axis>> batch =
+      t.broadcastAxes(ArrayRef(left).drop_back(2), ArrayRef(right).drop_back(2));
+  if (!batch)
+    t.fail("hl::dot cannot multiply {0}: the axes before the last two number a batch, and must "
+           "be equal or 1",
+           both);
+  auto batched = [&](ArrayRef<Axis> own) {
+    SmallVector<Axis> axes = *batch;
+    llvm::append_range(axes, own);
+    return axes;
+  };
+  a = t.broadcast(t.reshape(a, left), batched({rows, depth}));
+  b = t.broadcast(t.reshape(b, right), batched({depth, columns}));
+  Axis product[] = {rows, columns};
+  return {batched(product), batched(ArrayRef(product).drop_front(isRow).drop_back(isColumn))};
+}
+
 static dsl::Value dot(const Term &left, const Term &right, const Term &accumulator,
                       std::optional<dsl::Precision> precision) {
   Tracer &t = Tracer::at(left.site);
   for (const Term &term : {left, right})
-    if (Traced x = t.read(term); x.extents.size() != 2 || !isa<FloatType>(x.element()))
-      t.fail("hl::dot needs tiles of floats with two axes, not {0}: {1}",
-             t.describe(x.value.getType()),
-             x.extents.size() == 2  ? "convert it with .to(hl::bf16) or .to(hl::f32)"
-             : x.extents.size() > 2 ? "take one matrix of a batch with a scalar subscript"
-                                    : "give a vector another with [all, newaxis], or use hl::sum");
+    if (Traced x = t.read(term); x.extents.empty() || !isa<FloatType>(x.element()))
+      t.fail("hl::dot needs tiles of floats, not {0}: {1}", t.describe(x.value.getType()),
+             x.extents.empty() ? "multiply by a scalar with *"
+                               : "convert it with .to(hl::bf16) or .to(hl::f32)");
   Type element = t.commonType(left, right);
   // f16 holds both 8-bit floats exactly.
   if (element.isF32() && hl::isFp8(t.read(left).element()) && hl::isFp8(t.read(right).element()))
     element = t.builder.getF16Type();
   Traced a = t.readAs(left, element), b = t.readAs(right, element);
-  if (a.axes()[1] != b.axes()[0])
-    t.fail("hl::dot cannot multiply {0} by {1}: the columns of the first must be the rows of the "
-           "second",
-           t.describe(a.axes()), t.describe(b.axes()));
+  auto [axes, given] = alignForDot(t, a, b);
 
-  SmallVector<Axis> axes{a.axes()[0], b.axes()[1]};
   Traced acc = t.readAs(accumulator, t.builder.getF32Type());
-  if (t.broadcastAxes(acc.axes(), axes) != axes)
-    t.fail("the product has shape {0}, but the accumulator has {1}", t.describe(axes),
+  if (t.broadcastAxes(acc.axes(), given) != given)
+    t.fail("the product has shape {0}, but the accumulator has {1}", t.describe(given),
            t.describe(acc.axes()));
-  acc = t.broadcast(acc, axes);
-  Value depth = t.extentOperand(t.shorter(a.extents[1], b.extents[0]), a.axes()[1]);
+  acc = t.reshape(t.broadcast(acc, given), axes);
+  size_t last = axes.size() - 1;
+  Value depth = t.extentOperand(t.shorter(a.extents[last], b.extents[last - 1]), a.axes()[last]);
   auto op = t.make<hl::DotOp>(a.value, b.value, acc.value, depth, nullptr);
   static_assert(static_cast<int>(dsl::tf32) == static_cast<int>(hl::Precision::Tf32));
   if (precision)
     op.setPrecision(static_cast<hl::Precision>(*precision));
-  return t.wrap(
-      {op, {t.shorter(a.extents[0], acc.extents[0]), t.shorter(b.extents[1], acc.extents[1])}});
+  for (auto [axis, extent] : llvm::enumerate(acc.extents)) {
+    if (axis != last)
+      extent = t.shorter(a.extents[axis], extent);
+    if (axis != last - 1)
+      extent = t.shorter(b.extents[axis], extent);
+  }
+  return t.wrap(t.reshape({op, acc.extents}, given));
 }
 
 } // namespace tilec::trace

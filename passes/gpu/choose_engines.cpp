@@ -18,7 +18,7 @@ static std::optional<std::string> tensorCoreObstacle(hl::DotOp dot, Type operand
     return "tensor cores cannot do ieee precision";
   const MmaEngine &engine = MmaEngine::sync();
   int64_t step = engine.step(hlgpu::mmaFormatOf(operand, engine));
-  if (int64_t depth = dot.getLhs().getType().getDimSize(1); depth < step)
+  if (int64_t depth = hl::columnsOf(dot.getLhs().getType()); depth < step)
     return llvm::formatv("tensor cores contract at least {0} elements, and it has {1}", step,
                          depth);
   return std::nullopt;
@@ -35,6 +35,9 @@ static std::optional<std::string> asyncObstacle(hl::DotOp dot, RankedTensorType 
     return veto.getReason().str();
   if (std::optional<std::string> obstacle = tensorCoreObstacle(dot, operandTypeOf(dot)))
     return obstacle;
+  if (acc.getRank() > 2)
+    return llvm::formatv("{0} takes one matrix at a time, and it has a batch of {1}", name,
+                         ShapedType::getNumElements(hl::batchOf(acc)));
   const MmaEngine &engine = hlgpu::rulesOf(*hl::symbolizeEngine(name));
   MmaEngine::Minimum least = engine.minimum();
   if (acc.getDimSize(0) < least.rows || acc.getDimSize(1) < least.columns)
@@ -72,7 +75,8 @@ static void choose(hl::DotOp dot, const Target &target) {
 
   std::optional<std::string> obstacle = asyncObstacle(dot, dot.getType());
   // Transposed, a row lies across warps, which can cost more than it gains. So it is no default.
-  bool canTranspose = obstacle && !asyncObstacle(dot, hl::transposedType(dot.getType()));
+  bool canTranspose = obstacle && dot.getType().getRank() == 2 &&
+                      !asyncObstacle(dot, hl::transposedType(dot.getType()));
   if (obstacle && !(asked && canTranspose)) {
     reportShortfall(dot, asked || hl::configOf<hlgpu::VetoAttr>(dot), "dot", "uses mma.sync",
                     *obstacle + (canTranspose ? "; if mma asks, it is transposed to fit" : ""));

@@ -28,8 +28,9 @@ public:
 
 private:
   Value number(Value like, uint64_t bits) {
-    return b.splat(like.getType(), arith::ConstantIntOp::create(b, getElementTypeOrSelf(like),
-                                                                APInt(64, bits).trunc(widthOf(like))));
+    return b.splat(like.getType(),
+                   arith::ConstantIntOp::create(b, getElementTypeOrSelf(like),
+                                                APInt(64, bits).trunc(widthOf(like))));
   }
   template <typename Op>
   Value with(Value tile, uint64_t bits) {
@@ -59,8 +60,7 @@ private:
 } // namespace
 
 SortExpander::SortExpander(hl::SortOp op, Facts &facts)
-    : op(op), facts(facts), b(op),
-      real(dyn_cast<FloatType>(getElementTypeOrSelf(op.getSource()))) {
+    : op(op), facts(facts), b(op), real(dyn_cast<FloatType>(getElementTypeOrSelf(op.getSource()))) {
   Value source = op.getSource();
   if (real) {
     if (auto widening = source.getDefiningOp<arith::ExtFOp>())
@@ -101,8 +101,8 @@ Value SortExpander::rankOf(Value bits) {
   Value magnitude = with<arith::ShRUIOp>(lowBits(bits, width - 1), unusedBits);
   magnitude = with<arith::MinUIOp>(magnitude, (infinityBits(real) >> unusedBits) + 1);
   // As signed integers, the floats from -0 to -inf are the least of all, below the negative NaNs.
-  Value isNegative = b.is(CmpIPredicate::sle, bits,
-                          number(bits, infinityBits(real) | uint64_t{1} << (width - 1)));
+  Value isNegative =
+      b.is(CmpIPredicate::sle, bits, number(bits, infinityBits(real) | uint64_t{1} << (width - 1)));
   Value up = with<arith::AddIOp>(magnitude, zeroRank);
   Value down = arith::SubIOp::create(b, number(bits, zeroRank), magnitude);
   return op.getReverse() ? b.where(isNegative, up, down) : b.where(isNegative, down, up);
@@ -128,8 +128,8 @@ Values SortExpander::keys() {
   if (real)
     bits = b.as<hl::BitcastOp>(b.getIntegerType(real.getWidth()), bits);
   ArrayRef<int64_t> shape = hl::tileTypeOf(bits).getShape();
-  Value places = op.getPositions() ? resized(op.getPositions(), 64)
-                                   : b.coordinates(shape, op.getAxis());
+  Value places =
+      op.getPositions() ? resized(op.getPositions(), 64) : b.coordinates(shape, op.getAxis());
   Value rank = rankOf(bits), rest = lowBits(resized(places, 32), positionBits);
   if (real)
     rest = arith::OrIOp::create(b, with<arith::ShLIOp>(rest, 1),
@@ -140,8 +140,8 @@ Values SortExpander::keys() {
     keys = {arith::OrIOp::create(b, with<arith::ShLIOp>(resized(rank, 32), restBits), rest)};
   } else if (rankBits + restBits <= hlgpu::wideKeyBits) {
     unsigned shift = hlgpu::wideKeyBits - rankBits;
-    keys = {arith::OrIOp::create(b, with<arith::ShLIOp>(resized(rank, 64), shift),
-                                 resized(rest, 64))};
+    keys = {
+        arith::OrIOp::create(b, with<arith::ShLIOp>(resized(rank, 64), shift), resized(rest, 64))};
   } else {
     keys = {resized(rank, 64), rest};
   }

@@ -25,8 +25,8 @@ public:
   }
   /// The layout that a tile is kept in. For a cheap one, the layout that suits it on its own.
   Layout layoutOf(Value tile);
-  /// The layout in which `op` produces its result, or a store or sort takes its value. It differs from
-  /// `layoutOf` where that would not work, or would waste bandwidth.
+  /// The layout in which `op` produces its result, or a store or sort takes its value. It differs
+  /// from `layoutOf` where that would not work, or would waste bandwidth.
   Layout workingLayout(Operation *op);
 
   /// The layout in which the threads of `role` write and read a buffer in tensor memory.

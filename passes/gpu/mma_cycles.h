@@ -18,8 +18,8 @@ inline int64_t specialFunctionCycles(Operation *op) {
 
 inline int64_t tensorCoreCycles(hlgpu::MmaOp mma) {
   MmaShape shape = mma.getMmaShape();
-  return int64_t{shape.m} * shape.n * (mma.getDepth() - mma.getStart()) * mma.getLhs().size() /
-         shape.engine.rate(shape.operands);
+  return int64_t{shape.batch} * shape.m * shape.n * (mma.getDepth() - mma.getStart()) *
+         mma.getLhs().size() / shape.engine.rate(shape.operands);
 }
 
 /// The ops that run after `first` and before `next`, which is in the next iteration unless it comes

@@ -138,11 +138,12 @@ void Padder::prepare(Operation *op) {
         reduce.getExtentMutable().set(constant(padded(size)));
       })
       .Case([&](hl::DotOp dot) {
-        clamp(dot.getExtentMutable(), dot.getLhs().getType().getDimSize(1));
+        clamp(dot.getExtentMutable(), hl::columnsOf(dot.getLhs().getType()));
         // Both sides, since zero times a NaN is a NaN.
         TypedAttr zero = builder.getZeroAttr(dot.getLhs().getType().getElementType());
-        mask(dot.getLhsMutable(), 1, dot.getExtent(), zero);
-        mask(dot.getRhsMutable(), 0, dot.getExtent(), zero);
+        int64_t last = dot.getType().getRank() - 1;
+        mask(dot.getLhsMutable(), last, dot.getExtent(), zero);
+        mask(dot.getRhsMutable(), last - 1, dot.getExtent(), zero);
         dot.getExtentMutable().set(constant(std::max<int64_t>(facts.max(dot.getExtent()), 0)));
       });
 }

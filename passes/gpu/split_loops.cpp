@@ -314,7 +314,7 @@ static bool isShort(scf::ForOp loop) {
     // One `mma.sync` does 32 multiply-adds for each thread, and an f32 dot needs about four.
     if (auto dot = dyn_cast<hl::DotOp>(op)) {
       RankedTensorType lhs = dot.getLhs().getType();
-      elements += lhs.getNumElements() * dot.getType().getDimSize(1) /
+      elements += lhs.getNumElements() * hl::columnsOf(dot.getType()) /
                   (lhs.getElementType().isF32() ? 8.0 : 32.0);
     }
   });

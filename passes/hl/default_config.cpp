@@ -16,7 +16,7 @@ struct TunedBlock {
   int64_t size = 1;
   /// Absent if it is dynamic.
   std::optional<int64_t> length = {};
-  bool chosen = false, onGrid = false, contiguous = false, inDot = false;
+  bool chosen = false, onGrid = false, contiguous = false, inDot = false, isBatch = false;
 };
 
 /// Grows the blocks until a tile is as large as one CTA can use well, then shrinks those of the
@@ -76,9 +76,9 @@ BlockChooser::BlockChooser(hl::KernelOp kernel, ArrayRef<int64_t> chosen, const 
     hasDot = true;
     narrowDots &= !dot.getLhs().getType().getElementType().isF32();
     for (Type type : dot->getOperandTypes())
-      for (hl::Axis axis : hl::axesOf(type))
+      for (SmallVector<hl::Axis> axes = hl::axesOf(type); auto [i, axis] : llvm::enumerate(axes))
         if (axis.isTuned())
-          blocks[axis.block].inDot = true;
+          (i + 2 < axes.size() ? blocks[axis.block].isBatch : blocks[axis.block].inDot) = true;
   });
   // Only the tiles with the most axes move enough bytes to say which axis should be long. A bias
   // runs along memory too, but across the rows that it is added to.
@@ -202,7 +202,11 @@ SmallVector<int64_t> BlockChooser::choose() {
     }
   for (bool grew = true; std::exchange(grew, false);)
     for (size_t i = 0; i < blocks.size(); ++i)
-      grew |= grow(i);
+      grew |= (blocks[i].inDot || !blocks[i].isBatch) && grow(i);
+  // A batch only makes up for matrices that are too small to keep four warps busy.
+  for (size_t i = blocks.size(); i-- > 0;)
+    while (blocks[i].isBatch && largest(true) < 64 * 64 && grow(i)) {
+    }
 
   for (TunedBlock &block : llvm::reverse(blocks)) {
     if (isRoomy && block.onGrid && block.inDot && !block.chosen && block.length > block.size &&

@@ -35,10 +35,10 @@ static RankedTensorType tileType(ArrayRef<hl::Axis> axes, Type element) {
   if (llvm::any_of(axes, [](hl::Axis axis) { return ShapedType::isDynamic(axis.size); }))
     return hl::tileType(axes, element);
   auto marks = llvm::map_to_vector(axes, std::mem_fn(&hl::Axis::isTuned));
-  return RankedTensorType::get(
-      llvm::map_to_vector(axes, std::mem_fn(&hl::Axis::size)), element,
-      llvm::is_contained(marks, true) ? DenseBoolArrayAttr::get(element.getContext(), marks)
-                                      : nullptr);
+  return RankedTensorType::get(llvm::map_to_vector(axes, std::mem_fn(&hl::Axis::size)), element,
+                               llvm::is_contained(marks, true)
+                                   ? DenseBoolArrayAttr::get(element.getContext(), marks)
+                                   : nullptr);
 }
 
 /// An extent that takes in the whole of any axis.
@@ -115,7 +115,7 @@ bool Roller::canSplit(Operation *op) const {
   if (auto reshape = dyn_cast<hl::ReshapeOp>(op))
     return !reshape.regroups();
   if (auto dot = dyn_cast<hl::DotOp>(op))
-    return axesOf(dot.getLhs())[1] != hl::Axis{length};
+    return axesOf(dot.getLhs()).back() != hl::Axis{length};
   if (auto sort = dyn_cast<hl::SortOp>(op)) {
     hl::Axis kept = axesOf(sort.getValues())[sort.getAxis()];
     if (axesOf(sort.getSource())[sort.getAxis()] != hl::Axis{length})

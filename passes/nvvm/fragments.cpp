@@ -4,11 +4,20 @@
 
 namespace tilec::nvvm {
 
-SmallVector<std::pair<uint32_t, uint32_t>> Matrix::fragments(uint32_t rows, uint32_t width) const {
+SmallVector<uint32_t> Matrix::numbers() const {
+  SmallVector<uint32_t> numbers;
+  for (uint32_t reg = 0; reg < layout.registerCount(); ++reg)
+    if (layout.position(reg) % (rows * columns) == 0)
+      numbers.push_back(layout.position(reg) / (rows * columns));
+  return numbers;
+}
+
+SmallVector<std::pair<uint32_t, uint32_t>> Matrix::fragments(uint32_t height,
+                                                             uint32_t width) const {
   SmallVector<std::pair<uint32_t, uint32_t>> firsts;
   for (uint32_t reg = 0; reg < layout.registerCount(); ++reg) {
     uint32_t row = layout.position(reg) / columns, column = layout.position(reg) % columns;
-    if (row % rows == 0 && column % width == 0)
+    if (row < rows && row % height == 0 && column % width == 0)
       firsts.emplace_back(row, column);
   }
   return firsts;

@@ -6,18 +6,20 @@
 namespace tilec::nvvm {
 
 /// A thread's registers of a matrix, by row and column relative to its first. Where the matrix is
-/// smaller than an instruction, the coordinates wrap around.
+/// smaller than an instruction, the coordinates wrap around. Of a batch, it is the matrix `number`.
 struct Matrix {
   Matrix(Emitter &e, Value tile) : Matrix(hl::tileTypeOf(tile), e.registers(tile)) {}
   Matrix(RankedTensorType type, Values registers)
-      : registers(std::move(registers)), layout(hlgpu::layoutOf(type)),
-        columns(type.getDimSize(1)) {}
+      : registers(std::move(registers)), layout(hlgpu::layoutOf(type)), rows(hl::rowsOf(type)),
+        columns(hl::columnsOf(type)) {}
 
   Value &at(uint32_t row, uint32_t column) {
-    return registers[layout.registerAt(row * columns + column % columns)];
+    return registers[layout.registerAt((number * rows + row % rows) * columns + column % columns)];
   }
+  /// The matrices of the batch of which the thread has a share, relative to its first.
+  SmallVector<uint32_t> numbers() const;
   /// The first row and column of each part of that size of which the thread has a share.
-  SmallVector<std::pair<uint32_t, uint32_t>> fragments(uint32_t rows, uint32_t width) const;
+  SmallVector<std::pair<uint32_t, uint32_t>> fragments(uint32_t height, uint32_t width) const;
   /// The registers of `width` columns of an accumulator, in the order that instructions take them.
   SmallVector<Value *> cells(uint32_t row, uint32_t column, uint32_t width);
   /// The four words of a left operand for the step from `k`.
@@ -25,7 +27,7 @@ struct Matrix {
 
   Values registers;
   Layout layout;
-  uint32_t columns;
+  uint32_t rows, columns, number = 0;
 };
 
 /// An operand of `wgmma` or `tcgen05.mma` in shared memory. An "index" is a row of the left operand

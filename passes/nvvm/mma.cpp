@@ -11,6 +11,7 @@ static void emitFma(Emitter &e, hlgpu::MmaOp op) {
     for (uint32_t k = 0; k < op.getDepth(); ++k) {
       for (auto [reg, sum] : llvm::enumerate(acc.registers)) {
         uint32_t position = acc.layout.position(reg);
+        lhs.number = rhs.number = position / (acc.rows * acc.columns);
         sum = LLVM::FMAOp::create(e.b, lhs.at(position / acc.columns, k), rhs.at(k, position), sum);
       }
     }
@@ -49,6 +50,7 @@ static void emitSync(Emitter &e, hlgpu::MmaOp op) {
   MmaShape shape = op.getMmaShape();
   Matrix acc(e, op.getAcc());
   auto parts = acc.fragments(16, 8);
+  SmallVector<uint32_t> numbers = acc.numbers();
   auto operands = [&](ValueRange tiles) {
     return llvm::map_to_vector<0>(tiles, [&](Value tile) { return Matrix(e, tile); });
   };
@@ -56,19 +58,22 @@ static void emitSync(Emitter &e, hlgpu::MmaOp op) {
 
   // An instruction takes about four issue slots to finish. With fewer parts than that, each
   // MMA gets an accumulator of its own, so that it need not wait for the one before it.
-  SmallVector<Matrix, 0> sums(parts.size() < 4 ? lhs.size() : 1, acc);
+  SmallVector<Matrix, 0> sums(numbers.size() * parts.size() < 4 ? lhs.size() : 1, acc);
   for (Matrix &sum : llvm::drop_end(sums))
     llvm::fill(sum.registers, e.fold<arith::ConstantOp>(e.b.getF32FloatAttr(0)));
 
   for (uint32_t k = 0; k < op.getDepth(); k += shape.step()) {
     for (size_t product = 0; product < lhs.size(); ++product) {
       Matrix &sum = sums[product % sums.size()];
-      for (auto [row, column] : parts) {
-        SmallVector<Value *> cells = sum.cells(row, column, 8);
-        Values before(llvm::make_pointee_range(cells));
-        for (auto [cell, after] : llvm::zip(
-                 cells, emitInstruction(e, lhs[product], rhs[product], row, column, k, before)))
-          *cell = after;
+      for (uint32_t number : numbers) {
+        sum.number = lhs[product].number = rhs[product].number = number;
+        for (auto [row, column] : parts) {
+          SmallVector<Value *> cells = sum.cells(row, column, 8);
+          Values before(llvm::make_pointee_range(cells));
+          for (auto [cell, after] : llvm::zip(
+                   cells, emitInstruction(e, lhs[product], rhs[product], row, column, k, before)))
+            *cell = after;
+        }
       }
     }
   }

@@ -124,8 +124,7 @@ void emitOp(Emitter &e, hlgpu::TakeOp op) {
   Type stored = element.isInteger(1) ? e.b.getI8Type() : e.registerType(element);
   Values registers;
   for (Value position : e.registers(op.getPositions())) {
-    Value value =
-        LLVM::LoadOp::create(e.b, stored, addressOf(e, op.getBuffer(), position), bytes);
+    Value value = LLVM::LoadOp::create(e.b, stored, addressOf(e, op.getBuffer(), position), bytes);
     registers.push_back(element.isInteger(1) ? e.fold<arith::TruncIOp>(element, value) : value);
   }
   e.define(op, registers);

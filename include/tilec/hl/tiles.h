@@ -139,7 +139,7 @@ std::array<Value, N> scan(Combine &&function, const Value (&tiles)[N], detail::A
   return detail::combine<N>(reversed ? ReverseScan : Scan, function, tiles, axis, site);
 }
 
-/// `acc + a @ b`, in f32.
+/// `acc + a @ b`, in f32. As in NumPy, leading axes are a batch, and either side may be a vector.
 Value dot(const detail::Operand &a, const detail::Operand &b);
 Value dot(const detail::Operand &a, const detail::Operand &b, Precision precision);
 Value dot(const detail::Operand &a, const detail::Operand &b, const detail::Operand &acc);
