@@ -252,14 +252,16 @@ def SqueezeBatches : KernelPass<"hlgpu-squeeze-batches", "padded"> {
 
     ```mlir
     %x = hl.load %a[%i, %c0, %c0] dims [0, 1, 2] ... -> tensor<1x64x64xf16>
-    %sum = hl.dot %x, %x, %zeros ... -> tensor<1x64x64xf32>
+    %y = hl.transpose %x [0, 2, 1] ...
+    %sum = hl.dot %x, %y, ... -> tensor<1x64x64xf32>
     ```
 
     becomes
 
     ```mlir
     %x = hl.load %a[%i, %c0, %c0] dims [1, 2] ... -> tensor<64x64xf16>
-    %sum = hl.dot %x, %x, %zeros ... -> tensor<64x64xf32>
+    %y = hl.transpose %x [1, 0] ...
+    %sum = hl.dot %x, %y, ... -> tensor<64x64xf32>
     ```
   }];
 }

@@ -28,6 +28,13 @@ def anywhere(request, tmp_path):
     return open_device(request, tmp_path)
 
 
+@pytest.fixture
+def devices(request, tmp_path):
+    """The evaluator, the emulator and any GPU, for a case that names its own target."""
+    on_gpu = [Device("gpu", gpu_arch(), tmp_path)] if gpu_arch() else []
+    return [Device(name, request.param, tmp_path) for name in ("reference", "emulator")] + on_gpu
+
+
 @pytest.fixture(params=["gpu"])
 def gpu(request, tmp_path):
     return open_device(request, tmp_path)

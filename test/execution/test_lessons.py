@@ -120,8 +120,36 @@ def grouped_gemm():
     return {}, {"a": a, "b": b, "offsets": offsets}, {"c": rounded(c, "bf16")}, {}
 
 
+def moe_routing():
+    logits = normal(37, 60)
+    experts = (-logits).argsort(kind="stable")[:, :6]
+    weights = softmax_of(np.take_along_axis(logits, experts, 1))
+    results = {"weights": weights, "experts": experts, "counts": np.bincount(experts.flat, None, 60)}
+    return {"E": 60, "k": 6, "count": True}, {"logits": logits}, results, F32
+
+
+def sampling():
+    logits, draws, tokens = 3 * normal(4, 20000), np.array([0, 0.3, 0.7, 0.999]), []
+    for row, draw in zip(logits, draws, strict=True):
+        ids = (-row).argsort()[:50]
+        ids = ids[: np.searchsorted(softmax_of(row[ids]).cumsum(), 0.9) + 1]
+        tokens.append(ids[np.searchsorted(softmax_of(row[ids]).cumsum(), draw)])
+    return {"V": 20000}, {"logits": logits, "draws": draws, "p": 0.9}, {"tokens": tokens}, {}
+
+
+def sort():
+    x = whole(37, 50, bound=20)
+    return {"N": 50}, {"x": x}, {"values": np.sort(x), "indices": x.argsort(kind="stable")}, {}
+
+
+def batched_matmul():
+    a, b = whole(7, 20, 40), whole(7, 40, 24)
+    return {"M": 20, "N": 24}, {"a": a, "b": b}, {"c": rounded(a @ b, "bf16")}, {}
+
+
 LESSONS = [add, softmax, rms_norm, rms_norm_backward, layer_norm, cross_entropy, rope, embedding]
 LESSONS += [swiglu, dropout, cumsum, segment_mean, split_k_matmul, fp8_matmul, grouped_gemm]
+LESSONS += [moe_routing, sampling, sort, batched_matmul]
 
 
 @pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.__name__)

@@ -49,8 +49,11 @@ def value(draft: Draft, wanted: Wanted) -> Value:
         _convert: 1.5,
         _transpose: 2 * (rank > 1),
         _reduce: 2.5 * (rank < 3 and wanted.dtype != BOOL),
-        _product: (14 if draft.matrices else 5) * (rank == 2 and is_float),
+        _product: (14 if draft.matrices else 5) * is_float * (1 if rank >= 2 else 0.2),
         _scan: 1.2 * (rank > 0 and wanted.dtype != BOOL),
+        _sort: 1.0 * (rank > 0),
+        _top: 1.0 * any(isinstance(x.key, int) for x in wanted.axes),
+        _histogram: 1.5 * (rank == 1 and isinstance(wanted.axes[0].key, int)),
         _part: 1.5 * (rank > 0),
         _lane: 0.7 * (rank < 3),
         _update: 1.0 * (rank > 0),
@@ -71,6 +74,8 @@ def value(draft: Draft, wanted: Wanted) -> Value:
         # A second use may want another layout, and shows an error that the first would hide.
         if draft.choices.chance(0.07) and not draft.default_blocks:
             store(draft, made, wanted.axes, made.dtype)
+        if draft.choices.chance(0.02):
+            draft.statement(f'hl::expect(hl::abs({made}) <= {made.bound}, "it is within its bound")')
         return made
 
 
@@ -303,6 +308,39 @@ def _scan(draft: Draft, wanted: Wanted) -> Value:
     return _cast(draft, draft.let(call, result, wanted.axes, x.bound * lanes), wanted.dtype)
 
 
+def _sort(draft: Draft, wanted: Wanted) -> Value:
+    choices = draft.choices
+    at = choices.pick(range(len(wanted.axes)))
+    x = _operand(draft, wanted)
+    arguments = f"{x}, {at}{choices.pick(('', ', hl::reverse'))}"
+    if not choices.chance(0.5):
+        return _let(draft, wanted, f"hl::sort({arguments})", x.bound)
+    order = draft.let(f"hl::argsort({arguments})", "i64", wanted.axes, wanted.axes[at].lanes)
+    return _cast(draft, order, wanted.dtype)
+
+
+def _top(draft: Draft, wanted: Wanted) -> Value:
+    choices, at = draft.choices, _fixed_axis(draft, wanted.axes, 1)
+    k, room = wanted.axes[at].block, ranges.room(draft, _replaced(wanted.axes, at))
+    length = max(k, min(room, k * choices.pick((2, 1, 5, 16, 50)) + choices.pick((0, 1, 7))))
+    x = value(draft, wanted.below(axes=_replaced(wanted.axes, at, ranges.whole(length))))
+    call = f"hl::topk({x}, {k}, {at})"
+    if not choices.chance(0.5):
+        return _with_extents(draft, wanted, f"{call}.values", x.bound)
+    order = _with_extents(draft, replace(wanted, dtype="i64"), f"{call}.indices", length)
+    return _cast(draft, order, wanted.dtype)
+
+
+def _histogram(draft: Draft, wanted: Wanted) -> Value:
+    bins, axes = wanted.axes[0].block, list[Axis]()
+    for _ in range(draft.choices.pick((1, 2, 0))):
+        axes.append(ranges.any_axis(draft, ranges.room(draft, axes)))
+    x = value(draft, wanted.below(draft.choices.pick((*INTEGERS, BOOL)), tuple(axes), bins + 2))
+    call, most = f"hl::histogram({x}, {bins})", math.prod(axis.lanes for axis in axes)
+    counts = _with_extents(draft, replace(wanted, dtype="i32"), call, most)
+    return _cast(draft, counts, wanted.dtype)
+
+
 def _one_subscript(axes: Axes, at: int, subscript: str) -> str:
     return "[" + ", ".join(subscript if i == at else "all" for i in range(len(axes))) + "]"
 
@@ -425,12 +463,19 @@ def _branch(draft: Draft, wanted: Wanted) -> Value:
 def _depth_room(draft: Draft, axes: Axes) -> int:
     """The longest axis that a dot with this result can sum over."""
     products = (4096 if draft.matrices else 1024) * draft.threads // padded_elements(axes)
-    return min(products, *(ranges.room(draft, [axis]) for axis in axes))
+    # Each operand has the batch, and the rows or the columns.
+    operands = [(*axes[:-2], axis) for axis in axes[-2:]] or [()]
+    return min(products, *(ranges.room(draft, each) for each in operands))
 
 
 def _dot(draft: Draft, wanted: Wanted, depth: Axis, acc: Value | None) -> tuple[str, int]:
     """The call, and a bound on what it adds to `acc`, which is at most `wanted.limit`."""
-    choices, (rows, columns) = draft.choices, wanted.axes
+    choices, axes = draft.choices, wanted.axes
+    left, right = (*axes[:-1], depth), (*axes[:-2], depth, *axes[-1:])
+    if len(axes) == 1 and choices.chance(0.5):
+        left, right = (*axes, depth), (depth,)
+    elif len(axes) > 2 and choices.chance(0.3):
+        left, right = choices.pick(((left[-2:], right), (left, right[-2:])))
     draft.approximate = True
     dtype = choices.pick(("f32", "f32", "f16", "bf16"))
     named = choices.pick((None, None, *PRECISIONS))
@@ -446,11 +491,11 @@ def _dot(draft: Draft, wanted: Wanted, depth: Axis, acc: Value | None) -> tuple[
         with choices.branch():
             below = wanted.below(dtype, axes, limit)
             below = replace(below, depth=0) if not choices.chance(0.6) else below
-            if choices.chance(0.3):
+            if choices.chance(0.3) and len(axes) > 1:
                 return _transpose(draft, replace(below, depth=below.depth + 1))
             return value(draft, below)
 
-    a, b = operand((rows, depth), limits[0]), operand((depth, columns), limits[1])
+    a, b = operand(left, limits[0]), operand(right, limits[1])
     arguments = [a.text, b.text, *([acc.text] if acc else []), *([f"hl::{named}"] if named else [])]
     return f"hl::dot({', '.join(arguments)})", a.bound * b.bound * depth.lanes
 
@@ -473,7 +518,7 @@ def _carry(draft: Draft, initial: Value, bound: int) -> Value:
 def _accumulation(draft: Draft, wanted: Wanted) -> Value:
     """A loop that adds a dot, a reduction or any value to its result, as a matmul does."""
     rank, choices = len(wanted.axes), draft.choices
-    is_dot = choices.chance(0.7) and rank == 2 and wanted.dtype in FLOATS
+    is_dot = choices.chance(0.7) and rank >= 2 and wanted.dtype in FLOATS
     dtype = "f32" if is_dot else wanted.dtype
     half = LIMITS[dtype] // 2
     total = _carry(draft, value(draft, Wanted(wanted.axes, dtype, 0, half)), half)

@@ -244,3 +244,10 @@ hl.kernel @k version 1 {
   // expected-error @+1 {{needs tiles of one shape, and an extent for each of their axes}}
   hl.print "v" %v extents [] : tensor<4xf32>
 }
+
+// -----
+
+%n = builtin.unrealized_conversion_cast to i64
+%t = builtin.unrealized_conversion_cast to tensor<4xi1>
+// expected-error @+1 {{needs an extent for each of the condition's 1 axes}}
+hl.expect %t, "" extents [] tile [%n] : tensor<4xi1>

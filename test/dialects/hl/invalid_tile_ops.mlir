@@ -170,7 +170,7 @@ hl.kernel @k version 1 {
   %a = builtin.unrealized_conversion_cast to tensor<4x8xf32>
   %b = builtin.unrealized_conversion_cast to tensor<8x8xf32>
   %c = builtin.unrealized_conversion_cast to tensor<4x8xf16>
-  // expected-error @+1 {{operand #2 must be 2D tensor of 32-bit float values}}
+  // expected-error @+1 {{operand #2 must be ranked tensor of 32-bit float values}}
   %r = hl.dot %a, %b, %c extent %n : tensor<4x8xf32>, tensor<8x8xf32> -> tensor<4x8xf16>
 }
 
@@ -273,3 +273,40 @@ hl.kernel @k version 1 {
   // expected-error @+1 {{needs a result}}
   hl.inline_ptx "trap;" (%n) : (i64) -> ()
 }
+
+// -----
+
+%n = builtin.unrealized_conversion_cast to i64
+%t = builtin.unrealized_conversion_cast to tensor<8xf16>
+// expected-error @+1 {{needs floats or signed integers of 32 or 64 bits, not 'f16'}}
+%v, %i = hl.sort %t axis 0 extent %n : tensor<8xf16> -> tensor<8xf16>, tensor<8xi64>
+
+// -----
+
+%n = builtin.unrealized_conversion_cast to i64
+%t = builtin.unrealized_conversion_cast to tensor<8xf32>
+%p = builtin.unrealized_conversion_cast to tensor<4xi32>
+// expected-error @+1 {{positions must have the source's shape}}
+%v, %i = hl.sort %t at (%p : tensor<4xi32>) axis 0 extent %n : tensor<8xf32> -> tensor<8xf32>, tensor<8xi64>
+
+// -----
+
+%n = builtin.unrealized_conversion_cast to i64
+%t = builtin.unrealized_conversion_cast to tensor<4x8xf32>
+// expected-error @+1 {{results must have one shape, which differs from the source's only along the axis}}
+%v, %i = hl.sort %t axis 1 extent %n : tensor<4x8xf32> -> tensor<2x8xf32>, tensor<2x8xi64>
+
+// -----
+
+%n = builtin.unrealized_conversion_cast to i64
+%t = builtin.unrealized_conversion_cast to tensor<4x8xi32>
+// expected-error @+1 {{needs an extent for each of the source's 2 axes}}
+%c = hl.histogram %t extents [%n] : tensor<4x8xi32> -> tensor<3xi32>
+
+// -----
+
+%n = builtin.unrealized_conversion_cast to i64
+%a = builtin.unrealized_conversion_cast to tensor<2x4x4xf32>
+%b = builtin.unrealized_conversion_cast to tensor<4x4xf32>
+// expected-error @+1 {{needs matrices, or batches of them with the same leading axes}}
+%r = hl.dot %a, %b, %a extent %n : tensor<2x4x4xf32>, tensor<4x4xf32> -> tensor<2x4x4xf32>

@@ -82,3 +82,42 @@
 %t = builtin.unrealized_conversion_cast to tensor<64xf32, #lanes>
 // expected-error @+1 {{result must be 'tensor<32xf32, #hlgpu.layout<lanes = [1, 2, 4, 8, 16]>>'}}
 %half = hlgpu.subtile %t first 32 skipped 32 : tensor<64xf32, #lanes> -> tensor<64xf32, #lanes>
+
+// -----
+
+%t = builtin.unrealized_conversion_cast to tensor<8xi32>
+// expected-error @+1 {{needs keys of one shape, and one of their axes}}
+%s = hlgpu.sort %t axis 1 : tensor<8xi32> -> tensor<8xi32>
+
+// -----
+
+%t = builtin.unrealized_conversion_cast to tensor<8xi32>
+// expected-error @+1 {{results must be like the keys, except that the axis may be shorter}}
+%s = hlgpu.sort %t axis 0 : tensor<8xi32> -> tensor<16xi32>
+
+// -----
+
+%t = builtin.unrealized_conversion_cast to tensor<8xi32>
+// expected-error @+1 {{needs keys of one layout}}
+%s = hlgpu.exchange %t distance 1 : tensor<8xi32> -> tensor<8xi32>
+
+// -----
+
+!keys = tensor<128xi32, #hlgpu.layout<lanes = [2, 4, 8, 16, 32], warps = [64]>>
+%t = builtin.unrealized_conversion_cast to !keys
+// expected-error @+1 {{distance must be one bit of a position, which does not pick the warp}}
+%s = hlgpu.exchange %t distance 64 : !keys -> !keys
+
+// -----
+
+!keys = tensor<128xi32, #hlgpu.layout<lanes = [2, 4, 8, 16, 32], warps = [64]>>
+%t = builtin.unrealized_conversion_cast to !keys
+// expected-error @+1 {{direction must be another bit of a position}}
+%s = hlgpu.exchange %t distance 2 direction 2 : !keys -> !keys
+
+// -----
+
+!keys = tensor<128xi32, #hlgpu.layout<lanes = [2, 4, 8, 16, 32], warps = [64]>>
+%t = builtin.unrealized_conversion_cast to !keys
+// expected-error @+1 {{results must be}}
+%s = hlgpu.exchange %t distance 1 halves : !keys -> !keys

@@ -80,3 +80,10 @@ hlgpu.tensor_mma [%b], [%b] transposed, %b adds %adds depth 64 : [!buffer], [!bu
 %b = hlgpu.alloc slots 1 : <tensor<64x64xf16>>
 // expected-error @+1 {{needs an asynchronous engine}}
 hlgpu.mma_wait sync pending 0 frees [%b : !hlgpu.buffer<tensor<64x64xf16>>]
+
+// -----
+
+%a = builtin.unrealized_conversion_cast to tensor<2x64x64xf16>
+%c = builtin.unrealized_conversion_cast to tensor<2x64x64xf32>
+// expected-error @+1 {{cannot take a batch on this engine}}
+%r = hlgpu.mma wgmma [%a], [%a], %c depth 64 : [tensor<2x64x64xf16>], [tensor<2x64x64xf16>] -> tensor<2x64x64xf32>

@@ -114,4 +114,47 @@ HL_KERNEL(guarded_store) {
   hl::inlinePtx(".reg .b32 red; mov.b32 red, 0; @!$1 st.global.b32 [$2], red;", hl::i32, {true, 0});
 }
 
+// RUN: %{reject} sort_of_a_scalar
+HL_KERNEL(sort_of_a_scalar) {
+  // CHECK: :[[@LINE+1]]: error: cannot sort axis 0 of f32, which has rank 0
+  hl::sort(1.0, 0);
+}
+
+// RUN: %{reject} top_of_too_many
+HL_KERNEL(top_of_too_many) {
+  // CHECK: :[[@LINE+1]]: error: hl::topk cannot take 9 elements along axis 1 of f32[4, 8]: k must be at most 8
+  hl::topk(hl::zeros({4, 8}), 9, -1);
+}
+
+// RUN: %{reject} top_of_a_run_time_count
+HL_KERNEL(top_of_a_run_time_count) {
+  // CHECK: :[[@LINE+1]]: error: the k of hl::topk must be known while tracing, but this one is computed at run time
+  hl::topk(hl::zeros({8}), hl::scalar("k", hl::i32), 0);
+}
+
+// RUN: %{reject} histogram_of_floats
+HL_KERNEL(histogram_of_floats) {
+  // CHECK: :[[@LINE+1]]: error: hl::histogram counts integers, not f32[8]: give each element its bin
+  hl::histogram(hl::zeros({8}), 4);
+}
+
+// RUN: %{reject} histogram_without_bins
+HL_KERNEL(histogram_without_bins) {
+  // CHECK: :[[@LINE+1]]: error: the number of bins must be between 1 and 1048576, not 0
+  hl::histogram(hl::arange(8), 0);
+}
+
+// RUN: %{reject} expect_outside_loops
+HL_KERNEL(expect_outside_loops) {
+  // CHECK: :[[@LINE+1]]: error: hl::expect runs on the device, so it must be inside an hl::tile or hl::grid loop; hl::require states
+  hl::expect(true, "");
+}
+
+// RUN: %{reject} expect_of_a_number
+HL_KERNEL(expect_of_a_number) {
+  for (auto i : hl::grid(2))
+  // CHECK: :[[@LINE+1]]: error: the condition of hl::expect must be bool, not i64: compare it with something
+    hl::expect(i, "");
+}
+
 // RUN: FileCheck %s < %t

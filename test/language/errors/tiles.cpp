@@ -93,10 +93,16 @@ HL_KERNEL(transposed_vector) {
   hl::zeros({4}).T();
 }
 
-// RUN: %{reject} dot_of_a_vector
-HL_KERNEL(dot_of_a_vector) {
-  // CHECK: :[[@LINE+1]]: error: hl::dot needs tiles of floats with two axes, not f32[8]: give a vector another with [all, newaxis]
-  hl::dot(hl::zeros({4, 8}), hl::zeros({8}));
+// RUN: %{reject} dot_of_a_scalar
+HL_KERNEL(dot_of_a_scalar) {
+  // CHECK: :[[@LINE+1]]: error: hl::dot needs tiles of floats, not f32: multiply by a scalar with *
+  hl::dot(hl::zeros({4, 8}), 2.0);
+}
+
+// RUN: %{reject} mismatched_batches
+HL_KERNEL(mismatched_batches) {
+  // CHECK: :[[@LINE+1]]: error: hl::dot cannot multiply [2, 4, 8] by [3, 8, 4]: the axes before the last two number a batch, and must be equal or 1
+  hl::dot(hl::zeros({2, 4, 8}), hl::zeros({3, 8, 4}));
 }
 
 // RUN: %{reject} mismatched_dot

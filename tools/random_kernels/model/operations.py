@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import takewhile
+from typing import NamedTuple
 
 import numpy as np
 
@@ -170,9 +171,51 @@ def reduce(combine: Combiner, x: Value, axis: int) -> Value:
     return _without(x, axis, scan(combine, x, axis).lanes.take(-1, axis))
 
 
+def argsort(x: Value, axis: int, reverse: bool = False) -> Value:
+    """NumPy puts NaN last. Sorting backwards from the end keeps equal lanes in their order."""
+    lanes = _for_sums(x).lanes
+    if not reverse:
+        return Value(lanes.argsort(axis, kind="stable"), x.shape)
+    backwards = np.flip(np.flip(lanes, axis).argsort(axis, kind="stable"), axis)
+    return Value(lanes.shape[axis] - 1 - backwards, x.shape)
+
+
+def sort(x: Value, axis: int, reverse: bool = False) -> Value:
+    return Value(np.take_along_axis(x.lanes, argsort(x, axis, reverse).lanes, axis), x.shape)
+
+
+class TopK(NamedTuple):
+    values: Value
+    indices: Value
+
+
+def topk(x: Value, k: int, axis: int) -> TopK:
+    shape = list(x.shape)
+    shape[axis] = k
+    ordered = sort(x, axis, reverse), argsort(x, axis, reverse)
+    return TopK(*(Value(each.lanes[corner(shape)], tuple(shape)) for each in ordered))
+
+
+def histogram(x: Value, bins: int) -> Value:
+    counted = x.lanes[(x.lanes >= 0) & (x.lanes < bins)].astype(np.int64)
+    return Value(np.bincount(counted, minlength=bins).astype(i32))
+
+
+def expect(condition: Value, message: str) -> None:
+    assert condition.lanes.all(), message
+
+
 def dot(a: Value, b: Value, acc: Value | None = None, precision: None = None) -> Value:
-    depth = min(a.lanes.shape[1], b.lanes.shape[0])
+    is_row, is_column = len(a.shape) == 1, len(b.shape) == 1
+    a, b = a[None, :] if is_row else a, b[:, None] if is_column else b
+    # With the axes (batch..., rows, depth, columns), the two broadcast as any operands do.
+    left = Value(a.to(f32).lanes[..., None], (*a.shape, 1))
+    right = Value(b.to(f32).lanes[..., None, :, :], (*b.shape[:-2], 1, *b.shape[-2:]))
+    factors, (*batch, rows, _, columns) = broadcast(left, right)
     # `@` would start BLAS's threads in each of the campaign's processes.
-    factors = a.to(f32).lanes[:, :depth], b.to(f32).lanes[:depth]
-    product = Value(np.einsum("ik,kj->ij", *factors), (a.shape[0], b.shape[1]))
+    product = Value(np.einsum("...ikj,...ikj->...ij", *factors), (*batch, rows, columns))
+    if is_row:
+        product = _without(product, -2, product.lanes[..., 0, :])
+    if is_column:
+        product = _without(product, -1, product.lanes[..., 0])
     return product if acc is None else product + acc
