@@ -137,8 +137,9 @@ LogicalResult LoopOp::verifyRegions() {
   if (getUntuned())
     return emitOpError("is a grid launch, which cannot be untuned");
   for (Value count : getCounts())
-    if (!sizeExpression(count, readTuned))
-      return emitOpError("is a grid launch, so its counts must be arithmetic on sizes");
+    if (!sizeExpression(count, readForGrid))
+      return emitOpError(
+          "is a grid launch, so its counts must be arithmetic on sizes and integer arguments");
   return success();
 }
 

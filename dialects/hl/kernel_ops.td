@@ -167,16 +167,17 @@ def HL_BlockOp : HL_Op<"block"> {
 def HL_TunableOp : HL_Declaration<"tunable"> {
   let summary = "An integer that the config chooses";
   let description = [{
-    Gives the config's value for the key `name`, or else the first of `choices`.
+    Gives the config's value for the key `name`, or else the first of `choices`. With `traced`, the
+    kernel took it for that value while it was traced, and so is right for no other.
 
     ```mlir
     %parts = hl.tunable "split_k" [1, 2, 4]
     ```
   }];
   let arguments = (ins StrAttr:$name,
-                       DenseI64ArrayAttr:$choices);
+                       DenseI64ArrayAttr:$choices, OptionalAttr<I64Attr>:$traced);
   let results = (outs I64:$result);
-  let assemblyFormat = "$name $choices attr-dict";
+  let assemblyFormat = "$name $choices (`traced` $traced^)? attr-dict";
   let hasVerifier = 1;
 }
 
@@ -186,7 +187,8 @@ def HL_LoopOp : HL_Op<"loop", [AttrSizedOperandSegments, RecursiveMemoryEffects,
   let description = [{
     The body takes one tile number for each of `counts`, from 0, and then the carried values. An
     outermost loop is a grid launch: its iterations are independent, it carries nothing, and its counts
-    are arithmetic on sizes. An inner loop is sequential, with the last axis varying fastest.
+    are arithmetic on sizes and on i32 and i64 arguments. An inner loop is sequential, with the last
+    axis varying fastest.
 
     A config's lists have no entry for an `untuned` loop. A conditional is such a loop, of one iteration
     or none. `name` is what a config's `launches` calls an outermost loop.

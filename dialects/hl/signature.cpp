@@ -35,6 +35,9 @@ static const char *operatorName(Operation *op) {
 
 /// An expression is a tree, so a value used twice at each step doubles it; `budget` bounds that.
 static std::optional<Expression> read(Value value, LeafReader readLeaf, int &budget) {
+  // Narrower arithmetic wraps where the host's would not, so an i32 can only be a leaf.
+  if (value.getType().isSignlessInteger(32))
+    return readLeaf ? readLeaf(value) : std::nullopt;
   bool isBool = value.getType().isInteger(1);
   if (--budget < 0 || !(isBool || value.getType().isInteger(64)))
     return std::nullopt;
@@ -42,8 +45,10 @@ static std::optional<Expression> read(Value value, LeafReader readLeaf, int &bud
     return Expression::size(size.getName().str());
   if (auto constant = value.getDefiningOp<arith::ConstantIntOp>())
     return Expression::constant(isBool ? constant.value() != 0 : constant.value());
-  if (auto widened = value.getDefiningOp<arith::ExtUIOp>())
-    return read(widened.getIn(), readLeaf, budget);
+  if (Operation *widening = value.getDefiningOp();
+      isa_and_nonnull<arith::ExtUIOp, arith::ExtSIOp>(widening) &&
+      isa<arith::ExtUIOp>(widening) == widening->getOperand(0).getType().isInteger(1))
+    return read(widening->getOperand(0), readLeaf, budget);
 
   const char *name = value.getDefiningOp() ? operatorName(value.getDefiningOp()) : nullptr;
   if (!name)
@@ -67,6 +72,18 @@ std::optional<Expression> readTuned(Value value) {
   if (isa_and_nonnull<BlockOp, TunableOp>(value.getDefiningOp()))
     return Expression::constant(1);
   return std::nullopt;
+}
+
+std::optional<Expression> readCount(Value value) {
+  if (auto scalar = value.getDefiningOp<ScalarOp>();
+      scalar && (value.getType().isSignlessInteger(32) || value.getType().isSignlessInteger(64)))
+    return Expression::size(Parameter::valueName(scalar.getName()));
+  return std::nullopt;
+}
+
+std::optional<Expression> readForGrid(Value value) {
+  std::optional<Expression> tuned = readTuned(value);
+  return tuned ? tuned : readCount(value);
 }
 
 static Expression elementCount(Value tensor) {

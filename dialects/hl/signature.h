@@ -14,6 +14,10 @@ std::optional<Expression> sizeExpression(Value value, LeafReader readLeaf = null
 
 /// A leaf reader for what a config will make a constant. Until then it stands for 1.
 std::optional<Expression> readTuned(Value value);
+/// A leaf reader for the i32 and i64 scalar arguments.
+std::optional<Expression> readCount(Value value);
+/// Both of those, which is all that a grid's length may have besides sizes.
+std::optional<Expression> readForGrid(Value value);
 
 /// What a `hl.require` or `hl.view` asks of the sizes.
 std::optional<Requirement> requirementOf(Operation *op);

@@ -67,6 +67,21 @@ bool checkDescription(const Parameter &parameter, const tilec_argument &argument
          reject(why, parameter, [] { return "has a null shape"; });
 }
 
+/// Whether `condition` says that `divisor` divides `size`.
+bool makesDivisible(const Expression &condition, const Expression &size, int64_t divisor) {
+  if (condition.name == "&")
+    return std::ranges::any_of(condition.operands, [&](const Expression &part) {
+      return makesDivisible(part, size, divisor);
+    });
+  if (condition.name != "==" || condition.operands.size() != 2 ||
+      condition.operands[1] != Expression::constant(0))
+    return false;
+  const Expression &remainder = condition.operands[0];
+  return remainder.name == "%" && remainder.operands.size() == 2 && remainder.operands[0] == size &&
+         remainder.operands[1].kind == Expression::Kind::Constant &&
+         remainder.operands[1].value % divisor == 0;
+}
+
 } // namespace
 
 Binder::Binder(const Signature &signature) : signature(signature), slots(signature.valueNames()) {
@@ -75,12 +90,16 @@ Binder::Binder(const Signature &signature) : signature(signature), slots(signatu
   for (const Parameter &parameter : signature.parameters) {
     tensors.push_back({formulas(parameter.shape, slots), formulas(parameter.strides, slots),
                        sourcesIn(parameter.shape), sourcesIn(parameter.strides), fixed.size()});
-    for (size_t axis = 0; axis < parameter.shape.size(); ++axis)
+    for (size_t axis = 0; axis < parameter.shape.size(); ++axis) {
       if (!std::ranges::count(tensors.back().fromShape, axis, &Source::axis))
         tensors.back().derivedAxes.push_back(axis);
+      if (const std::optional<Scaled> scaled = asScaled(parameter.shape[axis], axis))
+        tensors.back().fromScaled.push_back(*scaled);
+    }
     if (parameter.strided)
       fixed.resize(fixed.size() + parameter.shape.size(), Values::unknown);
   }
+  fixed.resize(slots.size(), Values::unknown);
   for (const Requirement &requirement : signature.requirements)
     requirements.emplace_back(requirement.condition, slots);
 }
@@ -109,9 +128,29 @@ std::vector<Binder::Source> Binder::sourcesIn(const std::vector<Expression> &ent
   return sources;
 }
 
+std::optional<Binder::Scaled> Binder::asScaled(const Expression &entry, size_t axis) const {
+  using Kind = Expression::Kind;
+  const bool divides = entry.name == "/" || entry.name == "floordiv" || entry.name == "cdiv";
+  if (entry.operands.size() != 2 || !(divides || entry.name == "*"))
+    return std::nullopt;
+  const bool isSwapped = !divides && entry.operands[0].kind == Kind::Constant;
+  const Expression &size = entry.operands[isSwapped], &factor = entry.operands[!isSwapped];
+  const auto found = std::ranges::find(signature.sizes, size.name, &Size::name);
+  if (size.kind != Kind::Size || found == signature.sizes.end() || factor.kind != Kind::Constant ||
+      factor.value < 1)
+    return std::nullopt;
+  // With a remainder, several sizes would fit one shape.
+  if (divides && std::ranges::none_of(signature.requirements, [&](const Requirement &each) {
+        return makesDivisible(each.condition, size, factor.value);
+      }))
+    return std::nullopt;
+  return Scaled{axis, static_cast<size_t>(found - signature.sizes.begin()), factor.value, divides};
+}
+
 bool Binder::reveals(size_t slot) const {
   return std::ranges::any_of(tensors, [&](const Tensor &tensor) {
-    return std::ranges::count(tensor.fromShape, slot, &Source::slot) ||
+    return std::ranges::count(tensor.fromScaled, slot, &Scaled::slot) ||
+           std::ranges::count(tensor.fromShape, slot, &Source::slot) ||
            std::ranges::count(tensor.fromStrides, slot, &Source::slot);
   });
 }
@@ -168,6 +207,16 @@ bool Binder::reveal(std::span<const tilec_argument> arguments, Values &values,
           !revealEntry(i, source, arguments, values, why))
         return false;
   }
+
+  // These axes are among the derived ones, so a value that does not fit is refused with the shape.
+  for (size_t i = 0; i < tensors.size(); ++i)
+    for (const Scaled &source : tensors[i].fromScaled)
+      if (int64_t &known = values.numbers[source.slot];
+          known == Values::unknown && arguments[i].rank != absent) {
+        const __int128 extent = arguments[i].shape[source.axis];
+        known = static_cast<int64_t>(std::min<__int128>(
+            source.divides ? extent * source.factor : extent / source.factor, maxSize));
+      }
 
   // The stride of an axis that takes no step means nothing, so it is heard last.
   for (int round = 0; hasStrideSources && round < 2; ++round)

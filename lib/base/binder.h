@@ -23,7 +23,7 @@ public:
 
   explicit Binder(const Signature &signature);
 
-  /// The sizes in order, and then every stride of each strided tensor.
+  /// As `Signature::valueNames` gives them.
   const std::vector<std::string> &names() const { return slots; }
   /// With only the fixed sizes known.
   Values start(std::pmr::memory_resource *memory = std::pmr::get_default_resource()) const;
@@ -50,15 +50,23 @@ private:
     size_t axis, slot;
     int64_t offset;
   };
+  /// An entry of a shape that is `size * factor`, or `size / factor` with no remainder.
+  struct Scaled {
+    size_t axis, slot;
+    int64_t factor;
+    bool divides;
+  };
   struct Tensor {
     std::vector<Formula> shape, strides;
     std::vector<Source> fromShape, fromStrides;
     size_t firstStrideSlot = 0;
     /// The axes that are not in `fromShape`, which `reveal` therefore does not check.
     std::vector<size_t> derivedAxes = {};
+    std::vector<Scaled> fromScaled = {};
   };
 
   std::vector<Source> sourcesIn(const std::vector<Expression> &entries) const;
+  std::optional<Scaled> asScaled(const Expression &entry, size_t axis) const;
   std::string origin(size_t slot, std::span<const tilec_argument> arguments) const;
   bool bindSizes(std::span<const tilec_argument> arguments, Values &values, std::string *why) const;
   bool revealEntry(size_t index, const Source &source, std::span<const tilec_argument> arguments,

@@ -20,6 +20,9 @@ std::vector<std::string> Signature::valueNames() const {
   for (const Parameter &parameter : parameters)
     for (size_t axis = 0; parameter.strided && axis < parameter.shape.size(); ++axis)
       names.push_back(parameter.strideName(axis));
+  for (const Parameter &parameter : parameters)
+    if (parameter.isCount())
+      names.push_back(Parameter::valueName(parameter.name));
   return names;
 }
 

@@ -25,6 +25,12 @@ struct Parameter {
   bool isDense() const { return !strided && strides.empty(); }
   /// "x.stride0": how an expression names a stride of a strided tensor.
   std::string strideName(size_t axis) const { return name + ".stride" + std::to_string(axis); }
+  /// Whether it is a scalar that a grid's length can depend on.
+  bool isCount() const {
+    return kind == Kind::Scalar && (dtype == TILEC_I32 || dtype == TILEC_I64);
+  }
+  /// "n.value": how an expression names such a scalar.
+  static std::string valueName(std::string_view scalar) { return std::string(scalar) + ".value"; }
   /// "[B, cdiv(T, 64), 128]".
   std::string shapeStr() const;
   bool operator==(const Parameter &) const = default;
@@ -59,11 +65,13 @@ struct Requirement {
 struct Signature {
   /// The fixed sizes, and those that the given tensors reveal: a shape entry that is a size, or a
   /// size plus or minus a constant, reveals it, and so does such a declared stride, the tensor
-  /// being taken as dense. `shapes` is keyed by parameter name and may lack some. Throws Error,
-  /// naming the tensor, on a wrong rank or a size with two values.
+  /// being taken as dense. So does an entry that is a size times a constant, or divided by one
+  /// that a requirement says leaves no remainder. `shapes` is keyed by parameter name and may lack
+  /// some. Throws Error, naming the tensor, on a wrong rank or a size with two values.
   Sizes inferSizes(const std::map<std::string, std::vector<int64_t>> &shapes) const;
 
-  /// The names that expressions may use: the sizes, then every stride of each strided tensor.
+  /// The names that expressions may use: the sizes, then every stride of each strided tensor, and
+  /// then each scalar that is a count. Only a launch reads those, so only a grid can use them.
   std::vector<std::string> valueNames() const;
 
   /// Whether some parameter's shape or declared strides reveal the size.
@@ -73,7 +81,7 @@ struct Signature {
   void checkRequirements(const Sizes &sizes) const;
 
   /// Checks count, dtypes, shapes, strides, element alignment, requirements and that no written
-  /// tensor overlaps another, and returns each of `valueNames`. Throws Error naming the first
+  /// tensor overlaps another, and returns the sizes and strides. Throws Error naming the first
   /// fault.
   Sizes bind(std::span<const tilec_argument> arguments) const;
 

@@ -82,11 +82,13 @@ static Includes build(const Source &source, const ScratchFolder &scratch) {
 /// Runs the built program in a process of its own, since it is the user's code, and gives the IR.
 /// `printed` gets what the kernel prints.
 static std::string runTrace(const Source &source, const ScratchFolder &scratch,
-                            std::string &printed) {
+                            std::string &printed,
+                            const std::map<std::string, int64_t> &tunables = {}) {
   std::filesystem::remove(scratch / "error");
   std::filesystem::remove(scratch / "kernel");
   std::string request;
-  nlohmann::json::to_cbor(trace::Request{source.kernel, source.settings, source.shapes}, request);
+  nlohmann::json::to_cbor(trace::Request{source.kernel, source.settings, source.shapes, tunables},
+                          request);
   replaceFile(scratch / "request", request);
   Outcome traced =
       runProgram({scratch / "trace", scratch / "request", scratch / "kernel", scratch / "error"},
@@ -139,7 +141,7 @@ static std::optional<Signature> sketchSignature(const Source &source, int64_t gu
   OwningOpRef<ModuleOp> module = parseSourceString<ModuleOp>(text, &context);
   if (!module)
     return std::nullopt;
-  Signature signature = hl::signatureOf(cast<hl::KernelOp>(module->getBody()->front()));
+  Signature signature = hl::signatureOf(kernelIn(*module));
   for (Size &size : signature.sizes)
     if (!source.settings.contains(size.name))
       size.value.reset();
@@ -147,8 +149,9 @@ static std::optional<Signature> sketchSignature(const Source &source, int64_t gu
 }
 
 /// An argument's shape fixes sizes only once the argument is declared, and a kernel may need one of
-/// them before that. It is then traced on a guess, to learn the shapes, and again on their sizes.
-static std::string traceWithShapes(Source source, const ScratchFolder &scratch,
+/// them before that. It is then traced on a guess, to learn the shapes, and again on their sizes,
+/// which are left in `source`.
+static std::string traceWithShapes(Source &source, const ScratchFolder &scratch,
                                    MLIRContext &context) {
   // What a kernel prints while it is traced is for its author, and must not end up in emitted text.
   std::string printed;
@@ -170,6 +173,63 @@ static std::string traceWithShapes(Source source, const ScratchFolder &scratch,
     }
   }
   return runTrace(source, scratch, printed);
+}
+
+/// Traces the kernel for every other combination of the tunables that it reads. Which those are
+/// may itself depend on their values.
+static std::vector<Retrace> retrace(const Source &source, const ScratchFolder &scratch,
+                                    ModuleOp first) {
+  constexpr size_t mostRetraces = 255;
+  std::vector<Retrace> retraces;
+  // A trace takes each tunable that it is not given for its first choice.
+  auto addAlternatives = [&](ModuleOp module, std::map<std::string, int64_t> tunables) {
+    for (auto op : kernelIn(module).getOps<hl::TunableOp>()) {
+      if (!op.getTraced() || tunables.contains(op.getName().str()))
+        continue;
+      for (int64_t choice : llvm::reverse(op.getChoices())) {
+        tunables[op.getName().str()] = choice;
+        if (choice != op.getChoices().front())
+          retraces.push_back({tunables});
+      }
+    }
+    if (retraces.size() > mostRetraces)
+      reject(source, "the tunables that are read while tracing have more than " +
+                         std::to_string(mostRetraces + 1) +
+                         " combinations, and each is traced: give them fewer choices");
+    return tunables;
+  };
+
+  addAlternatives(first, {});
+  for (size_t next = 0; next < retraces.size(); ++next) {
+    try {
+      std::string printed;
+      OwningOpRef<ModuleOp> module = parseSourceString<ModuleOp>(
+          runTrace(source, scratch, printed, retraces[next].tunables), first.getContext());
+      if (!module || hl::signatureOf(kernelIn(*module)) != hl::signatureOf(kernelIn(first)))
+        reject(source, "the kernel's arguments, options and requirements cannot depend on a "
+                       "tunable: use an hl::option");
+      retraces[next].module = std::move(module);
+    } catch (const SourceError &) {
+      retraces[next].failure = std::current_exception();
+    }
+    ModuleOp module = retraces[next].module ? *retraces[next].module : first;
+    auto all = addAlternatives(module, retraces[next].tunables);
+    retraces[next].tunables = std::move(all);
+  }
+  return retraces;
+}
+
+ModuleOp LoadedKernel::moduleFor(std::map<std::string, int64_t> tunables) const {
+  for (auto op : kernelIn(*module).getOps<hl::TunableOp>())
+    tunables.try_emplace(op.getName().str(), op.getChoices().front());
+  for (const Retrace &each : retraces) {
+    if (!std::ranges::includes(tunables, each.tunables))
+      continue;
+    if (each.failure)
+      std::rethrow_exception(each.failure);
+    return *each.module;
+  }
+  return *module;
 }
 
 /// Does for IR what tracing does for C++: picks the kernel, and fixes sizes.
@@ -218,7 +278,8 @@ static LogicalResult checkSizes(hl::KernelOp kernel) {
           throw Error("the size " + entry->str() + " is negative");
     if (auto size = dyn_cast<hl::SizeOp>(op);
         size && !size.getValue() && !signature.reveals(size.getName().str()))
-      throw Error(llvm::formatv("no tensor's shape reveals the size {0}: add --set {0}=...",
+      throw Error(llvm::formatv("no tensor's shape reveals the size {0}: add --set {0}=..., or, "
+                                "for a shape such as {0} / 2, hl::require({0} % 2 == 0, ...)",
                                 size.getName()));
   };
   SmallVector<Operation *> ops;
@@ -269,14 +330,15 @@ LoadedKernel loadKernel(const Source &source, MLIRContext &context, Diagnostics 
     for (const std::filesystem::path &file : loaded.includes.files)
       text += readFile(file);
     loaded.sourceHash = hashOf(text);
-    loaded.module =
-        parseSourceString<ModuleOp>(traceWithShapes(source, scratch, context), &context);
+    Source sized = source;
+    loaded.module = parseSourceString<ModuleOp>(traceWithShapes(sized, scratch, context), &context);
     // The verifier repeats the tracer's checks, but for the kernel's name.
     diagnostics.check(success(bool(loaded.module)));
+    loaded.retraces = retrace(sized, scratch, *loaded.module);
   } else {
     reject(source, "a kernel is a .cpp file, or hl IR in a .mlir file");
   }
-  diagnostics.check(checkSizes(cast<hl::KernelOp>(loaded.module->getBody()->front())));
+  diagnostics.check(checkSizes(kernelIn(*loaded.module)));
   return loaded;
 }
 

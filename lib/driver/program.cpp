@@ -37,10 +37,6 @@ static DialectRegistry allDialects() {
   return registry;
 }
 
-static hl::KernelOp kernelIn(ModuleOp module) {
-  return cast<hl::KernelOp>(module.getBody()->front());
-}
-
 static std::string print(Operation *op, bool locations) {
   std::string text;
   llvm::raw_string_ostream stream(text);
@@ -103,6 +99,9 @@ struct Program::Impl {
   }
 
   PipelineOptions resolve(const Build &build, bool aligned) const;
+  ModuleOp tracedFor(const PipelineOptions &options) const {
+    return traced.moduleFor(Config::parse(options.config).tunables);
+  }
   void remarkOnIdleRows(const ConfigTable &table) const;
   void lower(ModuleOp module, Stage from, Stage to, const PipelineOptions &options);
   OwningOpRef<ModuleOp> lowered(Stage stage, const PipelineOptions &options);
@@ -169,7 +168,7 @@ void Program::Impl::lower(ModuleOp module, Stage from, Stage to, const PipelineO
 }
 
 OwningOpRef<ModuleOp> Program::Impl::lowered(Stage stage, const PipelineOptions &options) {
-  OwningOpRef<ModuleOp> module = traced.module->clone();
+  OwningOpRef<ModuleOp> module = tracedFor(options).clone();
   lower(*module, Stage::Traced, stage, options);
   return module;
 }
@@ -216,7 +215,7 @@ void Program::Impl::reproducibly(const PipelineOptions &options, function_ref<vo
   std::filesystem::path kernel, config;
   try {
     std::filesystem::path folder = makePrivateFolder("tilec-reproducer");
-    replaceFile(kernel = folder / "kernel.mlir", print(*traced.module, true));
+    replaceFile(kernel = folder / "kernel.mlir", print(tracedFor(options), true));
     replaceFile(config = folder / "config.json", options.config);
   } catch (const EnvironmentError &) {
     throw InternalError(problem);
@@ -370,7 +369,7 @@ std::vector<CompiledVariant> Program::Impl::compile(const std::vector<Build> &bu
 std::string Program::emit(TextForm form, const Build &build) {
   PipelineOptions options = impl->resolve(build, true);
   if (form == TextForm::Hl)
-    return print(*impl->traced.module, false);
+    return print(impl->tracedFor(options), false);
   Draft draft = impl->begin(options, /*needsCubin=*/false);
   impl->settle(draft);
   if (form == TextForm::Hlgpu)

@@ -52,7 +52,8 @@ public:
   /// From now on, the IR goes to standard error after each pass.
   void printIrAfterEachPass();
 
-  /// Of the aligned variant. `Hl` is the kernel as traced, and is the same for every build.
+  /// Of the aligned variant. `Hl` is the kernel as traced, and differs between builds only by
+  /// the tunables that it reads while it is traced.
   std::string emit(TextForm form, const Build &build);
 
   /// For people: what the aligned variant uses, and how and why each access and dot was lowered.

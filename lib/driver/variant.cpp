@@ -13,7 +13,7 @@ static Expression hostExpression(Value value) {
       return Expression::operation("sm_count", {});
     if (auto stride = leaf.getDefiningOp<hl::StrideOp>())
       return Expression::size(stride.getName().str());
-    return std::nullopt;
+    return hl::readCount(leaf);
   };
   std::optional<Expression> expression = hl::sizeExpression(value, readAtLaunch);
   if (!expression)

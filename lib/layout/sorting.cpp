@@ -46,9 +46,8 @@ static std::vector<Pairing> bitonicPairings(uint32_t axis, uint32_t count) {
 /// The bits of `mask`, from the one that is needed last, or never, to the one that is needed next.
 static std::vector<uint32_t> byNextUse(uint32_t mask, std::span<const Pairing> ahead) {
   std::vector<uint32_t> bits = bitsOf(mask);
-  std::ranges::reverse(bits);
-  std::ranges::stable_sort(bits, std::greater(), [&](uint32_t bit) {
-    return std::ranges::find(ahead, bit, &Pairing::distance);
+  std::ranges::sort(bits, std::greater(), [&](uint32_t bit) {
+    return std::pair(std::ranges::find(ahead, bit, &Pairing::distance), bit);
   });
   return bits;
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <cstring>
 
 namespace tilec {
 namespace {
@@ -15,6 +16,14 @@ constexpr int64_t maxScratchBytes = int64_t{1} << 48;
 
 size_t spaced(size_t bytes) {
   return (bytes + Scratch::spacing - 1) / Scratch::spacing * Scratch::spacing;
+}
+
+/// A scalar argument need not be aligned.
+template <typename T>
+T read(const void *data) {
+  T value;
+  std::memcpy(&value, data, sizeof value);
+  return value;
 }
 
 size_t tensorIndex(const Variant &variant, const std::string &name) {
@@ -36,7 +45,10 @@ LoadedVariant::LoadedVariant(const Device &device, Variant described,
   for (const Scratch &scratch : variant.scratch)
     scratchShapes.push_back(formulas(scratch.shape, binder.names()));
   const std::vector<Size> &sizes = variant.signature.sizes;
-  for (size_t slot = 0; slot < binder.names().size(); ++slot)
+  for (size_t i = 0; i < variant.signature.parameters.size(); ++i)
+    if (variant.signature.parameters[i].isCount())
+      counts.push_back(i);
+  for (size_t slot = 0; slot + counts.size() < binder.names().size(); ++slot)
     if (slot >= sizes.size() || !sizes[slot].value)
       passedSlots.push_back(slot);
   for (const Launch &launch : variant.launches) {
@@ -191,6 +203,10 @@ void Call::run(std::span<std::byte> workspace, void *stream) {
         std::pmr::polymorphic_allocator<>(&arena).new_object<void *>(memory[i].data()));
   for (size_t i = 0; i < loaded.passedSlots.size(); ++i)
     parameters[memory.size() + i] = &values.numbers[loaded.passedSlots[i]];
+
+  for (size_t slot = values.numbers.size() - loaded.counts.size(); const size_t i : loaded.counts)
+    values.numbers[slot++] = arguments[i].dtype == TILEC_I32 ? read<int32_t>(arguments[i].data)
+                                                             : read<int64_t>(arguments[i].data);
 
   // All that can be refused comes before anything is queued, so that a refused call writes nothing.
   std::pmr::vector<EncodedTensorMap> maps(&arena);

@@ -44,6 +44,8 @@ struct LoadedVariant {
   std::vector<Step> steps;
   /// The values that each entry takes: the dynamic sizes, and the strides.
   std::vector<size_t> passedSlots;
+  /// The arguments whose values a grid can depend on. They have the last of the slots.
+  std::vector<size_t> counts;
   /// Of all the launches.
   size_t mapCount = 0;
 };

@@ -215,7 +215,7 @@ dsl::Value dsl::tunable(Name name, std::initializer_list<int64_t> choices) {
   for (auto other : t.kernel.getOps<ir::TunableOp>())
     if (other.getName() == name.text)
       t.fail("there is already a tunable named '{0}'", name.text);
-  return t.wrap({t.make<ir::TunableOp>(name.text, choices)});
+  return t.wrap({t.make<ir::TunableOp>(name.text, choices, /*traced=*/nullptr)});
 }
 
 dsl::Storage dsl::strides(std::initializer_list<Term> strides, Site site) {

@@ -32,8 +32,9 @@ static void addAxis(Tracer &t, Scope &loop, const Term &bound, const Term &block
   } else {
     length = t.readIndex(bound, "a loop's length");
   }
-  if (t.scope == 0 && !t.asSize(length, /*mayBeTuned=*/true))
-    t.fail("an outermost loop is a grid launch, so its length must be arithmetic on hl::dims");
+  if (t.scope == 0 && !t.asSize(length, hl::readForGrid))
+    t.fail("an outermost loop is a grid launch, so its length must be arithmetic on hl::dims and "
+           "on i32 and i64 scalar arguments, done in i64");
   length = t.make<arith::MaxSIOp>(length, t.constant(0));
 
   Axis axis = Axis::tuned(t.blocks.size());

@@ -84,6 +84,7 @@ static void traceKernel(const Request &request, const char *output) {
   OwningOpRef<hl::KernelOp> owner(tracer.kernel);
   tracer.settings = request.settings;
   tracer.shapes = request.shapes;
+  tracer.tunables = request.tunables;
 
   Tracer::active = &tracer;
   try {

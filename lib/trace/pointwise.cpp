@@ -25,10 +25,19 @@ Value Tracer::readIndex(const Term &term, StringRef what) {
 }
 
 int64_t Tracer::fixedValue(Value size, StringRef what, StringRef advice) {
-  std::optional<Expression> expression = asSize(size);
-  if (!expression && asSize(size, /*mayBeTuned=*/true))
+  // The driver traces the kernel again for each other choice of a tunable that is read here.
+  auto readTunable = [&](Value leaf) -> std::optional<Expression> {
+    auto op = leaf.getDefiningOp<hl::TunableOp>();
+    if (!op)
+      return std::nullopt;
+    int64_t value = tunables.try_emplace(op.getName().str(), op.getChoices()[0]).first->second;
+    op.setTraced(value);
+    return Expression::constant(value);
+  };
+  std::optional<Expression> expression = asSize(size, readTunable);
+  if (!expression && asSize(size, hl::readTuned))
     fail("{0} must be known while tracing, but the config chooses this one: use an hl::blockSize "
-         "itself, with any factor as an axis of its own, or an hl::option",
+         "itself, with any factor as an axis of its own, or an hl::tunable",
          what);
   if (!expression)
     fail("{0} must be known while tracing, but this one is computed at run time{1}", what, advice);

@@ -21,8 +21,10 @@ struct Request {
   std::map<std::string, std::string> settings;
   /// The shapes of arguments at hand, which fix the sizes that they reveal.
   std::map<std::string, std::vector<int64_t>> shapes;
+  /// What to take tunables for if the kernel needs their values, in place of their first choices.
+  std::map<std::string, int64_t> tunables;
 };
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kernel, settings, shapes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kernel, settings, shapes, tunables)
 
 } // namespace tilec::trace

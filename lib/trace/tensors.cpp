@@ -19,7 +19,8 @@ SmallVector<Value> Tracer::readShape(std::initializer_list<Term> shape, StringRe
                                      bool mayBeTuned) {
   SmallVector<Value> sizes;
   for (const Term &term : shape)
-    if (!asSize(sizes.emplace_back(readIndex(term, what)), mayBeTuned))
+    if (!asSize(sizes.emplace_back(readIndex(term, what)),
+                mayBeTuned ? hl::LeafReader(hl::readTuned) : nullptr))
       fail("{0} must be arithmetic on hl::dims", what);
   return sizes;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/expression.h"
-#include "dialects/hl/dialect.h"
+#include "dialects/hl/signature.h"
 #include "tilec/hl.h"
 
 #include <llvm/Support/FormatVariadic.h>
@@ -167,7 +167,8 @@ public:
   void closeScope(ValueRange results = {});
   RangeInfo range(const Term &term);
   /// `value` as arithmetic on sizes, if it is that. Pins the variables that it was read from.
-  std::optional<Expression> asSize(Value value, bool mayBeTuned = false);
+  /// `readLeaf` admits other values besides sizes.
+  std::optional<Expression> asSize(Value value, hl::LeafReader readLeaf = nullptr);
   /// What a stand-in stands for, unless its variable has been assigned. Pins that variable.
   Value outside(Value value);
 
@@ -241,6 +242,8 @@ public:
 
   std::map<std::string, std::string> settings;
   std::map<std::string, std::vector<int64_t>> shapes;
+  /// What to take tunables for if their values are needed, in place of their first choices.
+  std::map<std::string, int64_t> tunables;
   /// The names that `hl::dims` and `hl::option` have declared.
   std::vector<std::string> settable;
 

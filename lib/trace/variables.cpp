@@ -173,11 +173,11 @@ Value Tracer::outside(Value value) {
   return outside(capture.outside);
 }
 
-std::optional<Expression> Tracer::asSize(Value value, bool mayBeTuned) {
+std::optional<Expression> Tracer::asSize(Value value, hl::LeafReader readLeaf) {
   return hl::sizeExpression(value, [&](Value leaf) -> std::optional<Expression> {
     if (Value source = outside(leaf); source != leaf)
-      return asSize(source, mayBeTuned);
-    return mayBeTuned ? hl::readTuned(leaf) : std::nullopt;
+      return asSize(source, readLeaf);
+    return readLeaf ? readLeaf(leaf) : std::nullopt;
   });
 }
 

@@ -24,6 +24,9 @@ void bindTunables(hl::KernelOp kernel, Config &config) {
     if (!llvm::is_contained(op.getChoices(), value))
       throw Error("the tunable '" + name + "' cannot be " + std::to_string(value) +
                   ": its choices are " + bracketed(op.getChoices().vec()));
+    if (IntegerAttr traced = op.getTracedAttr(); traced && traced.getInt() != value)
+      throw Error("the tunable '" + name + "' cannot be " + std::to_string(value) +
+                  ": this IR was traced for " + std::to_string(traced.getInt()));
     OpBuilder builder(op);
     op.replaceAllUsesWith(hl::constantI64(builder, op.getLoc(), value));
     op.erase();

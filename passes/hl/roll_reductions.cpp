@@ -31,7 +31,7 @@ static SmallVector<hl::Axis> axesOf(Value value) {
 }
 
 /// The reverse of `axesOf`.
-static RankedTensorType tileType(ArrayRef<hl::Axis> axes, Type element) {
+static RankedTensorType typeOf(ArrayRef<hl::Axis> axes, Type element) {
   if (llvm::any_of(axes, [](hl::Axis axis) { return ShapedType::isDynamic(axis.size); }))
     return hl::tileType(axes, element);
   auto marks = llvm::map_to_vector(axes, std::mem_fn(&hl::Axis::isTuned));
@@ -49,9 +49,9 @@ static Value coordinates(TileBuilder &b, ArrayRef<hl::Axis> axes, size_t axis) {
   Type i64 = b.getI64Type();
   SmallVector<hl::Axis> alone(axes.size(), hl::Axis{1});
   alone[axis] = axes[axis];
-  Value line = hl::IndexOp::create(b, tileType(axes[axis], i64), b.i64(0), whole(b));
-  return hl::BroadcastOp::create(b, tileType(axes, i64),
-                                 hl::ReshapeOp::create(b, tileType(alone, i64), line));
+  Value line = hl::IndexOp::create(b, typeOf(axes[axis], i64), b.i64(0), whole(b));
+  return hl::BroadcastOp::create(b, typeOf(axes, i64),
+                                 hl::ReshapeOp::create(b, typeOf(alone, i64), line));
 }
 
 namespace {
@@ -259,7 +259,7 @@ std::pair<Value, Value> Roller::findLeaders(TileBuilder &b, hl::SortOp sort, Val
   size_t axis = sort.getAxis();
   axes[axis] = {piece};
   Type element = getElementTypeOrSelf(sort.getSource()), i32 = b.getI32Type();
-  Value least = b.splat(tileType(axes, element),
+  Value least = b.splat(typeOf(axes, element),
                         arith::ConstantOp::create(b, identityOf(hl::Combiner::Max, element)));
 
   auto step = [&](IRMapping &pieces, Value begin, ValueRange carried) {
@@ -277,7 +277,7 @@ std::pair<Value, Value> Roller::findLeaders(TileBuilder &b, hl::SortOp sort, Val
     Value begins = b.splat(next.getType(), b.as<arith::TruncIOp>(i32, begin));
     return Values{b.where(leads, next, leader), b.where(leads, begins, carried[1])};
   };
-  hl::LoopOp loop = loopOverPieces(b, sort, {least, b.filled(tileType(axes, i32), 0)}, step);
+  hl::LoopOp loop = loopOverPieces(b, sort, {least, b.filled(typeOf(axes, i32), 0)}, step);
   prefetch(loop, grid);
   Value groups = b.as<arith::TruncIOp>(i32, coordinates(b, axes, axis));
   return {loop.getResult(0), arith::AddIOp::create(b, loop.getResult(1), groups)};
@@ -302,17 +302,17 @@ void Roller::rollTopK(hl::SortOp sort) {
   Value extent = b.with<arith::MinSIOp>(sort.getExtent(), length);
 
   auto [leaders, positions] = findLeaders(b, sort, extent);
-  Value groups = hl::SortOp::create(b, tileType(along(chosen), element),
-                                    tileType(along(chosen), i64), leaders, positions, axis, extent,
+  Value groups = hl::SortOp::create(b, typeOf(along(chosen), element), typeOf(along(chosen), i64),
+                                    leaders, positions, axis, extent,
                                     /*reverse=*/true)
                      .getIndices();
   groups = b.with<arith::RemSIOp>(groups, piece);
   // A short extent may leave fewer groups than are chosen.
   groups = b.where(b.is(arith::CmpIPredicate::slt, coordinates(b, along(chosen), axis), extent),
                    groups, b.filled(groups.getType(), length));
-  groups = hl::ReshapeOp::create(b, tileType(along({hl::Axis{1}, chosen}), i64), groups);
-  groups = hl::BroadcastOp::create(b, tileType(along({count, chosen}), i64), groups);
-  groups = hl::ReshapeOp::create(b, tileType(members, i64), groups);
+  groups = hl::ReshapeOp::create(b, typeOf(along({hl::Axis{1}, chosen}), i64), groups);
+  groups = hl::BroadcastOp::create(b, typeOf(along({count, chosen}), i64), groups);
+  groups = hl::ReshapeOp::create(b, typeOf(members, i64), groups);
   Value begins = b.with<arith::MulIOp>(
       b.with<arith::DivSIOp>(coordinates(b, members, axis), chosen.size), piece);
 
@@ -324,7 +324,7 @@ void Roller::rollTopK(hl::SortOp sort) {
                                      indices, extents);
     return Values{b.where(b.is(arith::CmpIPredicate::eq, begins, begin), taken, carried[0])};
   };
-  hl::LoopOp loop = loopOverPieces(b, sort, b.filled(tileType(members, element), 0), collect);
+  hl::LoopOp loop = loopOverPieces(b, sort, b.filled(typeOf(members, element), 0), collect);
   prefetch(loop, grid);
   sort.getSourceMutable().set(loop.getResult(0));
   sort.getExtentMutable().set(extent);

@@ -124,7 +124,11 @@ def moe_routing():
     logits = normal(37, 60)
     experts = (-logits).argsort(kind="stable")[:, :6]
     weights = softmax_of(np.take_along_axis(logits, experts, 1))
-    results = {"weights": weights, "experts": experts, "counts": np.bincount(experts.flat, None, 60)}
+    results = {
+        "weights": weights,
+        "experts": experts,
+        "counts": np.bincount(experts.flat, None, 60),
+    }
     return {"E": 60, "k": 6, "count": True}, {"logits": logits}, results, F32
 
 

@@ -69,7 +69,9 @@ def _axes(draft: Draft) -> Axes:
     axes: list[Axis] = []
     with draft.choices.branch():
         for _ in range(
-            draft.choices.weighted({1: 3, 0: 0.6, 2: 80 if draft.matrices else 9, 3: 6 if draft.matrices else 3})
+            draft.choices.weighted(
+                {1: 3, 0: 0.6, 2: 80 if draft.matrices else 9, 3: 6 if draft.matrices else 3}
+            )
         ):
             axis = ranges.any_axis(draft, ranges.room(draft, axes))
             # A range twice over is legal, but would otherwise be most tiles.

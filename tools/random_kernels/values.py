@@ -75,7 +75,9 @@ def value(draft: Draft, wanted: Wanted) -> Value:
         if draft.choices.chance(0.07) and not draft.default_blocks:
             store(draft, made, wanted.axes, made.dtype)
         if draft.choices.chance(0.02):
-            draft.statement(f'hl::expect(hl::abs({made}) <= {made.bound}, "it is within its bound")')
+            draft.statement(
+                f'hl::expect(hl::abs({made}) <= {made.bound}, "it is within its bound")'
+            )
         return made
 
 

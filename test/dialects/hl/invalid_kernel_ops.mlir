@@ -171,7 +171,8 @@ hl.kernel @k version 1 {
 // -----
 
 hl.kernel @k version 1 {
-  %s = hl.scalar "s" : i64
+  %real = hl.scalar "s" : f32
+  %s = arith.fptosi %real : f32 to i64
   // expected-error @+1 {{is a grid launch, so its counts must be arithmetic on sizes}}
   hl.loop [%s] {
   ^bb0(%i: i64):

@@ -122,10 +122,10 @@ HL_KERNEL(tunable_twice) {
   hl::tunable("parts", {2});
 }
 
-// RUN: %{reject} tunable_size
-HL_KERNEL(tunable_size) {
+// RUN: %{reject} multiple_of_a_block
+HL_KERNEL(multiple_of_a_block) {
   // CHECK: :[[@LINE+1]]: error: a tile's size must be known while tracing, but the config chooses this one
-  hl::zeros({hl::tunable("parts", {1, 2})});
+  hl::zeros({2 * hl::blockSize(1, 2)});
 }
 
 // RUN: FileCheck %s < %t

@@ -153,7 +153,7 @@ HL_KERNEL(expect_outside_loops) {
 // RUN: %{reject} expect_of_a_number
 HL_KERNEL(expect_of_a_number) {
   for (auto i : hl::grid(2))
-  // CHECK: :[[@LINE+1]]: error: the condition of hl::expect must be bool, not i64: compare it with something
+    // CHECK: :[[@LINE+1]]: error: the condition of hl::expect must be bool, not i64: compare it with something
     hl::expect(i, "");
 }
 

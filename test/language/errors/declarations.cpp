@@ -96,9 +96,9 @@ HL_KERNEL(negative_shape) {
 
 // RUN: %{reject} hidden_size
 HL_KERNEL(hidden_size) {
-  // CHECK: :[[@LINE+1]]: error: no tensor's shape reveals the size N: add --set N=...
+  // CHECK: :[[@LINE+1]]: error: no tensor's shape reveals the size N: add --set N=..., or, for a shape such as N / 2, hl::require(N % 2 == 0, ...)
   auto [N] = hl::dims("N");
-  hl::input("y", hl::f32, {N * 2});
+  hl::input("y", hl::f32, {N / 2});
 }
 
 // RUN: %{reject} run_time_requirement
@@ -138,5 +138,16 @@ HL_KERNEL(bad_sum_axis) {
   // CHECK: :[[@LINE+1]]: error: cannot sum along axis 1 with period 0: the argument has rank 1
   hl::sample(x, hl::normal(0, 1).cumsum(1));
 }
+
+// RUN: %{reject} too_many_traces
+// CHECK: error: the tunables that are read while tracing have more than 256 combinations
+HL_KERNEL(too_many_traces) {
+  for (const char *name : {"a", "b", "c"})
+    hl::specialize(hl::tunable(name, {1, 2, 3, 4, 5, 6, 7}));
+}
+
+// RUN: %{reject} tunable_argument --config '{"n": 2}'
+// CHECK: error: the kernel's arguments, options and requirements cannot depend on a tunable
+HL_KERNEL(tunable_argument) { hl::input("x", hl::f32, {hl::specialize(hl::tunable("n", {1, 2}))}); }
 
 // RUN: FileCheck %s < %t

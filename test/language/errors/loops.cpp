@@ -7,9 +7,9 @@
 HL_KERNEL(run_time_grid) {
   auto [N] = hl::dims("N");
   auto x = hl::inout("x", hl::f32, {N});
-  auto s = hl::scalar("s", hl::i64);
-  // CHECK: :[[@LINE+1]]: error: an outermost loop is a grid launch, so its length must be arithmetic on hl::dims
-  for (auto i : hl::grid(s))
+  auto s = hl::scalar("s", hl::i32);
+  // CHECK: :[[@LINE+1]]: error: an outermost loop is a grid launch, so its length must be arithmetic on hl::dims and on i32 and i64 scalar arguments, done in i64
+  for (auto i : hl::grid(s * 2))
     x[i] = 0;
 }
 
