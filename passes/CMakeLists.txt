@@ -6,17 +6,16 @@ tilec_mlir_library(tilec_passes
     hl/fuse_fma.cpp hl/loop_entries.cpp hl/own_choices.cpp hl/roll_reductions.cpp
     gpu/allocate_shared.cpp gpu/assign_layouts.cpp gpu/assign_roles.cpp gpu/buffer_loads.cpp
     gpu/buffer_stores.cpp gpu/choose_engines.cpp gpu/choose_transports.cpp gpu/clustering.cpp
-    gpu/divided_loops.cpp gpu/emulate_casts.cpp gpu/expand_cluster_reductions.cpp
-    gpu/expand_sorts.cpp
-    gpu/expand_tile_ops.cpp gpu/fold_bounds.cpp gpu/hoist_copies.cpp gpu/insert_barriers.cpp
-    gpu/insert_fences.cpp gpu/insert_mma_waits.cpp gpu/layout_solver.cpp gpu/lookahead.cpp
-    gpu/lower_dots.cpp gpu/lower_loops.cpp gpu/lower_narrow.cpp gpu/overlap_launches.cpp
-    gpu/overlap_mmas.cpp gpu/pack_atomics.cpp gpu/pad_tiles.cpp gpu/ping_pong.cpp
-    gpu/pipeline_loops.cpp gpu/place_accumulators.cpp gpu/release_slots.cpp gpu/schedule.cpp
-    gpu/share_queues.cpp gpu/size_rings.cpp gpu/skew_mmas.cpp gpu/split_loops.cpp gpu/split_roles.cpp
-    gpu/stage_conversions.cpp gpu/stage_operands.cpp gpu/subtile_stores.cpp
+    gpu/decode_scales.cpp gpu/divided_loops.cpp gpu/emulate_casts.cpp
+    gpu/expand_cluster_reductions.cpp gpu/expand_sorts.cpp gpu/expand_tile_ops.cpp
+    gpu/fold_bounds.cpp gpu/hoist_copies.cpp gpu/insert_barriers.cpp gpu/insert_fences.cpp
+    gpu/insert_mma_waits.cpp gpu/layout_solver.cpp gpu/lookahead.cpp gpu/lower_dots.cpp
+    gpu/lower_loops.cpp gpu/lower_narrow.cpp gpu/overlap_launches.cpp gpu/overlap_mmas.cpp
+    gpu/pack_atomics.cpp gpu/pad_tiles.cpp gpu/ping_pong.cpp gpu/pipeline_loops.cpp
+    gpu/place_accumulators.cpp gpu/release_slots.cpp gpu/schedule.cpp gpu/share_queues.cpp
+    gpu/size_rings.cpp gpu/skew_mmas.cpp gpu/split_loops.cpp gpu/split_roles.cpp
+    gpu/squeeze_batches.cpp gpu/stage_conversions.cpp gpu/stage_operands.cpp gpu/subtile_stores.cpp
     gpu/swizzle_buffers.cpp gpu/tile_order.cpp gpu/unmask_loads.cpp gpu/unroll_loops.cpp
-    gpu/squeeze_batches.cpp
   LINKS tilec_hlgpu tilec_config MLIRAnalysis MLIRPass MLIRSCFUtils)
 tilec_tablegen(tilec_passes passes.td passes.h.inc -gen-pass-decls -name Tilec)
 

@@ -369,8 +369,8 @@ def ExpandTileOps : KernelPass<"hlgpu-expand-tile-ops", "padded", "expanded"> {
 def ChooseEngines : KernelPass<"hlgpu-choose-engines", "expanded"> {
   let summary = "Marks each dot with the MMA engine that is to run it";
   let description = [{
-    Tensor cores take every dot but an `ieee` one and one too shallow for an instruction. Unless the
-    config says otherwise, `wgmma` or `tcgen05` takes those on 16-bit and 8-bit operands that are large
+    Tensor cores take every dot but an `ieee` or f64 one and one too shallow for an instruction. Unless
+    the config says otherwise, `wgmma` or `tcgen05` takes those on 16-bit and 8-bit operands that are large
     enough for it. A dot that does not get the engine that the config names gets a remark.
 
     ```mlir
@@ -409,6 +409,26 @@ def ChooseTransports : KernelPass<"hlgpu-choose-transports", "expanded", "planne
   }];
 }
 
+def DecodeScales : KernelPass<"hlgpu-decode-scales", "planned"> {
+  let summary = "Applies the block scales of each dot whose engine cannot";
+  let description = [{
+    Each element is multiplied by its scale and becomes a bf16, which holds the product exactly. Pairs
+    of e2m1 are not interleaved: one dot takes the first of each pair, and another the second.
+
+    ```mlir
+    %sum = hl.dot %a, %b, %acc extent %c32 scales (%a_scales, %b_scales : ...
+    ```
+
+    becomes
+
+    ```mlir
+    %left = arith.truncf %scaled : tensor<16x32xf32> to tensor<16x32xbf16>
+    ...
+    %sum = hl.dot %left, %right, %acc extent %c32 ...
+    ```
+  }];
+}
+
 def LowerDots : KernelPass<"hlgpu-lower-dots", "planned", "selected"> {
   let summary = "Rewrites each dot as MMAs on the engine that it is marked with";
   let description = [{
@@ -432,8 +452,8 @@ def LowerDots : KernelPass<"hlgpu-lower-dots", "planned", "selected"> {
 def EmulateCasts : KernelPass<"hlgpu-emulate-casts", "selected"> {
   let summary = "Rewrites the casts that the target has no instruction for";
   let description = [{
-    Casts to and from the 8-bit floats, and from integers to bf16, become integer arithmetic with the
-    same results.
+    Casts to and from the floats of 8 and 4 bits, and from integers to bf16, become integer arithmetic
+    with the same results.
 
     ```mlir
     %codes = hl.fp8_cast %tile : tensor<64xf32> -> tensor<64xf8E4M3FN>

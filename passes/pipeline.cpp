@@ -16,11 +16,12 @@ namespace tilec {
 #include "passes/passes.h.inc"
 
 static std::unique_ptr<Pass> createCanonicalize() {
-  // This pattern would merge two conversions that a kernel asked for, and so change the rounding.
+  // These patterns would merge two conversions that a kernel asked for, and so change the rounding.
   return createCanonicalizerPass(
       GreedyRewriteConfig().setUseTopDownTraversal().setRegionSimplificationLevel(
           GreedySimplifyRegionLevel::Normal),
-      {"(anonymous namespace)::TruncFSIToFPToSIToFP"});
+      {"(anonymous namespace)::TruncFSIToFPToSIToFP",
+       "(anonymous namespace)::TruncFUIToFPToUIToFP"});
 }
 
 /// Line directives let the emulator and NVIDIA's tools point at the kernel's source.
@@ -73,14 +74,15 @@ static std::vector<StageDefinition> defineStages(const PipelineOptions &options)
         createCSEPass, createPadTiles, createUnmaskLoads}},
       {Stage::Expanded,
        "Loops are split by their masks, and sorts, slices, takes, scans and folds are simpler ops.",
-       {createSqueezeBatches, createSplitLoops, createExpandClusterReductions, createExpandSorts, createExpandTileOps}},
+       {createSqueezeBatches, createSplitLoops, createExpandClusterReductions, createExpandSorts,
+        createExpandTileOps}},
       {Stage::Planned,
        "Each dot is marked with its MMA engine, and each access with its transport.",
        {createChooseEngines, createChooseTransports}},
       {Stage::Selected,
        "Each dot is an hlgpu.mma, and casts, atomics and launches suit the target.",
-       {createLowerDots, createEmulateCasts, createPackAtomics, createOverlapLaunches,
-        createLoopInvariantCodeMotionPass, createCSEPass}},
+       {createDecodeScales, createLowerDots, createEmulateCasts, createPackAtomics,
+        createOverlapLaunches, createLoopInvariantCodeMotionPass, createCSEPass}},
       {Stage::Buffered,
        "Asynchronous copies and MMAs work on buffers of one slot, in shared and tensor memory.",
        {createBufferLoads, createBufferStores, createStageOperands, createPlaceAccumulators}},

@@ -20,8 +20,10 @@ struct TileBuilder : ImplicitLocOpBuilder {
   /// A value of `type` that is `number` in each element.
   Value filled(Type type, double number) {
     Type element = getElementTypeOrSelf(type);
-    if (element.isUnsignedInteger())
-      return as<hl::BitcastOp>(element, filled(hl::withElement(type, getI8Type()), number));
+    // What stands for zero in e8m0, which has none, is its least number.
+    if (element.isUnsignedInteger() || (hl::isE8m0(element) && number == 0))
+      return as<hl::BitcastOp>(element,
+                               filled(hl::withElement(type, hl::bitsTypeOf(element)), number));
     if (isa<FloatType>(element))
       return splat(type, arith::ConstantOp::create(*this, getFloatAttr(element, number)));
     return splat(type, arith::ConstantIntOp::create(*this, element, static_cast<int64_t>(number)));

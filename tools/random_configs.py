@@ -37,6 +37,7 @@ CHUNKED = Subject({"B": (1,), "T": (*RAGGED, 400), "H": (1, 2)}, HEAD)
 DELTA_RULE = {**HEAD, "dtype": HALVES, "l2norm": EITHER, "H": (1,)}
 CONV = {"W": (2, 3, 4), "dtype": FLOATS} | dict.fromkeys(("silu", "channel_last"), EITHER)
 PRODUCT = dict.fromkeys("MNK", RAGGED)
+SCALED = PRODUCT | {"K": (32, 160, 384)}
 ROWS = Subject({"M": (1, 7, 40)}, {"N": LONG}, ANY_BLOCK)
 SUBJECTS = {
     "causal_conv1d": Subject(
@@ -66,6 +67,9 @@ SUBJECTS = {
     "examples/attention": Subject({"H": (1, 2), "S": RAGGED}, {"D": (32, 64, 128)}),
     "examples/matmul": Subject(PRODUCT, {"dtype": HALVES, "bias": EITHER}),
     "examples/fp8_matmul": Subject(PRODUCT),
+    "examples/int8_matmul": Subject(PRODUCT),
+    "examples/mxfp8_matmul": Subject(SCALED, {"dtype": ("e4m3", "e2m1"), "blocked": EITHER}),
+    "examples/nvfp4_matmul": Subject(SCALED, {"blocked": EITHER}),
     "examples/grouped_gemm": Subject({"T": RAGGED, "N": RAGGED, "K": RAGGED, "G": FEW}),
     "examples/split_k_matmul": Subject(PRODUCT),
     "examples/cumsum": ROWS,

@@ -73,7 +73,7 @@ void HLDialect::getCanonicalizationPatterns(RewritePatternSet &patterns) const {
 
 LogicalResult TensorType::verify(function_ref<InFlightDiagnostic()> emitError, Type element,
                                  unsigned) {
-  if (!dtypeOf(element))
+  if (!dtypeOf(element) || isE2m1(element))
     return emitError() << "a tensor cannot hold " << element;
   return success();
 }
@@ -127,8 +127,19 @@ Type elementType(MLIRContext *context, DType dtype) {
     return builder.getI1Type();
   case TILEC_I8:
     return builder.getI8Type();
+  case TILEC_I16:
+    return builder.getI16Type();
   case TILEC_U8:
-    return builder.getIntegerType(8, /*isSigned=*/false);
+  case TILEC_U16:
+  case TILEC_U32:
+  case TILEC_U64:
+    return builder.getIntegerType(8 * dtypes[dtype].bytes, /*isSigned=*/false);
+  case TILEC_F64:
+    return builder.getF64Type();
+  case TILEC_E8M0:
+    return builder.getType<Float8E8M0FNUType>();
+  case TILEC_E2M1:
+    return builder.getType<Float4E2M1FNType>();
   case TILEC_E4M3:
     return builder.getType<Float8E4M3FNType>();
   case TILEC_E5M2:

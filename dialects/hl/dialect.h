@@ -62,6 +62,18 @@ inline ArrayRef<int64_t> batchOf(RankedTensorType matrices) {
 inline bool isPointwise(Operation *op) { return op->hasTrait<OpTrait::Elementwise>(); }
 
 inline bool isFp8(Type element) { return isa<Float8E4M3FNType, Float8E5M2Type>(element); }
+inline bool isE8m0(Type element) { return isa<Float8E8M0FNUType>(element); }
+inline bool isE2m1(Type element) { return isa<Float4E2M1FNType>(element); }
+/// Whether it is a float of 8 bits or fewer, which only `hl.fp8_cast` converts.
+inline bool isSmallFloat(Type element) {
+  return isFp8(element) || isE8m0(element) || isE2m1(element);
+}
+
+/// The signless integer that holds an element's bits. Those of an e2m1 are the low half of an i8.
+inline IntegerType bitsTypeOf(Type element) {
+  return IntegerType::get(element.getContext(),
+                          isE2m1(element) ? 8 : element.getIntOrFloatBitWidth());
+}
 
 /// The scalar or tile type that has the shape of `type`.
 inline Type withElement(Type type, Type element) {

@@ -32,7 +32,8 @@ def HL_Dialect : Dialect {
 
 class HL_Op<string mnemonic, list<Trait> traits = []> : Op<HL_Dialect, mnemonic, traits>;
 
-def HL_Element : AnyTypeOf<[F32, F16, BF16, I32, I64, I1, I8, UI8, F8E4M3FN, F8E5M2]>;
+def HL_Element : AnyTypeOf<[F32, F16, BF16, I32, I64, I1, I8, UI8, F8E4M3FN, F8E5M2, I16, UI16,
+                            UI32, UI64, F64, F8E8M0FNU, F4E2M1FN]>;
 def HL_Tile : RankedTensorOf<[HL_Element]>;
 def HL_Value : AnyTypeOf<[HL_Element, HL_Tile]>;
 

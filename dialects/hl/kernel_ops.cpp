@@ -104,8 +104,13 @@ std::string PrintOp::getFormat() {
   if (!getExtents().empty())
     format += "[" + llvm::join(SmallVector<StringRef>(getExtents().size(), "%lld"), ", ") + "]";
   format += ":";
-  for (Value value : getValues())
-    format += getElementTypeOrSelf(value).isF32() ? " %.9g" : " %lld";
+  for (Value value : getValues()) {
+    Type element = getElementTypeOrSelf(value);
+    if (isa<FloatType>(element))
+      format += element.isF32() ? " %.9g" : " %.17g";
+    else
+      format += element.isUnsignedInteger() ? " %llu" : " %lld";
+  }
   return format + "\n";
 }
 

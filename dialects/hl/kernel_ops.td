@@ -246,7 +246,7 @@ def HL_PrintOp : HL_Op<"print", [AttrSizedOperandSegments]> {
     hl.print "scores" %tile extents [%rows] : tensor<64xf32>
     ```
   }];
-  let arguments = (ins StrAttr:$label, Variadic<RankedTensorOf<[F32, I64]>>:$values,
+  let arguments = (ins StrAttr:$label, Variadic<RankedTensorOf<[F32, F64, I64, UI64]>>:$values,
                        Variadic<I64>:$extents);
   let assemblyFormat = "$label $values `extents` `[` $extents `]` attr-dict `:` type($values)";
   let extraClassDeclaration = [{

@@ -137,7 +137,8 @@ def HL_AtomicOp : HL_IndexedOp<"atomic", [AllTypesMatch<["value", "result"]>]> {
         indexed [0] by (%bins : tensor<64xi64>) : tensor<64xi32> -> <i32, 1>
     ```
   }];
-  let arguments = !con((ins HL_Update:$update, RankedTensorOf<[F32, F16, BF16, I32, I64]>:$value,
+  let arguments = !con((ins HL_Update:$update,
+                            RankedTensorOf<[F32, F16, BF16, F64, I32, I64, UI32, UI64]>:$value,
                             Optional<HL_Tile>:$expected,
                             Arg<HL_TensorType, "", [MemRead, MemWrite]>:$tensor),
                        indexedArguments, (ins UnitAttr:$packed));

@@ -6,7 +6,7 @@ namespace tilec::hl {
 
 LogicalResult BitcastOp::verify() {
   Type from = getElementTypeOrSelf(getSource()), to = getElementTypeOrSelf(getType());
-  if (from.getIntOrFloatBitWidth() != to.getIntOrFloatBitWidth())
+  if (bitsTypeOf(from) != bitsTypeOf(to))
     return emitOpError("cannot change the width, from ") << from << " to " << to;
   return success();
 }
@@ -19,8 +19,9 @@ OpFoldResult BitcastOp::fold(FoldAdaptor) {
 
 LogicalResult Fp8CastOp::verify() {
   Type from = getElementTypeOrSelf(getSource()), to = getElementTypeOrSelf(getType());
-  if (!(from.isF32() && isFp8(to)) && !(isFp8(from) && to.isF16()))
-    return emitOpError("converts f32 to an 8-bit float or that to f16, not ")
+  if (!(from.isF32() && isSmallFloat(to)) &&
+      !(isSmallFloat(from) && (isE8m0(from) ? to.isF32() : to.isF16())))
+    return emitOpError("converts f32 to a float of 8 or 4 bits, or that to f16 (e8m0 to f32), not ")
            << from << " to " << to;
   return success();
 }
@@ -30,7 +31,7 @@ std::optional<std::string> InlinePtxOp::fault(StringRef text, TypeRange results,
     return "needs a result";
   for (TypeRange types : {results, inputs})
     for (Type type : types)
-      if (getElementTypeOrSelf(type).getIntOrFloatBitWidth() == 8)
+      if (bitsTypeOf(getElementTypeOrSelf(type)).getWidth() == 8)
         return "has no 8-bit registers: convert to i32 or f32";
   size_t count = results.size() + inputs.size(), number;
   int depth = 0;

@@ -10,7 +10,8 @@ class HL_ConversionOp<string mnemonic> : HL_Op<mnemonic, [Pure, Elementwise]> {
 def HL_BitcastOp : HL_ConversionOp<"bitcast"> {
   let summary = "The same bits as another dtype of the same width";
   let description = [{
-    Upstream's cannot take `ui8`, which this is the only way to compute with.
+    Upstream's cannot take unsigned integers, which this is the only way to compute with. The code of
+    a 4-bit float counts as an 8-bit integer that is below 16.
 
     ```mlir
     %bits = hl.bitcast %tile : tensor<64xf32> -> tensor<64xi32>
@@ -20,10 +21,14 @@ def HL_BitcastOp : HL_ConversionOp<"bitcast"> {
 }
 
 def HL_Fp8CastOp : HL_ConversionOp<"fp8_cast"> {
-  let summary = "Converts f32 to an 8-bit float, or that to f16";
+  let summary = "Converts f32 to a float of 8 or 4 bits, or that to f16";
   let description = [{
     The first rounds to nearest even and, unlike upstream's, saturates: an infinity becomes the
-    largest finite value. A NaN becomes 0x7f. The second is exact.
+    largest finite value. A NaN gets every bit but the sign, which in e2m1 is 6. The second is exact,
+    and gives f32 for e8m0, whose range f16 lacks.
+
+    e8m0 has only powers of two. A tie goes to the larger, zero becomes the least, and a negative
+    number becomes NaN.
 
     ```mlir
     %codes = hl.fp8_cast %tile : tensor<64xf32> -> tensor<64xf8E4M3FN>

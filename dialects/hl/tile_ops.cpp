@@ -160,6 +160,45 @@ LogicalResult HistogramOp::verify() {
   return success();
 }
 
+int64_t DotOp::getRun() {
+  int64_t numbers = isE8m0(getElementTypeOrSelf(getScales().front())) ? 32 : 16;
+  return isFp8(getLhs().getType().getElementType()) ? numbers : numbers / 2;
+}
+
+static LogicalResult verifyScales(DotOp dot) {
+  Type lhs = getElementTypeOrSelf(dot.getLhs()), rhs = getElementTypeOrSelf(dot.getRhs());
+  OperandRange scales = dot.getScales();
+  Type scale = getElementTypeOrSelf(scales.front());
+  bool arePairs = lhs.isUnsignedInteger() && rhs.isUnsignedInteger();
+  if (scales.size() != 2 || getElementTypeOrSelf(scales.back()) != scale ||
+      !(arePairs || (isFp8(lhs) && isFp8(rhs) && isE8m0(scale))) ||
+      !dot.getType().getElementType().isF32())
+    return dot.emitOpError("needs an f32 accumulator, and scales of one type for both operands: "
+                           "e8m0 for 8-bit floats, and either type for pairs of e2m1");
+  SmallVector<Axis> acc = axesOf(dot.getType());
+  if (acc.size() != 2)
+    return dot.emitOpError("takes no batch with scales");
+  Axis depth = axesOf(dot.getLhs().getType())[1], runs{depth.size / dot.getRun()};
+  if (depth.isTuned() || depth.size % dot.getRun() ||
+      axesOf(scales.front().getType()) != SmallVector<Axis>{acc[0], runs} ||
+      axesOf(scales.back().getType()) != SmallVector<Axis>{runs, acc[1]})
+    return dot.emitOpError("needs a scale for each ")
+           << dot.getRun() << " elements of an operand along the contracted axis";
+  return success();
+}
+
+static LogicalResult verifyElements(DotOp dot) {
+  Type lhs = getElementTypeOrSelf(dot.getLhs()), rhs = getElementTypeOrSelf(dot.getRhs());
+  if (lhs != rhs && !(lhs.isInteger() && rhs.isInteger()))
+    return dot.emitOpError("needs two integers, or floats of one type, not ")
+           << lhs << " and " << rhs;
+  Builder builder(dot);
+  Type sum = lhs.isInteger() ? builder.getI32Type() : lhs.isF64() ? lhs : builder.getF32Type();
+  if (dot.getType().getElementType() != sum)
+    return dot.emitOpError("adds up products of ") << lhs << " in " << sum;
+  return success();
+}
+
 LogicalResult DotOp::verify() {
   SmallVector<Axis> lhs = axesOf(getLhs().getType()), rhs = axesOf(getRhs().getType()),
                     acc = axesOf(getType());
@@ -172,7 +211,7 @@ LogicalResult DotOp::verify() {
     return emitOpError("cannot multiply ") << getLhs().getType() << " by " << getRhs().getType();
   if (acc[rows] != lhs[rows] || acc.back() != rhs.back())
     return emitOpError("accumulator must have the rows of lhs and the columns of rhs");
-  return success();
+  return isScaled() ? verifyScales(*this) : verifyElements(*this);
 }
 
 } // namespace tilec::hl

@@ -159,8 +159,8 @@ def HL_ReduceOp : HL_Op<"reduce", [Pure, AllElementTypesMatch<["source", "result
     %sums = hl.reduce sum %tile axis 1 extent %columns : tensor<64x32xf32> -> tensor<64xf32>
     ```
   }];
-  let arguments = (ins HL_Combiner:$combiner, RankedTensorOf<[F32, F16, BF16, I32, I64]>:$source,
-                       I64Attr:$axis, I64:$extent);
+  let arguments = (ins HL_Combiner:$combiner,
+                       RankedTensorOf<[F32, F16, BF16, F64, I32, I64]>:$source, I64Attr:$axis, I64:$extent);
   let results = (outs HL_Tile:$result);
   let assemblyFormat = [{
     $combiner $source `axis` $axis `extent` $extent attr-dict `:` type($source) `->` type($result)
@@ -261,26 +261,42 @@ def HL_HistogramOp : HL_Op<"histogram", [Pure]> {
   let hasVerifier = 1;
 }
 
-def HL_DotOp : HL_Op<"dot", [Pure, AllElementTypesMatch<["lhs", "rhs"]>,
-                             AllTypesMatch<["acc", "result"]>]> {
+def HL_DotOperand : RankedTensorOf<[F32, F16, BF16, F64, F8E4M3FN, F8E5M2, I8, UI8]>;
+
+def HL_DotOp : HL_Op<"dot", [Pure, AllTypesMatch<["acc", "result"]>]> {
   let summary = "Adds a matrix product to an accumulator";
   let description = [{
     Only the first `extent` columns of `lhs` and rows of `rhs` count. `precision` applies to f32
     operands; without it the config's `dot_precision` does. Any axes before the last two number a
     batch of matrices, and are the same in all three operands.
 
+    Floats have one type, and are added up in f32, or f64 in f64. `i8` and `ui8` may be mixed, and
+    are added up in i32, which wraps.
+
+    With `scales`, each element is first multiplied by that of its run along the contracted axis. The
+    operands are then 8-bit floats of either kind, or else `ui8` that each hold two e2m1, the first
+    in the low half. A run is 32 numbers for e8m0 scales, and 16 of e2m1 for e4m3 ones.
+
     ```mlir
     %sum = hl.dot %a, %b, %acc extent %k precision bf16x3
         : tensor<64x32xf32>, tensor<32x16xf32> -> tensor<64x16xf32>
+    %scaled = hl.dot %c, %d, %acc extent %k
+        scales (%c_scales, %d_scales : tensor<64x2xf8E8M0FNU>, tensor<2x16xf8E8M0FNU>)
+        : tensor<64x64xf8E4M3FN>, tensor<64x16xf8E5M2> -> tensor<64x16xf32>
     ```
   }];
-  let arguments = (ins RankedTensorOf<[F32, F16, BF16, F8E4M3FN, F8E5M2]>:$lhs,
-                       RankedTensorOf<[F32, F16, BF16, F8E4M3FN, F8E5M2]>:$rhs,
-                       RankedTensorOf<[F32]>:$acc, I64:$extent, OptionalAttr<HL_Precision>:$precision);
-  let results = (outs RankedTensorOf<[F32]>:$result);
+  let arguments = (ins HL_DotOperand:$lhs, HL_DotOperand:$rhs, RankedTensorOf<[F32, F64, I32]>:$acc,
+                       I64:$extent, Variadic<2DTensorOf<[F8E8M0FNU, F8E4M3FN]>>:$scales,
+                       OptionalAttr<HL_Precision>:$precision);
+  let results = (outs RankedTensorOf<[F32, F64, I32]>:$result);
   let assemblyFormat = [{
-    $lhs `,` $rhs `,` $acc `extent` $extent (`precision` $precision^)?
-    attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
+    $lhs `,` $rhs `,` $acc `extent` $extent (`scales` ` ` `(` $scales^ `:` type($scales) `)`)?
+    (`precision` $precision^)? attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
+  }];
+  let extraClassDeclaration = [{
+    bool isScaled() { return !getScales().empty(); }
+    /// How many elements of an operand share a scale, where a pair of e2m1 is one.
+    int64_t getRun();
   }];
   let hasVerifier = 1;
 }

@@ -75,7 +75,8 @@ int64_t registersFor(Value tile) {
 
 bool isZeroTile(Value tile) {
   auto splat = tile.getDefiningOp<hl::SplatOp>();
-  return splat && matchPattern(splat.getValue(), m_PosZeroFloat());
+  return splat && (matchPattern(splat.getValue(), m_PosZeroFloat()) ||
+                   matchPattern(splat.getValue(), m_Zero()));
 }
 
 uint32_t repeatedBits(hl::BroadcastOp broadcast) {

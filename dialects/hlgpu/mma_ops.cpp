@@ -29,21 +29,37 @@ MmaFormat mmaFormatOf(Type element, const MmaEngine &engine) {
   return engine.operandFormat(dtypes[*hl::dtypeOf(element)].name);
 }
 
-static MmaShape shapeOf(const MmaOperand &left, const MmaOperand &right, const MmaEngine &engine) {
-  RankedTensorType lhs = left.type();
-  return {static_cast<uint32_t>(hl::rowsOf(lhs)),
-          static_cast<uint32_t>(hl::columnsOf(right.type())),
-          static_cast<uint32_t>(hl::columnsOf(lhs)),
-          mmaFormatOf(lhs.getElementType(), engine),
-          MmaFormat::f32(),
-          engine,
-          static_cast<uint32_t>(ShapedType::getNumElements(hl::batchOf(lhs)))};
+/// That of a tile or of a buffer.
+static Type elementOf(Value value) {
+  auto buffer = dyn_cast<BufferType>(value.getType());
+  return (buffer ? buffer.getTile() : hl::tileTypeOf(value)).getElementType();
 }
 
-MmaShape MmaOp::getMmaShape() { return shapeOf(getLeft(), getRight(), rulesOf(getEngine())); }
+template <typename Mma>
+static MmaShape shapeOf(Mma op, const MmaEngine &engine) {
+  RankedTensorType lhs = op.getLeft().type(), rhs = op.getRight().type();
+  bool isScaled = !op.getScales().empty();
+  auto formatOf = [&](RankedTensorType operand) {
+    Type element = operand.getElementType();
+    return isScaled && element.isInteger() ? MmaFormat::e2m1x2() : mmaFormatOf(element, engine);
+  };
+  MmaShape shape{static_cast<uint32_t>(hl::rowsOf(lhs)),
+                 static_cast<uint32_t>(hl::columnsOf(rhs)),
+                 static_cast<uint32_t>(hl::columnsOf(lhs)),
+                 formatOf(lhs),
+                 mmaFormatOf(elementOf(op.getAcc()), MmaEngine::fma()),
+                 engine,
+                 static_cast<uint32_t>(ShapedType::getNumElements(hl::batchOf(lhs))),
+                 formatOf(rhs)};
+  if (isScaled)
+    shape.scales = mmaFormatOf(elementOf(op.getScales().front()), engine);
+  return shape;
+}
+
+MmaShape MmaOp::getMmaShape() { return shapeOf(*this, rulesOf(getEngine())); }
 
 MmaShape TensorMmaOp::getMmaShape() {
-  MmaShape shape = shapeOf(getLeft(), getRight(), MmaEngine::tcgen05());
+  MmaShape shape = shapeOf(*this, MmaEngine::tcgen05());
   shape.n *= allocOf(getAcc()).getCtas();
   return shape;
 }
@@ -67,9 +83,13 @@ static LogicalResult verifyMma(Mma op, RankedTensorType acc) {
       !llvm::all_equal(op.getLhs().getTypes()) || !llvm::all_equal(op.getRhs().getTypes()))
     return op.emitOpError("needs one or more products of the same types");
   RankedTensorType lhs = op.getLeft().type(), rhs = op.getRight().type();
+  Type left = lhs.getElementType(), right = rhs.getElementType();
+  bool isScaled = !op.getScales().empty(), areIntegers = left.isInteger() && !isScaled;
+  bool areAlike = left == right || (left.isInteger(8) && right.isInteger(8)) ||
+                  (isScaled && hl::isFp8(left) && hl::isFp8(right));
   if (std::min({lhs.getRank(), rhs.getRank(), acc.getRank()}) < 2 ||
-      hl::columnsOf(lhs) != hl::rowsOf(rhs) || lhs.getElementType() != rhs.getElementType() ||
-      hl::batchOf(lhs) != hl::batchOf(rhs) ||
+      hl::columnsOf(lhs) != hl::rowsOf(rhs) || !areAlike ||
+      areIntegers != acc.getElementType().isInteger() || hl::batchOf(lhs) != hl::batchOf(rhs) ||
       acc.getShape().drop_back() != lhs.getShape().drop_back() ||
       hl::columnsOf(acc) != op.getMmaShape().n)
     return op.emitOpError("cannot add ") << lhs << " times " << rhs << " to " << acc;
@@ -82,6 +102,8 @@ static LogicalResult verifyMma(Mma op, RankedTensorType acc) {
            << shape.k << " elements, but one step takes " << shape.step();
   if (shape.isAsync() && acc.getRank() > 2)
     return op.emitOpError("cannot take a batch on this engine");
+  if (isScaled && (op.getScales().size() != 2 || !shape.engine.takesScales(shape.m)))
+    return op.emitOpError("takes scales only for both operands, on tcgen05, from 128 rows on");
   MmaEngine::Minimum least = shape.engine.minimum();
   if (shape.isAsync() && (shape.m < least.rows || shape.n < least.columns || op.getDepth() == 0))
     return op.emitOpError("needs at least ")
@@ -96,8 +118,8 @@ LogicalResult MmaOp::verify() {
   if (failed(verifyMma(*this, getType())))
     return failure();
   RankedTensorType lhs = getLeft().type(), rhs = getRight().type();
-  if (getEngine() == hl::Engine::Fma && !lhs.getElementType().isF32())
-    return emitOpError("needs f32 operands for fma");
+  if (getEngine() == hl::Engine::Fma && lhs.getElementType() != getType().getElementType())
+    return emitOpError("needs operands of its accumulator's type for fma");
   MmaShape shape = getMmaShape();
   if (getStart() &&
       (getEngine() != hl::Engine::Wgmma || getStart() % shape.step() || getStart() >= getDepth()))

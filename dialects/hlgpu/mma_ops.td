@@ -1,6 +1,6 @@
 include "dialects/hlgpu/dialect.td"
 
-def HLGPU_MmaOperand : AnyTypeOf<[RankedTensorOf<[AnyFloat]>, HLGPU_BufferType]>;
+def HLGPU_MmaOperand : AnyTypeOf<[RankedTensorOf<[AnyFloat, AnyInteger]>, HLGPU_BufferType]>;
 
 class HLGPU_MmaBase<string mnemonic, list<Trait> traits = []>
     : HLGPU_Op<mnemonic, traits # [AttrSizedOperandSegments, HLGPU_AnyMma,
@@ -25,9 +25,9 @@ def HLGPU_MmaOp : HLGPU_MmaBase<"mma", [AlwaysSpeculatableImplTrait,
   let description = [{
     Gives `acc + lhs[0] * rhs[0] + lhs[1] * rhs[1] + ...`. The operands must be zero from `depth`
     onwards along the contracted axis, so those steps may be skipped. `engine` is `fma` for ordinary
-    f32 arithmetic, or the instruction to use, for which f32 operands mean tf32. It and the
-    accumulator's layout decide the operands' layouts. `fma` and `sync` also take batches, as
-    `hl.dot` does.
+    arithmetic in the accumulator's type, or the instruction to use, for which f32 operands mean tf32.
+    It and the accumulator's layout decide the operands' layouts. Only `tcgen05` takes `scales`, which
+    are those of `hl.dot`, and only `fma` and `sync` take batches.
 
     `wgmma` and `tcgen05` take the right operand, and may take the left, from a slot of a buffer that
     holds it or its transpose. They only start the MMA: see `hlgpu.mma_wait`. A `wgmma` may also leave
@@ -41,11 +41,13 @@ def HLGPU_MmaOp : HLGPU_MmaBase<"mma", [AlwaysSpeculatableImplTrait,
     ```
   }];
   let arguments = !con((ins HL_Engine:$engine, Variadic<HLGPU_MmaOperand>:$lhs,
-                            Variadic<HLGPU_MmaOperand>:$rhs, RankedTensorOf<[F32]>:$acc, I64Attr:$depth),
+                            Variadic<HLGPU_MmaOperand>:$rhs, RankedTensorOf<[F32, F64, I32]>:$acc,
+                            Variadic<HL_Tile>:$scales, I64Attr:$depth),
                        operandOptions, (ins DefaultValuedAttr<I64Attr, "0">:$start));
-  let results = (outs RankedTensorOf<[F32]>:$result);
+  let results = (outs RankedTensorOf<[F32, F64, I32]>:$result);
   let assemblyFormat = "$engine" # operandFormat # [{
-    $acc (`start` $start^)? `depth` $depth attr-dict
+    $acc (`scales` ` ` `(` $scales^ `:` type($scales) `)`)? (`start` $start^)? `depth` $depth
+    attr-dict
     `:` `[` type($lhs) `]` `,` `[` type($rhs) `]` `->` type($result)
   }];
 }
@@ -60,6 +62,8 @@ def HLGPU_TensorMmaOp : HLGPU_MmaBase<"tensor_mma", [HLGPU_AsyncStart]> {
     If the accumulator is in a `paired` queue, the MMA is a CTA pair's (`cta_group::2`). Each CTA has
     its own left operand and accumulator, and holds half of the right operand's columns.
 
+    `scales` are two buffers in tensor memory, each a matrix of 128 rows as `mma/tcgen05.h` describes.
+
     ```mlir
     hlgpu.tensor_mma [%a] at %slot, [%b] at %slot, %acc adds %later depth 64
         : [!hlgpu.buffer<tensor<128x64xbf16>>], [!hlgpu.buffer<tensor<64x256xbf16>>]
@@ -68,10 +72,12 @@ def HLGPU_TensorMmaOp : HLGPU_MmaBase<"tensor_mma", [HLGPU_AsyncStart]> {
   }];
   let arguments = !con((ins Variadic<HLGPU_BufferType>:$lhs, Variadic<HLGPU_BufferType>:$rhs,
                             HLGPU_BufferType:$acc, Optional<I32>:$acc_slot, I1:$adds,
-                            I64Attr:$depth),
+                            Variadic<HLGPU_BufferType>:$scales, Optional<I32>:$lhs_scales_slot,
+                            Optional<I32>:$rhs_scales_slot, I64Attr:$depth),
                        operandOptions, (ins UnitAttr:$commits));
   let assemblyFormat = operandFormat # [{
-    $acc (`at` $acc_slot^)? `adds` $adds `depth` $depth attr-dict
+    $acc (`at` $acc_slot^)? `adds` $adds (`scales` ` ` `(` $scales^ `:` type($scales) `)`)?
+    (`left_at` $lhs_scales_slot^)? (`right_at` $rhs_scales_slot^)? `depth` $depth attr-dict
     `:` `[` type($lhs) `]` `,` `[` type($rhs) `]` `->` type($acc)
   }];
 }

@@ -69,8 +69,13 @@ void useSlot(Operation *op, Value buffer, Value slot) {
         if (mma.getRhs().front() == buffer)
           mma.getRhsSlotMutable().assign(slot);
       });
-  if (auto mma = dyn_cast<TensorMmaOp>(op); mma && mma.getAcc() == buffer)
+  auto mma = dyn_cast<TensorMmaOp>(op);
+  if (mma && mma.getAcc() == buffer)
     mma.getAccSlotMutable().assign(slot);
+  if (mma && llvm::is_contained(mma.getScales(), buffer))
+    (mma.getScales().front() == buffer ? mma.getLhsScalesSlotMutable()
+                                       : mma.getRhsScalesSlotMutable())
+        .assign(slot);
 }
 
 bool isReadByThreads(Value buffer, RoleOp role) {

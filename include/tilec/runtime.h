@@ -35,6 +35,15 @@ typedef enum {
   /// The 8-bit floats. E4M3 has no infinities, as PyTorch's float8_e4m3fn.
   TILEC_E4M3 = 8,
   TILEC_E5M2 = 9,
+  TILEC_I16 = 10,
+  TILEC_U16 = 11,
+  TILEC_U32 = 12,
+  TILEC_U64 = 13,
+  TILEC_F64 = 14,
+  /// A power of two, as PyTorch's float8_e8m0fnu.
+  TILEC_E8M0 = 15,
+  /// No argument has this dtype. A tensor of 4-bit floats is passed as TILEC_U8, two to a byte.
+  TILEC_E2M1 = 16,
 } tilec_dtype;
 
 /// A tensor in the device's memory or, for an `hl::scalar`, one value in host memory with rank 0.

@@ -14,12 +14,18 @@ static Target beforeHopper(Target target) {
 
 const Target &Target::named(const std::string &name) {
   static const Target targets[] = {
-      {.arch = "sm_100a", .sharedBytes = 227 << 10, .smCount = 148, .asyncMma = "tcgen05"},
+      {.arch = "sm_100a",
+       .sharedBytes = 227 << 10,
+       .smCount = 148,
+       .asyncMma = "tcgen05",
+       .hasFp4Casts = true},
       {.arch = "sm_100f",
        .relative = "sm_100a",
        .sharedBytes = 227 << 10,
        .smCount = 148,
-       .asyncMma = "tcgen05"},
+       .asyncMma = "tcgen05",
+       .hasAsyncIntegerMma = false,
+       .hasFp4Casts = true},
       {.arch = "sm_120",
        .sharedBytes = 99 << 10,
        .smCount = 170,

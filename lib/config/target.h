@@ -28,6 +28,8 @@ struct Target {
   int warpsPerSm = 64;
   /// The matrix instructions that it has besides `mma.sync`, as the key `mma` spells them.
   std::string asyncMma = {};
+  /// Whether those instructions multiply integers too.
+  bool hasAsyncIntegerMma = true;
   bool hasTma = true;
   bool hasClusters = true;
   /// Whether a warpgroup can hand its registers to the others.
@@ -35,6 +37,8 @@ struct Target {
   bool hasStmatrix = true;
   /// Whether `cvt` converts to and from the 8-bit floats.
   bool hasFp8Casts = true;
+  /// Whether `cvt` converts to and from e2m1.
+  bool hasFp4Casts = false;
   /// Whether `cvt` takes an integer straight to bf16.
   bool hasIntegerToBf16 = true;
   /// Whether one atomic can add a vector of floats.

@@ -108,8 +108,10 @@ template <typename Mma>
 static std::string mmaText(Mma op, StringRef engine, const std::string &acc) {
   return formatv("dot, {0} by {1}{2}: {3} from {4} and {5} into {6}", tileText(op.getLeft().type()),
                  shapeText(op.getRight().type().getShape()),
-                 op.getLhs().size() > 1 ? ", three times" : "", engine, placeText(op.getLeft()),
-                 placeText(op.getRight()), acc);
+                 !op.getScales().empty()  ? ", with scales"
+                 : op.getLhs().size() > 1 ? ", three times"
+                                          : "",
+                 engine, placeText(op.getLeft()), placeText(op.getRight()), acc);
 }
 
 /// Empty for an op that needs no explaining.

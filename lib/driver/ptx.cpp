@@ -58,6 +58,13 @@ static void linkLibdevice(llvm::Module &module) {
     throw Error("cannot link " + file);
   for (llvm::Function &function : llvm::make_filter_range(module, isWanted))
     function.setLinkage(llvm::GlobalValue::InternalLinkage);
+  // Some f64 functions keep a part out of line. ptxas serialises `wgmma` in a kernel with a call.
+  for (llvm::Function &function : module) {
+    if (function.getName().starts_with("__internal_") && !function.isDeclaration()) {
+      function.removeFnAttr(llvm::Attribute::NoInline);
+      function.addFnAttr(llvm::Attribute::AlwaysInline);
+    }
+  }
 }
 
 /// ptxas 12.8 to 13.3 fuse two 32-bit minimums or maximums into one VIMNMX3, and lose a negation of

@@ -20,13 +20,16 @@ static Bits matrixBits(const Layout &layout, int elementBytes, bool transposed, 
   const Bits &lane = layout.threads;
   if (elementBytes == 4 && !transposed)
     return {lane[0], lane[1], lane[2], lane[3], lane[4]};
+  if (elementBytes == 1 && !transposed && (pair & layout.registerMask()) &&
+      (pair >> 1 & layout.registerMask()))
+    return {pair >> 1, pair, lane[0], lane[1], lane[2], lane[3], lane[4]};
   if (elementBytes != 2 || !(pair & layout.registerMask()))
     return {};
   return transposed ? Bits{lane[2], lane[3], lane[4], pair, lane[0], lane[1]}
                     : Bits{pair, lane[0], lane[1], lane[2], lane[3], lane[4]};
 }
 
-/// The register bit that pairs 16-bit elements in a fragment: the one just below lane bit 0's.
+/// The register bit that picks a half of each word of a fragment: the one just below lane bit 0's.
 static uint32_t pairBit(const Layout &layout) { return layout.threads[0] >> 1; }
 
 /// Whether `bits` are, in order, the lowest bits of the position in memory.
@@ -52,7 +55,9 @@ static bool useMatrix(SharedAccess &access, const SharedUse &use, const Swizzle 
   size_t inChunk = chunkBits(elementBytes);
   if (bits.empty() || !startsChunk(std::span(bits).first(inChunk), swizzle))
     return false;
-  Bits registerBits = elementBytes == 2 ? Bits{pairBit(layout)} : Bits{};
+  Bits registerBits;
+  for (int bytes = elementBytes; bytes < 4; bytes *= 2)
+    registerBits.push_back(pairBit(layout) * bytes / 2);
   // Up to two more register bits pick among four matrices, whose rows lanes 8 to 31 address.
   Bits matrices = bitsOf(layout.registerMask() & ~multiply(registerBits, ~0U));
   // An operand's words must be neighbouring registers. If they arrive so, none has to be moved.

@@ -3,9 +3,12 @@
 namespace tilec {
 
 MmaFormat MmaEngine::operandFormat(std::string_view dtype) const {
-  for (MmaFormat format :
-       {MmaFormat::f16(), MmaFormat::bf16(), MmaFormat::e4m3(), MmaFormat::e5m2()})
-    if (format.name == dtype)
+  constexpr std::pair<std::string_view, MmaFormat> formats[] = {
+      {"f16", MmaFormat::f16()},   {"bf16", MmaFormat::bf16()},  {"e4m3", MmaFormat::e4m3()},
+      {"e5m2", MmaFormat::e5m2()}, {"e8m0", MmaFormat::ue8m0()}, {"i8", MmaFormat::s8()},
+      {"u8", MmaFormat::u8()},     {"i32", MmaFormat::s32()},    {"f64", MmaFormat::f64()}};
+  for (auto [name, format] : formats)
+    if (name == dtype)
       return format;
   return MmaFormat::f32();
 }

@@ -32,6 +32,9 @@ public:
   /// Whether it can read such an operand straight from shared memory.
   virtual bool readsSharedOperand(bool /*isKMajor*/, MmaFormat /*format*/) const { return false; }
 
+  /// Whether it can apply block scales itself, to an accumulator with that many rows.
+  virtual bool takesScales(uint32_t /*rows*/) const { return false; }
+
   /// The smallest accumulator and launch that it can work with.
   struct Minimum {
     uint32_t rows = 1, columns = 1, warps = 1;
@@ -87,6 +90,9 @@ struct MmaShape {
   /// How many such MMAs there are, on matrices that follow one another in each tile. Only an engine
   /// that is not asynchronous takes more than one.
   uint32_t batch = 1;
+  /// The right operand's format, which has as many bits as the left one's.
+  MmaFormat rhsOperands = operands;
+  std::optional<MmaFormat> scales = {};
 };
 
 } // namespace tilec

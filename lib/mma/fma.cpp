@@ -1,4 +1,4 @@
-// Ordinary f32 arithmetic, in which each thread works alone.
+// Ordinary arithmetic, in which each thread works alone.
 #include "mma/engine.h"
 
 #include <algorithm>

@@ -18,11 +18,19 @@ using Kind = Parameter::Kind;
   throw nb::type_error(message.c_str());
 }
 
+/// Leaves a Python error if the object is no integer, or is out of range.
+static uint64_t asUnsigned(nb::handle object) {
+  const nb::object integer = nb::steal(PyNumber_Index(object.ptr()));
+  return integer ? PyLong_AsUnsignedLongLong(integer.ptr()) : 0;
+}
+
 static void storeScalar(nb::handle object, const Parameter &parameter, std::byte *address) {
   const DType dtype = parameter.dtype;
   reference::Number number{};
   if (dtypes[dtype].isFloat)
     number.real = PyFloat_AsDouble(object.ptr());
+  else if (dtype == TILEC_U64)
+    number.integer = asUnsigned(object);
   else
     number.integer =
         dtype == TILEC_BOOL ? PyObject_IsTrue(object.ptr()) : PyLong_AsLongLong(object.ptr());

@@ -25,6 +25,13 @@ static LaneFunction onIntegers(Function function) {
     return integer(function(__int128{x[0].integer}, __int128{x[1].integer}));
   };
 }
+/// The same, for an op that takes its operands' bits as unsigned.
+template <typename Function>
+static LaneFunction onUnsigned(Operation *op, Function function) {
+  return [=, dtype = dtypeOf(op->getOperand(0))](const Number *x) {
+    return integer(function(__int128{bitsOf(dtype, x[0])}, __int128{bitsOf(dtype, x[1])}));
+  };
+}
 /// Zero in place of what is subnormal in f32, as in the GPU's approximate instructions.
 static double flushed(double x) { return std::abs(x) < FLT_MIN ? std::copysign(0, x) : x; }
 
@@ -48,18 +55,27 @@ Number combine(hl::Combiner combiner, bool isReal, Number a, Number b) {
   return greater == isMax ? a : b;
 }
 
+/// The least and the largest value of an integer dtype.
+static std::pair<__int128, __int128> limitsOf(DType dtype, bool isUnsigned) {
+  __int128 count = __int128{1} << 8 * dtypes[dtype].bytes, least = isUnsigned ? 0 : -count / 2;
+  return {least, least + count - 1};
+}
+
 Number identity(hl::Combiner combiner, DType dtype) {
   bool isMax = combiner == hl::Combiner::Max;
   if (combiner == hl::Combiner::Sum)
     return {};
   if (dtypes[dtype].isFloat)
     return real(isMax ? -INFINITY : INFINITY);
-  int64_t largest = dtype == TILEC_I32 ? INT32_MAX : INT64_MAX;
-  return integer(isMax ? ~largest : largest);
+  auto [least, largest] = limitsOf(dtype, dtypes[dtype].isUnsigned);
+  return integer(isMax ? least : largest);
 }
 
 Number updated(hl::Update update, DType dtype, Number old, Number value, Number expected) {
   bool isReal = dtypes[dtype].isFloat;
+  if (dtypes[dtype].isUnsigned && (update == hl::Update::Max || update == hl::Update::Min))
+    return (valueOf(dtype, old) > valueOf(dtype, value)) == (update == hl::Update::Max) ? old
+                                                                                        : value;
   switch (update) {
   case hl::Update::Add:
     return combine(hl::Combiner::Sum, isReal, old, value);
@@ -85,20 +101,21 @@ static LaneFunction combining(hl::Combiner combiner, bool isReal) {
   return [=](const Number *x) { return combine(combiner, isReal, x[0], x[1]); };
 }
 
-static LaneFunction toInteger(DType dtype) {
-  return [=](const Number *x) {
-    int64_t largest = identity(hl::Combiner::Min, dtype).integer;
-    double limit = -static_cast<double>(~largest), value = std::isnan(x->real) ? 0 : x->real;
-    return integer(value >= limit ? largest : static_cast<int64_t>(std::max(value, -limit)));
+static LaneFunction toInteger(Operation *op) {
+  return [limits = limitsOf(dtypeOf(op->getResult(0)), isa<arith::FPToUIOp>(op))](const Number *x) {
+    double value = std::isnan(x->real) ? 0 : std::clamp(x->real, -0x1p64, 0x1p64);
+    return integer(std::clamp(static_cast<__int128>(value), limits.first, limits.second));
   };
 }
 
 /// Rounds straight to the result's format. By way of f32, it would round twice.
-static LaneFunction toFloat(Type type) {
-  return [format =
-              &cast<FloatType>(getElementTypeOrSelf(type)).getFloatSemantics()](const Number *x) {
+static LaneFunction toFloat(Operation *op) {
+  auto type = cast<FloatType>(getElementTypeOrSelf(op->getResult(0)));
+  return [format = &type.getFloatSemantics(), from = dtypeOf(op->getOperand(0)),
+          isSigned = isa<arith::SIToFPOp>(op)](const Number *x) {
     APFloat value(*format);
-    value.convertFromAPInt(APInt(64, x->integer), /*IsSigned=*/true, APFloat::rmNearestTiesToEven);
+    value.convertFromAPInt(APInt(64, isSigned ? x->integer : bitsOf(from, *x)), isSigned,
+                           APFloat::rmNearestTiesToEven);
     return real(value.convertToDouble());
   };
 }
@@ -168,6 +185,18 @@ LaneFunction laneFunction(Operation *op) {
       .Case([](arith::MinUIOp) {
         return onIntegers([](uint64_t a, uint64_t b) { return std::min(a, b); });
       })
+      .Case([](arith::MaxUIOp) {
+        return onIntegers([](uint64_t a, uint64_t b) { return std::max(a, b); });
+      })
+      .Case([](arith::ShRUIOp shift) {
+        return onUnsigned(shift, [](uint64_t a, int by) { return a >> (by & 63); });
+      })
+      .Case([](arith::DivUIOp division) {
+        return onUnsigned(division, [](__int128 a, __int128 b) { return divide(a, b, 0); });
+      })
+      .Case([](arith::RemUIOp division) {
+        return onUnsigned(division, [](__int128 a, __int128 b) { return a - b * divide(a, b, 0); });
+      })
       .Case([](arith::MaxSIOp) { return combining(Max, false); })
       .Case([](arith::MinSIOp) { return combining(Min, false); })
       .Case([&](arith::DivSIOp) { return rounded(0); })
@@ -191,6 +220,9 @@ LaneFunction laneFunction(Operation *op) {
       .Case<arith::ExtFOp, arith::TruncFOp, arith::ExtSIOp, arith::TruncIOp>(
           [](auto) { return [](const Number *x) { return *x; }; })
       .Case([](hl::Fp8CastOp cast) {
+        // Where a tile has zeros, one of e8m0 has its least number.
+        if (dtypeOf(cast.getSource()) == TILEC_E8M0)
+          return onReals([](double x) { return decodeE8m0(encodeE8m0(x)); });
         if (dtypeOf(cast) == TILEC_F16)
           return onReals([](double x) { return x; });
         return onReals([](double x) { return std::clamp<double>(x, -FLT_MAX, FLT_MAX); });
@@ -199,8 +231,8 @@ LaneFunction laneFunction(Operation *op) {
         return [from = dtypeOf(cast->getOperand(0)), to = dtypeOf(cast->getResult(0))](
                    const Number *x) { return fromBits(to, bitsOf(from, *x)); };
       })
-      .Case<arith::SIToFPOp, arith::UIToFPOp>([](auto cast) { return toFloat(cast.getType()); })
-      .Case([](arith::FPToSIOp cast) { return toInteger(dtypeOf(cast)); })
+      .Case<arith::SIToFPOp, arith::UIToFPOp>(toFloat)
+      .Case<arith::FPToSIOp, arith::FPToUIOp>(toInteger)
       .Default([](Operation *) { return nullptr; });
 }
 

@@ -98,8 +98,11 @@ void Evaluator::print(hl::PrintOp op) {
       llvm::outs() << bracketed(delinearize(lane, computeSuffixProduct(shape)));
     llvm::outs() << ":";
     for (auto [value, numbers] : llvm::zip(op.getValues(), values))
-      if (dtypeOf(value) == TILEC_F32)
-        llvm::outs() << llvm::format(" %.9g", numbers.data[lane].real);
+      if (DType dtype = dtypeOf(value); dtypes[dtype].isFloat)
+        llvm::outs() << llvm::format(dtype == TILEC_F32 ? " %.9g" : " %.17g",
+                                     numbers.data[lane].real);
+      else if (dtypes[dtype].isUnsigned)
+        llvm::outs() << " " << bitsOf(dtype, numbers.data[lane]);
       else
         llvm::outs() << " " << numbers.data[lane].integer;
     llvm::outs() << "\n";

@@ -81,6 +81,7 @@ private:
   Tile reduce(hl::ReduceOp op);
   /// For `hl.fold` too.
   void scan(Operation *op, ValueRange sources, size_t axis, Value extent, bool reverse);
+  Tile applyScales(hl::DotOp op, const Tile &operand, size_t axis) const;
   Tile dot(hl::DotOp op);
   void sort(hl::SortOp op);
   Tile histogram(hl::HistogramOp op);

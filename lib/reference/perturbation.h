@@ -20,12 +20,12 @@ public:
 
   /// Whether the rounding of a pointwise op's result is one to perturb.
   bool affects(Value result);
-  /// Rounds `exact` to a float dtype. If that changes it, the result is 8 to 48 ulps off for f32,
-  /// and one ulp off for a narrower dtype.
+  /// Rounds `exact` to a float dtype. If that changes it, the result is 8 to 48 ulps off for f32
+  /// and f64, and one ulp off for a narrower dtype.
   double round(DType dtype, double exact);
 
   /// Each adds the error that the op may make to the elements that it takes or gives.
-  void perturbTerms(Tile &terms);
+  void perturbTerms(DType dtype, Tile &terms);
   void perturbLhs(hl::DotOp dot, Tile &lhs);
   void perturbSums(int64_t depth, Tile &sums);
   void perturbResult(hl::InlinePtxOp op, DType dtype, Tile &result);

@@ -103,9 +103,8 @@ static void recordDeviations(hl::KernelOp kernel, Evaluator &exact, const Evalua
     deviations.resize(first.size());
     for (auto [element, deviation] : llvm::enumerate(deviations)) {
       Number a = first.peek(element), b = second.peek(element);
-      auto distance = std::abs(dtypes[first.dtype].isFloat
-                                   ? static_cast<float>(a.real - b.real)
-                                   : static_cast<float>(__int128{a.integer} - b.integer));
+      auto distance =
+          static_cast<float>(std::abs(valueOf(first.dtype, a) - valueOf(first.dtype, b)));
       if (std::isfinite(distance))
         deviation = std::max(deviation, distance);
     }

@@ -94,7 +94,7 @@ Tile Evaluator::reduce(hl::ReduceOp op) {
   hl::Combiner combiner = op.getCombiner();
   llvm::fill(result.data, identity(combiner, dtype));
   if (perturbation() && combiner == hl::Combiner::Sum && dtypes[dtype].isFloat)
-    perturbation()->perturbTerms(source);
+    perturbation()->perturbTerms(dtype, source);
   if (!source.data.empty())
     forEachPoint(source.shape, strides, source.strides(), [&](int64_t to, int64_t from) {
       result.data[to] =
@@ -187,6 +187,46 @@ Tile Evaluator::histogram(hl::HistogramOp op) {
   return counts;
 }
 
+/// An operand's numbers times their scales. `axis` is the contracted one, along which it grows to
+/// twice the length if it holds pairs of e2m1.
+Tile Evaluator::applyScales(hl::DotOp op, const Tile &operand, size_t axis) const {
+  bool holdsPairs = dtypeOf(op.getLhs()) == TILEC_U8;
+  int64_t perElement = holdsPairs ? 2 : 1, run = op.getRun();
+  Value given = axis == 1 ? op.getScales().front() : op.getScales().back();
+  Shape shape = operand.shape, runs = operand.shape;
+  shape[axis] *= perElement;
+  runs[axis] = llvm::divideCeil(runs[axis], run);
+  Tile scales = crop(given, runs), result = zeros(shape);
+  DType scaleType = dtypeOf(given);
+  for (auto [position, number] : llvm::enumerate(result.data)) {
+    std::array<int64_t, 2> at{static_cast<int64_t>(position) / shape[1],
+                              static_cast<int64_t>(position) % shape[1]};
+    int64_t half = at[axis] % perElement;
+    at[axis] /= perElement;
+    number = operand.data[at[0] * operand.shape[1] + at[1]];
+    if (holdsPairs)
+      number = fromBits(TILEC_E2M1, number.integer >> 4 * half & 15);
+    at[axis] /= run;
+    double scale = narrowed(scaleType, scales.data[at[0] * runs[1] + at[1]]).real;
+    if (scale < 0)
+      throw Fault{"this has a negative scale, whose sign tensor cores would ignore; if the scales "
+                  "are drawn at random, say with hl::sample that they are positive"};
+    number.real *= scale;
+  }
+  return result;
+}
+
+template <typename T>
+static void addProducts(T Number::*field, const Tile &lhs, const Tile &rhs, Tile &sums) {
+  int64_t rows = lhs.shape.end()[-2], depth = lhs.shape.back(), columns = rhs.shape.back();
+  // `i` runs through the rows of one matrix after another.
+  for (int64_t i = 0; i * columns < std::ssize(sums.data); ++i)
+    for (int64_t k = 0, first = i / rows * depth; k < depth; ++k)
+      for (int64_t j = 0; j < columns; ++j)
+        sums.data[i * columns + j].*field +=
+            lhs.data[i * depth + k].*field * rhs.data[(first + k) * columns + j].*field;
+}
+
 Tile Evaluator::dot(hl::DotOp op) {
   Shape shape = tile(op.getAcc()).shape;
   size_t last = shape.size() - 1;
@@ -196,25 +236,31 @@ Tile Evaluator::dot(hl::DotOp op) {
     if (axis != last - 1)
       size = std::min(size, tile(op.getRhs()).shape[axis]);
   }
-  int64_t rows = shape[last - 1], columns = shape[last];
+  for (auto [axis, scales] : llvm::enumerate(op.getScales()))
+    shape[axis] = std::min(shape[axis], tile(scales).shape[axis]);
   int64_t depth = clipped(op.getExtent(), hl::columnsOf(op.getLhs().getType()))[0];
   Shape left = shape, right = shape;
   left[last] = right[last - 1] = depth;
   Tile lhs = crop(op.getLhs(), left), rhs = crop(op.getRhs(), right);
+  if (op.isScaled()) {
+    lhs = applyScales(op, lhs, 1);
+    rhs = applyScales(op, rhs, 0);
+    depth = lhs.shape[1];
+  }
   Tile result = crop(op.getAcc(), shape);
   evaluation.dotFlops += 2.0 * ShapedType::getNumElements(shape) * depth;
-  if (perturbation())
-    perturbation()->perturbLhs(op, lhs);
-  // `i` runs through the rows of one matrix after another.
-  for (int64_t i = 0; i * columns < std::ssize(result.data); ++i)
-    for (int64_t k = 0, first = i / rows * depth; k < depth; ++k)
-      for (int64_t j = 0; j < columns; ++j)
-        result.data[i * columns + j].real +=
-            lhs.data[i * depth + k].real * rhs.data[(first + k) * columns + j].real;
-  if (perturbation())
-    perturbation()->perturbSums(depth, result);
+  DType dtype = dtypeOf(op);
+  if (dtypes[dtype].isFloat) {
+    if (perturbation())
+      perturbation()->perturbLhs(op, lhs);
+    addProducts(&Number::real, lhs, rhs, result);
+    if (perturbation() && dtype == TILEC_F32)
+      perturbation()->perturbSums(depth, result);
+  } else {
+    addProducts(&Number::integer, lhs, rhs, result);
+  }
   for (Number &number : result.data)
-    number = round(TILEC_F32, number);
+    number = round(dtype, number);
   return result;
 }
 

@@ -10,9 +10,15 @@ inline double spacing(DType dtype, double value) {
   if (dtype == TILEC_F16) {
     fraction = 10;
     leastExponent = -14;
+  } else if (dtype == TILEC_F64) {
+    fraction = 52;
+    leastExponent = -1022;
+  } else if (dtype == TILEC_E8M0) {
+    fraction = 0;
+    leastExponent = -127;
   } else if (dtypes[dtype].bytes == 1) {
-    fraction = Fp8::of(dtype).fraction;
-    leastExponent = Fp8::of(dtype).leastExponent;
+    fraction = SmallFloat::of(dtype).fraction;
+    leastExponent = SmallFloat::of(dtype).leastExponent;
   }
   return std::ldexp(1.0, std::max(std::ilogb(value), leastExponent) - fraction);
 }

@@ -73,9 +73,10 @@ std::string cExpression(const Expression &expression) {
 
 /// C has no narrow floats, so a tensor of them is untyped and a scalar is its bits.
 std::string cType(const Parameter &parameter) {
-  constexpr std::array<const char *, dtypes.size()> types{"float",   nullptr, nullptr,  "int32_t",
-                                                          "int64_t", nullptr, "int8_t", "uint8_t",
-                                                          nullptr,   nullptr};
+  constexpr std::array<const char *, dtypes.size()> types{
+      "float",    nullptr,    nullptr,  "int32_t", "int64_t", nullptr,
+      "int8_t",   "uint8_t",  nullptr,  nullptr,   "int16_t", "uint16_t",
+      "uint32_t", "uint64_t", "double", nullptr,   nullptr};
   const char *type = types[parameter.dtype];
   if (parameter.kind == Parameter::Kind::Scalar)
     return std::string(type                                 ? type

@@ -1,5 +1,6 @@
 tilec_mlir_library(tilec_trace
-  SOURCES declarations.cpp dtypes.cpp library.cpp loops.cpp main.cpp order.cpp pointwise.cpp
-          reductions.cpp subscripts.cpp tensors.cpp tiles.cpp tracer.cpp variables.cpp
+  SOURCES bits.cpp declarations.cpp dots.cpp dtypes.cpp library.cpp loops.cpp main.cpp order.cpp
+          packed.cpp pointwise.cpp reductions.cpp subscripts.cpp tensors.cpp tiles.cpp tracer.cpp
+          variables.cpp
   LINKS tilec_hl nlohmann_json::nlohmann_json)
 target_compile_definitions(tilec_trace PRIVATE TILEC_TRACER)

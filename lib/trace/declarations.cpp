@@ -100,10 +100,12 @@ static dsl::Tensor declareTensor(hl::Role role, Name name, dsl::DType dtype,
     t.fail("'{0}' comes with the caller's data, so it cannot be zeroed: declare it with hl::output",
            name.text);
   SmallVector<Value> sizes = t.readShape(shape, "a tensor's size", /*mayBeTuned=*/isScratch);
+  Value packedLength = dtype == dsl::e2m1 ? t.countInBytes(sizes, name.text) : nullptr;
   SmallVector<Value> strides = readStrides(t, name.text, sizes.size(), storage, more);
   if (isScratch && !strides.empty())
     t.fail("scratch is always dense, so '{0}' takes no strides", name.text);
-  auto type = hl::TensorType::get(t.builder.getContext(), t.typeOf(dtype), shape.size());
+  auto type = hl::TensorType::get(t.builder.getContext(), t.typeOf(packedLength ? dsl::u8 : dtype),
+                                  shape.size());
   auto tensor =
       t.make<hl::TensorOp>(type, role, name.text, sizes, strides, zeroed, false, false, false);
   if (auto given = t.shapes.find(name.text); given != t.shapes.end() && !isScratch) {
@@ -115,6 +117,13 @@ static dsl::Tensor declareTensor(hl::Role role, Name name, dsl::DType dtype,
     } catch (const Error &error) {
       t.fail("{0}", error.what());
     }
+  }
+  if (packedLength) {
+    t.packedLengths[tensor] = packedLength;
+    // Integers are otherwise drawn below 16, which would leave every second element zero.
+    auto real = [&](int number) { return t.readAs(Term(number), t.builder.getF32Type()).value; };
+    if (role == hl::Role::Input || role == hl::Role::Inout)
+      t.make<hl::SampleOp>(tensor, hl::Distribution::Uniform, real(0), real(256), nullptr, 0);
   }
   return t.addTensor(tensor);
 }
@@ -244,6 +253,8 @@ dsl::Tensor dsl::scratch(Name name, DType dtype, std::initializer_list<Term> sha
 
 dsl::Value dsl::scalar(Name name, DType dtype) {
   Tracer &t = declareArgument(name);
+  if (dtype == e2m1)
+    t.fail("a scalar argument cannot be e2m1: pass an f32, and convert it with .to(hl::e2m1)");
   return t.wrap({t.make<ir::ScalarOp>(t.typeOf(dtype), name.text)});
 }
 

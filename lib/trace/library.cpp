@@ -8,37 +8,39 @@ using dsl::Value;
 using SameLine = Tracer::SameLine;
 using Reduction = Value (*)(const Term &, dsl::detail::AxisNumber, dsl::detail::Flag<dsl::KeepDim>);
 
-/// Computes in f32, and keeps a float operand's type, as the built-in functions do.
-static Value inF32(const Term &operand, llvm::function_ref<Value(const Value &)> function) {
+/// Computes in f32 or f64, and keeps a float operand's type, as the built-in functions do.
+static Value onReals(const Term &operand, llvm::function_ref<Value(const Value &)> function) {
   SameLine line(operand.site);
   Tracer &t = line.t;
   mlir::Type element = t.promoted(t.read(operand).element());
-  Value result = function(t.wrap(t.readAs(operand, t.typeOf(dsl::f32))));
+  Value result = function(t.wrap(t.readAs(operand, t.realType(element))));
   return mlir::isa<mlir::FloatType>(element) ? t.wrap(t.readAs(result, element)) : result;
 }
 
 Value dsl::fastExp(const Term &operand) {
-  return inF32(operand, [](const Value &x) { return fastExp2(x * std::numbers::log2e_v<float>); });
+  return onReals(operand,
+                 [](const Value &x) { return fastExp2(x * std::numbers::log2e_v<float>); });
 }
 
 Value dsl::sigmoid(const Term &operand) {
-  return inF32(operand, [](const Value &x) { return 1 / (1 + exp(-x)); });
+  return onReals(operand, [](const Value &x) { return 1 / (1 + exp(-x)); });
 }
 
 Value dsl::silu(const Term &operand) {
-  return inF32(operand, [](const Value &x) { return x / (1 + exp(-x)); });
+  return onReals(operand, [](const Value &x) { return x / (1 + exp(-x)); });
 }
 
 Value dsl::softplus(const Term &operand) {
-  return inF32(operand, [](const Value &x) { return relu(x) + log1p(exp(-abs(x))); });
+  return onReals(operand, [](const Value &x) { return relu(x) + log1p(exp(-abs(x))); });
 }
 
-/// A sum as an f32, which for integers has not wrapped.
+/// A sum as an f32 or f64, which for integers has not wrapped.
 static Value wholeSum(const Value &x, int axis, bool keepsAxis) {
-  if (x.dtype() != dsl::i32 && x.dtype() != dsl::i64)
-    return sum(x, axis, keepsAxis).to(dsl::f32);
+  const tilec::DTypeInfo &info = tilec::dtypes[static_cast<size_t>(x.dtype())];
+  if (info.isFloat || info.bytes == 1)
+    return sum(x, axis, keepsAxis).to(x.dtype() == dsl::f64 ? dsl::f64 : dsl::f32);
   Value exact = sum(x.to(dsl::i64), axis, keepsAxis).to(dsl::f32);
-  if (x.dtype() == dsl::i32)
+  if (info.bytes < 8)
     return exact;
   Value estimate = sum(x.to(dsl::f32), axis, keepsAxis);
   return where(abs(estimate) < 0x1p62, exact, estimate);
@@ -64,7 +66,11 @@ static Value overAllAxes(Reduction reduce, const Term &operand) {
 Value dsl::sum(const Term &x) { return overAllAxes(sum, x); }
 Value dsl::amax(const Term &x) { return overAllAxes(amax, x); }
 Value dsl::amin(const Term &x) { return overAllAxes(amin, x); }
-Value dsl::mean(const Term &x) { return overAllAxes(mean, x).to(f32); }
+Value dsl::mean(const Term &x) {
+  SameLine line(x.site);
+  Value result = overAllAxes(mean, x);
+  return result.to(result.dtype() == f64 ? f64 : f32);
+}
 
 static Value firstLaneOf(Reduction extreme, const Term &operand, int axis, bool keepsAxis) {
   SameLine line(operand.site);

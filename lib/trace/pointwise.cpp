@@ -80,16 +80,18 @@ static Value filledLike(Tracer &t, Value x, int64_t number) {
 }
 
 /// A count that is negative, or the width or more, shifts every bit out.
-static Value emitShift(Tracer &t, Op op, Value x, Value count) {
+static Value emitShift(Tracer &t, Op op, Value x, Value count, bool isUnsigned) {
   Type element = getElementTypeOrSelf(x);
   if (isFloat(element))
     t.fail("a shift needs integers, not {0}", t.describe(x.getType()));
   Value most = filledLike(t, x, element.getIntOrFloatBitWidth() - 1);
   Value limited = t.make<arith::MinUIOp>(count, most);
-  if (op == Op::Shr)
+  if (op == Op::Shr && !isUnsigned)
     return t.make<arith::ShRSIOp>(x, limited);
   Value fits = t.make<arith::CmpIOp>(arith::CmpIPredicate::ule, count, most);
-  return t.make<arith::SelectOp>(fits, t.make<arith::ShLIOp>(x, limited), filledLike(t, x, 0));
+  Value shifted =
+      op == Op::Shr ? Value(t.make<arith::ShRUIOp>(x, limited)) : t.make<arith::ShLIOp>(x, limited);
+  return t.make<arith::SelectOp>(fits, shifted, filledLike(t, x, 0));
 }
 
 static Value emitBinary(Tracer &t, Op op, Value a, Value b) {
@@ -122,7 +124,7 @@ static Value emitBinary(Tracer &t, Op op, Value a, Value b) {
   case Op::And: return integer.operator()<arith::AndIOp>("&");
   case Op::Or: return integer.operator()<arith::OrIOp>("|");
   case Op::Xor: return integer.operator()<arith::XOrIOp>("^");
-  case Op::Shl: case Op::Shr: return emitShift(t, op, a, b);
+  case Op::Shl: case Op::Shr: return emitShift(t, op, a, b, /*isUnsigned=*/false);
   case Op::Pow: return t.make<math::PowFOp>(a, b);
   case Op::Eq: return compare(F::OEQ, I::eq);
   case Op::Ne: return compare(F::UNE, I::ne);
@@ -135,7 +137,30 @@ static Value emitBinary(Tracer &t, Op op, Value a, Value b) {
   // clang-format on
 }
 
-/// The operations that are computed in f32, whatever their operand's type.
+/// `a` and `b` are the bits of unsigned integers.
+static Value emitUnsigned(Tracer &t, Op op, Value a, Value b) {
+  using I = arith::CmpIPredicate;
+  if (op == Op::CeilDiv) {
+    Value quotient = t.make<arith::DivUIOp>(a, b), remainder = t.make<arith::RemUIOp>(a, b);
+    return t.make<arith::AddIOp>(quotient, t.make<arith::MinUIOp>(remainder, filledLike(t, a, 1)));
+  }
+  // clang-format off
+  switch (op) {
+  case Op::Div: case Op::FloorDiv: return t.make<arith::DivUIOp>(a, b);
+  case Op::Rem: return t.make<arith::RemUIOp>(a, b);
+  case Op::Max: return t.make<arith::MaxUIOp>(a, b);
+  case Op::Min: return t.make<arith::MinUIOp>(a, b);
+  case Op::Shr: return emitShift(t, op, a, b, /*isUnsigned=*/true);
+  case Op::Lt: return t.make<arith::CmpIOp>(I::ult, a, b);
+  case Op::Le: return t.make<arith::CmpIOp>(I::ule, a, b);
+  case Op::Gt: return t.make<arith::CmpIOp>(I::ugt, a, b);
+  case Op::Ge: return t.make<arith::CmpIOp>(I::uge, a, b);
+  default: return emitBinary(t, op, a, b);
+  }
+  // clang-format on
+}
+
+/// The operations that are computed in f32 or f64, whatever their operand's type.
 static Value emitFunction(Tracer &t, Op op, Value x) {
   // clang-format off
   switch (op) {
@@ -162,15 +187,18 @@ static Value emitFunction(Tracer &t, Op op, Value x) {
 }
 
 /// Compares an integer with a real literal by way of an integer bound, since f32 would round both.
+template <typename Bound>
 static dsl::Value compareWithReal(Op op, const Term &x, double real) {
   using dsl::detail::apply;
+  using Limits = std::numeric_limits<Bound>;
   double bound = op == Op::Lt || op == Op::Ge ? std::ceil(real) : std::floor(real);
   bool isEquality = op == Op::Eq || op == Op::Ne;
-  if (bound >= -0x1p63 && bound < 0x1p63 && (bound == real || !isEquality))
-    return apply(op, x, static_cast<int64_t>(bound));
+  if (bound >= Limits::min() && bound < std::ldexp(1, Limits::digits) &&
+      (bound == real || !isEquality))
+    return apply(op, x, static_cast<Bound>(bound));
   bool isAlwaysTrue =
       isEquality ? op == Op::Ne : (op == Op::Lt || op == Op::Le ? real > 0 : real < 0);
-  return apply(isAlwaysTrue ? Op::Le : Op::Gt, x, INT64_MAX);
+  return apply(isAlwaysTrue ? Op::Le : Op::Gt, x, Limits::max());
 }
 
 static dsl::Value integerPower(Tracer &t, const Term &base, const Term &exponent) {
@@ -242,15 +270,20 @@ dsl::Value dsl::detail::apply(Op op, const Term &left, const Term &right) {
   static const std::map<Op, Op> mirrored{{Op::Eq, Op::Eq}, {Op::Ne, Op::Ne}, {Op::Lt, Op::Gt},
                                          {Op::Le, Op::Ge}, {Op::Gt, Op::Lt}, {Op::Ge, Op::Le}};
   bool compares = mirrored.contains(op);
+  auto compareFor = [&](const Term &term) {
+    return t.read(term).element().isUnsignedInteger(64) ? compareWithReal<uint64_t>
+                                                        : compareWithReal<int64_t>;
+  };
   if (compares && right.kind == Term::Kind::Real && isInteger(left))
-    return compareWithReal(op, left, right.real);
+    return compareFor(left)(op, left, right.real);
   if (compares && left.kind == Term::Kind::Real && isInteger(right))
-    return compareWithReal(mirrored.at(op), right, left.real);
+    return compareFor(right)(mirrored.at(op), right, left.real);
 
   bool ignoresSign = llvm::is_contained(
       {Op::Add, Op::Sub, Op::Mul, Op::And, Op::Or, Op::Xor, Op::Shl, Op::Eq, Op::Ne}, op);
-  if ((left.exceedsI64 || right.exceedsI64) && !isFloat(element) && !ignoresSign)
-    t.fail("no integer dtype holds {0}, and this operation would take its bits for a negative i64",
+  if ((left.exceedsI64 || right.exceedsI64) && element.isSignlessInteger() && !ignoresSign)
+    t.fail("only u64 holds {0}, and this operation would take its bits for a negative i64: convert "
+           "the other operand with .to(hl::u64)",
            static_cast<uint64_t>((left.exceedsI64 ? left : right).integer));
   if (op == Op::Pow && !isFloat(element))
     return integerPower(t, left, right);
@@ -261,12 +294,17 @@ dsl::Value dsl::detail::apply(Op op, const Term &left, const Term &right) {
   auto isWideInteger = [&](const Term &term) {
     return isInteger(term) && t.read(term).element().getIntOrFloatBitWidth() > 8;
   };
-  bool needsF32 =
+  bool needsWidth =
       op == Op::Pow || (element.isBF16() && (isWideInteger(left) || isWideInteger(right)));
-  mlir::Type computed = needsF32 ? t.builder.getF32Type() : element;
+  mlir::Type computed = needsWidth ? t.realType(element) : element;
+  bool isUnsigned = element.isUnsignedInteger();
+  if (isUnsigned)
+    computed = tilec::hl::bitsTypeOf(element);
   Traced operands[] = {t.readAs(left, computed), t.readAs(right, computed)};
   auto extents = t.align(operands);
-  Traced result{emitBinary(t, op, operands[0].value, operands[1].value), extents};
+  Traced result{
+      (isUnsigned ? emitUnsigned : emitBinary)(t, op, operands[0].value, operands[1].value),
+      extents};
   return t.wrap(compares ? result : t.convert(result, element));
 }
 
@@ -280,7 +318,7 @@ dsl::Value dsl::detail::apply(Op op, const Term &operand) {
   if (op == Op::Not && real)
     t.fail("~ needs integers, not {0}", t.describe(x.value.getType()));
   if (op == Op::Not)
-    return apply(Op::Xor, operand, isBool(x.element()) ? Term(true) : Term(-1));
+    return apply(Op::Xor, operand, t.wrap(t.readAs(Term(-1), x.element())));
   if (op == Op::Neg && real)
     return t.wrap({t.make<mlir::arith::NegFOp>(x.value), x.extents});
   // Every dtype holds `false`, whereas a 0 would make a bool an i64.
@@ -288,10 +326,14 @@ dsl::Value dsl::detail::apply(Op op, const Term &operand) {
     return apply(Op::Sub, {false, operand.site}, operand);
   if (op == Op::Abs && real)
     return t.wrap({t.make<mlir::math::AbsFOp>(x.value), x.extents});
+  if (op == Op::Abs && x.element().isUnsignedInteger())
+    return t.wrap(x);
   if (op == Op::Abs)
     return apply(Op::Max, operand, apply(Op::Neg, operand));
 
-  Traced result{emitFunction(t, op, t.readAs(operand, t.builder.getF32Type()).value), x.extents};
+  bool isFast = op == Op::FastExp2 || op == Op::FastRcp;
+  mlir::Type computed = isFast ? t.builder.getF32Type() : t.realType(x.element());
+  Traced result{emitFunction(t, op, t.readAs(operand, computed).value), x.extents};
   return t.wrap(real ? t.convert(result, x.element()) : result);
 }
 
@@ -304,17 +346,6 @@ dsl::Value dsl::where(const Term &condition, const Term &ifTrue, const Term &ifF
   return t.wrap(
       {t.make<mlir::arith::SelectOp>(operands[0].value, operands[1].value, operands[2].value),
        extents});
-}
-
-dsl::Value dsl::bitcast(const Term &operand, DType dtype) {
-  Tracer &t = Tracer::at(operand.site);
-  Traced x = t.read(operand);
-  mlir::Type to = t.typeOf(dtype);
-  if (to.getIntOrFloatBitWidth() != x.element().getIntOrFloatBitWidth())
-    t.fail("hl::bitcast keeps the width, so {0} cannot become {1}: use .to() to convert it",
-           t.describe(x.element()), t.describe(to));
-  x.value = t.make<tilec::hl::BitcastOp>(tilec::hl::withElement(x.value.getType(), to), x.value);
-  return t.wrap(x);
 }
 
 void dsl::detail::inlinePtx(Name text, const DType *dtypes, Value *results, int count,
@@ -343,7 +374,10 @@ void dsl::detail::print(Name label, std::initializer_list<Term> values) {
   if (t.scope == 0)
     t.fail("hl::print runs on the device, so it must be inside an hl::tile or hl::grid loop");
   auto operands = llvm::map_to_vector(values, [&](const Term &term) {
-    return t.readAs(term, t.typeOf(isFloat(t.read(term).element()) ? f32 : i64));
+    mlir::Type element = t.read(term).element();
+    if (isFloat(element))
+      return t.readAs(term, t.realType(element));
+    return t.readAs(term, t.typeOf(element.isUnsignedInteger(64) ? u64 : i64));
   });
   auto extents = t.align(operands);
   auto axes = operands[0].axes();

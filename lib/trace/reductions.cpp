@@ -1,12 +1,11 @@
-// What combines elements: reductions, scans, sorts and dots.
+// What combines elements: reductions, scans and sorts.
 #include "trace/tracer.h"
 
 namespace tilec::trace {
 
 /// Sums of narrow floats are in f32, and arithmetic on narrow integers in i32.
 static Traced widened(Tracer &t, const Traced &x) {
-  return t.convert(x,
-                   isa<FloatType>(x.element()) ? t.builder.getF32Type() : t.promoted(x.element()));
+  return t.convert(x, isFloat(x.element()) ? t.realType(x.element()) : t.promoted(x.element()));
 }
 
 static SmallVector<Axis> reducedAxes(SmallVector<Axis> axes, int axis, bool keepsAxis) {
@@ -35,6 +34,16 @@ static dsl::Value reduce(hl::Combiner combiner, const Term &operand, int axis, b
 
   Type element = x.element().isInteger(1) ? t.builder.getI32Type() : x.element();
   x = t.convert(x, t.promoted(element));
+  if (x.element().isUnsignedInteger()) {
+    // With their highest bit flipped, unsigned integers are in the order of signed ones.
+    Tracer::SameLine line(t.site);
+    auto flipped = [&](const dsl::Value &value) {
+      uint64_t highest = uint64_t{1} << (element.getIntOrFloatBitWidth() - 1);
+      return combiner == hl::Combiner::Sum ? value : value ^ highest;
+    };
+    dsl::Value bits = t.wrap(t.readAs(flipped(t.wrap(x)), hl::bitsTypeOf(element)));
+    return flipped(t.wrap(t.readAs(reduce(combiner, bits, axis, keepsAxis), element)));
+  }
   if (combiner == hl::Combiner::Sum)
     element = (x = widened(t, x)).element();
   Value extent = t.extentOperand(x.extents[axis], axes[axis]);
@@ -70,73 +79,6 @@ static dsl::TopK sort(const Term &operand, int axis, bool reversed, std::optiona
                                /*positions=*/nullptr, axis, extent, reversed);
   return {narrowedBack(t, {op.getValues(), x.extents}, element),
           t.wrap({op.getIndices(), x.extents})};
-}
-
-/// Makes the operands of a dot into matrices with the same batch axes, as NumPy's matmul does.
-/// Gives the axes of their product, with and without those that stand in for a vector's.
-static std::pair<SmallVector<Axis>, SmallVector<Axis>> alignForDot(Tracer &t, Traced &a,
-                                                                   Traced &b) {
-  SmallVector<Axis> left = a.axes(), right = b.axes();
-  std::string both = t.describe(left) + " by " + t.describe(right);
-  bool isRow = left.size() == 1, isColumn = right.size() == 1;
-  if (isRow)
-    left.insert(left.begin(), Axis{1});
-  if (isColumn)
-    right.push_back(Axis{1});
-  Axis rows = left.end()[-2], depth = left.back(), columns = right.back();
-  if (depth != right.end()[-2])
-    t.fail("hl::dot cannot multiply {0}: the columns of the first must be the rows of the second",
-           both);
-  std::optional<SmallVector<Axis>> batch =
-      t.broadcastAxes(ArrayRef(left).drop_back(2), ArrayRef(right).drop_back(2));
-  if (!batch)
-    t.fail("hl::dot cannot multiply {0}: the axes before the last two number a batch, and must "
-           "be equal or 1",
-           both);
-  auto batched = [&](ArrayRef<Axis> own) {
-    SmallVector<Axis> axes = *batch;
-    llvm::append_range(axes, own);
-    return axes;
-  };
-  a = t.broadcast(t.reshape(a, left), batched({rows, depth}));
-  b = t.broadcast(t.reshape(b, right), batched({depth, columns}));
-  Axis product[] = {rows, columns};
-  return {batched(product), batched(ArrayRef(product).drop_front(isRow).drop_back(isColumn))};
-}
-
-static dsl::Value dot(const Term &left, const Term &right, const Term &accumulator,
-                      std::optional<dsl::Precision> precision) {
-  Tracer &t = Tracer::at(left.site);
-  for (const Term &term : {left, right})
-    if (Traced x = t.read(term); x.extents.empty() || !isa<FloatType>(x.element()))
-      t.fail("hl::dot needs tiles of floats, not {0}: {1}", t.describe(x.value.getType()),
-             x.extents.empty() ? "multiply by a scalar with *"
-                               : "convert it with .to(hl::bf16) or .to(hl::f32)");
-  Type element = t.commonType(left, right);
-  // f16 holds both 8-bit floats exactly.
-  if (element.isF32() && hl::isFp8(t.read(left).element()) && hl::isFp8(t.read(right).element()))
-    element = t.builder.getF16Type();
-  Traced a = t.readAs(left, element), b = t.readAs(right, element);
-  auto [axes, given] = alignForDot(t, a, b);
-
-  Traced acc = t.readAs(accumulator, t.builder.getF32Type());
-  if (t.broadcastAxes(acc.axes(), given) != given)
-    t.fail("the product has shape {0}, but the accumulator has {1}", t.describe(given),
-           t.describe(acc.axes()));
-  acc = t.reshape(t.broadcast(acc, given), axes);
-  size_t last = axes.size() - 1;
-  Value depth = t.extentOperand(t.shorter(a.extents[last], b.extents[last - 1]), a.axes()[last]);
-  auto op = t.make<hl::DotOp>(a.value, b.value, acc.value, depth, nullptr);
-  static_assert(static_cast<int>(dsl::tf32) == static_cast<int>(hl::Precision::Tf32));
-  if (precision)
-    op.setPrecision(static_cast<hl::Precision>(*precision));
-  for (auto [axis, extent] : llvm::enumerate(acc.extents)) {
-    if (axis != last)
-      extent = t.shorter(a.extents[axis], extent);
-    if (axis != last - 1)
-      extent = t.shorter(b.extents[axis], extent);
-  }
-  return t.wrap(t.reshape({op, acc.extents}, given));
 }
 
 } // namespace tilec::trace
@@ -242,17 +184,4 @@ void dsl::detail::leaveCombiner(const Value *combined, Value *results) {
   for (mlir::OpResult result : scope.op->getResults())
     results[result.getResultNumber()] =
         t.wrap(t.reshape({result, scope.resultExtents}, scope.resultAxes));
-}
-
-dsl::Value dsl::dot(const Term &a, const Term &b) {
-  return tilec::trace::dot(a, b, 0, std::nullopt);
-}
-dsl::Value dsl::dot(const Term &a, const Term &b, Precision precision) {
-  return tilec::trace::dot(a, b, 0, precision);
-}
-dsl::Value dsl::dot(const Term &a, const Term &b, const Term &acc) {
-  return tilec::trace::dot(a, b, acc, std::nullopt);
-}
-dsl::Value dsl::dot(const Term &a, const Term &b, const Term &acc, Precision precision) {
-  return tilec::trace::dot(a, b, acc, precision);
 }

@@ -82,7 +82,8 @@ Traced Tracer::fit(Traced value, const Place &place, StringRef what) {
 }
 
 dsl::Value Tracer::wrap(Traced value, Place place) {
-  dsl::detail::Handle handle = declare(reshape(std::move(value), place.axes));
+  value = reshape(std::move(value), place.axes);
+  dsl::detail::Handle handle = declare(place.unpacked ? unpack(value, *place.unpacked) : value);
   variables[handle.id].place = places.size();
   places.push_back(std::move(place));
   return dsl::Value(handle);

@@ -41,6 +41,11 @@ static Type elementOf(Value tensor) {
   return cast<hl::TensorType>(tensor.getType()).getElementType();
 }
 
+/// Whether each byte holds two elements along that axis.
+static bool isPackedAxis(Tracer &t, Value tensor, size_t dim) {
+  return t.packedLengths.contains(tensor) && dim + 1 == hl::sizesOf(tensor).size();
+}
+
 /// The tensor's subscript that `variable` is, for `function` to access.
 static const Place &placeOf(Tracer &t, const Term &variable, StringRef function) {
   int number = t.variables[variable.integer].place;
@@ -92,9 +97,18 @@ struct AccessBuilder {
 };
 } // namespace
 
+/// The bytes that storing `term` to a subscript of e2m1 writes.
+static Traced packedFor(Tracer &t, Place place, const Term &term) {
+  place.axes.back() = place.boxAxes.back() = place.unpacked->axis;
+  Traced numbers = t.fit(t.readAs(term, t.typeOf(dsl::e2m1)), place, "store a value");
+  numbers.extents.back() = t.shorter(numbers.extents.back(), place.unpacked->extent);
+  return t.pack(t.reshape(numbers, place.axes));
+}
+
 void Tracer::store(const Place &place, const Term &term, const Term &mask) {
   AccessBuilder access(*this, place, mask);
-  Value value = access.addWritten(term);
+  Value value = place.unpacked ? access.addWritten(wrap(packedFor(*this, place, term)))
+                               : access.addWritten(term);
   if (access.isBox())
     make<hl::StoreOp>(value, place.tensor, place.offsets, place.dims, access.extentOperands());
   else
@@ -158,14 +172,17 @@ dsl::Tensor::~Tensor() {
 }
 
 dsl::DType dsl::Tensor::dtype(Site site) const {
-  return static_cast<DType>(*ir::dtypeOf(elementOf(Tracer::at(site).tensor(number()))));
+  Tracer &t = Tracer::at(site);
+  mlir::Value tensor = t.tensor(number());
+  return t.packedLengths.contains(tensor) ? e2m1
+                                          : static_cast<DType>(*ir::dtypeOf(elementOf(tensor)));
 }
 
 dsl::Value dsl::Tensor::size(detail::AxisNumber axis, Site site) const {
   Tracer &t = Tracer::at(site);
   mlir::Value tensor = t.tensor(number());
   axis = t.axisNumber(axis, ir::sizesOf(tensor).size(), "measure", nameOf(tensor));
-  return t.wrap({sizeOf(tensor, axis)});
+  return t.wrap({isPackedAxis(t, tensor, axis) ? t.packedLengths[tensor] : sizeOf(tensor, axis)});
 }
 
 dsl::Tensor dsl::Tensor::view(std::initializer_list<Term> shape, Site site) const {
@@ -177,8 +194,14 @@ dsl::Tensor dsl::Tensor::view(std::initializer_list<Term> shape, Site site) cons
         "config changes; view it before narrowing it, or compute the subscripts",
         nameOf(source));
   auto type = ir::TensorType::get(t.builder.getContext(), elementOf(source), shape.size());
-  return t.addTensor(
-      t.make<ir::ViewOp>(type, source, t.readShape(shape, "a tensor's size"), false));
+  auto sizes = t.readShape(shape, "a tensor's size");
+  mlir::Value packedLength = t.packedLengths.contains(source)
+                                 ? t.countInBytes(sizes, ir::argumentOf(source).getName())
+                                 : nullptr;
+  mlir::Value view = t.make<ir::ViewOp>(type, source, sizes, false);
+  if (packedLength)
+    t.packedLengths[view] = packedLength;
+  return t.addTensor(view);
 }
 
 dsl::Tensor dsl::Tensor::narrow(detail::AxisNumber axis, const Term &begin,
@@ -187,8 +210,16 @@ dsl::Tensor dsl::Tensor::narrow(detail::AxisNumber axis, const Term &begin,
   mlir::Value source = t.tensor(number());
   axis = t.axisNumber(axis, ir::sizesOf(source).size(), "narrow", nameOf(source));
   mlir::Value first = t.readIndex(begin, "the start of narrow");
-  return t.addTensor(
-      t.make<ir::NarrowOp>(source, axis, first, t.readIndex(length, "the length of narrow")));
+  mlir::Value count = t.readIndex(length, "the length of narrow");
+  mlir::Value packedLength = t.packedLengths.lookup(source);
+  if (isPackedAxis(t, source, axis)) {
+    first = t.halve(first, "the start of narrow");
+    packedLength = std::exchange(count, t.halve(count, "the length of narrow"));
+  }
+  mlir::Value part = t.make<ir::NarrowOp>(source, axis, first, count);
+  if (packedLength)
+    t.packedLengths[part] = packedLength;
+  return t.addTensor(part);
 }
 
 // Whether the subscript is a load or a store is not known yet. An unused load is dropped later.
@@ -197,10 +228,15 @@ dsl::Value dsl::Tensor::subscript(std::initializer_list<detail::Subscript> subsc
   mlir::Value tensor = t.tensor(number());
   if (t.scope == 0)
     t.fail("tensors can only be read and written inside an hl::tile or hl::grid loop");
-  Place place = t.locate(nameOf(tensor), ir::sizesOf(tensor).size(), subscripts, [&](size_t dim) {
+  llvm::SmallVector<detail::Subscript> inMemory(subscripts);
+  std::optional<Lanes> unpacked;
+  if (t.packedLengths.contains(tensor))
+    std::tie(inMemory, unpacked) = t.subscriptBytes(tensor, subscripts);
+  Place place = t.locate(nameOf(tensor), ir::sizesOf(tensor).size(), inMemory, [&](size_t dim) {
     return std::pair(t.axisOf(sizeOf(tensor, dim), "an axis that hl::all takes"), mlir::Value());
   });
   place.tensor = tensor;
+  place.unpacked = unpacked;
   return t.wrap(AccessBuilder(t, place, true).load(), place);
 }
 
@@ -208,6 +244,9 @@ dsl::Value dsl::load(Value &&subscript, const Term &mask, const Term &other) {
   Tracer::SameLine line(mask.site);
   Tracer &t = line.t;
   const Place &place = placeOf(t, subscript, "hl::load");
+  // The two elements of a byte may differ in their masks.
+  if (place.unpacked)
+    return where(mask, subscript, other);
   AccessBuilder access(t, place, mask);
   // Nothing can race with a read of an input, and a plain box can be vectorised and prefetched.
   bool isPlain = ir::argumentOf(place.tensor).getRole() == ir::Role::Input && place.indices.empty();
@@ -230,9 +269,9 @@ dsl::Value dsl::detail::atomic(Update kind, const Value &subscript, const Term &
   Tracer &t = Tracer::at(term.site);
   const Place &place = placeOf(t, subscript, "an atomic");
   mlir::Type element = elementOf(place.tensor);
-  if (ir::elementBytes(element) == 1)
-    t.fail("{0} holds {1}, but atomics need 16 bits or more: declare it as i32",
-           nameOf(place.tensor), t.describe(element));
+  if (ir::elementBytes(element) < (isFloat(element) ? 2 : 4))
+    t.fail("{0} holds {1}, but atomics need floats of 16 bits or integers of 32: declare it as i32",
+           nameOf(place.tensor), place.unpacked ? "e2m1" : t.describe(element));
   if (llvm::is_contained({Update::And, Update::Or, Update::Xor}, kind) && !element.isInteger())
     t.fail("{0} holds {1}, but this atomic needs integers", nameOf(place.tensor),
            t.describe(element));

@@ -154,9 +154,9 @@ static Value regroup(Tracer &t, const Traced &x, ArrayRef<Axis> to, size_t first
   return t.take(x, to, indices);
 }
 
-static Traced permuted(Tracer &t, const Traced &x, ArrayRef<int64_t> order) {
-  Type type = t.tileType(applyPermutation(x.axes(), order), x.element());
-  return {t.make<hl::TransposeOp>(type, x.value, order), applyPermutation(x.extents, order)};
+Traced Tracer::permute(const Traced &x, ArrayRef<int64_t> order) {
+  Type type = tileType(applyPermutation(x.axes(), order), x.element());
+  return {make<hl::TransposeOp>(type, x.value, order), applyPermutation(x.extents, order)};
 }
 
 /// The result's shape, with the size that -1 stands for worked out.
@@ -213,7 +213,7 @@ dsl::Value dsl::Value::T(Site site) const {
     t.fail("T() needs at least two axes, but this is {0}", t.describe(x.value.getType()));
   auto order = llvm::to_vector(llvm::seq<int64_t>(x.extents.size()));
   std::iter_swap(order.rbegin(), order.rbegin() + 1);
-  return t.wrap(permuted(t, x, order));
+  return t.wrap(t.permute(x, order));
 }
 
 dsl::Value dsl::permute(const Term &operand, std::initializer_list<int> axes) {
@@ -226,7 +226,7 @@ dsl::Value dsl::permute(const Term &operand, std::initializer_list<int> axes) {
   if (order.size() != x.extents.size() || !mlir::isPermutationVector(order))
     t.fail("hl::permute needs each axis of {0} once, but is given [{1:$[, ]}]", name,
            llvm::make_range(axes.begin(), axes.end()));
-  return t.wrap(order.empty() ? x : permuted(t, x, order));
+  return t.wrap(order.empty() ? x : t.permute(x, order));
 }
 
 dsl::Value dsl::reshape(const Term &operand, std::initializer_list<detail::Extent> shape) {

@@ -36,7 +36,7 @@ void Tracer::countOp() {
 }
 
 Type Tracer::typeOf(dsl::DType dtype) {
-  static_assert(static_cast<int>(dsl::DType::E5M2) == TILEC_E5M2, "the two enums must agree");
+  static_assert(static_cast<int>(dsl::DType::E2M1) == TILEC_E2M1, "the two enums must agree");
   return hl::elementType(builder.getContext(), static_cast<DType>(dtype));
 }
 

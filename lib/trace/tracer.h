@@ -57,6 +57,8 @@ struct Place {
   SmallVector<Value> extents;
   /// The dimensions that `all` took.
   SmallVector<int64_t> whole;
+  /// For a tensor of e2m1, all of the above count bytes, and this is its last axis in elements.
+  std::optional<Lanes> unpacked = {};
 };
 
 /// A C++ object of type hl::Value.
@@ -197,8 +199,30 @@ public:
   /// The dtype that two operands are both converted to, by the tables in docs/language.md.
   Type commonType(Type a, Type b);
   Type commonType(const Term &a, const Term &b);
-  /// The type in which 8-bit values are computed; any other is its own.
+  /// The type in which a dtype that is only stored is computed; any other is its own.
   Type promoted(Type element);
+  /// The type in which functions such as `exp` are computed, and floats are added up.
+  Type realType(Type element) { return element.isF64() ? element : builder.getF32Type(); }
+
+  // bits.cpp
+  /// The same bits as another element type that takes as many bytes.
+  Traced reinterpret(Traced value, Type element);
+  /// Each element's bits as several narrower elements along a new last axis, and the reverse.
+  Traced splitBits(const Traced &value, Type element);
+  Traced joinBits(const Traced &parts, Type element);
+
+  // packed.cpp
+  /// Takes the last of a shape of e2m1 to bytes, and requires it to be even. Gives what it was.
+  Value countInBytes(SmallVector<Value> &sizes, StringRef name);
+  /// Half of an index or a length in a row of e2m1. `what` names it if it is not known to be even.
+  Value halve(Value number, StringRef what);
+  /// What subscripting a tensor of e2m1 with these reaches, as subscripts of its bytes, and its
+  /// last axis in elements.
+  std::pair<SmallVector<dsl::detail::Subscript>, Lanes>
+  subscriptBytes(Value tensor, ArrayRef<dsl::detail::Subscript> subscripts);
+  /// The e2m1 in a tile of bytes, whose last axis becomes `lanes`, and the reverse.
+  Traced unpack(const Traced &bytes, const Lanes &lanes);
+  Traced pack(const Traced &numbers);
 
   // pointwise.cpp
   /// A bool. `what` names it in errors.
@@ -215,6 +239,7 @@ public:
   Axis axisOf(Value size, StringRef what, StringRef advice = "");
   /// A tile's shape, and the extents of the ranges in it.
   std::pair<SmallVector<Axis>, SmallVector<Value>> readAxes(ArrayRef<dsl::detail::Extent> shape);
+  Traced permute(const Traced &tile, ArrayRef<int64_t> order);
   RankedTensorType tileType(ArrayRef<Axis> axes, Type element);
   /// The operand for an extent that may be null.
   Value extentOperand(Value extent, Axis axis);
@@ -254,6 +279,8 @@ public:
   int scope = 0;
   /// Each tensor or view.
   std::vector<Value> tensors;
+  /// For each of those that holds e2m1, and so is bytes in the IR, its last size in elements.
+  DenseMap<Value, Value> packedLengths;
   std::deque<Place> places;
   std::vector<SmallVector<Value>> strideLists;
   /// The size of each tuned block.
@@ -264,10 +291,17 @@ private:
   /// Adds where each tuned block that `message` mentions comes from.
   std::string explainBlocks(const std::string &message);
   Variable &use(int variable);
+  /// Null unless the number is known to be even.
+  Value exactHalf(Value number);
 
   int64_t ops = 0;
   int assignments = 0, sameLine = 0;
   DenseMap<Value, std::pair<int, size_t>> standIns;
+  /// The sizes that tensors of e2m1 require to be even.
+  std::vector<Expression> evenSizes;
+  /// The bytes that a tile of e2m1 with that last extent was loaded as, and need not be packed
+  /// into.
+  DenseMap<std::pair<Value, Value>, Traced> loadedAs;
 };
 
 /// Gives the kernel's ops an order that does not depend on the order in which the host compiler

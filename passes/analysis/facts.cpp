@@ -172,6 +172,8 @@ Facts::Fact Facts::derive(Value value, int depth) {
     if (isa<arith::DivSIOp, arith::RemSIOp, arith::FloorDivSIOp, arith::CeilDivSIOp>(op) &&
         !ranges[1].smin().isStrictlyPositive())
       return fact;
+    if (isa<arith::DivUIOp, arith::RemUIOp>(op) && ranges[1].umin().isZero())
+      return fact;
     inferable.inferResultRanges(ranges, [&](Value result, const ConstantIntRanges &range) {
       if (result == value)
         fact.range = range;

@@ -1,5 +1,7 @@
 #include "passes/analysis/mmas_in_flight.h"
 
+#include "mma/tcgen05.h"
+
 #include <llvm/ADT/SetVector.h>
 
 namespace tilec {
@@ -36,9 +38,9 @@ static bool mustWaitFor(Operation *op, Operation *mma) {
   if (!llvm::is_contained(op->getOperands(), inTensorMemory.getAcc()))
     return false;
   // Two tcgen05 MMAs on one accumulator run in order only if their kind and shape are the same. The
-  // accumulator fixes M and N, and the width of the operands fixes K and the kind.
+  // accumulator fixes M and N, and the kind fixes K.
   auto next = dyn_cast<hlgpu::TensorMmaOp>(op);
-  return !next || next.getMmaShape().step() != inTensorMemory.getMmaShape().step();
+  return !next || tcgen05Kind(next.getMmaShape()) != tcgen05Kind(inTensorMemory.getMmaShape());
 }
 
 size_t MmasInFlight::awaitedBy(Operation *op) const {

@@ -2,6 +2,7 @@
 // producer: the ops that fill a buffer all move, or all stay.
 #include "dialects/hl/access.h"
 #include "dialects/hl/search.h"
+#include "mma/tcgen05.h"
 #include "passes/analysis/mmas_in_flight.h"
 #include "passes/analysis/resources.h"
 #include "passes/gpu/lookahead.h"
@@ -136,9 +137,9 @@ Obstacle Assigner::mmaObstacle(Value acc) {
   for (auto mma : llvm::map_range(mmas, llvm::CastTo<hlgpu::TensorMmaOp>)) {
     if (!hl::flagAround(mma, hl::warpSpecialize).value_or(true))
       return "range_warp_specializes turns that off";
-    if (mma.getLhs().size() > 1 ||
-        mma.getMmaShape().step() != cast<hlgpu::AnyMma>(mmas.front()).getMmaShape().step())
-      return "its operands are split into parts, or differ in width from another dot's";
+    if (mma.getLhs().size() > 1 || tcgen05Kind(mma.getMmaShape()) !=
+                                       tcgen05Kind(cast<hlgpu::AnyMma>(mmas.front()).getMmaShape()))
+      return "its operands are split into parts, or differ in width or scales from another dot's";
     if (followsClusterBarrier(mma))
       return "it comes after a reduction across the cluster";
     slice.addControl(mma);

@@ -16,6 +16,8 @@ using hl::Engine;
 static std::optional<std::string> tensorCoreObstacle(hl::DotOp dot, Type operand) {
   if (operand.isF32() && dot.getPrecision() == hl::Precision::Ieee)
     return "tensor cores cannot do ieee precision";
+  if (operand.isF64())
+    return "tilec multiplies no f64 on tensor cores";
   const MmaEngine &engine = MmaEngine::sync();
   int64_t step = engine.step(hlgpu::mmaFormatOf(operand, engine));
   if (int64_t depth = hl::columnsOf(dot.getLhs().getType()); depth < step)
@@ -31,6 +33,8 @@ static std::optional<std::string> asyncObstacle(hl::DotOp dot, RankedTensorType 
   hlgpu::RoleOp role = hlgpu::roleOf(dot);
   if (name.empty() || !role)
     return target.arch + " has neither wgmma nor tcgen05";
+  if (acc.getElementType().isInteger() && !target.hasAsyncIntegerMma)
+    return target.arch + " has no " + name + " of integers";
   if (auto veto = hl::configOf<hlgpu::VetoAttr>(dot))
     return veto.getReason().str();
   if (std::optional<std::string> obstacle = tensorCoreObstacle(dot, operandTypeOf(dot)))
@@ -96,7 +100,11 @@ static void choose(hl::DotOp dot, const Target &target) {
 namespace {
 struct ChooseEngines : impl::ChooseEnginesBase<ChooseEngines> {
   void runOnKernel() override {
-    getOperation().walk([&](hl::DotOp dot) { choose(dot, getTarget()); });
+    getOperation().walk([&](hl::DotOp dot) {
+      choose(dot, getTarget());
+      if (std::optional<StringRef> obstacle = dot.isScaled() ? scalingObstacle(dot) : std::nullopt)
+        giveReason(dot, "its operands are scaled first, into bf16: " + *obstacle);
+    });
   }
 };
 } // namespace

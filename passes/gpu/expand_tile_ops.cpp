@@ -32,12 +32,11 @@ static Value pick(TileBuilder &b, Value tile, size_t axis, Value index) {
   auto via = [&]<typename Widen, typename Narrow>(Type wide) {
     return b.as<Narrow>(element, pick(b, b.as<Widen>(wide, tile), axis, index));
   };
-  unsigned width = element.getIntOrFloatBitWidth();
-  if (width == 16)
+  if (element.isF16() || element.isBF16())
     return via.operator()<arith::ExtFOp, arith::TruncFOp>(b.getF32Type());
   if (!element.isSignlessInteger())
-    return via.operator()<hl::BitcastOp, hl::BitcastOp>(b.getIntegerType(width));
-  if (width < 32)
+    return via.operator()<hl::BitcastOp, hl::BitcastOp>(hl::bitsTypeOf(element));
+  if (element.getIntOrFloatBitWidth() < 32)
     return via.operator()<arith::ExtUIOp, arith::TruncIOp>(i32);
 
   Shape shape = shapeOf(tile);

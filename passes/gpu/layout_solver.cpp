@@ -34,8 +34,15 @@ Layout LayoutSolver::operandLayout(Operation *op, const Layout &result) {
 Layout LayoutSolver::tensorMemoryLayout(Value buffer, hlgpu::RoleOp role) {
   auto mma = cast<hlgpu::TensorMmaOp>(
       *llvm::find_if(buffer.getUsers(), llvm::IsaPred<hlgpu::TensorMmaOp>));
-  Layout acc = mma.getMmaShape().accumulator(role.getWarps(), /*rowsFirst=*/true);
-  return buffer == mma.getAcc() ? acc : mma.getMmaShape().lhs(acc);
+  MmaShape shape = mma.getMmaShape();
+  // Scales are written as a left operand of their size would be.
+  if (llvm::is_contained(mma.getScales(), buffer)) {
+    RankedTensorType scales = hlgpu::allocOf(buffer).getType().getTile();
+    shape.m = scales.getDimSize(0);
+    shape.k = scales.getDimSize(1);
+  }
+  Layout acc = shape.accumulator(role.getWarps(), /*rowsFirst=*/true);
+  return buffer == mma.getAcc() ? acc : shape.lhs(acc);
 }
 
 /// Whether the result of `mma` reaches the left operand of another, element for element.

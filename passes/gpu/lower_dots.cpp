@@ -45,18 +45,27 @@ static void transpose(hl::DotOp dot) {
   dot.getResult().replaceAllUsesExcept(result, result.getDefiningOp());
 }
 
+/// An operand in the type in which FMAs add it up.
+static Value widen(TileBuilder &b, Value tile, Type sum) {
+  Type element = getElementTypeOrSelf(tile);
+  if (element == sum)
+    return tile;
+  if (element.isUnsignedInteger())
+    return b.as<arith::ExtUIOp>(sum, b.as<hl::BitcastOp>(hl::bitsTypeOf(element), tile));
+  return element.isInteger() ? b.as<arith::ExtSIOp>(sum, tile) : b.as<arith::ExtFOp>(sum, tile);
+}
+
 static Value lowerDot(hl::DotOp dot, int64_t depth, Engine engine) {
   TileBuilder b(dot);
   auto mma = [&](ValueRange lhs, ValueRange rhs, Value acc) {
-    return hlgpu::MmaOp::create(b, acc.getType(), engine, lhs, rhs, acc, depth, nullptr, nullptr);
+    return hlgpu::MmaOp::create(b, acc.getType(), engine, lhs, rhs, acc, dot.getScales(), depth,
+                                nullptr, nullptr);
   };
   Value lhs = dot.getLhs(), rhs = dot.getRhs();
   bool isF32 = hl::tileTypeOf(lhs).getElementType().isF32();
   if (engine == Engine::Fma) {
-    auto widen = [&](Value tile) {
-      return isF32 ? tile : b.as<arith::ExtFOp>(b.getF32Type(), tile);
-    };
-    return mma(widen(lhs), widen(rhs), dot.getAcc());
+    Value left = widen(b, lhs, dot.getType().getElementType());
+    return mma(left, widen(b, rhs, dot.getType().getElementType()), dot.getAcc());
   }
   // Tensor cores truncate as they accumulate. Over a long loop that would cost more than a split
   // gains, and wgmma keeps fewer bits still of fp8 products. So these start from zero, and are

@@ -6,17 +6,29 @@
 
 namespace tilec {
 
-/// The type in which tensor cores would multiply its operands.
+/// The type in which tensor cores would multiply its operands, once any scales are applied.
 inline Type operandTypeOf(hl::DotOp dot) {
   Type element = dot.getLhs().getType().getElementType();
   bool narrows = element.isF32() && dot.getPrecision() == hl::Precision::Bf16x3;
-  return narrows ? BFloat16Type::get(dot.getContext()) : element;
+  return narrows || dot.isScaled() ? BFloat16Type::get(dot.getContext()) : element;
 }
 
 /// Whether `wgmma` or `tcgen05` has been chosen for it.
 inline bool getsAsyncEngine(hl::DotOp dot) {
   auto choice = hl::configOf<hlgpu::EngineChoiceAttr>(dot);
   return choice && hlgpu::rulesOf(choice.getEngine()).isAsync();
+}
+
+/// Why the engine that has been chosen for a dot cannot apply its block scales.
+inline std::optional<StringRef> scalingObstacle(hl::DotOp dot) {
+  auto choice = hl::configOf<hlgpu::EngineChoiceAttr>(dot);
+  const MmaEngine &engine = hlgpu::rulesOf(choice ? choice.getEngine() : hl::Engine::Fma);
+  RankedTensorType lhs = dot.getLhs().getType();
+  if (!engine.takesScales(lhs.getDimSize(0)) || choice.getTransposed())
+    return "only tcgen05 takes scales, and it needs 128 rows for that";
+  if (lhs.getDimSize(1) < engine.step(MmaFormat::e2m1x2()))
+    return "tcgen05 contracts at least 64 elements of e2m1";
+  return std::nullopt;
 }
 
 inline bool isWgmma(Operation *op) {

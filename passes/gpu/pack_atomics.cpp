@@ -10,8 +10,9 @@ struct PackAtomics : impl::PackAtomicsBase<PackAtomics> {
   void runOnKernel() override {
     const Target &target = getTarget();
     getOperation().walk([&](hl::AtomicOp atomic) {
+      Type element = atomic.getType().getElementType();
       atomic.setPacked(target.hasPackedAtomics && atomic.getUpdate() == hl::Update::Add &&
-                       isa<FloatType>(atomic.getType().getElementType()));
+                       isa<FloatType>(element) && !element.isF64());
     });
   }
 };

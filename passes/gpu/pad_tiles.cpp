@@ -22,7 +22,8 @@ private:
   Value constant(int64_t value) { return hl::constantI64(builder, loc, value); }
   void clamp(MutableOperandRange extents, ArrayRef<int64_t> sizes);
   bool isZeroPast(Value tile, int64_t axis, Value extent);
-  void mask(OpOperand &operand, int64_t axis, Value extent, TypedAttr identity);
+  /// A null `identity` is zero.
+  void mask(OpOperand &operand, int64_t axis, Value extent, TypedAttr identity = {});
 
   OpBuilder builder;
   LocationAttr loc;
@@ -62,25 +63,24 @@ bool Padder::isZeroPast(Value tile, int64_t axis, Value extent) {
     return isZeroPast(transpose.getSource(), transpose.getOrder()[axis], extent);
   Operation *op = tile.getDefiningOp();
   return isa_and_nonnull<arith::ExtFOp, arith::TruncFOp, hl::Fp8CastOp>(op) &&
+         !hl::isE8m0(getElementTypeOrSelf(op->getOperand(0))) &&
          isZeroPast(op->getOperand(0), axis, extent);
 }
 
 void Padder::mask(OpOperand &operand, int64_t axis, Value extent, TypedAttr identity) {
   RankedTensorType type = hl::tileTypeOf(operand.get());
+  bool isZero = !identity || identity == builder.getZeroAttr(type.getElementType());
   if (facts.min(extent) >= padded(type.getDimSize(axis)) ||
-      (identity == builder.getZeroAttr(type.getElementType()) &&
-       isZeroPast(operand.get(), axis, extent)))
+      (isZero && isZeroPast(operand.get(), axis, extent)))
     return;
   // A mask would come between a rounding and the packing of its pairs. Before it, the mask is often
   // one that a sum needs too.
   if (auto rounding = operand.get().getDefiningOp<arith::TruncFOp>();
-      rounding && rounding->hasOneUse() && rounding->getBlock() == builder.getBlock() &&
-      identity == builder.getZeroAttr(type.getElementType())) {
+      rounding && rounding->hasOneUse() && rounding->getBlock() == builder.getBlock() && isZero) {
     OpBuilder::InsertionGuard guard(builder);
     rounding->moveBefore(operand.getOwner());
     builder.setInsertionPoint(rounding);
-    return mask(rounding.getInMutable(), axis, extent,
-                builder.getZeroAttr(hl::tileTypeOf(rounding.getIn()).getElementType()));
+    return mask(rounding.getInMutable(), axis, extent);
   }
   // An MMA can read a transpose from shared memory, but not one that is masked afterwards.
   if (auto transpose = operand.get().getDefiningOp<hl::TransposeOp>();
@@ -95,8 +95,9 @@ void Padder::mask(OpOperand &operand, int64_t axis, Value extent, TypedAttr iden
   for (int64_t size : type.getShape())
     extents.push_back(constant(padded(size)));
   extents[axis] = extent;
-  Value other =
-      hl::SplatOp::create(builder, loc, type, arith::ConstantOp::create(builder, loc, identity));
+  TileBuilder b(operand.getOwner());
+  b.setLoc(loc);
+  Value other = isZero ? b.filled(type, 0) : b.splat(type, arith::ConstantOp::create(b, identity));
   operand.set(hl::MaskOp::create(builder, loc, operand.get(), other, extents));
 }
 
@@ -140,10 +141,15 @@ void Padder::prepare(Operation *op) {
       .Case([&](hl::DotOp dot) {
         clamp(dot.getExtentMutable(), hl::columnsOf(dot.getLhs().getType()));
         // Both sides, since zero times a NaN is a NaN.
-        TypedAttr zero = builder.getZeroAttr(dot.getLhs().getType().getElementType());
         int64_t last = dot.getType().getRank() - 1;
-        mask(dot.getLhsMutable(), last, dot.getExtent(), zero);
-        mask(dot.getRhsMutable(), last - 1, dot.getExtent(), zero);
+        mask(dot.getLhsMutable(), last, dot.getExtent());
+        mask(dot.getRhsMutable(), last - 1, dot.getExtent());
+        if (dot.isScaled()) {
+          Value runs = builder.createOrFold<arith::CeilDivSIOp>(loc, dot.getExtent(),
+                                                                constant(dot.getRun()));
+          mask(dot.getScalesMutable()[0], 1, runs);
+          mask(dot.getScalesMutable()[1], 0, runs);
+        }
         dot.getExtentMutable().set(constant(std::max<int64_t>(facts.max(dot.getExtent()), 0)));
       });
 }

@@ -2,6 +2,8 @@
 // read after it. Wherever a read only leads to another write, the two are then taken away.
 #include "dialects/hl/access.h"
 #include "dialects/hl/search.h"
+#include "dialects/hl/transposes.h"
+#include "mma/tcgen05.h"
 #include "passes/analysis/facts.h"
 #include "passes/analysis/slice.h"
 #include "passes/passes.h"
@@ -18,9 +20,34 @@ static hlgpu::WriteOp writeToTensorMemory(ImplicitLocOpBuilder &b, Value tile) {
   return hlgpu::WriteOp::create(b, tile, alloc);
 }
 
+/// The matrix that puts an operand's scales, of which it has a row for each index, where
+/// `Tcgen05Scales` says.
+static Value arrangeScales(TileBuilder &b, Value scales) {
+  constexpr int64_t perCell = Tcgen05Scales::perCell, lanes = Tcgen05Scales::lanes;
+  // Threads write rows of at least 32 bytes, as they do of a left operand.
+  constexpr int64_t leastRowBytes = 32;
+  int64_t given = hl::tileTypeOf(scales).getDimSize(0), runs = hl::tileTypeOf(scales).getDimSize(1);
+  int64_t indices = std::max<int64_t>(given, Tcgen05Scales::leastIndices);
+  int64_t count = std::max({runs, perCell, leastRowBytes * lanes / indices});
+  scales = b.broadcast(b.reshape(scales, {1, given, 1, runs}),
+                       {indices / given, given, count / runs, runs});
+
+  scales = b.reshape(scales, {indices / lanes, lanes, count / perCell, perCell});
+  auto cells = hl::tileTypeOf(scales).clone({lanes, count / perCell, indices / lanes, perCell});
+  scales = hl::TransposeOp::create(b, cells, scales, ArrayRef<int64_t>{1, 2, 0, 3});
+  int64_t bytes = indices * count / lanes;
+  scales = b.broadcast(b.reshape(scales, {1, lanes, bytes}), {Tcgen05Scales::copies, lanes, bytes});
+  return b.reshape(scales, {Tcgen05Scales::copies * lanes, bytes});
+}
+
 /// Gives the write of the accumulator.
 static hlgpu::WriteOp expand(hlgpu::MmaOp mma) {
-  ImplicitLocOpBuilder b(mma.getLoc(), mma);
+  TileBuilder b(mma);
+  SmallVector<Value> scales;
+  for (auto [isRight, tile] : llvm::enumerate(mma.getScales()))
+    scales.push_back(
+        writeToTensorMemory(b, arrangeScales(b, isRight ? hl::transposed(b, tile) : tile))
+            .getBuffer());
   SmallVector<Value> lhs;
   DenseMap<Value, Value> written;
   for (Value part : mma.getLhs()) {
@@ -30,9 +57,9 @@ static hlgpu::WriteOp expand(hlgpu::MmaOp mma) {
   }
   hlgpu::WriteOp write = writeToTensorMemory(b, mma.getAcc());
   Value acc = write.getBuffer(), adds = arith::ConstantIntOp::create(b, 1, 1);
-  hlgpu::TensorMmaOp::create(b, lhs, mma.getRhs(), acc, nullptr, adds, mma.getDepth(),
-                             mma.getLhsSlot(), mma.getRhsSlot(), mma.getLhsTransposed(),
-                             mma.getRhsTransposed());
+  hlgpu::TensorMmaOp::create(b, lhs, mma.getRhs(), acc, nullptr, adds, scales, nullptr, nullptr,
+                             mma.getDepth(), mma.getLhsSlot(), mma.getRhsSlot(),
+                             mma.getLhsTransposed(), mma.getRhsTransposed());
   mma.replaceAllUsesWith(hlgpu::ReadOp::create(b, mma.getType(), acc, nullptr).getResult());
   mma.erase();
   return write;

@@ -18,7 +18,7 @@ struct Place {
 
 struct StageOperands : impl::StageOperandsBase<StageOperands> {
   void runOnKernel() override;
-  std::optional<Place> place(const MmaEngine &engine, Value operand, bool isLeft);
+  std::optional<Place> place(const MmaEngine &engine, Value operand, bool isLeft, bool mayStay);
 
   /// By tile, and whether it is transposed on the way.
   DenseMap<std::pair<Value, int>, Value> written;
@@ -37,7 +37,9 @@ static bool followsAccumulator(Value tile) {
   return llvm::any_of(sources, [](Operation *op) { return isa_and_nonnull<hlgpu::MmaOp>(op); });
 }
 
-std::optional<Place> StageOperands::place(const MmaEngine &engine, Value operand, bool isLeft) {
+/// An operand that `mayStay` in registers gets no place, unless it comes from memory as it is.
+std::optional<Place> StageOperands::place(const MmaEngine &engine, Value operand, bool isLeft,
+                                          bool mayStay) {
   Value tile = operand;
   bool transposed = false;
   while (auto transpose = tile.getDefiningOp<hl::TransposeOp>()) {
@@ -54,7 +56,7 @@ std::optional<Place> StageOperands::place(const MmaEngine &engine, Value operand
     return Place{read.getBuffer(), read.getSlot(), transposed};
   // The transpose of an accumulator is in the wrong warps, and would pass through memory anyway.
   bool crossesWarps = transposed && followsAccumulator(tile);
-  if (isLeft && !(isReadable && (tile.getDefiningOp<hl::LoadOp>() || crossesWarps)))
+  if (mayStay && !(isReadable && (tile.getDefiningOp<hl::LoadOp>() || crossesWarps)))
     return std::nullopt;
 
   Value &buffer = written[{tile, !isReadable}];
@@ -76,13 +78,14 @@ void StageOperands::runOnKernel() {
     if (!engine.isAsync())
       return;
     for (size_t part = 0; part < mma.getLhs().size(); ++part) {
-      if (std::optional<Place> left = place(engine, mma.getLhs()[part], true)) {
+      if (std::optional<Place> left = place(engine, mma.getLhs()[part], /*isLeft=*/true,
+                                            /*mayStay=*/mma.getScales().empty())) {
         mma.getLhsMutable()[part].set(left->buffer);
         mma.setLhsTransposed(left->transposed);
         if (left->slot)
           mma.getLhsSlotMutable().assign(left->slot);
       }
-      Place right = *place(engine, mma.getRhs()[part], false);
+      Place right = *place(engine, mma.getRhs()[part], /*isLeft=*/false, /*mayStay=*/false);
       mma.getRhsMutable()[part].set(right.buffer);
       mma.setRhsTransposed(right.transposed);
       if (right.slot)

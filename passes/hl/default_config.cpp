@@ -70,11 +70,13 @@ BlockChooser::BlockChooser(hl::KernelOp kernel, ArrayRef<int64_t> chosen, const 
 
   bool isSized = llvm::all_of(blocks, [](const TunedBlock &block) { return block.length; });
   kernel.walk([&](hl::DotOp dot) {
-    bool isHalf = hl::elementBytes(dot.getLhs().getType().getElementType()) == 2;
+    int bytes = hl::elementBytes(dot.getLhs().getType().getElementType());
+    // Sums of 8-bit floats may need a second accumulator.
+    bool sumsInPlace = bytes == 2 || dot.getType().getElementType().isInteger();
     bool isLoaded = dot.getLhs().getDefiningOp<hl::LoadOp>() && isa<BlockArgument>(dot.getAcc());
-    isRoomy = !hasDot && isHalf && isLoaded && isSized && !target.asyncMma.empty();
+    isRoomy = !hasDot && sumsInPlace && isLoaded && isSized && !target.asyncMma.empty();
     hasDot = true;
-    narrowDots &= !dot.getLhs().getType().getElementType().isF32();
+    narrowDots &= bytes < 4;
     for (Type type : dot->getOperandTypes())
       for (SmallVector<hl::Axis> axes = hl::axesOf(type); auto [i, axis] : llvm::enumerate(axes))
         if (axis.isTuned())

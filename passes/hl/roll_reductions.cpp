@@ -115,7 +115,8 @@ bool Roller::canSplit(Operation *op) const {
   if (auto reshape = dyn_cast<hl::ReshapeOp>(op))
     return !reshape.regroups();
   if (auto dot = dyn_cast<hl::DotOp>(op))
-    return axesOf(dot.getLhs()).back() != hl::Axis{length};
+    return axesOf(dot.getLhs()).back() != hl::Axis{length} &&
+           (!dot.isScaled() || axesOf(dot.getScales().front())[1] != hl::Axis{length});
   if (auto sort = dyn_cast<hl::SortOp>(op)) {
     hl::Axis kept = axesOf(sort.getValues())[sort.getAxis()];
     if (axesOf(sort.getSource())[sort.getAxis()] != hl::Axis{length})

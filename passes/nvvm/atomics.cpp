@@ -6,7 +6,7 @@ namespace tilec::nvvm {
 using hl::Update;
 
 static std::string floatName(Type element) {
-  return element.isF32() ? "f32" : element.isF16() ? "f16" : "bf16";
+  return std::string(dtypes[*hl::dtypeOf(element)].name);
 }
 
 /// "add.f32", or nothing if the target has no such instruction.
@@ -20,10 +20,10 @@ static std::optional<std::string> instructionFor(hl::AtomicOp op) {
   if (op.getUpdate() != Update::Add && !isExtreme)
     return name + ".b" + bits;
   if (element.isInteger())
-    return name + (isExtreme ? ".s" : ".u") + bits;
+    return name + (isExtreme && !element.isUnsignedInteger() ? ".s" : ".u") + bits;
   if (isExtreme || (element.isBF16() && !op.getPacked()))
     return std::nullopt;
-  return (element.isF32() ? "add." : "add.noftz.") + floatName(element);
+  return (bits == "16" ? "add.noftz." : "add.") + floatName(element);
 }
 
 /// Swaps in the updated value until no other thread has come between. The first swap changes
@@ -47,6 +47,10 @@ static void retryUntilSwapped(Instruction &text, hl::AtomicOp op, Box &box, uint
     text << "mov.b16 new, operand;";
   else if (op.getUpdate() == Update::Add)
     text << "mov.b16 one, 0x3f80;\n\tfma.rn.bf16 new, old, one, operand;";
+  else if (element.isF64())
+    // There is no .NaN for f64.
+    text << hl::stringifyUpdate(op.getUpdate()) << ".f64 new, old, operand;\n\t"
+         << "setp.nan.f64 same, old, operand;\n\t@same mov.b64 new, 0x7fffffffffffffff;";
   else
     text << hl::stringifyUpdate(op.getUpdate()) << ".NaN." << floatName(element)
          << " new, old, operand;";
@@ -99,7 +103,7 @@ void emitOp(Emitter &e, hl::AtomicOp op) {
       text << ", " << bitsOf(op.getValue());
     }
     for (Value old : text.emit())
-      olds.push_back(e.fold<LLVM::BitcastOp>(element, old));
+      olds.push_back(e.fold<LLVM::BitcastOp>(e.registerType(element), old));
   }
   e.define(op, olds);
 }

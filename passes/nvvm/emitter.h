@@ -54,9 +54,10 @@ public:
   Value ownsElements(const Layout &layout);
   Value advance(Value pointer, Value bytes);
 
-  /// What a register holds of an element. Every 8-bit dtype is an i8.
-  Type registerType(Type element) {
-    return element.getIntOrFloatBitWidth() == 8 ? b.getI8Type() : element;
+  /// What a register holds of an element. A dtype that LLVM lacks is held as its bits.
+  static Type registerType(Type element) {
+    return element.isUnsignedInteger() || hl::isSmallFloat(element) ? hl::bitsTypeOf(element)
+                                                                    : element;
   }
   /// Elements as they lie in memory, in i32 words. Less than a word is extended with zeros.
   Values pack(ValueRange elements);
@@ -159,8 +160,8 @@ void emitOp(Emitter &e, hlgpu::ExchangeOp op);
 // mma.cpp
 void emitOp(Emitter &e, hlgpu::MmaOp op);
 /// One `mma.sync` of 16 rows and 8 columns, on the words of its operands.
-Values multiplySync(Emitter &e, NVVM::MMATypes type, int64_t depth, const Values &left,
-                    const Values &right, const Values &acc);
+Values multiplySync(Emitter &e, std::array<NVVM::MMATypes, 2> types, int64_t depth,
+                    const Values &left, const Values &right, const Values &acc);
 
 // split.cpp
 void emitOp(Emitter &e, hlgpu::SplitOp op);

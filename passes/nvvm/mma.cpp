@@ -12,25 +12,28 @@ static void emitFma(Emitter &e, hlgpu::MmaOp op) {
       for (auto [reg, sum] : llvm::enumerate(acc.registers)) {
         uint32_t position = acc.layout.position(reg);
         lhs.number = rhs.number = position / (acc.rows * acc.columns);
-        sum = LLVM::FMAOp::create(e.b, lhs.at(position / acc.columns, k), rhs.at(k, position), sum);
+        Value x = lhs.at(position / acc.columns, k), y = rhs.at(k, position);
+        sum = sum.getType().isInteger() ? e.fold<arith::AddIOp>(e.fold<arith::MulIOp>(x, y), sum)
+                                        : LLVM::FMAOp::create(e.b, x, y, sum);
       }
     }
   }
   e.define(op, acc.registers);
 }
 
-Values multiplySync(Emitter &e, NVVM::MMATypes type, int64_t depth, const Values &left,
-                    const Values &right, const Values &acc) {
-  Type result =
-      LLVM::LLVMStructType::getLiteral(e.b.getContext(), SmallVector<Type>(4, e.b.getF32Type()));
+Values multiplySync(Emitter &e, std::array<NVVM::MMATypes, 2> types, int64_t depth,
+                    const Values &left, const Values &right, const Values &acc) {
+  Type sum = acc.front().getType();
+  Type result = LLVM::LLVMStructType::getLiteral(e.b.getContext(), SmallVector<Type>(4, sum));
+  auto overflow = sum.isInteger() ? std::optional(NVVM::MMAIntOverflow::wrapped) : std::nullopt;
   return e.members(NVVM::MmaOp::create(
-      e.b, result, left, right, acc, ArrayRef<int64_t>{16, 8, depth}, std::nullopt, std::nullopt,
-      std::array{type, type}, std::array{NVVM::MMALayout::row, NVVM::MMALayout::col}));
+      e.b, result, left, right, acc, ArrayRef<int64_t>{16, 8, depth}, std::nullopt, overflow, types,
+      std::array{NVVM::MMALayout::row, NVVM::MMALayout::col}));
 }
 
 /// One instruction: the 16 x 8 part of the product at (row, column), for one step from `k`.
-static Values emitInstruction(Emitter &e, Matrix &lhs, Matrix &rhs, uint32_t row, uint32_t column,
-                              uint32_t k, const Values &acc) {
+static Values emitInstruction(Emitter &e, const MmaShape &shape, Matrix &lhs, Matrix &rhs,
+                              uint32_t row, uint32_t column, uint32_t k, const Values &acc) {
   Type element = lhs.registers.front().getType();
   uint32_t perWord = 4 / hl::elementBytes(element), half = 4 * perWord;
   Values right;
@@ -41,9 +44,8 @@ static Values emitInstruction(Emitter &e, Matrix &lhs, Matrix &rhs, uint32_t row
   if (element.isF16())
     for (Value &word : llvm::concat<Value>(a, b))
       word = e.fold<LLVM::BitcastOp>(VectorType::get(2, element), word);
-  return multiplySync(
-      e, *NVVM::symbolizeMMATypes(StringRef(hlgpu::mmaFormatOf(element, MmaEngine::sync()).name)),
-      2 * half, a, b, acc);
+  auto typeOf = [](MmaFormat format) { return *NVVM::symbolizeMMATypes(StringRef(format.name)); };
+  return multiplySync(e, {typeOf(shape.operands), typeOf(shape.rhsOperands)}, 2 * half, a, b, acc);
 }
 
 static void emitSync(Emitter &e, hlgpu::MmaOp op) {
@@ -70,8 +72,9 @@ static void emitSync(Emitter &e, hlgpu::MmaOp op) {
         for (auto [row, column] : parts) {
           SmallVector<Value *> cells = sum.cells(row, column, 8);
           Values before(llvm::make_pointee_range(cells));
-          for (auto [cell, after] : llvm::zip(
-                   cells, emitInstruction(e, lhs[product], rhs[product], row, column, k, before)))
+          for (auto [cell, after] :
+               llvm::zip(cells, emitInstruction(e, shape, lhs[product], rhs[product], row, column,
+                                                k, before)))
             *cell = after;
         }
       }

@@ -18,36 +18,46 @@ static bool isApproximate(Operation *op) {
          bitEnumContainsAll(real.getFastMathFlagsAttr().getValue(), arith::FastMathFlags::afn);
 }
 
-static const char *functionFor(Operation *op) {
+/// Its name in C, for double.
+static const char *libdeviceName(Operation *op) {
+  return llvm::TypeSwitch<Operation *, const char *>(op)
+      .Case([](math::ExpOp) { return "exp"; })
+      .Case([](math::Exp2Op) { return "exp2"; })
+      .Case([](math::ExpM1Op) { return "expm1"; })
+      .Case([](math::Log2Op) { return "log2"; })
+      .Case([](math::Log1pOp) { return "log1p"; })
+      .Case([](math::PowFOp) { return "pow"; })
+      .Case([](math::ErfOp) { return "erf"; })
+      .Case([](math::SinOp) { return "sin"; })
+      .Case([](math::CosOp) { return "cos"; })
+      .Case([](math::LogOp) { return "log"; })
+      .Case([](math::RsqrtOp) { return "rsqrt"; })
+      .Case([](math::TanhOp) { return "tanh"; })
+      .Default([](Operation *) { return nullptr; });
+}
+
+/// Empty if the op is not a call.
+static std::string functionFor(Operation *op) {
   if (isa<math::AbsFOp>(op))
     return "llvm.fabs";
   if (isa<math::FmaOp>(op))
     return "llvm.fma";
-  // Upstream's conversion is undefined out of range, and the hardware saturates anyway.
-  if (isa<arith::FPToSIOp>(op))
-    return "llvm.fptosi.sat";
-  if (op->getNumOperands() == 0 || !getElementTypeOrSelf(op->getOperand(0)).isF32())
-    return nullptr;
+  // Upstream's conversions are undefined out of range, and the hardware saturates anyway.
+  if (isa<arith::FPToSIOp, arith::FPToUIOp>(op))
+    return isa<arith::FPToSIOp>(op) ? "llvm.fptosi.sat" : "llvm.fptoui.sat";
+  Type element = op->getNumOperands() ? getElementTypeOrSelf(op->getOperand(0)) : Type();
+  if (!isa_and_nonnull<Float32Type, Float64Type>(element))
+    return "";
+  if (isa<math::Exp2Op>(op) && isApproximate(op))
+    return "llvm.nvvm.ex2.approx.ftz";
+  if (const char *name = libdeviceName(op))
+    return std::string("__nv_") + name + (element.isF32() ? "f" : "");
   return llvm::TypeSwitch<Operation *, const char *>(op)
-      .Case([](math::ExpOp) { return "__nv_expf"; })
-      .Case([](math::Exp2Op power) {
-        return isApproximate(power) ? "llvm.nvvm.ex2.approx.ftz" : "__nv_exp2f";
-      })
-      .Case([](math::ExpM1Op) { return "__nv_expm1f"; })
-      .Case([](math::Log2Op) { return "__nv_log2f"; })
-      .Case([](math::Log1pOp) { return "__nv_log1pf"; })
-      .Case([](math::PowFOp) { return "__nv_powf"; })
-      .Case([](math::ErfOp) { return "__nv_erff"; })
-      .Case([](math::SinOp) { return "__nv_sinf"; })
-      .Case([](math::CosOp) { return "__nv_cosf"; })
       .Case([](math::FloorOp) { return "llvm.floor"; })
       .Case([](math::CeilOp) { return "llvm.ceil"; })
       .Case([](math::RoundEvenOp) { return "llvm.roundeven"; })
-      .Case([](math::LogOp) { return "__nv_logf"; })
       .Case([](math::SqrtOp) { return "llvm.sqrt"; })
-      .Case([](math::RsqrtOp) { return "__nv_rsqrtf"; })
-      .Case([](math::TanhOp) { return "__nv_tanhf"; })
-      .Default([](Operation *) { return nullptr; });
+      .Default([](Operation *) { return ""; });
 }
 
 /// LLVM may assume anything after a division by zero or one that overflows, even that a bounds
@@ -75,12 +85,13 @@ static Value emitDivision(Emitter &e, Operation *op, Value dividend, Value divis
 }
 
 LogicalResult emitPointwise(Emitter &e, Operation *op) {
-  const char *function = functionFor(op);
-  if (!function && !isa_and_nonnull<arith::ArithDialect>(op->getDialect()))
+  std::string function = functionFor(op);
+  if (function.empty() && !isa_and_nonnull<arith::ArithDialect>(op->getDialect()))
     return op->emitOpError("cannot be lowered to NVVM");
-  if (auto constant = dyn_cast<arith::ConstantOp>(op); constant && hl::isFp8(constant.getType())) {
+  if (auto constant = dyn_cast<arith::ConstantOp>(op);
+      constant && hl::isSmallFloat(constant.getType())) {
     APInt bits = cast<FloatAttr>(constant.getValue()).getValue().bitcastToAPInt();
-    e.define(constant, {e.constant(e.b.getI8Type(), bits.getSExtValue())});
+    e.define(constant, {e.constant(e.b.getI8Type(), bits.zext(8).getSExtValue())});
     return success();
   }
   if (auto comparison = dyn_cast<arith::CmpIOp>(op);
@@ -92,6 +103,8 @@ LogicalResult emitPointwise(Emitter &e, Operation *op) {
   auto types = llvm::map_to_vector(
       op->getResults(), [&](Value v) { return e.registerType(getElementTypeOrSelf(v)); });
   bool divides = isa<arith::DivSIOp, arith::RemSIOp, arith::FloorDivSIOp, arith::CeilDivSIOp>(op);
+  bool mayDivideByZero =
+      isa<arith::DivUIOp, arith::RemUIOp>(op) && e.facts.min(op->getOperand(1)) < 1;
   uint32_t count =
       hl::isTile(op->getResult(0)) ? hlgpu::layoutOf(op->getResult(0)).registerCount() : 1;
 
@@ -101,7 +114,9 @@ LogicalResult emitPointwise(Emitter &e, Operation *op) {
       Value value = e.registers(operand)[hl::isTile(operand) ? reg : 0];
       return shrinks ? e.fold<arith::TruncIOp>(e.b.getI32Type(), value) : value;
     });
-    if (function) {
+    if (mayDivideByZero)
+      operands[1] = e.fold<arith::MaxUIOp>(operands[1], e.constant(types[0], 1));
+    if (!function.empty()) {
       results[0].push_back(e.call(function, types[0], operands));
     } else if (isa<arith::DivFOp>(op) && isApproximate(op)) {
       Value reciprocal = e.call("llvm.nvvm.rcp.approx.ftz.f", types[0], operands[1]);
@@ -128,9 +143,36 @@ void emitOp(Emitter &e, hl::BitcastOp op) {
            }));
 }
 
+/// The hardware converts the two codes of a byte. LLVM sees that codes which came from one, or go
+/// to one, need not be taken apart.
+static void emitE2m1Cast(Emitter &e, hl::Fp8CastOp op, bool encodes) {
+  ArrayRef<Value> source = e.registers(op.getSource());
+  Type i8 = e.b.getI8Type(), i16 = e.b.getI16Type();
+  Values registers;
+  for (size_t reg = 0; reg < source.size(); reg += 2) {
+    Value low = source[reg], high = source[std::min(reg + 1, source.size() - 1)];
+    if (encodes) {
+      Value pair = e.fold<arith::TruncIOp>(
+          i8, e.call("llvm.nvvm.ff.to.e2m1x2.rn.satfinite", i16, {high, low}));
+      registers.push_back(e.fold<arith::AndIOp>(pair, e.constant(i8, 15)));
+      registers.push_back(e.fold<arith::ShRUIOp>(pair, e.constant(i8, 4)));
+    } else {
+      Value pair = e.fold<arith::OrIOp>(low, e.fold<arith::ShLIOp>(high, e.constant(i8, 4)));
+      Value halves = e.call("llvm.nvvm.e2m1x2.to.f16x2.rn", VectorType::get(2, e.b.getF16Type()),
+                            e.fold<arith::ExtUIOp>(i16, pair));
+      for (int half : {0, 1})
+        registers.push_back(LLVM::ExtractElementOp::create(e.b, halves, e.i32(half)));
+    }
+  }
+  registers.truncate(source.size());
+  e.define(op, registers);
+}
+
 // The hardware converts pairs, and four codes fill a word.
 void emitOp(Emitter &e, hl::Fp8CastOp op) {
   Type from = getElementTypeOrSelf(op.getSource()), to = getElementTypeOrSelf(op.getType());
+  if (hl::isE2m1(from) || hl::isE2m1(to))
+    return emitE2m1Cast(e, op, from.isF32());
   StringRef format = isa<Float8E4M3FNType>(from.isF32() ? to : from) ? "e4m3x2" : "e5m2x2";
   ArrayRef<Value> source = e.registers(op.getSource());
   Values registers;
@@ -169,7 +211,7 @@ void emitOp(Emitter &e, hl::InlinePtxOp op) {
                                         e.registers(input)[hl::isTile(input) ? reg : 0]));
     text << "{\n\t" << op.getText() << "\n\t}";
     for (auto [list, bits, result] : llvm::zip(results, text.emit(false), op.getResults()))
-      list.push_back(e.fold<LLVM::BitcastOp>(getElementTypeOrSelf(result), bits));
+      list.push_back(e.fold<LLVM::BitcastOp>(e.registerType(getElementTypeOrSelf(result)), bits));
   }
   for (auto [result, registers] : llvm::zip(op.getResults(), results))
     e.define(result, registers);

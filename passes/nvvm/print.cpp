@@ -42,8 +42,8 @@ void emitOp(Emitter &e, hl::PrintOp op) {
     }
     for (Value tile : op.getValues()) {
       Value value = e.registers(tile)[reg];
-      values.push_back(value.getType() == i64 ? value
-                                              : e.fold<arith::ExtFOp>(e.b.getF64Type(), value));
+      values.push_back(value.getType().isF32() ? e.fold<arith::ExtFOp>(e.b.getF64Type(), value)
+                                               : value);
     }
     print(e, format, arguments, values);
   }

@@ -43,7 +43,8 @@ static Values subtractOnTensorCores(Emitter &e, const Values &values, const Valu
                                              e.threadTerm({0, 0, 0, 1, 2}));
   Value minusOne = e.fold<arith::ShLIOp>(e.i32(0xbf80), e.threadTerm({0, 0, 16}));
   Value minusIdentity = e.fold<arith::SelectOp>(isOnDiagonal, minusOne, e.i32(0));
-  return multiplySync(e, NVVM::MMATypes::bf16, /*depth=*/8, words, {minusIdentity}, values);
+  return multiplySync(e, {NVVM::MMATypes::bf16, NVVM::MMATypes::bf16}, /*depth=*/8, words,
+                      {minusIdentity}, values);
 }
 
 /// The register bit between the two words to subtract at once on the tensor cores, or 0 not to.

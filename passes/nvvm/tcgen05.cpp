@@ -57,7 +57,7 @@ void readTensorMemory(Emitter &e, hlgpu::ReadOp op) {
   Matrix matrix(op.getType(), Values(hlgpu::layoutOf(op.getType()).registerCount()));
   for (auto [row, column] : matrix.fragments(16, transfer.width)) {
     SmallVector<Value *> cells = matrix.cells(row, column, transfer.width);
-    Instruction block(e, SmallVector<Type>(cells.size(), e.b.getF32Type()));
+    Instruction block(e, SmallVector<Type>(cells.size(), op.getType().getElementType()));
     block << "{\n\ttcgen05.fence::after_thread_sync;\n\ttcgen05.ld" << transfer.shape
           << Instruction::list(block.results) << ", ";
     transfer.appendAddress(block, row, column);
@@ -98,9 +98,11 @@ static void appendMmas(Emitter &e, Instruction &block, hlgpu::TensorMmaOp op) {
   RankedTensorType acc = op.getAcc().getType().getTile();
   uint32_t rows = shape.rowsAtOnce(), columns = shape.columnsAtOnce({});
   Value address = e.cta->slotAddress(hlgpu::allocOf(op.getAcc()), e.scalar(op.getAccSlot()));
-  Value descriptor = e.i32(tcgen05Descriptor(shape, left.isKMajor(), op.getRight().isKMajor(),
-                                             hlgpu::allocOf(op.getAcc()).getCtas()));
   StringRef kind = tcgen05Kind(shape);
+  auto appendScales = [&](Value buffer, Value slot, uint32_t column) {
+    block << "[" << e.cta->slotAddress(hlgpu::allocOf(buffer), e.scalar(slot)) << "+"
+          << Twine(column) << "], ";
+  };
   for (size_t part = 0; part < left.parts.size(); ++part) {
     hlgpu::AllocOp lhs = hlgpu::allocOf(left.parts[part]);
     std::optional<SharedMatrix> sharedLhs;
@@ -108,6 +110,8 @@ static void appendMmas(Emitter &e, Instruction &block, hlgpu::TensorMmaOp op) {
       sharedLhs.emplace(e, left, part, ArrayRef<uint32_t>(), /*version=*/1);
     SharedMatrix rhs(e, op.getRight(), part, {}, /*version=*/1);
     for (uint32_t k = 0; k < op.getDepth(); k += shape.step()) {
+      Value descriptor = e.i32(tcgen05Descriptor(shape, left.isKMajor(), op.getRight().isKMajor(),
+                                                 k, hlgpu::allocOf(op.getAcc()).getCtas()));
       for (uint32_t row = 0; row < shape.m; row += rows) {
         for (uint32_t column = 0; column < shape.n; column += columns) {
           if (sharedLhs)
@@ -120,8 +124,14 @@ static void appendMmas(Emitter &e, Instruction &block, hlgpu::TensorMmaOp op) {
           else
             block << "[" << e.cta->slotAddress(lhs, e.scalar(left.slot)) << "+"
                   << Twine(cellOf(left.type(), row, k)) << "]";
-          block << ", right, " << descriptor << ", "
-                << (k || part ? e.constant(e.b.getI1Type(), -1) : e.scalar(op.getAdds()))
+          block << ", right, " << descriptor << ", ";
+          if (shape.scales) {
+            appendScales(op.getScales().front(), op.getLhsScalesSlot(),
+                         Tcgen05Scales::columnOf(shape, shape.m, row, k));
+            appendScales(op.getScales().back(), op.getRhsScalesSlot(),
+                         Tcgen05Scales::columnOf(shape, shape.n, column, k));
+          }
+          block << (k || part ? e.constant(e.b.getI1Type(), -1) : e.scalar(op.getAdds()))
                 << ";\n\t";
         }
       }

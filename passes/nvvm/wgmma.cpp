@@ -33,7 +33,6 @@ void emitWgmma(Emitter &e, hlgpu::MmaOp op) {
     block.tie(acc.registers);
   block << "{\n\t.reg .b32 low;\n\t.reg .b64 left, right;\n\twgmma.fence.sync.aligned;\n\t";
   uint32_t width = columnsAtOnce(op);
-  StringRef type = shape.operands.name;
   for (uint32_t k = op.getStart(); k < op.getDepth(); k += shape.step()) {
     for (size_t part = 0; part < rhs.size(); ++part) {
       for (auto [row, column] : acc.fragments(64, width)) {
@@ -44,13 +43,16 @@ void emitWgmma(Emitter &e, hlgpu::MmaOp op) {
           return block.results[cell - acc.registers.data()];
         });
         block << "wgmma.mma_async.sync.aligned.m64n" << Twine(width) << "k" << Twine(shape.step())
-              << "." << shape.acc.name << "." << type << "." << type << " "
-              << Instruction::list(names) << ", ";
+              << "." << shape.acc.name << "." << shape.operands.name << "."
+              << shape.rhsOperands.name << " " << Instruction::list(names) << ", ";
         if (left.isBuffer())
           block << "left";
         else
           block << lhs[part].leftWords(e, row, k);
-        block << ", right, " << (fromZero && k == op.getStart() && !part ? "0" : "1") << ", 1, 1";
+        block << ", right, " << (fromZero && k == op.getStart() && !part ? "0" : "1");
+        // Floats could be negated here.
+        if (shape.acc != MmaFormat::s32())
+          block << ", 1, 1";
         for (const hlgpu::MmaOperand &operand : {left, right})
           if (shape.operands.bits == 16 && operand.isBuffer())
             block << (operand.isKMajor() ? ", 0" : ", 1");

@@ -70,7 +70,10 @@ def test_takes_arrays_scalars_and_pointers(kernel):
     [
         (np.zeros(8, np.int32)[::2], "argument 'x' has stride 2 in dimension 0, expected 1"),
         (np.zeros(8, np.float16), "argument 'x' has dtype f16, expected i32"),
-        (np.zeros(8), "no kernel takes float64; the dtypes are f32, f16, bf16, i32, i64, bool"),
+        (
+            np.zeros(8, complex),
+            "no kernel takes complex128; the dtypes are f32, f16, bf16, i32, i64, bool",
+        ),
         (np.zeros(8, "i4,i1")["f0"], r"the strides \(5,\) are not whole elements"),
     ],
 )

@@ -35,6 +35,12 @@ def devices(request, tmp_path):
     return [Device(name, request.param, tmp_path) for name in ("reference", "emulator")] + on_gpu
 
 
+@pytest.fixture(params=[*(f"emulator-{arch}" for arch in ARCHS), "gpu", "reference"])
+def everywhere(request, tmp_path):
+    """For a rule of the language that the targets keep in different ways."""
+    return open_device(request, tmp_path)
+
+
 @pytest.fixture(params=["gpu"])
 def gpu(request, tmp_path):
     return open_device(request, tmp_path)

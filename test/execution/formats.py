@@ -1,5 +1,6 @@
 """The language's dtypes in NumPy, which has no bf16 or fp8."""
 
+import ml_dtypes
 import numpy as np
 
 FLOATS = ("f32", "f16", "bf16")
@@ -9,6 +10,8 @@ STORAGE = dict(zip(DTYPES, map(np.dtype, ("f4", "f2", "u2", "i4", "i8", "?")), s
 FP8 = ("e4m3", "e5m2")
 BYTES = ("i8", "u8", *FP8)
 STORAGE |= dict(zip(BYTES, map(np.dtype, ("i1", "u1", "u1", "u1")), strict=True))
+OTHERS = ("i16", "u16", "u32", "u64", "f64", "e8m0")
+STORAGE |= dict(zip(OTHERS, map(np.dtype, ("i2", "u2", "u4", "u8", "f8", "u1")), strict=True))
 # The most that rounding to nearest changes a normal number, relatively.
 ROUNDOFF = {"f32": 2.0**-24, "f16": 2.0**-11, "bf16": 2.0**-8}
 
@@ -38,6 +41,8 @@ def encode(values, dtype):
     """As a tensor holds them, rounded to nearest even."""
     if dtype in FP8:
         return encode_fp8(np.asarray(values, np.float64), dtype)
+    if dtype == "e8m0":
+        return np.asarray(values, np.float32).astype(ml_dtypes.float8_e8m0fnu).view(np.uint8)
     with np.errstate(over="ignore"):
         if dtype != "bf16":
             return np.array(values, order="C").astype(STORAGE[dtype])
@@ -51,10 +56,23 @@ def decode(stored, dtype):
     """Floats as float64, and the rest as they are."""
     if dtype in FP8:
         return fp8_values(dtype)[stored]
+    if dtype == "e8m0":
+        return stored.view(ml_dtypes.float8_e8m0fnu).astype(np.float64)
     if dtype == "bf16":
         stored = np.asarray(stored.astype(np.uint32) << 16).view(np.float32)
     with np.errstate(invalid="ignore"):
         return stored.astype(np.float64) if dtype in FLOATS else stored
+
+
+def pack_e2m1(values):
+    """Rounds, and puts each two neighbours along the last axis into a byte."""
+    codes = np.asarray(values, np.float32).astype(ml_dtypes.float4_e2m1fn).view(np.uint8)
+    return codes[..., ::2] | codes[..., 1::2] << 4
+
+
+def unpack_e2m1(pairs):
+    codes = np.stack([pairs & 15, pairs >> 4], -1).reshape(*pairs.shape[:-1], -1)
+    return codes.astype(np.uint8).view(ml_dtypes.float4_e2m1fn).astype(np.float64)
 
 
 def rounded(values, dtype):

@@ -25,6 +25,15 @@ HL_KERNEL(promotion) {
   assert(hl::where(of(boolean), of(hl::e5m2), -hl::inf).dtype() == hl::e5m2);
   assert(hl::where(of(boolean), of(hl::e4m3), -hl::inf).dtype() == f32);
 
+  assert((of(hl::u32) + 1).dtype() == hl::u32 && (of(hl::u32) + -1).dtype() == i64);
+  assert((of(hl::u64) / UINT64_MAX).dtype() == hl::u64);
+  assert((of(hl::f64) * 1e300).dtype() == hl::f64);
+
+  assert((of(hl::u32) + of(i32)).dtype() == i64 && (of(hl::u32) + of(hl::u16)).dtype() == hl::u32);
+  assert((of(hl::i16) + of(hl::i16)).dtype() == i32 && (of(f16) + of(hl::i16)).dtype() == f32);
+  assert((of(hl::e8m0) * of(f16)).dtype() == f32 && (of(hl::e2m1) * of(f16)).dtype() == f16);
+  assert(hl::dot(of(hl::i8), of(hl::u8)).dtype() == i32);
+  assert(hl::dot(of(hl::f64), of(f32)).dtype() == hl::f64);
   assert((of(f16) + of(bf16)).dtype() == f32);
   assert((of(f16) + of(i64)).dtype() == f32);
   assert((of(f16) * of(hl::i8)).dtype() == f16);

@@ -90,7 +90,7 @@ def test_a_size_that_only_an_output_has():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda f: f(X.astype("f8"), 2), "argument 'x' has dtype float64, expected f32"),
+        (lambda f: f(X.astype("f8"), 2), "argument 'x' has dtype f64, expected f32"),
         (lambda f: f(X.astype(">f4"), 2), "argument 'x' has dtype >f4, expected f32"),
         (lambda f: f(X.astype("f2"), 2), "argument 'x' has dtype f16, expected f32"),
         (lambda f: f(X[0], 2), "argument 'x' has shape [4], expected rank 2: [M, N]"),

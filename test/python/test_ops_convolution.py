@@ -113,7 +113,7 @@ def test_wrong_arguments(library):
 
     fn("'activation' is 'relu', expected None, 'silu' or 'swish'", activation="relu")
     fn("'x' has rank 2, expected rank 3: [B, D, S]", x=x[0])
-    fn("'x' has dtype float64, expected bf16 or f16 or f32", x=library.normal(x.shape, "float64"))
+    fn("'x' has dtype f64, expected bf16 or f16 or f32", x=library.normal(x.shape, "float64"))
     fn("'weight' has shape [7, 4], expected [D, W] with D = 8, as in 'x'", weight=weight[:7])
     fn("'bias' has dtype f32, expected bf16, as in 'weight'", bias=library.normal(8, "float32"))
     fn("[2, 8, 5], expected [B, D, W-1] with W = 4, as in 'weight'", initial_states=x)

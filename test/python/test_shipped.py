@@ -56,7 +56,7 @@ def test_wrong_arguments():
         tilec.ops.fp8_quant(x[0])
     with pytest.raises(tilec.Error, match="H must be a multiple of the group size G"):
         tilec.ops.fp8_quant(x[:, :10], 7)
-    with pytest.raises(tilec.Error, match="'x' has dtype float64, expected f32"):
+    with pytest.raises(tilec.Error, match="'x' has dtype f64, expected f32"):
         tilec.ops.fp8_quant(x.astype(float), group_size=7)
     with pytest.raises(TypeError, match="'x' is a list, expected an array"):
         tilec.ops.fp8_quant([1.0])

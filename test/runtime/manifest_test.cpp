@@ -97,8 +97,9 @@ TEST_F(ManifestFile, NamesTheDamagedField) {
               "variants[0].launches[0].threads must be an integer from 1 to 1024");
   EXPECT_EQ(faultAfter("\"alignment\": 1", "\"alignment\": 12"),
             "variants[0].alignment must be a power of two");
-  EXPECT_EQ(faultAfter("\"f32\"", "\"f64\""), "variants[0].parameters[0].dtype must be one of f32, "
-                                              "f16, bf16, i32, i64, bool, i8, u8, e4m3, e5m2");
+  EXPECT_EQ(faultAfter("\"f32\"", "\"f80\""),
+            "variants[0].parameters[0].dtype must be one of f32, "
+            "f16, bf16, i32, i64, bool, i8, u8, e4m3, e5m2, i16, u16, u32, u64, f64, e8m0, e2m1");
   EXPECT_EQ(faultAfter("\"input\"", "\"in\""),
             "variants[0].parameters[0].kind must be one of input, output, inout, scalar");
   EXPECT_EQ(faultAfter("\"grid\": [", "\"grid\": [1,"),

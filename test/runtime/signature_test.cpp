@@ -40,8 +40,8 @@ TEST_F(Bind, RefusesTheWrongDTypeOrRank) {
   EXPECT_EQ(fault(), "argument 'y' has rank 1, expected rank 2: [M, N]");
   x.dtype = TILEC_BF16;
   EXPECT_EQ(fault(), "argument 'x' has dtype bf16, expected f32");
-  x.dtype = static_cast<DType>(15);
-  EXPECT_EQ(fault(), "argument 'x' has dtype 15, expected f32");
+  x.dtype = static_cast<DType>(31);
+  EXPECT_EQ(fault(), "argument 'x' has dtype 31, expected f32");
 }
 
 TEST_F(Bind, SaysWhereAConflictingSizeCameFrom) {

@@ -1,4 +1,4 @@
-"""Checks and times the matmul and attention examples beside cuBLAS, cuDNN and Triton.
+"""Checks and times the matmul, int8 and attention examples beside cuBLAS, cuDNN and Triton.
 
 It exits with 1 if one of ours is out of tolerance.
 """
@@ -56,6 +56,13 @@ def matmul(size: int = 4096) -> Product:
     return Product("matmul", sizes, [], 2 * size**3, [a, b], a.double() @ b.double(), peers)
 
 
+def int8_matmul(size: int = 4096) -> Product:
+    a, b = torch.randint(-128, 128, (2, size, size), dtype=torch.int8, device="cuda")
+    peers: dict[str, Run] = {"torch._int_mm": partial(torch._int_mm, a, b.T)}
+    sizes, expected = dict.fromkeys("MNK", size), (a.double() @ b.double().T).int()
+    return Product("int8_matmul", sizes, [], 2 * size**3, [a, b], expected, peers)
+
+
 def _attend(backend: SDPBackend, *inputs: torch.Tensor) -> torch.Tensor:
     with sdpa_kernel(backend):
         q, k, v = (x[None] for x in inputs)
@@ -92,6 +99,8 @@ def our_runs(product: Product, folder: Path) -> dict[str, Run]:
 
 
 def tolerance_used(actual: torch.Tensor, expected: torch.Tensor) -> float:
+    if not expected.is_floating_point():
+        return 0 if torch.equal(actual, expected) else 1e9
     allowed = TOLERANCE * (expected.abs() + expected.square().mean(-1, keepdim=True).sqrt())
     return float(((actual - expected).abs() / allowed).nan_to_num(1e9).max())
 
@@ -115,7 +124,7 @@ def main() -> int:
     card = describe_card()
     print(", ".join(card.values()))
     results = {}
-    for product in (matmul(), attention()):
+    for product in (matmul(), int8_matmul(), attention()):
         settings = ",".join(f"{name}={size}" for name, size in product.sizes.items())
         with tempfile.TemporaryDirectory(prefix="tilec-benchmark-") as folder:
             runs = our_runs(product, Path(folder)) | product.peers

@@ -29,7 +29,7 @@ def of(dtype: DType) -> tuple[Literal, ...]:
         return (True, False, 1, 0, 2, -1, 1.0, 0.5)
     if dtype not in FLOATS:
         low, high = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
-        integers = [n for n in (high, high + 1, high - 1, low, low - 1) if n >= -(2**63)]
+        integers = [n for n in (high, high + 1, high - 1, low, low - 1) if -(2**63) <= n < 2**64]
         return (*integers, float(high), high + 0.5, high - 0.5, low - 1.0)
     limits = float_limits(dtype)
     most, normal = float(limits.max), float(limits.smallest_normal)
@@ -49,6 +49,7 @@ def of(dtype: DType) -> tuple[Literal, ...]:
     ]
     positive += [dense, dense + 1, dense + 1.0, dense + 2, *halfway]
     positive += [int(most), int(most) + 1] if most < 2**63 else []
+    positive = [x for x in positive if isinstance(x, float) or x < 2**63]
     return (*positive, *(-x for x in positive))
 
 

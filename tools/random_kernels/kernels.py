@@ -85,7 +85,7 @@ def _axes(draft: Draft) -> Axes:
 
 def _output(draft: Draft, axes: Axes, depth: int) -> None:
     choices = draft.choices
-    dtype = choices.pick(("f32", *FLOATS)) if draft.matrices else choices.weighted(DTYPES)
+    dtype = choices.pick(("f32", *FLOATS, "i32")) if draft.matrices else choices.weighted(DTYPES)
     wanted = Wanted(axes, dtype, depth)
     with choices.branch():
         stored = broadcastable(draft, wanted) if choices.chance(0.1) else value(draft, wanted)

@@ -18,6 +18,9 @@ from random_kernels.model.values import Value
 
 DTYPES = {"f16": 5, "bf16": 3, "f32": 2, "e4m3": 1, "e5m2": 1, "i32": 3, "i64": 2}
 DTYPES |= {"i8": 1, "u8": 1, BOOL: 1}
+DTYPES |= {"i16": 0.7, "u16": 0.7, "u32": 1.5, "u64": 1.5, "f64": 1.5, "e8m0": 0.7}
+# A tensor of e2m1 has rules of its own, so only conversions make it here.
+RESULTS = DTYPES | {"e2m1": 2}
 SIZES = (70_000, 257, 2049, 65_504, 65_520, 16_842_753, 2**31, 2**40)
 # A size is dynamic only if a tensor reveals it, and none is made longer than this.
 LONGEST_TENSOR = 70_000
@@ -47,6 +50,10 @@ UNARY = (
 ON_INTEGERS = tuple(f"{{a}} {operator} {{b}}" for operator in ("&", "|", "^", "<<", ">>", "%"))
 ON_INTEGERS += ("hl::floordiv({a}, {b})", "hl::cdiv({a}, {b})", "hl::pow({x}, {exponent})", "~{x}")
 ON_INTEGERS += ("hl::sum({x}, 0)", "hl::cumsum({x}, 0)")
+ON_INTEGERS += (
+    "hl::amax(hl::bitcast({x}, hl::i8), -1)",
+    "hl::bitcast(hl::bitcast({x}, hl::u8), hl::{own})",
+)
 DIVISIONS = ("{a} / {b}", "{a} % {b}", "hl::floordiv({a}, {b})", "hl::cdiv({a}, {b})")
 
 
@@ -161,9 +168,9 @@ class Mixture:
             axis=self._range,
             mask=self._mask,
             literal=self._literal(own),
-            dtype=choices.weighted(DTYPES),
+            dtype=choices.weighted(RESULTS),
             exponent=choices.pick((2, 0, 1, 3, 5, 64)),
-            place=self._place(own) if "{place}" in form else "",
+            place=self._place(own if own in DTYPES else "e4m3") if "{place}" in form else "",
         )
 
     def _output(self, dtype: str) -> str:
@@ -173,7 +180,7 @@ class Mixture:
 
     def _store(self, x: str) -> None:
         """Under a mask that is false if the tracer gives the value another dtype than the model."""
-        dtype = "f32" if self._is_float(x) else "i64"
+        dtype = "i64" if not self._is_float(x) else "f64" if self._dtype(x) == "f64" else "f32"
         dtype = self._choices.weighted(DTYPES) if self._choices.chance(0.25) else dtype
         mask = f"{x}.dtype() == hl::{self._dtype(x)}"
         self._draft.statement(f"hl::store({self._output(dtype)}, {x}, {mask})")

@@ -77,13 +77,14 @@ def tally(verdicts: Iterable[Verdict]) -> str:
 def _poisoned(output: Argument) -> Array:
     """What `tilec run` fills an output with, and so what the kernel must leave where it skips."""
     dtype = BY_NAME[output.dtype]
-    element = np.frombuffer(b"\xfb" * (dtype.itemsize - 1) + b"\x7f", dtype)
+    last = b"\xff" if output.dtype == "e8m0" else b"\x7f"
+    element = np.frombuffer(b"\xfb" * (dtype.itemsize - 1) + last, dtype)
     return element.repeat(math.prod(output.sizes)).reshape(output.sizes)
 
 
 def _storable(array: Array) -> Array:
     """tilec writes bf16 and the 8-bit floats as f32, since NumPy cannot load them back."""
-    is_named = array.dtype.kind in "biu" or array.dtype == np.float16
+    is_named = array.dtype.kind in "biu" or array.dtype in (np.float16, np.float64)
     return array if is_named else array.astype(np.float32)
 
 

@@ -49,7 +49,7 @@ def value(draft: Draft, wanted: Wanted) -> Value:
         _convert: 1.5,
         _transpose: 2 * (rank > 1),
         _reduce: 2.5 * (rank < 3 and wanted.dtype != BOOL),
-        _product: (14 if draft.matrices else 5) * is_float * (1 if rank >= 2 else 0.2),
+        _product: (14 if draft.matrices else 5) * (wanted.dtype != BOOL) * (1 if rank >= 2 else 0.2),
         _scan: 1.2 * (rank > 0 and wanted.dtype != BOOL),
         _sort: 1.0 * (rank > 0),
         _top: 1.0 * any(isinstance(x.key, int) for x in wanted.axes),
@@ -470,6 +470,56 @@ def _depth_room(draft: Draft, axes: Axes) -> int:
     return min(products, *(ranges.room(draft, each) for each in operands))
 
 
+def _narrow_operand(draft: Draft, wanted: Wanted, axes: Axes, dtype: str) -> str:
+    """Rounding or wrapping a whole number gives one, so it may come from anything."""
+    choices = draft.choices
+    with choices.branch():
+        flipped = choices.chance(0.4) and len(axes) == 2
+        axes = axes[::-1] if flipped else axes
+        if choices.chance(0.5) and dtype != "e2m1":
+            shape = [ranges.size_near(draft, axis.covers) for axis in axes]
+            tensor = draft.declare("input", dtype, shape, 127 if dtype in ("i8", "u8") else 6)
+            text = ranges.subscripted(tensor, [axis.text for axis in axes])
+        else:
+            x = value(draft, wanted.below("i32", axes, 1000 if dtype in ("i8", "u8") else 6))
+            text = f"{x}.to(hl::{dtype})"
+        return text + ".T()" * flipped
+
+
+def _integer_dot(draft: Draft, wanted: Wanted, operands: tuple[Axes, Axes], depth: Axis, acc: Value | None) -> tuple[str, int]:
+    a, b = (
+        _narrow_operand(draft, wanted, axes, draft.choices.pick(("i8", "u8")))
+        for axes in operands
+    )
+    return f"hl::dot({a}, {b}{f', {acc}' if acc else ''})", 255 * 255 * depth.lanes
+
+
+# The dtypes of a scaled dot's operands, and of their scales.
+SCALED_FORMATS = (
+    ("e2m1", "e2m1", "e4m3"),
+    ("e2m1", "e2m1", "e8m0"),
+    ("e4m3", "e4m3", "e8m0"),
+    ("e5m2", "e4m3", "e8m0"),
+    ("e2m1", "e5m2", "e8m0"),
+)
+# A bound on the product of two elements of a scaled dot, with their scales.
+SCALED_BOUND = (6 * 2) ** 2
+
+
+def _scaled_dot(draft: Draft, wanted: Wanted, depth: Axis, acc: Value | None) -> tuple[str, int]:
+    choices, (rows, columns) = draft.choices, wanted.axes
+    left, right, scale = choices.pick(SCALED_FORMATS)
+    runs = ranges.whole(depth.block // (32 if scale == "e8m0" else 16))
+
+    def scales(axes: Axes) -> str:
+        return f"(({value(draft, Wanted(axes, 'i32', 1, 9))} & 1) + 1).to(hl::{scale})"
+
+    arguments = [_narrow_operand(draft, wanted, (rows, depth), left), scales((rows, runs))]
+    arguments += [_narrow_operand(draft, wanted, (depth, columns), right), scales((runs, columns))]
+    arguments += [acc.text] if acc else []
+    return f"hl::scaledDot({', '.join(arguments)})", SCALED_BOUND * depth.lanes
+
+
 def _dot(draft: Draft, wanted: Wanted, depth: Axis, acc: Value | None) -> tuple[str, int]:
     """The call, and a bound on what it adds to `acc`, which is at most `wanted.limit`."""
     choices, axes = draft.choices, wanted.axes
@@ -478,7 +528,12 @@ def _dot(draft: Draft, wanted: Wanted, depth: Axis, acc: Value | None) -> tuple[
         left, right = (*axes, depth), (depth,)
     elif len(axes) > 2 and choices.chance(0.3):
         left, right = choices.pick(((left[-2:], right), (left, right[-2:])))
+    if wanted.dtype in INTEGERS:
+        return _integer_dot(draft, wanted, (left, right), depth, acc)
     draft.approximate = True
+    has_runs = len(axes) == 2 and isinstance(depth.key, int) and depth.block % 32 == 0
+    if choices.chance(0.4) and has_runs and SCALED_BOUND * depth.lanes <= wanted.limit:
+        return _scaled_dot(draft, wanted, depth, acc)
     dtype = choices.pick(("f32", "f32", "f16", "bf16"))
     named = choices.pick((None, None, *PRECISIONS))
     precision = named or draft.config["dot_precision"]
@@ -503,13 +558,14 @@ def _dot(draft: Draft, wanted: Wanted, depth: Axis, acc: Value | None) -> tuple[
 
 
 def _product(draft: Draft, wanted: Wanted) -> Value:
-    half = LIMITS["f32"] // 2
+    dtype = "f32" if wanted.dtype in FLOATS else "i32"
+    half = LIMITS[dtype] // 2
     acc = (
-        broadcastable(draft, wanted.below("f32", limit=half)) if draft.choices.chance(0.4) else None
+        broadcastable(draft, wanted.below(dtype, limit=half)) if draft.choices.chance(0.4) else None
     )
     depth = ranges.any_axis(draft, _depth_room(draft, wanted.axes))
     call, bound = _dot(draft, replace(wanted, limit=half), depth, acc)
-    product = draft.let(call, "f32", wanted.axes, bound + (acc.bound if acc else 0))
+    product = draft.let(call, dtype, wanted.axes, bound + (acc.bound if acc else 0))
     return _cast(draft, product, wanted.dtype)
 
 
@@ -520,8 +576,8 @@ def _carry(draft: Draft, initial: Value, bound: int) -> Value:
 def _accumulation(draft: Draft, wanted: Wanted) -> Value:
     """A loop that adds a dot, a reduction or any value to its result, as a matmul does."""
     rank, choices = len(wanted.axes), draft.choices
-    is_dot = choices.chance(0.7) and rank >= 2 and wanted.dtype in FLOATS
-    dtype = "f32" if is_dot else wanted.dtype
+    is_dot = choices.chance(0.7) and rank >= 2
+    dtype = wanted.dtype if not is_dot else "f32" if wanted.dtype in FLOATS else "i32"
     half = LIMITS[dtype] // 2
     total = _carry(draft, value(draft, Wanted(wanted.axes, dtype, 0, half)), half)
     most = _depth_room(draft, wanted.axes) if is_dot else ranges.room(draft, wanted.axes)

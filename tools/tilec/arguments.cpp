@@ -163,12 +163,15 @@ Inputs::arguments(const Signature &signature, const Sizes &sizes,
       }
     } else if (parameter.kind == Parameter::Kind::Output) {
       // A NaN in every float dtype, and an unlikely integer.
+      int last = array.dtype == TILEC_E8M0 ? 0xff : 0x7f;
       for (size_t i = 0; i < array.bytes.size(); ++i)
-        array.bytes[i] = std::byte((i + 1) % dtypes[array.dtype].bytes ? 0xfb : 0x7f);
+        array.bytes[i] = std::byte((i + 1) % dtypes[array.dtype].bytes ? 0xfb : last);
     } else {
       reference::Sample usual;
       if (!dtypes[parameter.dtype].isFloat)
         usual = {true, 0, parameter.dtype == TILEC_BOOL ? 2.0 : 16.0, std::nullopt, 0};
+      if (parameter.dtype == TILEC_E8M0)
+        usual = {true, 0.25, 4, std::nullopt, 0};
       return draw(parameter, array.shape, samples.contains(name) ? samples.at(name) : usual,
                   generator);
     }

@@ -41,14 +41,14 @@ Array Array::withStrides(std::vector<int64_t> strides) const {
 }
 
 void Array::set(int64_t index, long double value) {
-  bool inRange = value >= -0x1p63L && value < 0x1p63L;
+  bool inRange = value >= -0x1p63L && value < 0x1p64L;
   reference::Number number{.real = static_cast<double>(value)};
   if (!dtypes[dtype].isFloat)
-    number = {.integer = inRange ? static_cast<int64_t>(value) : 0};
+    number = {.integer = static_cast<int64_t>(inRange ? static_cast<__int128>(value) : 0)};
   reference::storeNumber(dtype, &bytes[offsetOf(index)], number);
   if (!dtypes[dtype].isFloat && at(index) != value) {
     std::ostringstream message;
-    message.precision(19);
+    message.precision(20);
     message << value << " is not a value of " << dtypes[dtype].name;
     throw Error(message.str());
   }

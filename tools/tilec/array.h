@@ -24,10 +24,7 @@ struct Array {
   reference::Number get(int64_t index) const {
     return reference::loadNumber(dtype, &bytes[offsetOf(index)]);
   }
-  /// A long double holds every value of every dtype exactly.
-  long double at(int64_t index) const {
-    return dtypes[dtype].isFloat ? get(index).real : static_cast<long double>(get(index).integer);
-  }
+  long double at(int64_t index) const { return reference::valueOf(dtype, get(index)); }
   /// Rounds to a float dtype. Throws Error if an integer one cannot hold the value.
   void set(int64_t index, long double value);
 

@@ -79,13 +79,14 @@ NpyFile::NpyFile(const std::filesystem::path &file, std::string contents)
   }
 }
 
-// ml_dtypes saves bf16 as <V2, e4m3 as <V1 and e5m2 as <f1. NumPy's own plain bytes are |V2 and
-// |V1.
+// ml_dtypes saves bf16 as <V2, e4m3 and e8m0 as <V1, and e5m2 as <f1. NumPy's own plain bytes are
+// |V2 and |V1.
 DType NpyFile::floatType(DType wanted) const {
   if (kind != 'V')
     return elementBytes == 1 ? TILEC_E5M2 : elementBytes == 2 ? TILEC_F16 : TILEC_F32;
   if (elementBytes == 2 ? wanted == TILEC_BF16
-                        : wanted == TILEC_E4M3 || (wanted == TILEC_E5M2 && byteOrder == '|'))
+                        : wanted == TILEC_E4M3 || wanted == TILEC_E8M0 ||
+                              (wanted == TILEC_E5M2 && byteOrder == '|'))
     return wanted;
   throw Error(std::string("it holds ") + (elementBytes == 2 ? "bf16" : "e4m3") +
               " or other untyped values of that width, but the argument is " +
@@ -131,7 +132,8 @@ bool NpyFile::isFromTilec(const std::filesystem::path &file) {
 }
 
 std::string npyContents(const Array &array) {
-  if (array.dtype == TILEC_BF16 || array.dtype == TILEC_E4M3 || array.dtype == TILEC_E5M2) {
+  if (array.dtype == TILEC_BF16 ||
+      (dtypes[array.dtype].isFloat && dtypes[array.dtype].bytes == 1)) {
     Array widened(TILEC_F32, array.shape);
     for (int64_t i = 0; i < array.size(); ++i)
       widened.set(i, array.at(i));
@@ -140,10 +142,7 @@ std::string npyContents(const Array &array) {
   if (!array.strides.empty())
     return npyContents(array.withStrides({}));
   const DTypeInfo &info = dtypes[array.dtype];
-  char kind = info.isFloat                ? 'f'
-              : array.dtype == TILEC_BOOL ? 'b'
-              : array.dtype == TILEC_U8   ? 'u'
-                                          : 'i';
+  char kind = info.isFloat ? 'f' : array.dtype == TILEC_BOOL ? 'b' : info.isUnsigned ? 'u' : 'i';
   std::string type = std::string{info.bytes == 1 ? '|' : '<', kind} + std::to_string(info.bytes);
   std::string header = "{'descr': '" + type + "', 'fortran_order': False, 'shape': (";
   for (int64_t size : array.shape)

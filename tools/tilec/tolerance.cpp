@@ -56,18 +56,19 @@ static double relativeDeviation(const Array &expected, const std::vector<float> 
 
 Tolerance::Tolerance(const Array &expected, std::vector<float> deviations,
                      std::optional<double> atol, std::optional<double> rtol) {
-  if (dtypes[expected.dtype].isFloat) {
+  if (dtypes[expected.dtype].isFloat && expected.dtype != TILEC_E8M0) {
     // A value near a tie may round either way, so one ulp is allowed. Relative to a normal value,
     // an ulp is largest at a power of two.
     least = reference::spacing(expected.dtype, 0);
-    relative = std::max(reference::spacing(expected.dtype, 1), 0x1p-16) +
+    relative = std::max(reference::spacing(expected.dtype, 1),
+                        expected.dtype == TILEC_F64 ? 0x1p-45 : 0x1p-16) +
                2 * relativeDeviation(expected, deviations);
     if (!deviations.empty())
       absolute = largestNearby(deviations, expected.shape);
     for (float &term : absolute)
       term *= 2;
   } else {
-    // An integer is exact, unless rounding was seen to change that very element.
+    // An integer or an e8m0 is exact, unless rounding was seen to change that very element.
     absolute = std::move(deviations);
   }
   relative = rtol.value_or(relative);

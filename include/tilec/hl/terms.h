@@ -11,10 +11,16 @@
 
 namespace hl {
 
-enum class DType { F32, F16, BF16, I32, I64, Bool, I8, U8, E4M3, E5M2 };
+// clang-format off
+enum class DType {
+  F32, F16, BF16, I32, I64, Bool, I8, U8, E4M3, E5M2, I16, U16, U32, U64, F64, E8M0, E2M1,
+};
+// clang-format on
 inline constexpr DType f32 = DType::F32, f16 = DType::F16, bf16 = DType::BF16, i32 = DType::I32,
                        i64 = DType::I64, boolean = DType::Bool, i8 = DType::I8, u8 = DType::U8,
-                       e4m3 = DType::E4M3, e5m2 = DType::E5M2;
+                       e4m3 = DType::E4M3, e5m2 = DType::E5M2, i16 = DType::I16, u16 = DType::U16,
+                       u32 = DType::U32, u64 = DType::U64, f64 = DType::F64, e8m0 = DType::E8M0,
+                       e2m1 = DType::E2M1;
 
 /// How `dot` multiplies f32 operands.
 enum class Precision { Ieee, Tf32x3, Bf16x3, Tf32 };

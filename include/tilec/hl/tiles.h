@@ -139,11 +139,17 @@ std::array<Value, N> scan(Combine &&function, const Value (&tiles)[N], detail::A
   return detail::combine<N>(reversed ? ReverseScan : Scan, function, tiles, axis, site);
 }
 
-/// `acc + a @ b`, in f32. As in NumPy, leading axes are a batch, and either side may be a vector.
+/// `acc + a @ b`: in i32 for i8 and u8, in f64 for f64, and otherwise in f32.
+/// As in NumPy, leading axes are a batch, and either side may be a vector.
 Value dot(const detail::Operand &a, const detail::Operand &b);
 Value dot(const detail::Operand &a, const detail::Operand &b, Precision precision);
 Value dot(const detail::Operand &a, const detail::Operand &b, const detail::Operand &acc);
 Value dot(const detail::Operand &a, const detail::Operand &b, const detail::Operand &acc,
           Precision precision);
+
+/// A dot of 8-bit or 4-bit floats, each of which is first multiplied by its scale. The scales have
+/// their operand's shape, except that one serves 32 elements (e8m0) or 16 (e4m3) along K.
+Value scaledDot(const detail::Operand &a, const detail::Operand &aScales, const detail::Operand &b,
+                const detail::Operand &bScales, const detail::Operand &acc = 0);
 
 } // namespace hl

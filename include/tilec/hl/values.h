@@ -174,7 +174,8 @@ Value softplus(const detail::Operand &x);
 Value where(const detail::Operand &condition, const detail::Operand &ifTrue,
             const detail::Operand &ifFalse);
 
-/// The same bits as another dtype of the same width.
+/// The same bits as another dtype. A narrower one adds a last axis for the parts of each element,
+/// lowest first, and a wider one takes such an axis away.
 Value bitcast(const detail::Operand &x, DType dtype);
 
 /// Number `offset` of the Philox4x32-10 stream that `seed` names, as an i32.

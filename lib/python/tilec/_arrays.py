@@ -31,6 +31,8 @@ class Library(abc.ABC):
     def name_of(self, dtype: Any) -> str:
         """Ours if there is one. A big-endian dtype prints as ">f4", so it has none."""
         theirs = str(dtype).removeprefix("torch.")
+        if theirs == "float4_e2m1fn_x2":
+            return "u8"
         return next((ours for ours, name in DTYPES.items() if name == theirs), theirs)
 
     @abc.abstractmethod
@@ -97,7 +99,7 @@ class Library(abc.ABC):
 
 @functools.cache
 def _numpy_dtype(dtype: str) -> Any:
-    if dtype not in ("bf16", "e4m3", "e5m2"):
+    if dtype not in ("bf16", "e4m3", "e5m2", "e8m0"):
         return DTYPES[dtype]
     try:
         return getattr(importlib.import_module("ml_dtypes"), DTYPES[dtype])

@@ -90,8 +90,8 @@ hl.kernel @k version 1 {
 // -----
 
 hl.kernel @k version 1 {
-  // expected-error @+1 {{a tensor cannot hold 'f64'}}
-  %x = hl.tensor input "x" [] : <f64, 0>
+  // expected-error @+1 {{a tensor cannot hold 'f4E2M1FN'}}
+  %x = hl.tensor input "x" [] : <f4E2M1FN, 0>
 }
 
 // -----

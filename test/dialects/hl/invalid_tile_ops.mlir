@@ -159,7 +159,7 @@ hl.kernel @k version 1 {
   %a = builtin.unrealized_conversion_cast to tensor<4x8xf32>
   %b = builtin.unrealized_conversion_cast to tensor<8x8xf16>
   %c = builtin.unrealized_conversion_cast to tensor<4x8xf32>
-  // expected-error @+1 {{all of {lhs, rhs} have same element type}}
+  // expected-error @+1 {{needs two integers, or floats of one type, not 'f32' and 'f16'}}
   %r = hl.dot %a, %b, %c extent %n : tensor<4x8xf32>, tensor<8x8xf16> -> tensor<4x8xf32>
 }
 
@@ -170,7 +170,7 @@ hl.kernel @k version 1 {
   %a = builtin.unrealized_conversion_cast to tensor<4x8xf32>
   %b = builtin.unrealized_conversion_cast to tensor<8x8xf32>
   %c = builtin.unrealized_conversion_cast to tensor<4x8xf16>
-  // expected-error @+1 {{operand #2 must be ranked tensor of 32-bit float values}}
+  // expected-error @+1 {{operand #2 must be ranked tensor of 32-bit float or}}
   %r = hl.dot %a, %b, %c extent %n : tensor<4x8xf32>, tensor<8x8xf32> -> tensor<4x8xf16>
 }
 
@@ -254,7 +254,7 @@ hl.kernel @k version 1 {
 
 hl.kernel @k version 1 {
   %v = builtin.unrealized_conversion_cast to tensor<4xf32>
-  // expected-error @+1 {{converts f32 to an 8-bit float or that to f16, not 'f32' to 'f16'}}
+  // expected-error @+1 {{converts f32 to a float of 8 or 4 bits, or that to f16 (e8m0 to f32), not 'f32' to 'f16'}}
   %b = hl.fp8_cast %v : tensor<4xf32> -> tensor<4xf16>
 }
 
@@ -310,3 +310,47 @@ hl.kernel @k version 1 {
 %b = builtin.unrealized_conversion_cast to tensor<4x4xf32>
 // expected-error @+1 {{needs matrices, or batches of them with the same leading axes}}
 %r = hl.dot %a, %b, %a extent %n : tensor<2x4x4xf32>, tensor<4x4xf32> -> tensor<2x4x4xf32>
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  %a = builtin.unrealized_conversion_cast to tensor<8x8xi8>
+  %c = builtin.unrealized_conversion_cast to tensor<8x8xf32>
+  // expected-error @+1 {{adds up products of 'i8' in 'i32'}}
+  %r = hl.dot %a, %a, %c extent %n : tensor<8x8xi8>, tensor<8x8xi8> -> tensor<8x8xf32>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  %a = builtin.unrealized_conversion_cast to tensor<32x32xf8E5M2>
+  %s = builtin.unrealized_conversion_cast to tensor<32x32xf8E4M3FN>
+  %c = builtin.unrealized_conversion_cast to tensor<32x32xf32>
+  // expected-error @+1 {{needs an f32 accumulator, and scales of one type for both operands: e8m0 for 8-bit floats}}
+  %r = hl.dot %a, %a, %c extent %n scales (%s, %s : tensor<32x32xf8E4M3FN>, tensor<32x32xf8E4M3FN>)
+      : tensor<32x32xf8E5M2>, tensor<32x32xf8E5M2> -> tensor<32x32xf32>
+}
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  %a = builtin.unrealized_conversion_cast to tensor<32x32xui8>
+  %s = builtin.unrealized_conversion_cast to tensor<32x32xf8E4M3FN>
+  %c = builtin.unrealized_conversion_cast to tensor<32x32xf32>
+  // expected-error @+1 {{needs a scale for each 8 elements of an operand along the contracted axis}}
+  %r = hl.dot %a, %a, %c extent %n scales (%s, %s : tensor<32x32xf8E4M3FN>, tensor<32x32xf8E4M3FN>)
+      : tensor<32x32xui8>, tensor<32x32xui8> -> tensor<32x32xf32>
+}
+
+// -----
+
+%n = builtin.unrealized_conversion_cast to i64
+%a = builtin.unrealized_conversion_cast to tensor<2x32x32xf8E5M2>
+%s = builtin.unrealized_conversion_cast to tensor<32x1xf8E8M0FNU>
+%c = builtin.unrealized_conversion_cast to tensor<2x32x32xf32>
+// expected-error @+1 {{takes no batch with scales}}
+%r = hl.dot %a, %a, %c extent %n scales (%s, %s : tensor<32x1xf8E8M0FNU>, tensor<32x1xf8E8M0FNU>)
+    : tensor<2x32x32xf8E5M2>, tensor<2x32x32xf8E5M2> -> tensor<2x32x32xf32>

@@ -40,7 +40,7 @@
 %a = builtin.unrealized_conversion_cast to tensor<8x8xf16>
 %b = builtin.unrealized_conversion_cast to tensor<8x8xf16>
 %c = builtin.unrealized_conversion_cast to tensor<8x8xf32>
-// expected-error @+1 {{needs f32 operands for fma}}
+// expected-error @+1 {{needs operands of its accumulator's type for fma}}
 %r = hlgpu.mma fma [%a], [%b], %c depth 8 : [tensor<8x8xf16>], [tensor<8x8xf16>] -> tensor<8x8xf32>
 
 // -----
@@ -87,3 +87,19 @@ hlgpu.mma_wait sync pending 0 frees [%b : !hlgpu.buffer<tensor<64x64xf16>>]
 %c = builtin.unrealized_conversion_cast to tensor<2x64x64xf32>
 // expected-error @+1 {{cannot take a batch on this engine}}
 %r = hlgpu.mma wgmma [%a], [%a], %c depth 64 : [tensor<2x64x64xf16>], [tensor<2x64x64xf16>] -> tensor<2x64x64xf32>
+
+// -----
+
+%a = builtin.unrealized_conversion_cast to tensor<32x32xi8>
+%c = builtin.unrealized_conversion_cast to tensor<32x32xf32>
+// expected-error @+1 {{cannot add 'tensor<32x32xi8>' times 'tensor<32x32xi8>' to 'tensor<32x32xf32>'}}
+%r = hlgpu.mma sync [%a], [%a], %c depth 32 : [tensor<32x32xi8>], [tensor<32x32xi8>] -> tensor<32x32xf32>
+
+// -----
+
+%a = builtin.unrealized_conversion_cast to tensor<32x32xf8E5M2>
+%s = builtin.unrealized_conversion_cast to tensor<32x1xf8E8M0FNU>
+%c = builtin.unrealized_conversion_cast to tensor<32x32xf32>
+// expected-error @+1 {{takes scales only for both operands, on tcgen05, from 128 rows on}}
+%r = hlgpu.mma sync [%a], [%a], %c scales (%s, %s : tensor<32x1xf8E8M0FNU>, tensor<32x1xf8E8M0FNU>)
+    depth 32 : [tensor<32x32xf8E5M2>], [tensor<32x32xf8E5M2>] -> tensor<32x32xf32>

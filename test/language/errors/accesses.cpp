@@ -38,7 +38,7 @@ HL_KERNEL(atomic_on_a_value) {
 HL_KERNEL(atomic_on_bytes) {
   auto x = hl::inout("x", hl::u8, {8});
   for (auto i : hl::grid(8))
-    // CHECK: :[[@LINE+1]]: error: 'x' holds u8, but atomics need 16 bits or more
+    // CHECK: :[[@LINE+1]]: error: 'x' holds u8, but atomics need floats of 16 bits or integers of 32
     hl::atomicAdd(x[i], 1);
 }
 

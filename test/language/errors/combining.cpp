@@ -48,7 +48,7 @@ HL_KERNEL(shifted_floats) {
 
 // RUN: %{reject} wider_bits
 HL_KERNEL(wider_bits) {
-  // CHECK: :[[@LINE+1]]: error: hl::bitcast keeps the width, so f32 cannot become i64
+  // CHECK: :[[@LINE+1]]: error: hl::bitcast makes each i64 of 2 elements along the last axis, but this is f32[4, 8]
   hl::bitcast(hl::zeros({4, 8}), hl::i64);
 }
 

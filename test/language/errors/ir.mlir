@@ -21,8 +21,8 @@ hl.kernel @lowered version 1 {
 
 // RUN: %{reject} --kernel double
 hl.kernel @double version 1 {
-  // CHECK: :[[@LINE+1]]: error: 'f64' is not a scalar or tile of one of the language's dtypes
-  %one = arith.constant 1.0 : f64
+  // CHECK: :[[@LINE+1]]: error: 'f80' is not a scalar or tile of one of the language's dtypes
+  %one = arith.constant 1.0 : f80
 }
 
 // RUN: %{reject} --kernel unknown_block

@@ -16,7 +16,7 @@ HL_KERNEL(underflows_f32) {
 
 // RUN: %{reject} exceeds_i64
 HL_KERNEL(exceeds_i64) {
-  // CHECK: :[[@LINE+1]]: error: no integer dtype holds 18446744073709551615, and this operation would take its bits for a negative i64
+  // CHECK: :[[@LINE+1]]: error: only u64 holds 18446744073709551615, and this operation would take its bits for a negative i64
   hl::minimum(hl::scalar("x", hl::i64), UINT64_MAX);
 }
 

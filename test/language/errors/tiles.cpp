@@ -95,7 +95,7 @@ HL_KERNEL(transposed_vector) {
 
 // RUN: %{reject} dot_of_a_scalar
 HL_KERNEL(dot_of_a_scalar) {
-  // CHECK: :[[@LINE+1]]: error: hl::dot needs tiles of floats, not f32: multiply by a scalar with *
+  // CHECK: :[[@LINE+1]]: error: hl::dot needs tiles, not f32: multiply by a scalar with *
   hl::dot(hl::zeros({4, 8}), 2.0);
 }
 

@@ -7,7 +7,25 @@ document decides. A kernel's meaning imports it as `hl`, and so reads like the C
 
 # ruff: noqa: F401
 
-from random_kernels.model.dtypes import bf16, boolean, e4m3, e5m2, f16, f32, i8, i32, i64, u8
+from random_kernels.model.dtypes import (
+    bf16,
+    boolean,
+    e2m1,
+    e4m3,
+    e5m2,
+    e8m0,
+    f16,
+    f32,
+    f64,
+    i8,
+    i16,
+    i32,
+    i64,
+    u8,
+    u16,
+    u32,
+    u64,
+)
 from random_kernels.model.loops import grid, slice, span, tile
 from random_kernels.model.operations import (
     abs,
@@ -16,6 +34,7 @@ from random_kernels.model.operations import (
     argmax,
     argsort,
     bf16x3,
+    bitcast,
     cdiv,
     clamp,
     concat,
@@ -42,6 +61,7 @@ from random_kernels.model.operations import (
     reshape,
     reverse,
     rsqrt,
+    scaledDot,
     scan,
     sort,
     sqrt,

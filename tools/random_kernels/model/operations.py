@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from random_kernels.model.dtypes import FLOATS, Array, DType, boolean, f32, i32, i64
+from random_kernels.model.dtypes import FLOATS, Array, DType, boolean, f32, i32, i64, real_type
 from random_kernels.model.loops import Range
 from random_kernels.model.promotion import KernelError, is_unsigned, widened
 from random_kernels.model.values import (
@@ -47,7 +47,8 @@ cdiv = partial(arithmetic, lambda a, b: a // b + (a % b != 0))
 
 
 def _function(function: Callable[[Array], Array], x: Value) -> Value:
-    return pointwise(function, x.dtype() if x.dtype().itemsize == 2 else f32, x.to(f32))
+    result = widened(x.dtype()) if x.dtype() in FLOATS else f32
+    return pointwise(function, result, x.to(real_type(result)))
 
 
 exp = partial(_function, np.exp)
@@ -67,6 +68,19 @@ def pow(x: Value, exponent: int) -> Value:
     if exponent < 0 or is_unsigned(exponent):
         raise KernelError("an integer's exponent cannot be negative")
     return pointwise(lambda base: base**exponent, i64, x.to(i64))
+
+
+def bitcast(x: Value, dtype: DType) -> Value:
+    """Of dtypes that fill whole bytes."""
+    before, after = x.dtype().itemsize, dtype.itemsize
+    if boolean in (x.dtype(), dtype):
+        raise KernelError("a bool has no bits to give")
+    lanes = np.array(x.lanes, order="C")
+    if after < before:
+        return Value(lanes[..., None].view(dtype), (*x.shape, before // after))
+    if after > before:
+        return Value(lanes.view(dtype)[..., 0], x.shape[:-1])
+    return Value(lanes.view(dtype), x.shape)
 
 
 def relu(x: Value) -> Value:
@@ -129,7 +143,7 @@ def _without(x: Value, axis: int, lanes: Array) -> Value:
 
 
 def _for_sums(x: Value) -> Value:
-    return x.to(f32 if x.dtype() in FLOATS else widened(x.dtype()))
+    return x.to(real_type(x.dtype()) if x.dtype() in FLOATS else widened(x.dtype()))
 
 
 def sum(x: Value, axis: int) -> Value:
@@ -209,8 +223,9 @@ def dot(a: Value, b: Value, acc: Value | None = None, precision: None = None) ->
     is_row, is_column = len(a.shape) == 1, len(b.shape) == 1
     a, b = a[None, :] if is_row else a, b[:, None] if is_column else b
     # With the axes (batch..., rows, depth, columns), the two broadcast as any operands do.
-    left = Value(a.to(f32).lanes[..., None], (*a.shape, 1))
-    right = Value(b.to(f32).lanes[..., None, :, :], (*b.shape[:-2], 1, *b.shape[-2:]))
+    dtype = real_type(a.dtype(), b.dtype()) if a.dtype() in FLOATS else i32
+    left = Value(a.to(dtype).lanes[..., None], (*a.shape, 1))
+    right = Value(b.to(dtype).lanes[..., None, :, :], (*b.shape[:-2], 1, *b.shape[-2:]))
     factors, (*batch, rows, _, columns) = broadcast(left, right)
     # `@` would start BLAS's threads in each of the campaign's processes.
     product = Value(np.einsum("...ikj,...ikj->...ij", *factors), (*batch, rows, columns))
@@ -219,3 +234,13 @@ def dot(a: Value, b: Value, acc: Value | None = None, precision: None = None) ->
     if is_column:
         product = _without(product, -1, product.lanes[..., 0])
     return product if acc is None else product + acc
+
+
+def scaledDot(
+    a: Value, a_scales: Value, b: Value, b_scales: Value, acc: Value | None = None
+) -> Value:
+    def scaled(x: Value, scales: Value, axis: int) -> Value:
+        repeated = scales.to(f32).lanes.repeat(x.shape[axis] // scales.shape[axis], axis)
+        return x.to(f32) * Value(repeated, x.shape)
+
+    return dot(scaled(a, a_scales, 1), scaled(b, b_scales, 0), acc)

@@ -13,7 +13,7 @@ from random_kernels.model.dtypes import (
     Literal,
     boolean,
     convert,
-    f32,
+    real_type,
     rounded,
 )
 from random_kernels.model.promotion import KernelError, Kind
@@ -165,7 +165,8 @@ def corner(sizes: Sequence[int]) -> tuple[slice, ...]:
 
 def pointwise(function: Callable[..., Array], result: DType, *operands: Value) -> Value:
     """Narrow floats are computed in f32, which has enough bits to round as they would."""
-    lanes, shape = broadcast(*(x.to(f32) if x.dtype() in FLOATS else x for x in operands))
+    real = real_type(*(x.dtype() for x in operands))
+    lanes, shape = broadcast(*(x.to(real) if x.dtype() in FLOATS else x for x in operands))
     return Value(convert(np.asarray(function(*lanes)), result), shape)
 
 
@@ -177,7 +178,7 @@ def unary(function: Callable[..., Array], x: Value) -> Value:
 def _arithmetic_types(function: object, a: Operand, b: Operand) -> tuple[DType, DType]:
     operands, result = promotion.arithmetic_types(kind(a), kind(b))
     has_unsigned = promotion.is_unsigned(kind(a)) or promotion.is_unsigned(kind(b))
-    if has_unsigned and result not in FLOATS and function not in _BLIND_TO_SIGN:
+    if has_unsigned and result.kind == "i" and function not in _BLIND_TO_SIGN:
         raise KernelError("an unsigned literal would count as negative")
     return operands, result
 
