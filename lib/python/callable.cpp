@@ -119,6 +119,15 @@ void Callable::match(const nb::args &positional, const nb::kwargs &keywords,
       objects[index].reset();
 }
 
+nb::list Callable::inOrder(const nb::args &positional, const nb::kwargs &keywords) const {
+  std::vector<nb::object> objects(parameters.size());
+  match(positional, keywords, objects);
+  nb::list ordered;
+  for (const nb::object &object : objects)
+    ordered.append(object ? object : nb::none());
+  return ordered;
+}
+
 nb::object Callable::call(const nb::args &positional, const nb::kwargs &keywords) const {
   Arena arena;
   std::pmr::vector<nb::object> objects(parameters.size(), &arena);

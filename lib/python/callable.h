@@ -13,6 +13,9 @@ public:
            const std::map<std::string, std::string> &select);
 
   nb::object call(const nb::args &positional, const nb::kwargs &keywords) const;
+  /// A call's arguments in the kernel's order, with None for each output that it lacks.
+  nb::list inOrder(const nb::args &positional, const nb::kwargs &keywords) const;
+  std::string manifestJson() const { return bundle->getManifest().json(); }
   std::string str() const;
 
   std::filesystem::path folder;

@@ -49,6 +49,8 @@ NB_MODULE(_core, module) {
       .def(nb::init<const Path &, const std::string &, const Settings &>())
       .def("__call__", &Callable::call)
       .def("__repr__", [](const Callable &self) { return "<tilec.Kernel " + self.str() + ">"; })
+      .def("_match", &Callable::inOrder)
+      .def_prop_ro("_manifest", &Callable::manifestJson)
       .def_ro("name", &Callable::name)
       .def_ro("folder", &Callable::folder);
 

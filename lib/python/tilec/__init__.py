@@ -5,8 +5,11 @@ c = matmul(a, b)
 """
 
 import importlib
+import itertools
 import json
 import logging
+import sys
+import weakref
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -14,7 +17,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from tilec import _core
-from tilec._core import CompileError, Error, Kernel
+from tilec._core import CompileError, Error
 
 __all__ = ["PREFIX", "CompileError", "Error", "Kernel", "compile", "load"]
 __version__ = _core.version
@@ -23,6 +26,36 @@ __version__ = _core.version
 PREFIX = Path(__file__).parent
 
 _Setting = int | float | bool | str
+
+
+# A graph of torch.compile's can hold a kernel only by its key.
+_KERNELS: "weakref.WeakValueDictionary[str, Kernel]" = weakref.WeakValueDictionary()
+_numbers = itertools.count()
+_call_now = _core.Kernel.__call__
+
+
+class Kernel(_core.Kernel):
+    """A compiled kernel, as `compile` and `load` give it."""
+
+    def __init__(
+        self, folder: str | PathLike[str], name: str, select: Mapping[str, str], /
+    ) -> None:
+        super().__init__(folder, name, select)
+        self._key = f"{self.name}.{next(_numbers)}"
+        _KERNELS[self._key] = self
+
+    def __call__(self, /, *arguments: Any, **named: Any) -> Any:
+        """Runs where the arrays are, and returns the output, a tuple of them, or None.
+
+        Arguments are in the kernel's order, with all the outputs or none, or by name. `out` gives
+        the outputs too. Those that are not given are allocated.
+        """
+        torch = sys.modules.get("torch")
+        if torch is not None and torch.compiler.is_dynamo_compiling():
+            from tilec._tracing import call
+
+            return call(self._key, *arguments, **named)
+        return _call_now(self, *arguments, **named)
 
 
 def _spelled(settings: Mapping[str, _Setting]) -> dict[str, str]:

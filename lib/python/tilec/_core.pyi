@@ -15,12 +15,13 @@ class Kernel:
     def __init__(
         self, folder: str | PathLike[str], name: str, select: Mapping[str, str], /
     ) -> None: ...
-    def __call__(self, *arguments: Any, **named: Any) -> Any:
-        """Runs where the arrays are, and returns the output, a tuple of them, or None.
+    def __call__(self, /, *arguments: Any, **named: Any) -> Any: ...
+    def _match(self, /, *arguments: Any, **named: Any) -> list[Any]:
+        """A call's arguments in the kernel's order, with None for each output that it lacks."""
 
-        Arguments are in the kernel's order, with all the outputs or none, or by name. `out` gives
-        the outputs too. Those that are not given are allocated.
-        """
+    @property
+    def _manifest(self) -> str:
+        """As JSON, with only the variants that were selected."""
 
     @property
     def name(self) -> str: ...
