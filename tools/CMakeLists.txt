@@ -5,12 +5,12 @@ target_link_libraries(tilec_arrays PUBLIC tilec_base LLVMSupport)
 add_library(tilec_commands STATIC
   tilec/arguments.cpp tilec/bench.cpp tilec/check.cpp tilec/common.cpp
   tilec/compile.cpp tilec/expectation.cpp tilec/explain.cpp tilec/run.cpp
-  tilec/runner.cpp tilec/tolerance.cpp tilec/tune.cpp)
+  tilec/runner.cpp tilec/selftest.cpp tilec/tolerance.cpp tilec/tune.cpp)
 target_link_libraries(tilec_commands PUBLIC tilec_arrays tilec_compiler tilec_devices tilec_tuner)
+target_compile_definitions(tilec_commands PUBLIC TILEC_VERSION="${PROJECT_VERSION}")
 
 add_executable(tilec tilec/main.cpp)
 target_link_libraries(tilec PRIVATE tilec_commands)
-target_compile_definitions(tilec PRIVATE TILEC_VERSION="${PROJECT_VERSION}")
 
 add_executable(tile-opt tile-opt.cpp)
 target_link_libraries(tile-opt PRIVATE tilec_compiler)

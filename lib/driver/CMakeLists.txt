@@ -19,3 +19,7 @@ file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
 foreach(header IN LISTS headers)
   configure_file(${PROJECT_SOURCE_DIR}/${header} ${PROJECT_BINARY_DIR}/${header} COPYONLY)
 endforeach()
+
+# It finds the kernels of `tilec selftest` likewise.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/tilec)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/kernels ${PROJECT_BINARY_DIR}/share/tilec/kernels SYMBOLIC)

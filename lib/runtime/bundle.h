@@ -19,6 +19,8 @@ public:
   /// `files` are by their names within `folder`, which only messages use.
   Bundle(Manifest manifest, std::filesystem::path folder, std::map<std::string, std::string> files);
 
+  const Manifest &getManifest() const { return manifest; }
+
   /// What is loaded under `key`, which at first is the kernel on the device that `open` gives.
   template <typename Open>
   const tilec_kernel &on(uint64_t key, Open open) {

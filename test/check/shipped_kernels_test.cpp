@@ -47,6 +47,7 @@ const std::vector<Case> cases{
     {"examples/grouped_gemm"},
     {"examples/int8_matmul"},
     {"examples/layer_norm", {{"N", "1000"}}},
+    {"examples/long_scan", {{"block", "256"}, {"group", "3"}}, {{"N", 2000}}},
     {"examples/matmul"},
     {"examples/moe_gemm",
      {{"BM", "32"}},
@@ -67,6 +68,7 @@ const std::vector<Case> cases{
     {"examples/softmax", {{"N", "8192"}}, {{"M", 32}}},
     {"examples/sort", {{"N", "32"}}, {{"M", 100}}},
     {"examples/split_k_matmul"},
+    {"examples/stream_k_matmul", {}, {{"M", 100}, {"N", 136}, {"K", 200}}},
     {"examples/swiglu"},
     {"examples/w4a16", {}, {{"M", 8}, {"N", 128}, {"K", 256}}},
 };
@@ -74,7 +76,8 @@ const std::vector<Case> cases{
 TEST(ShippedKernels, AllHaveACase) {
   for (const fs::path &file : fs::recursive_directory_iterator("kernels")) {
     std::string name = fs::relative(file, "kernels").replace_extension();
-    EXPECT_TRUE(file.extension() != ".cpp" || std::ranges::count(cases, name, &Case::kernel))
+    EXPECT_TRUE(file.extension() != ".cpp" || name.starts_with("selftest/") ||
+                std::ranges::count(cases, name, &Case::kernel))
         << name;
   }
 }

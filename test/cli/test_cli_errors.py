@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 BAD_USAGE = {
-    "": "give a command: compile, run, check, explain, bench or tune",
+    "": "give a command: compile, run, check, explain, bench, tune or selftest",
     "compile scale.cpp --set N": "--set takes name=value, not 'N'",
     "compile scale.cpp --set N=1 --set N=2": "--set gives N twice",
     "run scale.cpp": "run needs -o",

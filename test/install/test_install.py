@@ -55,6 +55,7 @@ def check_the_five_ops(prefix, folder):
         run(tilec, "compile", kernels / f"{op}.cpp", "--set", sizes, cwd=folder)
         assert list(folder.glob(f"{op}.*.cubin"))
     assert ": ok" in run(tilec, "check", kernels / "fp8_quant.cpp", "--set", "G=16,T=2,H=32")
+    assert (kernels / "selftest/cases.json").exists()
     assert "--hl" in run(prefix / "bin/tile-opt", "--help")
 
 

@@ -21,22 +21,25 @@ cl::SubCommand explainCommand("explain",
 cl::SubCommand benchCommand("bench", "Time a kernel on the GPU");
 cl::SubCommand tuneCommand("tune",
                            "Search for a fast config, and write it into the kernel's table");
-cl::SubCommandGroup every{&compileCommand, &runCommand,   &checkCommand,
-                          &explainCommand, &benchCommand, &tuneCommand};
+cl::SubCommand selftestCommand("selftest", "Check every form of instruction on this machine's GPU");
+cl::SubCommandGroup every{&compileCommand, &runCommand,  &checkCommand,   &explainCommand,
+                          &benchCommand,   &tuneCommand, &selftestCommand};
+cl::SubCommandGroup onKernel{&compileCommand, &runCommand,   &checkCommand,
+                             &explainCommand, &benchCommand, &tuneCommand};
 cl::SubCommandGroup writing{&compileCommand, &runCommand};
-cl::SubCommandGroup running{&runCommand, &checkCommand, &benchCommand};
+cl::SubCommandGroup running{&runCommand, &checkCommand, &benchCommand, &selftestCommand};
 cl::SubCommandGroup reading{&runCommand, &checkCommand, &benchCommand, &tuneCommand};
 cl::SubCommandGroup sampling{&checkCommand, &benchCommand, &tuneCommand};
 cl::SubCommandGroup comparing{&checkCommand, &tuneCommand};
 
-cl::opt<std::string> file(cl::Positional, cl::Required, cl::desc("FILE"), cl::sub(every));
-cl::opt<std::string> kernel("kernel", cl::value_desc("name"), cl::sub(every),
+cl::opt<std::string> file(cl::Positional, cl::Required, cl::desc("FILE"), cl::sub(onKernel));
+cl::opt<std::string> kernel("kernel", cl::value_desc("name"), cl::sub(onKernel),
                             cl::desc("The kernel, in a file that has several"));
 cl::list<std::string> archs("arch", cl::CommaSeparated, cl::value_desc("target"), cl::sub(every),
                             cl::desc("sm_100a, sm_100f, sm_120, sm_90a, sm_89, sm_86 or sm_80"));
 cl::list<std::string> settings("set", cl::CommaSeparated, cl::value_desc("name=value"),
-                               cl::sub(every), cl::desc("Fix a size, or choose an option"));
-cl::opt<std::string> config("config", cl::value_desc("file or JSON"), cl::sub(every),
+                               cl::sub(onKernel), cl::desc("Fix a size, or choose an option"));
+cl::opt<std::string> config("config", cl::value_desc("file or JSON"), cl::sub(onKernel),
                             cl::desc("The config, in place of the kernel's table"));
 cl::opt<std::string> output("o", cl::value_desc("folder"), cl::sub(writing),
                             cl::desc("Where to write"));
@@ -72,6 +75,11 @@ cl::list<std::string>
            cl::desc("Settings to add to --set for one search; give it once for each shape"));
 cl::opt<double> budget("budget", cl::init(60), cl::value_desc("seconds"), cl::sub(tuneCommand),
                        cl::desc("The longest to search at each shape (default: 60)"));
+cl::opt<std::string> cases("cases", cl::value_desc("file"), cl::sub(selftestCommand),
+                           cl::desc("A list of cases, in place of tilec's own"));
+cl::opt<unsigned> timeout("timeout", cl::init(60), cl::value_desc("seconds"),
+                          cl::sub(selftestCommand),
+                          cl::desc("When a case counts as hung (default: 60)"));
 
 std::map<std::string, std::string> assignments(const cl::Option &list,
                                                llvm::ArrayRef<llvm::StringRef> entries) {
@@ -122,6 +130,9 @@ Options gather() {
   for (llvm::StringRef shape : shapes)
     options.shapes.push_back(assignments(shapes, llvm::to_vector(llvm::split(shape, ','))));
   options.shapes.resize(std::max<size_t>(options.shapes.size(), 1));
+  if (!cases.empty())
+    options.cases = cases.getValue();
+  options.timeout = timeout;
   return options;
 }
 
@@ -138,7 +149,10 @@ int dispatch() {
     return bench(gather());
   if (tuneCommand)
     return tune(gather());
-  throw UsageError("give a command: compile, run, check, explain, bench or tune; see tilec --help");
+  if (selftestCommand)
+    return selftest(gather());
+  throw UsageError(
+      "give a command: compile, run, check, explain, bench, tune or selftest; see tilec --help");
 }
 
 void finishOutput() {

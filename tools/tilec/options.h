@@ -32,6 +32,9 @@ struct Options {
   std::vector<std::map<std::string, std::string>> shapes;
   /// Seconds for each.
   double budget = 0;
+  /// For selftest: a list in place of the installed one, and the seconds for each case.
+  std::optional<std::filesystem::path> cases;
+  unsigned timeout = 0;
 };
 
 /// Each gives the exit status.
@@ -41,5 +44,6 @@ int check(const Options &options);
 int explain(const Options &options);
 int bench(const Options &options);
 int tune(const Options &options);
+int selftest(const Options &options);
 
 } // namespace tilec::cli
