@@ -30,6 +30,8 @@ public:
   int64_t warps() const;
   /// `wgmma` and `tcgen05` still hold the last iteration's slot while they start on this one's.
   int64_t stages() const { return hasDot && narrowDots && !target.asyncMma.empty() ? 4 : 3; }
+  /// Whether CTA pairs could do the kernel's dot, and would each have several tiles to do.
+  bool suitsPairs() const;
 
 private:
   struct Tile {
@@ -224,9 +226,42 @@ SmallVector<int64_t> BlockChooser::choose() {
   return llvm::map_to_vector(blocks, std::mem_fn(&TunedBlock::size));
 }
 
+bool BlockChooser::suitsPairs() const {
+  auto grids = kernel.getOps<hl::LoopOp>();
+  if (!isRoomy || !llvm::hasSingleElement(grids) || (*grids.begin()).getCounts().size() != 2 ||
+      ctasOf(*grids.begin()) <= target.smCount || largest(/*dotResults=*/true) < 128 * 256)
+    return false;
+  // A pair's operands go straight from TMA to the MMA warp, and subtiles go out by TMA.
+  auto lacksTma = [&](hl::Access access) {
+    int64_t bytes = evaluate(hl::sizesOf(access.getTensor()).back()).value_or(1) *
+                    hl::elementBytes(access.getTileType().getElementType());
+    return access.getTileType().getRank() == 2 &&
+           (isa<hl::Indexed>(*access) || bytes % 16 || !hl::stridesOf(access.getTensor()).empty());
+  };
+  auto computesRight = [](hl::DotOp dot) {
+    auto transpose = dot.getRhs().getDefiningOp<hl::TransposeOp>();
+    return !(transpose ? transpose.getSource() : dot.getRhs()).getDefiningOp<hl::LoadOp>();
+  };
+  return !hl::contains<hl::Access>(kernel, lacksTma) &&
+         !hl::contains<hl::DotOp>(kernel, computesRight);
+}
+
+/// Has persistent CTA pairs work through the tiles. Halving the right operand and subtiling the
+/// epilogue leave room for more stages.
+static void usePairs(Config &config) {
+  config.numCtas = 2;
+  config.pidType = "persistent_interleaved";
+  config.epilogueSubtile = 4;
+  config.numStages = 6;
+  config.l2Groupings = {8};
+}
+
 void completeConfig(Config &config, hl::KernelOp kernel, const Target &target) {
   BlockChooser chooser(kernel, config.blockSizes, target);
   SmallVector<int64_t> sizes = chooser.choose();
+  // These keys work only together, and any other key could rule one of them out.
+  if (target.asyncMma == "tcgen05" && config.json() == Config().json() && chooser.suitsPairs())
+    usePairs(config);
   config.blockSizes.resize(std::max(config.blockSizes.size(), sizes.size()));
   llvm::copy(sizes, config.blockSizes.begin());
   llvm::replace(config.l2Groupings, 0, 1);

@@ -49,11 +49,12 @@ void appendRemoteArrival(Instruction &block, Value barrier, int64_t rank) {
 }
 
 void appendCommit(Instruction &block, Value barrier, StringRef ctaGroup, int64_t ctas) {
-  block << "@elected tcgen05.commit" << ctaGroup << ".mbarrier::arrive::one.shared::cluster"
-        << (ctas > 1 ? ".multicast::cluster" : "") << ".b64 [" << barrier << "]";
+  // The mask of CTAs must be in a register.
   if (ctas > 1)
-    block << ", " << Twine((1 << ctas) - 1);
-  block << ";\n\t";
+    block << "{\n\t.reg .b16 ctas;\n\tmov.b16 ctas, " << Twine((1 << ctas) - 1) << ";\n\t";
+  block << "@elected tcgen05.commit" << ctaGroup << ".mbarrier::arrive::one.shared::cluster"
+        << (ctas > 1 ? ".multicast::cluster" : "") << ".b64 [" << barrier
+        << (ctas > 1 ? "], ctas;\n\t}\n\t" : "];\n\t");
 }
 
 } // namespace tilec::nvvm

@@ -73,7 +73,9 @@ def test_paged_decode(target, gather):
     keys, values = (x[table].reshape(3, 160, 2, 32).swapaxes(1, 2) for x in (k, v))
     o = softmax_of(scores_of(q, keys, np.arange(160) < lengths.reshape(3, 1, 1, 1))) @ values
     inputs = {"q": q, "k": k, "v": v, "block_table": table, "seq_lens": lengths, "scale": SCALE}
-    kernel = target.load(EXAMPLES / "paged_decode.cpp", D=32, G=3, Page=16, gather=gather)
+    kernel = target.load(
+        EXAMPLES / "paged_decode.cpp", D=32, G=3, Page=16, gather=gather, one_launch=gather
+    )
     kernel.check(inputs, {"o": o}, **ATTENTION)
 
 
