@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from benchmark.ops import OPS, tolerance_used
-from execution.devices import ENGINES, SHIPPED, compile_folder, source_flags
+from execution.devices import ENGINES, SHIPPED, Device, compile_folder, source_flags
 
 # The sizes that are a tile's extent, which every compile must fix.
 EXTENTS = ("W", "G", "K", "V")
@@ -123,6 +123,21 @@ def test_no_row_of_another_table_spills(name, row, arch, tmp_path):
         # That bound on registers is for vectors. Without them each element takes one of its own.
         variants = [each for each in variants if each["name"].startswith("aligned")]
     assert {launch["spill_bytes"] for each in variants for launch in each["launches"]} == {0}
+
+
+@pytest.mark.parametrize("name", [name for name in OPS if name.startswith("gdn_")])
+def test_blackwell_uses_tcgen05_and_tma_wherever_hopper_uses_wgmma(name, tmp_path):
+    rows = json.loads((SHIPPED / f"{name}.configs.json").read_text())["rows"]
+    shapes = [row["set"] for row in rows if row["config"].get("mma") == "wgmma"]
+    ours = [row for row in rows if row["arch"] == "sm_100a" and row["set"] in shapes]
+    assert len(ours) == len(shapes) > 0
+    op, device = OPS[name], Device("emulator", "sm_100a", tmp_path)
+    for size, config in {(row["set"]["K"], json.dumps(row["config"])) for row in ours}:
+        shape = (1, 100, 1, size, size)
+        kernel = device.load(SHIPPED / f"{name}.cpp", json.loads(config), **op.sizes(shape))
+        assert "tcgen05.mma" in kernel.ptx and "cp.async.bulk.tensor" in kernel.ptx
+        assert "mma.sync" not in kernel.ptx
+        assert_within_tolerance(kernel, op, shape)
 
 
 @pytest.mark.parametrize("name", OPS)
