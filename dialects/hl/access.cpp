@@ -28,11 +28,24 @@ bool isContiguous(Access access) {
          access.getDims().back() + 1 == static_cast<int64_t>(access.getOffsets().size());
 }
 
+bool hasOrderedAtomics(Operation *scope) {
+  return contains<AtomicOp>(scope, [](AtomicOp atomic) { return atomic.isOrdered(); });
+}
+
+bool waitsForTiles(Operation *scope) {
+  return contains<AtomicOp>(scope,
+                            [](AtomicOp atomic) { return atomic.getUpdate() == Update::Wait; });
+}
+
 bool isStoredIn(Operation *scope, Value tensor) {
   TensorOp argument = argumentOf(tensor);
-  return argument.getRole() != Role::Input && contains<Access>(scope, [&](Access access) {
-           return writes(access) && argumentOf(access.getTensor()) == argument;
-         });
+  if (argument.getRole() == Role::Input)
+    return false;
+  if (hasOrderedAtomics(scope))
+    scope = argument->getBlock()->findAncestorOpInBlock(*scope);
+  return contains<Access>(scope, [&](Access access) {
+    return writes(access) && argumentOf(access.getTensor()) == argument;
+  });
 }
 
 } // namespace tilec::hl

@@ -37,7 +37,14 @@ inline bool writes(Access access) {
 /// Whether the tile's last axis runs along the tensor's last dimension.
 bool isContiguous(Access access);
 
-/// Whether anything nested in `scope` writes to the argument behind `tensor`.
+/// Whether anything nested in `scope` acquires or releases.
+bool hasOrderedAtomics(Operation *scope);
+
+/// Whether anything nested in `scope` waits for another tile of the grid.
+bool waitsForTiles(Operation *scope);
+
+/// Whether anything nested in `scope` writes to the argument behind `tensor`. If `scope` has
+/// ordered atomics, that may also be another instance's code, from anywhere in the launch.
 bool isStoredIn(Operation *scope, Value tensor);
 
 } // namespace tilec::hl

@@ -75,7 +75,7 @@ def HL_Precision : HL_Enum<"Precision", ["ieee", "tf32x3", "bf16x3", "tf32"]>;
 def HL_Eviction : HL_Enum<"Eviction", ["first", "last"]>;
 def HL_Engine : HL_Enum<"Engine", ["fma", "sync", "wgmma", "tcgen05"]>;
 def HL_Distribution : HL_Enum<"Distribution", ["normal", "uniform", "offsets", "distinct"]>;
-def HL_Update : HL_Enum<"Update", ["add", "max", "min", "and", "or", "xor", "exch", "cas"]>;
+def HL_Update : HL_Enum<"Update", ["add", "max", "min", "and", "or", "xor", "exch", "cas", "wait"]>;
 
 def HL_TensorSource : OpInterface<"TensorSource"> {
   let cppNamespace = "::tilec::hl";

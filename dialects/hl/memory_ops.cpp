@@ -110,6 +110,9 @@ LogicalResult AtomicOp::verify() {
   if (llvm::is_contained({Update::And, Update::Or, Update::Xor}, getUpdate()) &&
       isa<FloatType>(getType().getElementType()))
     return emitOpError("needs integers for ") << stringifyUpdate(getUpdate());
+  if (getUpdate() == Update::Wait &&
+      (!getType().getElementType().isSignlessInteger() || !getAcquires() || getReleases()))
+    return emitOpError("can wait only on signed integers, and then acquires and does not release");
   return success();
 }
 

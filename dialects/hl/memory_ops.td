@@ -129,8 +129,12 @@ def HL_AtomicOp : HL_IndexedOp<"atomic", [AllTypesMatch<["value", "result"]>]> {
   let summary = "Updates elements of a tensor, each in one indivisible step";
   let description = [{
     Gives what each element held before, and zero for one that is outside the tensor, past the
-    extents or masked off. `cas` stores `value` where the element has the bits of `expected`. It
-    orders no other access. `packed` says that the target adds bf16 and vectors of floats itself.
+    extents or masked off. `cas` stores `value` where the element has the bits of `expected`.
+    `wait` changes nothing, and does not end until the element is at least `value`. `packed` says that
+    the target adds bf16 and vectors of floats itself.
+
+    If it `releases`, all of the instance's earlier accesses come before it, and if it `acquires`, all
+    the later ones come after it. Otherwise it orders no other access.
 
     ```mlir
     %old = hl.atomic add %ones, %counts[%c0] dims [-1] extents [%extent]
@@ -141,11 +145,15 @@ def HL_AtomicOp : HL_IndexedOp<"atomic", [AllTypesMatch<["value", "result"]>]> {
                             RankedTensorOf<[F32, F16, BF16, F64, I32, I64, UI32, UI64]>:$value,
                             Optional<HL_Tile>:$expected,
                             Arg<HL_TensorType, "", [MemRead, MemWrite]>:$tensor),
-                       indexedArguments, (ins UnitAttr:$packed));
+                       indexedArguments,
+                       (ins UnitAttr:$packed, UnitAttr:$acquires, UnitAttr:$releases));
   let results = (outs HL_Tile:$result);
   let assemblyFormat = !strconcat(
       "$update $value (`for` `(` $expected^ `:` type($expected) `)`)? `,`", indexedFormat,
       "`:` type($value) `->` type($tensor)");
-  let extraClassDeclaration = "::mlir::RankedTensorType getTileType() { return getType(); }";
+  let extraClassDeclaration = [{
+    ::mlir::RankedTensorType getTileType() { return getType(); }
+    bool isOrdered() { return getAcquires() || getReleases(); }
+  }];
   let hasVerifier = 1;
 }

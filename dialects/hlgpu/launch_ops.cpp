@@ -9,6 +9,8 @@ LogicalResult LaunchOp::verify() {
     return emitOpError("has ") << getWarps() << " warps, not 1 to 32";
   if (!llvm::isPowerOf2_64(getCluster()) || getCluster() > maxCluster)
     return emitOpError("has clusters of ") << getCluster() << " CTAs, not 1, 2, 4 or 8";
+  if (getTickets() && (!getTicketCounter() || getCluster() > 1))
+    return emitOpError("needs a zeroed scratch for its tickets, and no clusters");
   for (Operation &op : *getBody())
     if (auto alloc = dyn_cast<AllocOp>(op); !isa<RoleOp>(op) && !(alloc && alloc.isQueue()))
       return op.emitOpError("must be in a role");
@@ -70,6 +72,13 @@ LogicalResult ClusterReduceOp::verify() {
   if (!isa<RoleOp>((*this)->getParentOp()))
     return emitOpError("must be directly in a role, so that every CTA runs it once");
   return success();
+}
+
+hl::TensorOp LaunchOp::getTicketCounter() {
+  for (auto tensor : (*this)->getBlock()->getOps<hl::TensorOp>())
+    if (tensor.getName() == getTickets() && tensor.getZeroed())
+      return tensor;
+  return nullptr;
 }
 
 RoleOp LaunchOp::getMainRole() { return *getOps<RoleOp>().begin(); }

@@ -11,6 +11,10 @@ def HLGPU_LaunchOp : HLGPU_Op<"launch", [NoTerminator, SingleBlock,
     before it touches a tensor. Each `cluster` neighbours along the first axis run at the same time, and
     can reach one another's shared memory.
 
+    With `tickets`, the name of a zeroed i32 scratch, the first coordinate is not the CTA's own but the
+    number of CTAs that started before it. So every lower coordinate is running or has finished. That
+    number passes through the last 8 bytes of shared memory.
+
     Allocation sets `shared_bytes`. A launch that uses tensor memory also gets `tensor_columns`, and
     `tensor_control`: the offset in shared memory of the word that receives the columns' address,
     which the mbarriers for `hlgpu.mma_wait` follow.
@@ -27,7 +31,8 @@ def HLGPU_LaunchOp : HLGPU_Op<"launch", [NoTerminator, SingleBlock,
                        DefaultValuedOptionalAttr<I64Attr, "1">:$occupancy,
                        DefaultValuedOptionalAttr<I64Attr, "0">:$tensor_columns,
                        OptionalAttr<I64Attr>:$tensor_control, UnitAttr:$overlaps,
-                       DefaultValuedOptionalAttr<I64Attr, "1">:$cluster);
+                       DefaultValuedOptionalAttr<I64Attr, "1">:$cluster,
+                       OptionalAttr<StrAttr>:$tickets);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     $entry `grid` `(` $grid `)` `warps` $warps attr-dict-with-keyword $region
@@ -40,6 +45,8 @@ def HLGPU_LaunchOp : HLGPU_Op<"launch", [NoTerminator, SingleBlock,
     RoleOp getMainRole();
     /// Whether its MMAs are those of CTA pairs.
     bool isPaired();
+    /// The scratch that `tickets` names, or null.
+    ::tilec::hl::TensorOp getTicketCounter();
     /// Null if it has no role of that name.
     RoleOp getRole(::llvm::StringRef name);
   }];

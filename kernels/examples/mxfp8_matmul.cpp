@@ -12,7 +12,7 @@ HL_KERNEL(mxfp8_matmul) {
   auto bScales = block_scales::input("b_scales", hl::e8m0, N, K / 32);
   auto c = hl::output("c", hl::bf16, {M, N});
 
-  for (auto [m, n] : block_scales::areBlocked() ? hl::tile({M, N}, 128) : hl::tile({M, N})) {
+  for (auto [m, n] : block_scales::areBlocked() ? hl::tile({M, N}, {128, 128}) : hl::tile({M, N})) {
     auto acc = hl::zeros({m, n});
     // The block along K is fixed, since the number of scales follows from it.
     for (auto k : hl::tile(K, 128))

@@ -15,7 +15,7 @@ HL_KERNEL(nvfp4_matmul) {
   hl::sample(aScales, hl::uniform(0.25, 4));
   hl::sample(bScales, hl::uniform(0.25, 4));
 
-  for (auto [m, n] : block_scales::areBlocked() ? hl::tile({M, N}, 128) : hl::tile({M, N})) {
+  for (auto [m, n] : block_scales::areBlocked() ? hl::tile({M, N}, {128, 128}) : hl::tile({M, N})) {
     auto acc = hl::zeros({m, n});
     for (auto k : hl::tile(K, 128))
       acc = hl::scaledDot(a[m, k], block_scales::load(aScales, m, k, 8), b[n, k].T(),

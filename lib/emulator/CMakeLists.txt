@@ -4,6 +4,7 @@ add_library(tilec_emulator STATIC
   cta.cpp
   decoder.cpp
   emulator.cpp
+  grid_order.cpp
   lexer.cpp
   mbarrier.cpp
   number_format.cpp

@@ -134,12 +134,13 @@ void CheckedMemory::checkIdle(const Access &access, uint32_t address, uint32_t s
 }
 
 GlobalMemory::GlobalMemory(const Kernel &kernel, std::span<const std::span<std::byte>> regions)
-    : kernel(kernel), granuleShift(std::countr_zero(kernel.globalGranule)) {
+    : gridOrder(kernel), kernel(kernel), granuleShift(std::countr_zero(kernel.globalGranule)) {
   for (std::span<std::byte> region : regions)
     buffers.push_back({region});
 }
 
-void GlobalMemory::reset() {
+void GlobalMemory::startCluster(uint64_t index) {
+  gridOrder.startCluster(index);
   for (Buffer &buffer : buffers)
     buffer.written = false;
   pages.clear();
@@ -169,6 +170,14 @@ void GlobalMemory::failRace(const Access &access, std::string_view verb, uint64_
                             const Stamp &earlier) const {
   fail("race on ", nameOf(address), ": this ", verb, " is not ordered after the write by ",
        explain(earlier, kernel, access.rank()));
+}
+
+void GlobalMemory::checkEarlierClusters(const Access &access, std::string_view verb,
+                                        uint64_t address, uint32_t size) {
+  for (uint64_t at = address >> granuleShift << granuleShift; at < address + size;
+       at += 1U << granuleShift)
+    if (std::optional<std::string> writer = gridOrder.unorderedWrite(access, at))
+      fail("race on ", nameOf(at), ": this ", verb, " is not ordered after the write by ", *writer);
 }
 
 std::byte *GlobalMemory::locate(uint64_t address, uint64_t size) {
@@ -212,6 +221,8 @@ static void checkNotEarly(const Access &access) {
 const std::byte *GlobalMemory::read(const Access &access, uint64_t address, uint32_t size) {
   checkNotEarly(access);
   const std::byte *data = locate(address, size);
+  if (kernel.ordersGrid && buffers[recent].everWritten)
+    checkEarlierClusters(access, "read", address, size);
   if (!buffers[recent].written)
     return data;
   // An aligned access never crosses a page.
@@ -228,7 +239,13 @@ const std::byte *GlobalMemory::read(const Access &access, uint64_t address, uint
 void GlobalMemory::write(const Access &access, uint64_t address, uint32_t size, const void *value) {
   checkNotEarly(access);
   std::byte *data = locate(address, size);
-  buffers[recent].written = true;
+  if (kernel.ordersGrid) {
+    if (std::memcmp(data, value, size) != 0)
+      checkEarlierClusters(access, "write", address, size);
+    for (uint32_t offset = 0; offset < size; offset += 1U << granuleShift)
+      gridOrder.noteWrite(access, address + offset);
+  }
+  buffers[recent].written = buffers[recent].everWritten = true;
   LastWrite *last = lastWrite(address, true);
   for (uint32_t offset = 0; offset < size; offset += 1U << granuleShift, ++last) {
     if (access.knows(last->stamp))

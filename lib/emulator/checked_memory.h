@@ -1,7 +1,7 @@
 // Memory that remembers who touched it, and so finds races and reads of what was never written.
 #pragma once
 
-#include "emulator/ordering.h"
+#include "emulator/grid_order.h"
 
 namespace tilec::emulator {
 
@@ -76,8 +76,8 @@ class GlobalMemory {
 public:
   GlobalMemory(const Kernel &kernel, std::span<const std::span<std::byte>> regions);
 
-  /// Forgets the stores of the previous cluster.
-  void reset();
+  /// Forgets the stores of the previous cluster, except in `gridOrder`.
+  void startCluster(uint64_t index);
   /// Checks bounds alone.
   std::byte *locate(uint64_t address, uint64_t size);
   /// Whether one buffer holds both bytes.
@@ -87,10 +87,14 @@ public:
   /// For an atomic update, which the caller makes: other clusters run at the same time.
   std::byte *modify(const Access &access, uint64_t address, uint32_t size);
 
+  /// It is used only if the kernel `ordersGrid`.
+  GridOrder gridOrder;
+
 private:
   struct Buffer {
     std::span<std::byte> bytes;
-    bool written = false;
+    /// By this cluster, and by any.
+    bool written = false, everWritten = false;
 
     uint64_t begin() const { return reinterpret_cast<uintptr_t>(bytes.data()); }
     bool holds(uint64_t address, uint64_t size) const {
@@ -103,6 +107,8 @@ private:
   [[noreturn]] void failOutOfBounds(uint64_t address, uint64_t size) const;
   [[noreturn]] void failRace(const Access &access, std::string_view verb, uint64_t address,
                              const Stamp &earlier) const;
+  void checkEarlierClusters(const Access &access, std::string_view verb, uint64_t address,
+                            uint32_t size);
   std::string nameOf(uint64_t address) const;
   /// Null if the page has no stores and `create` is not set.
   LastWrite *lastWrite(uint64_t address, bool create);

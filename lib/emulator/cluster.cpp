@@ -57,7 +57,7 @@ void Cluster::start(uint64_t index) {
   pairEntropy.clear();
   descriptors.clear();
   fences = arrived = opened = {};
-  global.reset();
+  global.startCluster(index);
   for (Cta &cta : ctas) {
     Extents position = positionIn(launch.clusterShape, cta.rank);
     std::ranges::transform(position, firstCtaOf(index), position.begin(), std::plus());
@@ -173,6 +173,9 @@ void Cluster::reportDeadlock() const {
     if (!cta.hasExited())
       text += cta.mbarriers.describe();
   }
+  if (launch.kernel.ordersGrid)
+    text +=
+        "\n  every earlier CTA has finished, and a later one need not start until this one ends";
   (*std::ranges::find_if_not(warps, &Warp::finished))->report(text);
 }
 

@@ -141,7 +141,8 @@ void runGrid(Launch &launch) {
     }
   };
   std::vector<std::future<void>> workers;
-  while (workers.size() < std::clamp<uint64_t>(std::thread::hardware_concurrency(), 1, clusters))
+  unsigned cores = launch.kernel.ordersGrid ? 1 : std::thread::hardware_concurrency();
+  while (workers.size() < std::clamp<uint64_t>(cores, 1, clusters))
     workers.push_back(std::async(std::launch::async, work));
   // The calling thread only watches, since it alone can ask whether it has been interrupted.
   for (const std::future<void> &worker : workers)

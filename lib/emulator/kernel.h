@@ -88,6 +88,8 @@ struct Kernel {
   unsigned ctaGroup = 0;
   /// Whether it uses cluster launch control.
   bool cancelsClusters = false;
+  /// Whether it releases or acquires at the scope of the GPU.
+  bool ordersGrid = false;
   /// The narrowest accesses in the code. Races are tracked in units of these many bytes.
   uint32_t sharedGranule = 16;
   uint32_t globalGranule = 16;

@@ -43,7 +43,7 @@ void Warp::start(LaneMask lanes) {
   groups = {};
   early = cta.launch.options.overlaps;
   wgmmaFence = WgmmaFence::Needed;
-  lastFailedPoll = {};
+  lastFailedPoll = lastPoll = {};
 }
 
 bool Warp::runnable() const {
@@ -227,6 +227,15 @@ void Warp::pollFailed() {
   if (lastFailedPoll == std::pair(pc, cluster.events))
     stall();
   lastFailedPoll = {pc, cluster.events};
+}
+
+void Warp::notePoll(uint64_t seen) {
+  // So many in a row are taken for a spin, and not for a loop that glances at a flag as it works.
+  constexpr uint32_t mostSamePolls = 4096;
+  samePolls = lastPoll == std::pair(pc, seen) ? samePolls + 1 : 0;
+  lastPoll = {pc, seen};
+  if (samePolls > mostSamePolls)
+    stall();
 }
 
 Access Warp::access(Stream stream) const {

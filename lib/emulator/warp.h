@@ -62,6 +62,9 @@ public:
   void stall();
   /// Notes a failed poll. Polling again when nothing has happened stalls instead of spinning.
   void pollFailed();
+  /// Notes an atomic load, and a digest of what it saw where. One that keeps seeing the same
+  /// stalls.
+  void notePoll(uint64_t seen);
 
   uint32_t &timeOf(Stream stream) { return known.clock[agentOf(stream, agent)]; }
   /// An access by the current instruction. An asynchronous one joins its stream's open batch.
@@ -133,7 +136,8 @@ private:
   std::array<uint32_t, StreamCount> closedBatches{};
   std::vector<Path> paths;
   size_t current = 0;
-  std::pair<uint32_t, uint64_t> lastFailedPoll;
+  std::pair<uint32_t, uint64_t> lastFailedPoll, lastPoll;
+  uint32_t samePolls = 0;
 };
 
 } // namespace tilec::emulator

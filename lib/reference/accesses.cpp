@@ -28,6 +28,38 @@ Box Evaluator::boxOf(hl::Access access) const {
   return box;
 }
 
+/// Tiles run in order, so all that could end a wait has happened already.
+static Number wait(Memory &memory, int64_t element, int64_t least, bool mayFail) {
+  Number seen = memory.poll(element);
+  if (mayFail && seen.integer < least)
+    throw Fault{"this wait can never end: element " + std::to_string(element) + " of '" +
+                memory.name + "' is " + std::to_string(seen.integer) + ", not at least " +
+                std::to_string(least) +
+                ", when all earlier tiles have finished; a tile cannot wait for a later one"};
+  return seen;
+}
+
+void Evaluator::update(hl::AtomicOp op, const Box &box, Memory &memory, Tile &olds) {
+  Tile value = crop(op.getValue(), box.extents);
+  Tile expected = op.getExpected() ? crop(op.getExpected(), box.extents) : Tile();
+  if (op.getReleases())
+    order.release();
+  box.forEachElement([&](int64_t element, int64_t lane) {
+    auto next = [&](Number old) {
+      return round(memory.dtype, updated(op.getUpdate(), memory.dtype, old, value.data[lane],
+                                         expected.data.empty() ? Number() : expected.data[lane]));
+    };
+    if (op.getAcquires())
+      order.acquire(memory.locationOf(element));
+    // A rerun's made-up data is not the kernel's fault.
+    olds.data[lane] = op.getUpdate() == hl::Update::Wait
+                          ? wait(memory, element, value.data[lane].integer, !variation)
+                          : memory.update(element, next);
+    if (op.getReleases())
+      order.publish(memory.locationOf(element));
+  });
+}
+
 void Evaluator::access(hl::Access op) {
   Box box = boxOf(op);
   hl::TensorOp tensor = hl::argumentOf(op.getTensor());
@@ -35,33 +67,22 @@ void Evaluator::access(hl::Access op) {
   Tile loaded = zeros(op->getNumResults() ? box.extents : Shape());
   if (!hl::writes(op)) {
     if (!loaded.data.empty())
-      box.forEachElement([&](int64_t element, int64_t lane) {
-        loaded.data[lane] = memory.load(element, instance);
-      });
+      box.forEachElement(
+          [&](int64_t element, int64_t lane) { loaded.data[lane] = memory.load(element); });
+  } else if (auto atomic = dyn_cast<hl::AtomicOp>(*op); atomic && computes) {
+    update(atomic, box, memory, loaded);
   } else if (computes) {
     Tile value = crop(hl::tileOf(op), box.extents);
-    auto atomic = dyn_cast<hl::AtomicOp>(*op);
-    Tile expected =
-        atomic && atomic.getExpected() ? crop(atomic.getExpected(), box.extents) : Tile();
     bool mayCollide = isa<hl::ScatterOp>(*op) && !variation;
     DenseMap<int64_t, uint64_t> stored;
     box.forEachElement([&](int64_t element, int64_t lane) {
       Number number = value.data[lane];
-      if (atomic) {
-        auto next = [&](Number old) {
-          return round(memory.dtype,
-                       updated(atomic.getUpdate(), memory.dtype, old, number,
-                               expected.data.empty() ? Number() : expected.data[lane]));
-        };
-        loaded.data[lane] = memory.update(element, next, instance);
-        return;
-      }
       if (uint64_t bits = mayCollide ? bitsOf(memory.dtype, number) : 0;
           mayCollide && stored.try_emplace(element, bits).first->second != bits)
         throw Fault{"this is a race: two elements of a tile store different values to element " +
                     std::to_string(element) + " of '" + memory.name +
                     "'; use an atomic, or say with hl::sample that the indices are hl::distinct"};
-      memory.store(element, number, instance);
+      memory.store(element, number);
     });
   }
   if (memory.wasReadUnwritten)

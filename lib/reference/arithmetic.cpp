@@ -93,6 +93,8 @@ Number updated(hl::Update update, DType dtype, Number old, Number value, Number 
     return value;
   case hl::Update::Cas:
     return bitsOf(dtype, old) == bitsOf(dtype, expected) ? value : old;
+  case hl::Update::Wait:
+    return old;
   }
   llvm_unreachable("every update has a case");
 }
@@ -128,8 +130,11 @@ LaneFunction laneFunction(Operation *op) {
   return llvm::TypeSwitch<Operation *, LaneFunction>(op)
       .Case([](arith::ConstantOp constant) -> LaneFunction {
         Number value;
+        // APFloat would convert the NaN of e8m0 to a number.
         if (auto attribute = dyn_cast<FloatAttr>(constant.getValue()))
-          value = real(attribute.getValueAsDouble());
+          value = real(attribute.getValue().isNaN() && hl::isE8m0(attribute.getType())
+                           ? NAN
+                           : attribute.getValueAsDouble());
         else if (auto attribute = dyn_cast<IntegerAttr>(constant.getValue()))
           value = integer(attribute.getValue().getSExtValue());
         else

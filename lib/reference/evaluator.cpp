@@ -167,8 +167,7 @@ void Evaluator::loop(hl::LoopOp op) {
       tiles[name] = std::move(value);
   };
   if (op.isGrid())
-    for (auto &[tensor, memory] : memories)
-      memory.startLaunch(instance + 1);
+    order.startLaunch(hl::hasOrderedAtomics(op));
 
   assign(op.getCarried(), op.getInits());
   Shape counts = integers(op.getCounts()), ids(counts.size());
@@ -180,11 +179,12 @@ void Evaluator::loop(hl::LoopOp op) {
         break;
       current = op;
       if (ids[0] == maxWhileTrips)
-        throw Fault{
-            "this loop is still running after " + std::to_string(maxWhileTrips) +
-            " iterations; it cannot wait for another tile of the grid, which may not have started"};
+        throw Fault{"this loop is still running after " + std::to_string(maxWhileTrips) +
+                    " iterations; it cannot wait for another tile of the grid, which may not have "
+                    "started; use hl::wait"};
     }
-    instance += op.isGrid();
+    if (op.isGrid())
+      order.startTile();
     for (auto [argument, id] : llvm::zip(op.getIds(), ids))
       tiles[argument] = scalar({.integer = id});
     for (Operation &nested : op.getBody()->without_terminator())
@@ -211,7 +211,7 @@ void Evaluator::declare(hl::TensorOp tensor) {
   if (tensor.getZeroed())
     memory.fill({});
   if (!variation)
-    memory.keepHistory();
+    memory.keepHistory(order);
   else if (variation->refilled == tensor)
     memory.fill(variation->filling);
 }

@@ -70,6 +70,7 @@ private:
 
   // accesses.cpp
   Box boxOf(hl::Access access) const;
+  void update(hl::AtomicOp op, const Box &box, Memory &memory, Tile &olds);
   void access(hl::Access op);
 
   // shapes.cpp
@@ -93,7 +94,7 @@ private:
   DenseMap<Value, Tile> tiles;
   std::map<Operation *, InlinePtx> programs;
   Operation *current = nullptr;
-  int64_t instance = 0;
+  TileOrder order;
 };
 
 } // namespace tilec::reference

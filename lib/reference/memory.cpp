@@ -73,42 +73,55 @@ std::byte *Memory::addressOf(int64_t element) const {
   return data + offset * dtypes[dtype].bytes;
 }
 
-void Memory::checkRace(int64_t element, int64_t other, int64_t instance) const {
-  if (other >= firstInstance && other != instance)
-    throw Fault{"this is a race: tiles " + std::to_string(other - firstInstance) + " and " +
-                std::to_string(instance - firstInstance) + " of the grid both touch element " +
-                std::to_string(element) + " of '" + name +
-                "', and one of them stores to it; use an atomic, or a second outermost loop"};
+void Memory::checkRace(int64_t element, TileOrder::Accesses earlier) const {
+  std::optional<int64_t> rival = order->rivalAmong(earlier);
+  if (!rival)
+    return;
+  throw Fault{"this is a race: tiles " + std::to_string(*rival) + " and " +
+              std::to_string(order->tile()) + " of the grid both touch element " +
+              std::to_string(element) + " of '" + name + "', and one of them stores to it; " +
+              (order->hasOrderedAtomics()
+                   ? "the first must release after its access, and the second acquire before this"
+                   : "use an atomic, or a second outermost loop")};
 }
 
-Number Memory::load(int64_t element, int64_t instance) {
+Number Memory::poll(int64_t element) {
   if (!history.empty()) {
-    checkRace(element, history[element].writer, instance);
-    if (history[element].reader < firstInstance)
-      history[element].reader = instance;
+    History &past = history[element];
+    checkRace(element, past.store);
+    past.loads = order->add(past.loads);
     wasReadUnwritten |= !isWritten(element);
   }
   return peek(element);
 }
 
-void Memory::store(int64_t element, Number value, int64_t instance) {
+Number Memory::load(int64_t element) {
+  // A launch that orders nothing may read an element at any stage of its updates.
+  if (!history.empty() && order->hasOrderedAtomics())
+    checkRace(element, history[element].updates);
+  return poll(element);
+}
+
+void Memory::store(int64_t element, Number value) {
   if (!history.empty()) {
-    checkRace(element, history[element].reader, instance);
-    checkRace(element, std::exchange(history[element].writer, instance), instance);
+    History &past = history[element];
+    for (TileOrder::Accesses earlier : {past.loads, past.updates, past.store})
+      checkRace(element, earlier);
+    past = {.store = order->add(TileOrder::none)};
   }
   storeNumber(dtype, addressOf(element), value);
 }
 
-Number Memory::update(int64_t element, function_ref<Number(Number)> next, int64_t instance) {
-  Number old = load(element, instance);
+Number Memory::update(int64_t element, function_ref<Number(Number)> next) {
+  Number old = poll(element);
   storeNumber(dtype, addressOf(element), next(old));
-  if (!history.empty() && !isWritten(element))
-    history[element].writer = History::atomics;
+  if (!history.empty())
+    history[element].updates = order->add(history[element].updates);
   return old;
 }
 
 int64_t Memory::unwritten() const {
-  auto isUnwritten = [](History entry) { return entry.writer == History::nobody; };
+  auto isUnwritten = [](History entry) { return !entry.isWritten(); };
   return beginsWritten ? 0 : llvm::count_if(history, isUnwritten);
 }
 

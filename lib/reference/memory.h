@@ -1,6 +1,7 @@
 #pragma once
 
 #include "reference/tile.h"
+#include "reference/tile_order.h"
 #include "tilec/runtime.h"
 
 namespace tilec::reference {
@@ -34,22 +35,27 @@ public:
   Memory(hl::TensorOp tensor, const Shape &sizes, const tilec_argument *argument);
 
   /// From now on it knows what has been written, and reports races between program instances.
-  void keepHistory() { history.resize(elements); }
+  void keepHistory(TileOrder &tileOrder) {
+    order = &tileOrder;
+    history.resize(elements);
+  }
   /// Filling and peeking are not accesses by the kernel, so they leave the history as it is.
   void fill(Number value);
   Number peek(int64_t element) const { return loadNumber(dtype, addressOf(element)); }
   int64_t size() const { return elements; }
 
-  Number load(int64_t element, int64_t instance);
-  void store(int64_t element, Number value, int64_t instance);
+  Number load(int64_t element);
+  void store(int64_t element, Number value);
   /// Atomically replaces the element with `next` of it, and gives what it was.
-  Number update(int64_t element, function_ref<Number(Number)> next, int64_t instance);
-  /// Instances of earlier launches have finished, so they race with nothing.
-  void startLaunch(int64_t instance) { firstInstance = instance; }
-  /// Whether the element began with a value, or has been given one.
-  bool isWritten(int64_t element) const {
-    return beginsWritten || history[element].writer != History::nobody;
+  Number update(int64_t element, function_ref<Number(Number)> next);
+  /// Like a load, but it is an atomic, and so races with none.
+  Number poll(int64_t element);
+  /// What stands for the element in a `TileOrder`.
+  uint64_t locationOf(int64_t element) const {
+    return reinterpret_cast<uintptr_t>(addressOf(element));
   }
+  /// Whether the element began with a value, or has been given one.
+  bool isWritten(int64_t element) const { return beginsWritten || history[element].isWritten(); }
   int64_t unwritten() const;
 
   std::string name;
@@ -58,14 +64,14 @@ public:
 
 private:
   struct History {
-    static constexpr int64_t nobody = -2, atomics = -1;
-    /// The first in this launch to read or update the element, so that another's store can be told
-    /// apart, and the last to store to it. Atomics, which race with no other, are one writer.
-    int64_t reader = nobody, writer = nobody;
+    bool isWritten() const { return store != TileOrder::none || updates != TileOrder::none; }
+
+    /// The last store, and the loads and atomics since.
+    TileOrder::Accesses store = TileOrder::none, loads = TileOrder::none, updates = TileOrder::none;
   };
 
   std::byte *addressOf(int64_t element) const;
-  void checkRace(int64_t element, int64_t other, int64_t instance) const;
+  void checkRace(int64_t element, TileOrder::Accesses earlier) const;
 
   Shape sizes;
   /// Empty if it is dense.
@@ -75,7 +81,7 @@ private:
   int64_t elements;
   bool beginsWritten;
   std::vector<History> history;
-  int64_t firstInstance = 0;
+  TileOrder *order = nullptr;
 };
 
 } // namespace tilec::reference

@@ -42,7 +42,7 @@ static dsl::Value reduce(hl::Combiner combiner, const Term &operand, int axis, b
       return combiner == hl::Combiner::Sum ? value : value ^ highest;
     };
     dsl::Value bits = t.wrap(t.readAs(flipped(t.wrap(x)), hl::bitsTypeOf(element)));
-    return flipped(t.wrap(t.readAs(reduce(combiner, bits, axis, keepsAxis), element)));
+    return flipped(t.wrap(t.readAs(trace::reduce(combiner, bits, axis, keepsAxis), element)));
   }
   if (combiner == hl::Combiner::Sum)
     element = (x = widened(t, x)).element();

@@ -264,27 +264,34 @@ void dsl::store(Value &&subscript, const Term &value, const Term &mask) {
 }
 
 dsl::Value dsl::detail::atomic(Update kind, const Value &subscript, const Term &term,
-                               const Term &mask, const Term *expectedTerm) {
-  static_assert(static_cast<int>(Update::CompareAndSwap) == static_cast<int>(ir::Update::Cas));
+                               const Term &mask, Order order, const Term *expectedTerm) {
+  static_assert(static_cast<int>(Update::Wait) == static_cast<int>(ir::Update::Wait));
   Tracer &t = Tracer::at(term.site);
   const Place &place = placeOf(t, subscript, "an atomic");
   mlir::Type element = elementOf(place.tensor);
+  if (kind == Update::Wait && !element.isSignlessInteger(32) && !element.isSignlessInteger(64))
+    t.fail("{0} holds {1}, but hl::wait needs i32 or i64", nameOf(place.tensor),
+           t.describe(element));
+  if (kind == Update::Wait && ir::argumentOf(place.tensor).getRole() == ir::Role::Input)
+    t.fail("{0} is an input, so no tile can signal it; wait on a scratch that is hl::zeroed",
+           nameOf(place.tensor));
   if (ir::elementBytes(element) < (isFloat(element) ? 2 : 4))
     t.fail("{0} holds {1}, but atomics need floats of 16 bits or integers of 32: declare it as i32",
            nameOf(place.tensor), place.unpacked ? "e2m1" : t.describe(element));
   if (llvm::is_contained({Update::And, Update::Or, Update::Xor}, kind) && !element.isInteger())
     t.fail("{0} holds {1}, but this atomic needs integers", nameOf(place.tensor),
            t.describe(element));
-  if ((kind == Update::Max || kind == Update::Min) && term.kind == Term::Kind::Integer &&
-      element.isInteger() && !represents(element, term))
+  if (llvm::is_contained({Update::Max, Update::Min, Update::Wait}, kind) &&
+      term.kind == Term::Kind::Integer && element.isInteger() && !represents(element, term))
     t.fail("{0} holds {1}, in which this literal would wrap", nameOf(place.tensor),
            t.describe(element));
 
   AccessBuilder access(t, place, mask);
   mlir::Value value = access.addWritten(term);
   mlir::Value expected = expectedTerm ? access.addWritten(*expectedTerm) : nullptr;
-  auto op = t.make<ir::AtomicOp>(value.getType(), static_cast<ir::Update>(kind), value, expected,
-                                 place.tensor, place.offsets, place.dims, access.extentOperands(),
-                                 place.indices, place.indexed, access.mask, /*packed=*/false);
+  auto op = t.make<ir::AtomicOp>(
+      value.getType(), static_cast<ir::Update>(kind), value, expected, place.tensor, place.offsets,
+      place.dims, access.extentOperands(), place.indices, place.indexed, access.mask,
+      /*packed=*/false, order == acquire || order == acqRel, order == release || order == acqRel);
   return t.wrap(t.reshape({op, access.extents}, place.axes));
 }

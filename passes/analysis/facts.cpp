@@ -252,6 +252,8 @@ static std::optional<std::string> indexingObstacle(hl::Access access) {
   if (!indexed)
     return std::nullopt;
   auto atomic = dyn_cast<hl::AtomicOp>(*access);
+  if (atomic && atomic.isOrdered())
+    return "an ordered atomic has no vector form";
   if (atomic && !(atomic.getPacked() && atomic->use_empty()))
     return "only an atomic sum of floats whose result is unused has a vector form, from sm_90 on";
   if (!llvm::all_of(indexed.getIndices(), [](Value index) { return isUniformInRows(index); }) ||

@@ -112,6 +112,8 @@ BufferPlan BufferPlan::shared(hlgpu::LaunchOp launch, ArrayRef<Value> alsoQueues
       plan.mbarriers[queue] = take(2 * queue.getSlots());
     if (hl::contains<hlgpu::TensorMmaOp>(launch))
       plan.tensorControl = take(1 + hlgpu::maxMmasInFlight);
+    if (launch.getTickets())
+      take(1);
     return plan;
   };
   // Reusing memory costs a barrier, which is a poor trade for a small buffer.

@@ -182,6 +182,8 @@ std::optional<std::string> tmaObstacle(hl::Access access, const Target &target, 
     return "it may start at a negative index";
   if (couldRace(access))
     return "the launch has another access to its tensor, and one of the two is a store";
+  if (hl::writes(access) && hl::hasOrderedAtomics(hlgpu::roleOf(access)))
+    return "the launch has ordered atomics, which do not cover TMA's stores";
   return std::nullopt;
 }
 

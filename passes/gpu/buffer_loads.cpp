@@ -1,3 +1,4 @@
+#include "dialects/hl/access.h"
 #include "passes/analysis/tma.h"
 #include "passes/gpu/lookahead.h"
 #include "passes/passes.h"
@@ -33,7 +34,7 @@ struct BufferLoads : impl::BufferLoadsBase<BufferLoads> {
     getOperation().walk([](hlgpu::RoleOp role) {
       Bufferer bufferer(role);
       role.walk([&](hl::Access access) {
-        if (access->getNumResults() && hlgpu::isAsync(hlgpu::transportOf(access)))
+        if (!hl::writes(access) && hlgpu::isAsync(hlgpu::transportOf(access)))
           bufferer.buffer(access);
       });
     });

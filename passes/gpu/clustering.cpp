@@ -56,6 +56,8 @@ Clustering Clustering::of(hl::LoopOp grid) {
   };
   if (const Target &target = hl::targetOf(grid); !target.hasClusters)
     return refuse(target.arch + " has no clusters");
+  if (hl::hasOrderedAtomics(grid))
+    return refuse("the launch has ordered atomics, which order the accesses of only one CTA");
 
   int64_t ctas = std::min(asked, hlgpu::maxCluster);
   if (ctas < asked)

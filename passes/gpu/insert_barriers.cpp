@@ -58,13 +58,24 @@ static SmallVector<Touch> touchesOf(Operation *op) {
   return touches;
 }
 
+/// One thread makes an ordered atomic for all. So to the accesses that it orders, it is like a
+/// write to every tensor that another tile could write.
+static SmallVector<Touch> orderedTouches(hl::AtomicOp atomic) {
+  SmallVector<Touch> touches;
+  for (auto tensor : atomic->getParentOfType<hl::KernelOp>().getOps<hl::TensorOp>())
+    if (tensor.getRole() != hl::Role::Input)
+      touches.push_back({tensor, 0, 1, /*writes=*/true});
+  return touches;
+}
+
 static Touches separate(Block &block, Touches pending);
 
 static Touches separate(scf::ForOp loop, const Touches &before) {
   // The first iteration follows what came before, and the others follow an iteration. Inserting a
   // barrier only shrinks what an iteration leaves behind, so a second pass settles it.
   Touches after = separate(*loop.getBody(), before), carried = after;
-  // Instances that share an element of a tensor race whatever is done here.
+  // Instances that share an element of a tensor race whatever is done here, unless they release and
+  // acquire, which have barriers of their own.
   if (hl::hasIndependentIterations(loop))
     std::erase_if(carried,
                   [](const Touch &touch) { return isa_and_nonnull<hl::TensorOp>(touch.tensor); });
@@ -117,11 +128,15 @@ static Touches separate(Block &block, Touches pending) {
       return llvm::any_of(pending,
                           [&](const Touch &earlier) { return touch.conflictsWith(earlier); });
     };
-    if (!isa<hlgpu::AsyncWait>(op) && llvm::any_of(touches, conflicts)) {
+    auto atomic = dyn_cast<hl::AtomicOp>(op);
+    if ((!isa<hlgpu::AsyncWait>(op) && llvm::any_of(touches, conflicts)) ||
+        (atomic && atomic.getReleases() && llvm::any_of(orderedTouches(atomic), conflicts))) {
       OpBuilder builder(&op);
       hlgpu::BarrierOp::create(builder, op.getLoc());
       pending.clear();
     }
+    if (atomic && atomic.getAcquires())
+      touches.append(orderedTouches(atomic));
     for (const Touch &touch : touches)
       if (!isa<hlgpu::AsyncStart>(op) || !touch.writes)
         pending.insert(touch);

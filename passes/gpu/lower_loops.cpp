@@ -1,3 +1,4 @@
+#include "dialects/hl/access.h"
 #include "passes/analysis/facts.h"
 #include "passes/gpu/clustering.h"
 #include "passes/gpu/tile_order.h"
@@ -210,11 +211,41 @@ static Value tileInCluster(IndexBuilder &b, hl::LoopOp loop, const Clustering &c
   return b.divide(id, count).second;
 }
 
+/// Tiles that wait for earlier ones must start in the order of the source, whatever the config
+/// asks.
+static hl::LaunchConfigAttr inSourceOrder(hl::LoopOp loop) {
+  hl::LaunchConfigAttr asked = hl::launchConfigOf(loop);
+  auto order = DenseI64ArrayAttr::get(
+      loop.getContext(),
+      llvm::to_vector(llvm::reverse(llvm::seq<int64_t>(loop.getCounts().size()))));
+  if (asked.getPidType() != hl::PidType::Flat || asked.getL2Grouping() > 1 ||
+      (asked.getOrder() && asked.getOrder() != order))
+    emitRemark(loop.getLoc()) << "pid_type, loop_orders and l2_groupings have no effect: the tiles "
+                                 "of a launch that waits start in order";
+  return hl::LaunchConfigAttr::get(loop.getContext(), asked.getWarps(), asked.getMaxRegisters(),
+                                   asked.getOccupancy(), hl::PidType::Flat, asked.getSmMultiplier(),
+                                   order, /*l2_grouping=*/1, asked.getCtas(),
+                                   asked.getClusterReductions());
+}
+
+/// Declares a scratch for a launch's tickets, and gives its name.
+static StringAttr addTicketCounter(IndexBuilder &b, hl::KernelOp kernel) {
+  std::string name = "tickets";
+  while (llvm::any_of(*kernel.getBody(),
+                      [&](Operation &op) { return op.getAttr("name") == b.getStringAttr(name); }))
+    name += "_";
+  auto type = hl::TensorType::get(b.getContext(), b.getI32Type(), /*rank=*/1);
+  return hl::TensorOp::create(b, type, hl::Role::Scratch, name, b.constant(1), ValueRange(),
+                              /*zeroed=*/true, false, false, false)
+      .getNameAttr();
+}
+
 // A cluster takes the place of a CTA in the walk, and its tiles that of a tile.
 static void lowerGrid(hl::LoopOp loop, const std::string &entry) {
   using hl::PidType;
   IndexBuilder b(loop);
-  hl::LaunchConfigAttr config = hl::launchConfigOf(loop);
+  bool waits = hl::waitsForTiles(loop);
+  hl::LaunchConfigAttr config = waits ? inSourceOrder(loop) : hl::launchConfigOf(loop);
   auto order = llvm::to_vector(llvm::seq<int64_t>(loop.getCounts().size()));
   if (DenseI64ArrayAttr given = config.getOrder())
     order = llvm::to_vector(given.asArrayRef());
@@ -258,9 +289,10 @@ static void lowerGrid(hl::LoopOp loop, const std::string &entry) {
   if (clustering.ctas > 1)
     grid[0] = b.mul(grid[0], cluster);
   grid.resize(3, b.constant(1));
+  StringAttr tickets = waits ? addTicketCounter(b, loop->getParentOfType<hl::KernelOp>()) : nullptr;
   auto launch = hlgpu::LaunchOp::create(b, entry, grid, config.getWarps(), nullptr, nullptr,
                                         config.getOccupancy(), /*tensor_columns=*/0, nullptr,
-                                        /*overlaps=*/false, clustering.ctas);
+                                        /*overlaps=*/false, clustering.ctas, tickets);
   launch.setMaxRegisters(config.getMaxRegisters());
   Block *body = b.createBlock(&launch.getRegion(), {}, ValueRange(grid).getTypes(),
                               SmallVector<Location>(3, loop.getLoc()));
@@ -278,7 +310,7 @@ static void lowerGrid(hl::LoopOp loop, const std::string &entry) {
     ordered = unflatten(b, ordered[0], counts, grouping);
   SmallVector<Value> ids(order.size());
   for (auto [axis, id, count] : llvm::zip(order, ordered, counts)) {
-    double growth = growthOfWork(loop, axis);
+    double growth = waits ? 0 : growthOfWork(loop, axis);
     bool isPaired = paired && axis == order[0];
     ids[axis] = growth > 0 || isPaired ? orderByLength(b, id, count, growth, isPaired) : id;
     if (axis == clustering.axis)

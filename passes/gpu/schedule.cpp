@@ -77,10 +77,17 @@ static bool isOnShared(Operation *op) {
   return access && !hlgpu::isInTensorMemory(access.getBuffer());
 }
 
+static bool writesShared(Operation *op) {
+  return isOnShared<hlgpu::WriteOp>(op) || isa<hlgpu::CountOp>(op);
+}
+
 static std::optional<Kind> anchorKind(Operation *op) {
+  // No access crosses an op of this kind.
+  if (auto atomic = dyn_cast<hl::AtomicOp>(op); atomic && atomic.isOrdered())
+    return Kind::Rest;
   if (isa<hl::LoadOp, hl::GatherOp, hlgpu::CopyAsyncOp, hlgpu::PushOp>(op))
     return Kind::Fetch;
-  if (isOnShared<hlgpu::WriteOp>(op))
+  if (writesShared(op))
     return Kind::Write;
   if (isa<hl::StoreOp, hl::ScatterOp, hl::AtomicOp, hl::PrintOp, hl::ExpectOp, hlgpu::StoreAsyncOp,
           hlgpu::PublishOp>(op))
@@ -148,11 +155,12 @@ void Scheduler::placeInPhase(Node &node) {
   for (size_t index : node.predecessors) {
     const Node &before = nodes[index];
     bool crossesBarrier =
-        isa<hlgpu::ReadOp, hlgpu::TakeOp, hlgpu::AnyMma, hlgpu::StoreAsyncOp>(node.op) &&
-        (isOnShared<hlgpu::WriteOp>(before.op) || before.earliest.kind == Kind::Wait);
+        isa<hlgpu::ReadOp, hlgpu::TakeOp, hlgpu::CountOp, hlgpu::AnyMma, hlgpu::StoreAsyncOp>(
+            node.op) &&
+        (writesShared(before.op) || before.earliest.kind == Kind::Wait);
     if (before.earliest.phase != phase)
       continue;
-    node.holdsLoad |= (before.holdsLoad || isOnShared<hlgpu::WriteOp>(before.op)) && !node.anchored;
+    node.holdsLoad |= (before.holdsLoad || writesShared(before.op)) && !node.anchored;
     node.earliest.round = std::max(node.earliest.round, before.earliest.round + crossesBarrier);
   }
   phase += isFence;

@@ -137,7 +137,8 @@ bool Roller::staysUnchanged(hl::Access load) const {
   auto check = [&](hl::Access store) -> WalkResult {
     if (!hl::writes(store) || hl::argumentOf(store.getTensor()) != hl::argumentOf(load.getTensor()))
       return success();
-    return success(store == sinks.back() && isa<hl::StoreOp>(*store) && isa<hl::LoadOp>(*load) &&
+    return success(store == sinks.back() && !hl::hasOrderedAtomics(grid) &&
+                   isa<hl::StoreOp>(*store) && isa<hl::LoadOp>(*load) &&
                    store->getBlock() == load->getBlock() && store.getTensor() == load.getTensor() &&
                    store.getDims() == load.getDims() && store.getTileType() == load.getTileType() &&
                    llvm::all_of_zip(store.getOffsets(), load.getOffsets(), isSame));

@@ -26,6 +26,25 @@ static std::optional<std::string> instructionFor(hl::AtomicOp op) {
   return (bits == "16" ? "add.noftz." : "add.") + floatName(element);
 }
 
+static StringRef orderOf(hl::AtomicOp op) {
+  if (op.getAcquires())
+    return op.getReleases() ? ".acq_rel.gpu" : ".acquire.gpu";
+  return op.getReleases() ? ".release.gpu" : "";
+}
+
+static void pollUntilReached(Instruction &text, hl::AtomicOp op, Box &box, uint32_t position,
+                             Value runs, Value least) {
+  std::string bits = std::to_string(op.getType().getElementTypeBitWidth());
+  text << "{\n\t.reg .pred below;\n\t.reg .b" << bits << " seen;\n\tmov.b" << bits
+       << " seen, 0;\n\t";
+  if (runs)
+    text << "@!" << runs << " bra done;\n";
+  text << "again:\n\tld.acquire.gpu.global.b" << bits << " seen, ";
+  box.address(text, position);
+  text << ";\n\tsetp.lt.s" << bits << " below, seen, " << least << ";\n\t@below bra again;\n"
+       << "done:\n\tbar.warp.sync 0xffffffff;\n\tmov.b" << bits << " $0, seen;\n\t}";
+}
+
 /// Swaps in the updated value until no other thread has come between. The first swap changes
 /// nothing, and only reads the element.
 static void retryUntilSwapped(Instruction &text, hl::AtomicOp op, Box &box, uint32_t position,
@@ -33,7 +52,7 @@ static void retryUntilSwapped(Instruction &text, hl::AtomicOp op, Box &box, uint
   Type element = op.getType().getElementType();
   std::string bits = ".b" + std::to_string(element.getIntOrFloatBitWidth());
   auto swap = [&](StringRef expected, StringRef replacement) {
-    text << "atom.global.cas" << bits << " seen, ";
+    text << "atom" << orderOf(op) << ".global.cas" << bits << " seen, ";
     box.address(text, position);
     text << ", " << expected << ", " << replacement << ";\n\t";
   };
@@ -83,19 +102,22 @@ void emitOp(Emitter &e, hl::AtomicOp op) {
   Type element = op.getType().getElementType();
   Type bits = e.b.getIntegerType(element.getIntOrFloatBitWidth());
   std::optional<std::string> name = instructionFor(op);
-  bool givesOld = !op->use_empty() || !name || op.getUpdate() == Update::Exch || op.getExpected();
+  bool givesOld = !op->use_empty() || op.getAcquires() || !name || op.getUpdate() == Update::Exch ||
+                  op.getExpected();
   Values olds;
   for (uint32_t reg = 0; reg < layout.registerCount(); ++reg) {
     auto bitsOf = [&](Value tile) { return e.fold<LLVM::BitcastOp>(bits, e.registers(tile)[reg]); };
     uint32_t position = layout.position(reg);
     Value runs = e.both(e.ownsElements(layout), box.exists(position));
     Instruction text(e, givesOld ? TypeRange(bits) : TypeRange());
-    if (!name) {
+    if (op.getUpdate() == Update::Wait) {
+      pollUntilReached(text, op, box, position, runs, bitsOf(op.getValue()));
+    } else if (!name) {
       retryUntilSwapped(text, op, box, position, runs, bitsOf(op.getValue()));
     } else {
       if (givesOld)
         text << "mov.b" << Twine(bits.getIntOrFloatBitWidth()) << " $0, 0;\n\t";
-      text.guard(runs) << (givesOld ? "atom" : "red") << ".global." << *name
+      text.guard(runs) << (givesOld ? "atom" : "red") << orderOf(op) << ".global." << *name
                        << (givesOld ? " $0, " : " ");
       box.address(text, position);
       if (op.getExpected())

@@ -132,6 +132,22 @@ void Cta::awaitKernelBefore() {
     e.define(tensor, {base});
 }
 
+// The hardware does not promise to start CTAs in the order of their numbers.
+void Cta::takeTicket() {
+  Value word = sharedWord(*launch.getSharedBytes() - hlgpu::mbarrierBytes, e.i32(0));
+  Value thread = NVVM::ThreadIdXOp::create(e.b, e.b.getI32Type());
+  Value isFirst = e.fold<arith::CmpIOp>(arith::CmpIPredicate::eq, thread, e.i32(0));
+  Instruction take(e);
+  take << "{\n\t.reg .b32 ticket;\n\t";
+  take.guard(isFirst) << "atom.global.add.u32 ticket, [" << e.scalar(launch.getTicketCounter())
+                      << "], 1;\n\t";
+  take.guard(isFirst) << "st.shared.b32 [" << word << "], ticket;\n\t}";
+  take.emit();
+  NVVM::Barrier0Op::create(e.b);
+  Value ticket = uniform(LLVM::LoadOp::create(e.b, e.b.getI32Type(), word, 4));
+  e.define(launch.getBody()->getArgument(0), {e.fold<arith::ExtUIOp>(e.b.getI64Type(), ticket)});
+}
+
 // The main role has popped every accumulator of the others by now, so they are done with it too. A
 // cluster's barrier waits for no warp that has exited.
 void Cta::freeTensorMemory() {
@@ -152,6 +168,8 @@ LogicalResult Cta::emitBody() {
   // The set-up waits too, or it could take tensor memory that the kernel before has yet to ask for.
   if (launch.getOverlaps())
     awaitKernelBefore();
+  if (launch.getTickets())
+    takeTicket();
   if (!launch.getOps<hlgpu::AllocOp>().empty() || launch.getTensorColumns())
     initialize();
   return emitRoles(llvm::to_vector(launch.getOps<hlgpu::RoleOp>()), launch.getEntryRegisters());

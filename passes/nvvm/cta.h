@@ -54,6 +54,7 @@ private:
   void initialize();
   void allocateTensorMemory(Instruction &block);
   void awaitKernelBefore();
+  void takeTicket();
   void freeTensorMemory();
   Value sharedWord(int64_t offset, Value index);
   /// The warps that get here have `registers`, and belong to `roles` or else idle.

@@ -251,3 +251,39 @@ def test_the_seed_picks_the_schedule_and_repeats_it():
 
     assert tickets(1) == tickets(1)
     assert len({tickets(seed) for seed in range(10)}) > 5
+
+
+# CTA 0's second warp stores a word, and CTA 1's loads it. Thread 0 of each uses the flag.
+HANDOVER = """mov.u32 %r0, %ctaid.x; setp.eq.u32 %p0, %t, 0; setp.eq.u32 %p1, %t, 32;
+    setp.ne.u32 %p2, %r0, 0; @%p2 bra SECOND;
+    @%p1 st.global.b32 [%out], 7; {}; ret;
+    SECOND: {}; @%p1 ld.global.b32 %r1, [%out]; @%p1 st.global.b32 [%out+8], %r1;""".format
+RELEASE = "@%p0 red.release.gpu.global.add.u32 [%out+4], 1"
+ACQUIRE = "@%p0 ld.acquire.gpu.global.b32 %r2, [%out+4]"
+BARRIER, FENCE = "bar.sync 0", "fence.acq_rel.gpu"
+
+
+def hand_over(first, second):
+    out = on_device(np.zeros(4, np.uint32))
+    launch(kernel(HANDOVER(";".join(first), ";".join(second))), out, grid=(2,), threads=64)
+    return out[2]
+
+
+def test_a_release_and_an_acquire_order_two_ctas():
+    assert hand_over([BARRIER, RELEASE], [ACQUIRE, BARRIER]) == 7
+    signal, look = RELEASE.replace("release", "relaxed"), ACQUIRE.replace("acquire", "relaxed")
+    assert hand_over([BARRIER, FENCE, signal], [look, FENCE, BARRIER]) == 7
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ([RELEASE], [ACQUIRE, BARRIER]),
+        ([BARRIER, RELEASE], [ACQUIRE]),
+        ([BARRIER, RELEASE.replace("gpu", "cta")], [ACQUIRE, BARRIER]),
+        ([BARRIER, RELEASE], [ACQUIRE.replace("+4", "+12"), BARRIER]),
+    ],
+)
+def test_a_race_between_two_ctas(first, second):
+    with pytest.raises(Fault, match=r"race on global memory.* of CTA or cluster 0"):
+        hand_over(first, second)

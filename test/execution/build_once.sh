@@ -14,6 +14,9 @@ for word; do
 done
 
 kept=$KEPT_PROGRAMS/$({ echo "$source" && cat "$source"; } | b2sum --length 64 | tr -d ' -')
+# Several commands may ask for one program at once.
+exec {lock}>"$kept.lock"
+flock "$lock"
 if [[ -e $kept ]]; then
   cp "$kept" "$program"
   cp "$kept.includes" "$includes"

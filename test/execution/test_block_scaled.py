@@ -79,13 +79,13 @@ def test_what_is_past_the_loops_end_counts_for_nothing(anywhere, case):
 
 def test_several_instructions_share_an_operands_scales(tmp_path):
     device = Device("emulator", "sm_100a", tmp_path)
-    assert "block_scale" in check_scaled_dot(device, "e4m3", "e5m2", "e8m0", 32, rows=256).ptx
+    assert ".block_scale" in check_scaled_dot(device, "e4m3", "e5m2", "e8m0", 32, rows=256).ptx
 
 
 @pytest.mark.parametrize(("depth", "rows"), [(16, 128), (64, 64)])
 def test_a_dot_too_small_for_native_scales_is_decoded(depth, rows, tmp_path):
     device = Device("emulator", "sm_100a", tmp_path)
-    assert "block_scale" not in check_scaled_dot(device, "e2m1", "e2m1", "e4m3", depth, rows).ptx
+    assert ".block_scale" not in check_scaled_dot(device, "e2m1", "e2m1", "e4m3", depth, rows).ptx
 
 
 def test_the_evaluator_reports_a_negative_scale(reference):
@@ -106,7 +106,7 @@ def check_matmul(device, name, blocked, config=None):
         a_scales, b_scales = in_chunks(a_scales, np.nan), in_chunks(b_scales, np.nan)
     inputs = {"a": given_a, "b": given_b, "a_scales": a_scales, "b_scales": b_scales, "alpha": 1}
     kernel = device.load(EXAMPLES / f"{name}_matmul.cpp", config, blocked=blocked)
-    assert ("block_scale" in kernel.ptx) == device.arch.startswith("sm_100")
+    assert (".block_scale" in kernel.ptx) == device.arch.startswith("sm_100")
     kernel.check(inputs, {"c": rounded(c, "bf16")})
 
 

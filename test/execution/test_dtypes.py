@@ -102,3 +102,12 @@ def test_a_bitcast_between_widths_is_numpys_view(anywhere):
 def test_a_dot_of_bf16_and_converted_i16(native):
     a, b = whole(70, 72, bound=1), draw("i16", 72 * 40).reshape(72, 40)
     native.load("dtypes:bf16_by_i16").check({"a": a, "b": b}, {"c": a @ rounded(b, "bf16")})
+
+
+def test_inline_ptx_on_packed_lanes(anywhere):
+    x = whole(1001, bound=40)
+    anywhere.load("dtypes:packed_lanes").check({"x": x}, {"y": x * x})
+
+
+def test_a_negative_literal_is_a_nan_in_e8m0(anywhere):
+    anywhere.load("dtypes:negative_scale").check({}, {"y": [np.nan] * 2})

@@ -1,4 +1,4 @@
-"""Checks and times the examples that sort, and the batched matmul, beside PyTorch and a copy.
+"""Checks and times the examples that sort, the batched matmul and the long scan, beside PyTorch and a copy.
 
 PYTHONPATH=tools python3 -m benchmark.sorting
 """
@@ -30,11 +30,11 @@ class Case:
     draw: Callable[[str], list[Any]]
     # What a user of PyTorch would write, which is timed.
     function: Callable[..., list[Tensor]]
-    # Where that may order equal elements in any way, what orders them as tilec does.
-    stable: Callable[..., list[Tensor]] | None = None
+    # What to compare with, where that rounds too much or may order equal elements in any way.
+    exact: Callable[..., list[Tensor]] | None = None
 
     def expected(self, inputs: list[Any]) -> list[Tensor]:
-        return (self.stable or self.function)(*inputs)
+        return (self.exact or self.function)(*inputs)
 
 
 def _stable_topk(x: Tensor, k: int) -> tuple[Tensor, Tensor]:
@@ -101,6 +101,13 @@ CASES = [
     _sort("bf16"),
     _products(512, 64),
     _products(8192, 16),
+    Case(
+        "long_scan",
+        f"N={2**26}",
+        lambda on: [_normal(on, "f32", 2**26)],
+        lambda x: [x.cumsum(0)],
+        lambda x: [x.double().cumsum(0).float()],
+    ),
 ]
 
 

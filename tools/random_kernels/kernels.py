@@ -57,6 +57,8 @@ def _launch(draft: Draft, depth: int, leaves_data: bool) -> None:
         with choices.branch():
             if choices.chance(0.15):
                 _atomics(draft, depth - 1)
+            elif choices.chance(0.05):
+                _wait(draft)
         with choices.branch():
             if not choices.chance(0.25):
                 _output(draft, _axes(draft), depth)
@@ -109,7 +111,23 @@ def _atomics(draft: Draft, depth: int) -> None:
     # On fractions, the order of a sum would show.
     draft.approximate |= dtype == "f32"
     mask = f", {broadcastable(draft, Wanted(axes, BOOL, 0))}" if choices.chance(0.3) else ""
-    draft.statement(f"hl::atomic{name}({tensor.name}[{', '.join(subscripts)}], {x}{mask})")
+    call, order = f"atomic{name}", ""
+    with choices.branch():
+        if choices.chance(0.3):
+            order = f"{mask or ', true'}, hl::{choices.pick(('acqRel', 'acquire', 'release'))}"
+        elif choices.chance(0.3) and name == "Add":
+            call = "signal"
+    draft.statement(f"hl::{call}({tensor.name}[{', '.join(subscripts)}], {x}{order or mask})")
+
+
+def _wait(draft: Draft) -> None:
+    """Stores what a wait gives. Its flags are high enough from the start."""
+    axes, dtype = _axes(draft), draft.choices.pick(("i32", "i64"))
+    shape = [ranges.size_near(draft, axis.covers) for axis in axes] or [Size("1", 1)]
+    flags = draft.declare("inout", dtype, shape, 8)
+    draft.updated.add(flags.name.partition(".")[0])
+    place = f"{flags.name}[{', '.join(axis.text for axis in axes) or 0}]"
+    store(draft, draft.let(f"hl::wait({place}, -8)", dtype, axes, 8), axes, dtype)
 
 
 def _update(draft: Draft, place: Place, depth: int) -> None:

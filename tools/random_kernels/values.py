@@ -49,7 +49,9 @@ def value(draft: Draft, wanted: Wanted) -> Value:
         _convert: 1.5,
         _transpose: 2 * (rank > 1),
         _reduce: 2.5 * (rank < 3 and wanted.dtype != BOOL),
-        _product: (14 if draft.matrices else 5) * (wanted.dtype != BOOL) * (1 if rank >= 2 else 0.2),
+        _product: (14 if draft.matrices else 5)
+        * (wanted.dtype != BOOL)
+        * (1 if rank >= 2 else 0.2),
         _scan: 1.2 * (rank > 0 and wanted.dtype != BOOL),
         _sort: 1.0 * (rank > 0),
         _top: 1.0 * any(isinstance(x.key, int) for x in wanted.axes),
@@ -486,10 +488,11 @@ def _narrow_operand(draft: Draft, wanted: Wanted, axes: Axes, dtype: str) -> str
         return text + ".T()" * flipped
 
 
-def _integer_dot(draft: Draft, wanted: Wanted, operands: tuple[Axes, Axes], depth: Axis, acc: Value | None) -> tuple[str, int]:
+def _integer_dot(
+    draft: Draft, wanted: Wanted, operands: tuple[Axes, Axes], depth: Axis, acc: Value | None
+) -> tuple[str, int]:
     a, b = (
-        _narrow_operand(draft, wanted, axes, draft.choices.pick(("i8", "u8")))
-        for axes in operands
+        _narrow_operand(draft, wanted, axes, draft.choices.pick(("i8", "u8"))) for axes in operands
     )
     return f"hl::dot({a}, {b}{f', {acc}' if acc else ''})", 255 * 255 * depth.lanes
 

@@ -59,16 +59,25 @@ Value load(Value &&place, const detail::Operand &mask, const detail::Operand &ot
 /// Stores only where `mask` is true.
 void store(Value &&place, const detail::Operand &value, const detail::Operand &mask = true);
 
+/// What an atomic orders. A tile that acquires an element comes, from then on, after all that other
+/// tiles did before they released it.
+enum class Order { Relaxed, Acquire, Release, AcqRel };
+inline constexpr Order relaxed = Order::Relaxed, acquire = Order::Acquire, release = Order::Release,
+                       acqRel = Order::AcqRel;
+
 namespace detail {
-enum class Update { Add, Max, Min, And, Or, Xor, Exchange, CompareAndSwap };
+enum class Update { Add, Max, Min, And, Or, Xor, Exchange, CompareAndSwap, Wait };
 Value atomic(Update update, const Value &place, const Operand &value, const Operand &mask,
-             const Operand *expected = nullptr);
+             Order order, const Operand *expected = nullptr);
 } // namespace detail
 
 #define HL_ATOMIC(function, name)                                                                  \
   inline Value function(Value &&place, const detail::Operand &value,                               \
-                        const detail::Operand &mask = true) {                                      \
-    return detail::atomic(detail::Update::name, place, value, mask);                               \
+                        const detail::Operand &mask = true, Order order = relaxed) {               \
+    return detail::atomic(detail::Update::name, place, value, mask, order);                        \
+  }                                                                                                \
+  inline Value function(Value &&place, const detail::Operand &value, Order order) {                \
+    return detail::atomic(detail::Update::name, place, value, true, order);                        \
   }
 
 /// These update each element in one indivisible step, and give what it held before.
@@ -84,8 +93,24 @@ HL_ATOMIC(atomicXchg, Exchange)
 
 /// Stores `value` where the element has the bits of `expected`.
 inline Value atomicCas(Value &&place, const detail::Operand &expected, const detail::Operand &value,
-                       const detail::Operand &mask = true) {
-  return detail::atomic(detail::Update::CompareAndSwap, place, value, mask, &expected);
+                       const detail::Operand &mask = true, Order order = relaxed) {
+  return detail::atomic(detail::Update::CompareAndSwap, place, value, mask, order, &expected);
+}
+inline Value atomicCas(Value &&place, const detail::Operand &expected, const detail::Operand &value,
+                       Order order) {
+  return detail::atomic(detail::Update::CompareAndSwap, place, value, true, order, &expected);
+}
+
+/// Adds to each element, and releases it.
+inline void signal(Value &&place, const detail::Operand &amount = 1,
+                   const detail::Operand &mask = true) {
+  detail::atomic(detail::Update::Add, place, amount, mask, release);
+}
+/// Waits until each element is at least `least`, acquires it, and gives it. Only earlier tiles of
+/// the grid can end the wait.
+inline Value wait(Value &&place, const detail::Operand &least = 1,
+                  const detail::Operand &mask = true) {
+  return detail::atomic(detail::Update::Wait, place, least, mask, acquire);
 }
 
 } // namespace hl

@@ -84,9 +84,12 @@ MemoryOrder::MemoryOrder(Decoder &decoder) {
       decoder.acceptOneOf({"weak", "volatile", "relaxed", "acquire", "release", "acq_rel"});
   atomic =
       order.empty() ? decoder.opcode() == "atom" || decoder.opcode() == "red" : order != "weak";
-  leavesCta = decoder.acceptOneOf({"cta", "cluster", "gpu", "sys"}) != "cta" && atomic;
+  std::string_view scope = decoder.acceptOneOf({"cta", "cluster", "gpu", "sys"});
+  leavesCta = atomic && scope != "cta";
+  leavesCluster = leavesCta && scope != "cluster";
   acquires = order == "acquire" || order == "acq_rel";
   releases = order == "release" || order == "acq_rel";
+  decoder.kernel.ordersGrid |= leavesCluster && (acquires || releases);
 }
 
 void MemoryOrder::before(Warp &warp) const {
@@ -96,6 +99,20 @@ void MemoryOrder::before(Warp &warp) const {
     warp.release(warp.cta.fences);
   if (leavesCta && warp.cluster.size > 1)
     warp.cluster.fences.join(warp.cta.fences);
+  if (releases && leavesCluster)
+    warp.cluster.global.gridOrder.release(warp);
+}
+
+void MemoryOrder::noteRead(Warp &warp, Location location) const {
+  if (leavesCluster && location.space == Space::Global && warp.cta.kernel.ordersGrid)
+    warp.cluster.global.gridOrder.noteAtomicRead(warp, location.address, acquires);
+}
+
+void MemoryOrder::noteWrite(Warp &warp, Location location) const {
+  // Another warp may be polling.
+  warp.cluster.events += atomic;
+  if (leavesCluster && location.space == Space::Global && warp.cta.kernel.ordersGrid)
+    warp.cluster.global.gridOrder.noteAtomicWrite(warp, location.address, releases);
 }
 
 void MemoryOrder::after(Warp &warp) const {

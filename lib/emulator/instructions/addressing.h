@@ -82,11 +82,15 @@ struct MemoryOrder {
   bool atomic = false;
   bool acquires = false;
   bool releases = false;
-  /// Whether its scope is wider than the CTA.
+  /// Whether its scope is wider than the CTA, and than the cluster.
   bool leavesCta = false;
+  bool leavesCluster = false;
 
   explicit MemoryOrder(Decoder &decoder);
   void before(Warp &warp) const;
+  /// For each location that the instruction reads, before the read, and for each that it writes.
+  void noteRead(Warp &warp, Location location) const;
+  void noteWrite(Warp &warp, Location location) const;
   void after(Warp &warp) const;
 };
 

@@ -114,6 +114,8 @@ Action decodeAtomic(Decoder &decoder) {
       access.stamp.lane = lane;
       Location location = locate(warp, space, address, lane, length * size);
       for (unsigned i = 0; i < length; ++i, location.address += size) {
+        order.noteRead(warp, location);
+        order.noteWrite(warp, location);
         uint64_t old = 0;
         modify(warp, access, location, size, [&](std::byte *data) {
           std::memcpy(&old, data, size);

@@ -99,12 +99,16 @@ Action decodeFence(Decoder &decoder) {
     return decoder.space() == Space::Global ? doNothing : fenceAsyncProxy;
   decoder.acceptOneOf({"sc", "acq_rel", "acquire", "release"});
   decoder.acceptOneOf({"sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
-  bool leavesCta = decoder.expectOneOf({"cta", "cluster", "gpu", "gl", "sys"}) != "cta";
+  std::string_view scope = decoder.expectOneOf({"cta", "cluster", "gpu", "gl", "sys"});
+  bool leavesCta = scope != "cta", leavesCluster = leavesCta && scope != "cluster";
   if (isProxyFence)
     return fenceAsyncProxy;
   if (decoder.accept("mbarrier_init"))
     return [](Warp &warp, LaneMask) { warp.cta.mbarriers.fence(warp); };
+  decoder.kernel.ordersGrid |= leavesCluster;
   return [=](Warp &warp, LaneMask) {
+    if (leavesCluster)
+      warp.cluster.global.gridOrder.fence(warp);
     if (leavesCta)
       warp.publishStores();
     warp.release(warp.cta.fences);

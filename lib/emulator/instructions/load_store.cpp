@@ -53,17 +53,23 @@ Action loadOf(Transfer transfer) {
     access.stamp.atomic = transfer.order.atomic;
     unsigned size = transfer.bytes();
     bool fromShared = false;
+    uint64_t seen = lanes;
     for (unsigned lane : SetBits{lanes}) {
       access.stamp.lane = lane;
       Location location = locate(warp, transfer.space, transfer.address, lane, size);
       fromShared |= location.space == Space::Shared;
+      if (access.stamp.atomic)
+        transfer.order.noteRead(warp, location);
       const auto *values = reinterpret_cast<const T *>(load(warp, access, location, size));
+      seen = seen * 31 + location.address + values[0];
       for (Register reg : transfer.registers)
         warp.write(reg, lane, int64_t(*values++));
     }
     if (fromShared)
       warp.deferLoadedResults();
     transfer.order.after(warp);
+    if (access.stamp.atomic && warp.cta.kernel.ordersGrid)
+      warp.notePoll(seen);
   };
 }
 
@@ -92,8 +98,10 @@ Action decodeStore(Decoder &decoder) {
         std::memcpy(&bytes[i * transfer.type.bits / 8], &value, sizeof(value));
       }
       access.stamp.lane = lane;
-      store(warp, access, locate(warp, transfer.space, transfer.address, lane, size), size,
-            bytes.data());
+      Location location = locate(warp, transfer.space, transfer.address, lane, size);
+      if (access.stamp.atomic)
+        transfer.order.noteWrite(warp, location);
+      store(warp, access, location, size, bytes.data());
     }
   };
 }

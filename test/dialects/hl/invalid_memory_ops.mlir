@@ -267,3 +267,13 @@ hl.kernel @k version 1 {
   // expected-error @+1 {{needs integers for xor}}
   %o = hl.atomic xor %v, %x[%n, %n] dims [1] extents [%n] indexed [] : tensor<4xf32> -> <f32, 2>
 }
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  %x = hl.tensor inout "x" [%n] : <i32, 1>
+  %v = builtin.unrealized_conversion_cast to tensor<4xi32>
+  // expected-error @+1 {{can wait only on signed integers, and then acquires and does not release}}
+  %o = hl.atomic wait %v, %x[%n] dims [0] extents [%n] indexed [] : tensor<4xi32> -> <i32, 1>
+}

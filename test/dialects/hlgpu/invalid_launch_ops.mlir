@@ -229,3 +229,15 @@ hl.kernel @k version 1 {
 %partial = builtin.unrealized_conversion_cast to tensor<64xf32>
 // expected-error @+1 {{must be directly in a role, so that every CTA runs it once}}
 %total = hlgpu.cluster_reduce sum %partial : tensor<64xf32>
+
+// -----
+
+hl.kernel @k version 1 {
+  %n = hl.size "N"
+  // expected-error @+1 {{needs a zeroed scratch for its tickets, and no clusters}}
+  hlgpu.launch "k_0" grid(%n, %n, %n) warps 4 attributes {tickets = "absent"} {
+  ^bb0(%x: i64, %y: i64, %z: i64):
+    hlgpu.role "compute" warps 4 {
+    }
+  }
+}

@@ -2,7 +2,7 @@
 
 %c = builtin.unrealized_conversion_cast to tensor<8x8xf32>
 // expected-error @+1 {{needs one or more products of the same types}}
-%r = "hlgpu.mma"(%c) {engine = 1 : i32, depth = 8, operandSegmentSizes = array<i32: 0, 0, 1, 0, 0>}
+%r = "hlgpu.mma"(%c) {engine = 1 : i32, depth = 8, operandSegmentSizes = array<i32: 0, 0, 1, 0, 0, 0>}
     : (tensor<8x8xf32>) -> tensor<8x8xf32>
 
 // -----

@@ -26,7 +26,7 @@ HL_KERNEL(doubles) {
   auto x = hl::input("x", hl::f64, {20, 20});
   auto s = hl::scalar("s", hl::f64);
   auto y = hl::output("y", hl::f64, {18, 20, 20});
-  for (auto [m, n] : hl::tile({20, 20}, 24)) {
+  for (auto [m, n] : hl::tile({20, 20}, {24, 24})) {
     auto a = x[m, n], size = hl::abs(a);
     int row = 0;
     for (const auto &result :
@@ -94,4 +94,21 @@ HL_KERNEL(bf16_by_i16) {
       acc = hl::dot(a[m, k], b[k, n].to(hl::bf16), acc);
     c[m, n] = acc;
   }
+}
+
+// One instruction works on a pair of neighbours.
+HL_KERNEL(packed_lanes) {
+  auto [N] = hl::dims("N");
+  auto x = hl::input("x", hl::f16, {N}), y = hl::output("y", hl::f16, {N});
+  for (auto i : hl::tile(N, 512)) {
+    auto pairs = hl::bitcast(hl::reshape(x[i], {-1, 2}), hl::u32);
+    auto squares = hl::inlinePtx("mul.f16x2 $0, $1, $1;", hl::u32, {pairs});
+    y[i] = hl::reshape(hl::bitcast(squares, hl::f16), {-1});
+  }
+}
+
+HL_KERNEL(negative_scale) {
+  auto y = hl::output("y", hl::f32, {2});
+  for (auto i : hl::tile(2, 2))
+    y[i] = hl::full({i}, -3, hl::e8m0);
 }

@@ -50,6 +50,22 @@ HL_KERNEL(bits_of_floats) {
     hl::atomicOr(x[i], 1);
 }
 
+// RUN: %{reject} wait_on_floats
+HL_KERNEL(wait_on_floats) {
+  auto x = hl::scratch("x", hl::f32, {8}, hl::zeroed);
+  for (auto i : hl::grid(8))
+    // CHECK: :[[@LINE+1]]: error: 'x' holds f32, but hl::wait needs i32 or i64
+    hl::wait(x[i - 1]);
+}
+
+// RUN: %{reject} wait_on_an_input
+HL_KERNEL(wait_on_an_input) {
+  auto x = hl::input("x", hl::i32, {8});
+  for (auto i : hl::grid(8))
+    // CHECK: :[[@LINE+1]]: error: 'x' is an input, so no tile can signal it; wait on a scratch
+    hl::wait(x[i - 1]);
+}
+
 // RUN: %{reject} narrowed_view
 HL_KERNEL(narrowed_view) {
   auto x = hl::inout("x", hl::f32, {8});

@@ -37,16 +37,17 @@ hl.kernel @stores version 1 target <"sm_100a"> stage selected {
       scf.for %iteration = %c0 to %n step %c1 : i64 {
         hl.store %tile, %y[%c0, %c0] dims [0, 1] extents [%c8, %c64] {hlgpu.transport = #tma} : !rows -> <f32, 2>
       }
-      // No two iterations store to one place, so none waits for the last one's store to land.
-      // CHECK:      hlgpu.drain %[[SECOND:[0-9]+]] :
-      // CHECK-NEXT: hlgpu.write %{{.*}}, %[[SECOND]]
-      // CHECK-NEXT: hlgpu.store_async %[[SECOND]], {{.*}} extents[%[[ROWS]], %c64
+      // No two iterations store to one place, so none waits for the last one's store to land. This
+      // loop takes over the buffer of the one before, as the pieces of a split loop do.
+      // CHECK:      hlgpu.drain %[[FIRST]] :
+      // CHECK-NEXT: hlgpu.write %{{.*}}, %[[FIRST]]
+      // CHECK-NEXT: hlgpu.store_async %[[FIRST]], {{.*}} extents[%[[ROWS]], %c64
       scf.for %iteration = %c0 to %n step %c1 : i64 {
         %begin = arith.muli %iteration, %c8 : i64
         hl.store %tile, %y[%begin, %c0] dims [0, 1] extents [%rows, %c64] {hlgpu.transport = #tma} : !rows -> <f32, 2>
       }
       // CHECK:      hl.store
-      // CHECK-NEXT: hlgpu.drain %[[FIRST]], %[[SECOND]] :
+      // CHECK-NEXT: hlgpu.drain %[[FIRST]] :
       hl.store %tile, %y[%c0, %c0] dims [0, 1] extents [%c8, %c64] : !rows -> <f32, 2>
     }
   }

@@ -438,3 +438,30 @@ hl.kernel @drains version 1 target <"sm_90a"> stage allocated {
     }
   }
 }
+
+// One thread releases what all have stored, and acquires what all will load.
+// CHECK-LABEL: @ordered_atomics
+hl.kernel @ordered_atomics version 1 target <"sm_90a"> stage allocated {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  %one = arith.constant 1 : i32
+  %x = hl.tensor input "x" [%n] : <f32, 1>
+  %y = hl.tensor inout "y" [%n] : <f32, 1>
+  %flags = hl.tensor inout "flags" [%n] : <i32, 1>
+  hlgpu.launch "ordered_atomics" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      %ones = hl.splat %one : tensor<1xi32>
+      %own = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> !tile
+      hl.store %own, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+      // CHECK: hlgpu.barrier
+      // CHECK-NEXT: hl.atomic
+      // CHECK-NEXT: hl.load
+      // CHECK-NEXT: hlgpu.barrier
+      %old = hl.atomic add %ones, %flags[%j] dims [0] extents [%c1] indexed [] {acquires, releases}
+          : tensor<1xi32> -> <i32, 1>
+      %input = hl.load %x[%j] dims [0] extents [%n] : <f32, 1> -> !tile
+      %theirs = hl.load %y[%j] dims [0] extents [%n] : <f32, 1> -> !tile
+    }
+  }
+}

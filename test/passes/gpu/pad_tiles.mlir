@@ -84,10 +84,12 @@ hl.kernel @dots version 1 target <"sm_100a"> stage launched {
     %b = hl.transpose %a [1, 0] : tensor<16x100xf32> -> tensor<100x16xf32>
     %0 = hl.dot %a, %b, %acc extent %c100 : tensor<16x100xf32>, tensor<100x16xf32> -> tensor<16x16xf32>
 
-    // A run-time extent moves into masks on both sides, since zero times a NaN is a NaN.
+    // A run-time extent moves into masks on both sides, since zero times a NaN is a NaN. They go
+    // before a transpose, which an MMA can then still read from shared memory.
     // CHECK: %[[DEPTH:.*]] = arith.minsi
     // CHECK: %[[LHS:.*]] = hl.mask %[[A]], %{{.*}} extents[%c16_i64{{.*}}, %[[DEPTH]]]
-    // CHECK: %[[RHS:.*]] = hl.mask %[[B]], %{{.*}} extents[%[[DEPTH]], %c16_i64{{.*}}]
+    // CHECK: %[[UNDER:.*]] = hl.mask %[[A]], %{{.*}} extents[%c16_i64{{.*}}, %[[DEPTH]]]
+    // CHECK: %[[RHS:.*]] = hl.transpose %[[UNDER]]
     // CHECK: hl.dot %[[LHS]], %[[RHS]], %{{.*}} extent %c100_i64
     %1 = hl.dot %a, %b, %acc extent %n : tensor<16x100xf32>, tensor<100x16xf32> -> tensor<16x16xf32>
 

@@ -91,6 +91,7 @@ hl.kernel @accumulators version 1 target <"sm_100a"> stage selected {
   // CHECK:   %[[LATER:.*]] = arith.cmpi ne, %[[I]], %[[MIDDLE]]
   // CHECK:   %[[ADDS:.*]] = arith.ori %[[LATER]], %[[RAN]]
   // CHECK:   hlgpu.tensor_mma{{.*}} adds %[[ADDS]]
+  // CHECK: hlgpu.read
   hlgpu.launch "pieces" grid(%n, %n, %n) warps 4 {
   ^bb0(%i: i64, %j: i64, %k: i64):
     hlgpu.role "compute" warps 4 {

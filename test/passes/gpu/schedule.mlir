@@ -4,6 +4,8 @@
 // 128 registers a thread.
 !huge = tensor<16384xf32, #hlgpu.layout<lanes = [1, 2, 4, 8, 16], warps = [32, 64]>>
 !buffer = !hlgpu.buffer<tensor<128xf32>>
+!integers = tensor<128xi32, #hlgpu.layout<lanes = [1, 2, 4, 8, 16], warps = [32, 64]>>
+!counts = !hlgpu.buffer<tensor<128xi32>>
 
 // CHECK-LABEL: @loads_go_first
 hl.kernel @loads_go_first version 1 target <"sm_100a"> stage distributed {
@@ -199,6 +201,33 @@ hl.kernel @an_early_read_fills_a_wait version 1 target <"sm_100a"> stage distrib
       %b = hlgpu.read %second : !buffer -> !tile
       %sum = arith.addf %moved, %b : !tile
       hl.store %sum, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    }
+  }
+}
+
+// A count is a write too, so even an early read comes after it.
+// CHECK-LABEL: @a_count_takes_a_round
+hl.kernel @a_count_takes_a_round version 1 target <"sm_100a"> stage distributed {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  %zero = arith.constant 0 : i32
+  %y = hl.tensor output "y" [%n] : <i32, 1>
+  hlgpu.launch "a_count_takes_a_round" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      // CHECK: hlgpu.write %{{.*}}, %[[COUNTS:[0-9]+]]
+      // CHECK: hlgpu.count %[[COUNTS]]
+      // CHECK: hlgpu.read %[[COUNTS]]
+      %zeros = hl.splat %zero : !integers
+      %counts = hlgpu.alloc slots 1 : !counts
+      hlgpu.write %zeros, %counts : !integers -> !counts
+      hlgpu.count %counts[%zeros] : !counts, !integers
+      %a = hlgpu.read %counts : !counts -> !integers
+      %through = hlgpu.alloc slots 1 : !counts
+      hlgpu.write %zeros, %through : !integers -> !counts
+      %b = hlgpu.read %through : !counts -> !integers
+      %sum = arith.addi %a, %b : !integers
+      hl.store %sum, %y[%i] dims [0] extents [%n] : !integers -> <i32, 1>
     }
   }
 }

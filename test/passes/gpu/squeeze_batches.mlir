@@ -18,7 +18,7 @@ hl.kernel @a_batch_of_one version 1 target <"sm_90a"> stage padded {
         %x = hl.load %a[%i, %c0, %c0] dims [0, 1, 2] extents [%c1, %c64, %c64]
             : <f16, 3> -> tensor<1x64x64xf16>
         // CHECK: hl.transpose %{{.*}} [1, 0]
-        // CHECK-NOT: tensor<1x64x64
+        // CHECK-NEXT: hl.dot {{.*}} -> tensor<64x64xf32>
         %y = hl.transpose %x [0, 2, 1] : tensor<1x64x64xf16> -> tensor<1x64x64xf16>
         %sum = hl.dot %x, %y, %acc extent %c64
             : tensor<1x64x64xf16>, tensor<1x64x64xf16> -> tensor<1x64x64xf32>

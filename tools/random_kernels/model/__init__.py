@@ -72,6 +72,18 @@ from random_kernels.model.operations import (
     topk,
     where,
 )
-from random_kernels.model.tensors import atomicAdd, atomicMax, atomicMin, atomicXor, load, store
+from random_kernels.model.tensors import (
+    acqRel,
+    acquire,
+    atomicAdd,
+    atomicMax,
+    atomicMin,
+    atomicXor,
+    load,
+    release,
+    signal,
+    store,
+    wait,
+)
 from random_kernels.model.values import Value
 from random_kernels.model.variables import carry

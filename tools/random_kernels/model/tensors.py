@@ -77,17 +77,27 @@ def store(place: Loaded, value: Operand, mask: Operand = True) -> None:
     place.write(value, mask)
 
 
-def atomicAdd(place: Loaded, value: Operand, mask: Operand = True) -> None:
+def atomicAdd(place: Loaded, value: Operand, mask: Operand = True, order: None = None) -> None:
     place.write(value, mask, np.add)
 
 
-def atomicMax(place: Loaded, value: Operand, mask: Operand = True) -> None:
+def atomicMax(place: Loaded, value: Operand, mask: Operand = True, order: None = None) -> None:
     place.write(value, mask, np.maximum)
 
 
-def atomicMin(place: Loaded, value: Operand, mask: Operand = True) -> None:
+def atomicMin(place: Loaded, value: Operand, mask: Operand = True, order: None = None) -> None:
     place.write(value, mask, np.minimum)
 
 
-def atomicXor(place: Loaded, value: Operand, mask: Operand = True) -> None:
+def atomicXor(place: Loaded, value: Operand, mask: Operand = True, order: None = None) -> None:
     place.write(value, mask, np.bitwise_xor)
+
+
+# Tiles run one after another here, so an order changes nothing.
+acquire = release = acqRel = None
+signal = atomicAdd
+
+
+def wait(place: Loaded, least: Operand) -> Value:
+    assert (place >= least).lanes.all(), "this wait would never end"
+    return place

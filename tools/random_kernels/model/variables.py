@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from random_kernels.model.promotion import KernelError, common_type
+from random_kernels.model.promotion import KernelError, common_type, own_type
 from random_kernels.model.values import Value, broadcast, corner, typed
 
 
@@ -11,6 +11,8 @@ def carry(old: Any, new: Any) -> Any:
     if not isinstance(old, Value):
         return new
     dtype = old.dtype()
+    if not isinstance(new, Value):
+        own_type(new)
     if dtype != (new.dtype() if isinstance(new, Value) else common_type(dtype, new)):
         raise KernelError("a carried value keeps its dtype")
     (_, assigned), _ = broadcast(old, typed(new, dtype))

@@ -151,15 +151,17 @@ def test_slot_that_waits_for_only_one_of_its_readers():
 
 def test_removed_wait_before_the_scales_are_copied():
     message = r"(race on|unwritten) shared.*at PTX line \d+ `[^`]*tcgen05\.cp"
-    check_reported(build("scaled_pair")[0], WAIT, NO_WAIT, message, 0)
+    # The loop is rotated, so its first wait is the last in the text.
+    check_reported(build("scaled_pair")[0], WAIT, NO_WAIT, message, -1)
 
 
 def test_scales_refilled_before_their_copy_is_done():
     """The commit moves to before the copies, and so no longer covers them."""
     kernel = build("scaled_pair")[0]
-    pattern = r"(?s)(@\S+ tcgen05\.cp.*?)(@\S+ tcgen05\.commit[^;]*;)"
-    no_products = re.sub(r"@\S+ tcgen05\.mma[^;]*;", "", kernel.ptx)
-    early = re.sub(pattern, lambda m: m[2] + m[1], no_products)
+    commit = re.search(r"tcgen05\.commit[^,]*", kernel.ptx)[0]
+    copies_alone = re.sub(r"@\S+ tcgen05\.(mma|commit)[^;]*;", "", kernel.ptx)
+    moved = rf"{{ .reg .b16 both; mov.b16 both, 3; \1 {commit}, both; }} \g<0>"
+    early = re.sub(r"(@\S+) tcgen05\.cp", moved, copies_alone, count=1)
     with pytest.raises(Fault, match=r"race on shared.* after the access by .*tcgen05\.cp"):
         kernel.run(early)
 
