@@ -1,9 +1,10 @@
-"""Kernels that compute what ten of Helion's examples do, written from the docs alone."""
+"""Kernels that compute what Helion's examples do, with the same tiling."""
 
 from pathlib import Path
 
 import numpy as np
-from execution.formats import ROUNDOFF, normal, rounded
+import pytest
+from execution.formats import ROUNDOFF, normal, rounded, whole
 
 PORTS = Path(__file__).resolve().parent / "ports"
 
@@ -18,7 +19,7 @@ def log_softmax(x):
 
 def test_bmm(device):
     a, b = normal(3, 130, 75, dtype="f16"), normal(3, 75, 37, dtype="f16")
-    device.load(PORTS / "bmm.cpp").check(
+    device.load(PORTS / "bmm.cpp", {"block_sizes": [2, 64, 32, 32]}).check(
         {"a": a, "b": b}, {"c": a @ b}, rtol=ROUNDOFF["f16"], atol=1e-4
     )
 
@@ -149,3 +150,56 @@ def test_mamba2_chunk_scan(device):
         rtol=ROUNDOFF["bf16"],
         atol=4e-3,
     )
+
+
+@pytest.mark.parametrize("exclusive", [False, True])
+def test_batched_attention(device, exclusive):
+    q, k, v = (normal(3, 50, 16, dtype="f16", seed=seed) for seed in range(3))
+    o = np.exp(log_softmax(q @ k.swapaxes(1, 2) / 4)) @ v
+    unit = v / np.linalg.norm(v, axis=-1, keepdims=True)
+    o -= exclusive * (o * unit).sum(-1, keepdims=True) * unit
+    config = {"block_sizes": [2, 32, 32]}
+    kernel = device.load(PORTS / "batched_attention.cpp", config, D=16, exclusive=exclusive)
+    kernel.check({"q": q, "k": k, "v": v}, {"o": o}, atol=2e-3)
+
+
+def test_jagged_tiles(device):
+    offsets = offsets_of([3, 0, 40, 1, 17, 9])
+    x, dense, bias = whole(70, 20), whole(6, 20, 24, seed=1), whole(6, 24, seed=2)
+    parts = np.split(x, offsets[1:-1])
+    filled = [part for part in parts if len(part)]
+    sums = np.array([part.sum(0) for part in parts])
+    means = sums / np.diff(offsets).clip(1)[:, None]
+    cases = {
+        "statistics": {"sums": sums, "means": means},
+        "softmax": {"y": np.vstack([np.exp(log_softmax(part.T)).T for part in filled])},
+        "layer_norm": {"y": np.vstack([(p - p.mean()) / np.sqrt(p.var() + 1e-6) for p in filled])},
+        "dense_bmm": {"y": np.vstack([part @ dense[i] + bias[i] for i, part in enumerate(parts)])},
+    }
+    for name, expected in cases.items():
+        kernel = device.load(f"../ports/jagged:jagged_{name}", D=20)
+        inputs = {"x": x, "offsets": offsets, "dense": dense, "bias": bias}
+        kernel.check(inputs, expected, rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["vanilla", "retention", "simple_gla", "mamba2_ssd", "gla"])
+def test_linear_attention(device, kind):
+    q, k, v = (normal(3, 40, 16, seed=seed) for seed in range(3))
+    axes = {"vanilla": 0, "retention": 1, "gla": 3}.get(kind, 2)
+    g = -np.abs(normal(*(3, 40, 16)[:axes], *[1] * (3 - axes), seed=3)) / 4 * (axes > 0)
+    if kind == "mamba2_ssd":
+        # Each token's step scales both its head's rate and its value.
+        steps = np.abs(normal(3, 40, 1, seed=4))
+        g, v = rounded(g[:, :1] * steps, "f32"), rounded(v * steps, "f32")
+    state, o, decays = np.zeros((3, 16, 16)), [], np.exp(np.broadcast_to(g, k.shape))
+    for t in range(40):
+        state = state * decays[:, t, :, None] + k[:, t, :, None] * v[:, t, None, :]
+        o.append(np.einsum("hk,hkv->hv", q[:, t], state))
+    settings = {"K": 16, "decay_axes": axes}
+    kernel = device.load(PORTS / "linear_attention.cpp", **settings)
+    kernel.check({"q": q, "k": k, "v": v, "g": g}, {"o": np.stack(o, 1)}, atol=1e-3)
+
+
+def test_split_k_barrier(device):
+    a, b = whole(40, 100), whole(100, 50, seed=1)
+    device.load(PORTS / "split_k_barrier.cpp").check({"a": a, "b": b}, {"c": a @ b})

@@ -7,9 +7,8 @@ HL_KERNEL(bmm) {
   auto b = hl::input("b", hl::f16, {B, K, N});
   auto c = hl::output("c", hl::f16, {B, M, N});
 
-  for (auto [batch, m, n] : hl::tile({B, M, N}, {1, hl::tuned, hl::tuned})) {
-    auto i = batch.begin();
-    auto total = hl::zeros({m, n});
+  for (auto [i, m, n] : hl::tile({B, M, N})) {
+    auto total = hl::zeros({i, m, n});
     for (auto k : hl::tile(K))
       total = hl::dot(a[i, m, k], b[i, k, n], total);
     c[i, m, n] = total;
