@@ -128,8 +128,14 @@ static bool spansAnIteration(Value lower, Value upper, hlgpu::RoleOp role) {
   if (facts.min(upper) > facts.max(lower))
     return true;
   std::optional<Blocks> walked = isZeroInteger(lower) ? blocksCountedBy(upper) : std::nullopt;
+  auto vanishesWithLength = [&](Value size) {
+    Operation *op = size.getDefiningOp();
+    bool isQuotient =
+        isa_and_nonnull<arith::DivSIOp, arith::DivUIOp>(op) && facts.min(op->getOperand(1)) > 0;
+    return size == walked->length || (isQuotient && op->getOperand(0) == walked->length);
+  };
   return walked && hl::contains<hlgpu::PushOp>(role, [&](hlgpu::PushOp push) {
-           return llvm::is_contained(hl::sizesOf(push.getTensor()), walked->length);
+           return llvm::any_of(hl::sizesOf(push.getTensor()), vanishesWithLength);
          });
 }
 
