@@ -35,7 +35,9 @@ def test_the_cases_still_reach_the_instructions_that_they_are_for(arch):
         flags = [f"--{key}={case[key]}" for key in ("kernel", "set") if key in case]
         flags += [f"--config={json.dumps(case['config'])}"] if "config" in case else []
         if "time" not in case:
-            ptx += run_tilec("compile", folder / case["file"], *flags, "--arch", arch, "--emit=ptx").stdout
+            ptx += run_tilec(
+                "compile", folder / case["file"], *flags, "--arch", arch, "--emit=ptx"
+            ).stdout
     assert [x for x in f"{EVERYWHERE} {OWN[arch]}".split() if not re.search(x, ptx)] == []
 
 

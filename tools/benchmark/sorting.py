@@ -1,4 +1,4 @@
-"""Checks and times the examples that sort, the batched matmul and the long scan, beside PyTorch and a copy.
+"""Checks and times the sorts, the batched matmul and the long scan, beside PyTorch and a copy.
 
 PYTHONPATH=tools python3 -m benchmark.sorting
 """
@@ -46,7 +46,8 @@ def _route(best: Tensor, chosen: Tensor) -> list[Tensor]:
     return [best.softmax(-1), chosen.int()]
 
 
-def _sample(best: Tensor, ids: Tensor, draws: Tensor, p: float) -> list[Tensor]:
+def _sample(top: tuple[Tensor, Tensor], draws: Tensor, p: float) -> list[Tensor]:
+    best, ids = top
     shares = best.float().softmax(-1)
     shares = shares * (shares.cumsum(-1) - shares < float(p))
     ends = shares.cumsum(-1)
@@ -64,8 +65,8 @@ def _sampling(dtype: str) -> Case:
         "sampling",
         f"B=64,V=128256,k=50,dtype={dtype}",
         lambda on: [_normal(on, dtype, 64, 128256), torch.rand(64, device=on), np.float32(0.9)],
-        lambda x, draws, p: _sample(*x.topk(50), draws, p),
-        lambda x, draws, p: _sample(*_stable_topk(x, 50), draws, p),
+        lambda x, draws, p: _sample(x.topk(50), draws, p),
+        lambda x, draws, p: _sample(_stable_topk(x, 50), draws, p),
     )
 
 
@@ -113,10 +114,10 @@ CASES = [
 
 def agrees(ours: Tensor, theirs: Tensor) -> bool:
     if not ours.is_floating_point():
-        return torch.equal(ours, theirs)
+        return bool(torch.equal(ours, theirs))
     # One unit in the last place of bf16, of the element or of a typical one.
     error = 2**-7 if ours.dtype == torch.bfloat16 else 1e-5
-    return torch.allclose(ours, theirs, rtol=error, atol=error * theirs.abs().mean().item())
+    return bool(torch.allclose(ours, theirs, rtol=error, atol=error * theirs.abs().mean().item()))
 
 
 def compile_case(build: Path, case: Case, arch: str, folder: Path) -> None:

@@ -16,7 +16,7 @@ from random_kernels.model import dtypes, loops
 from random_kernels.model.tensors import tensor
 from random_kernels.model.values import Value
 
-DTYPES = {"f16": 5, "bf16": 3, "f32": 2, "e4m3": 1, "e5m2": 1, "i32": 3, "i64": 2}
+DTYPES: dict[str, float] = {"f16": 5, "bf16": 3, "f32": 2, "e4m3": 1, "e5m2": 1, "i32": 3, "i64": 2}
 DTYPES |= {"i8": 1, "u8": 1, BOOL: 1}
 DTYPES |= {"i16": 0.7, "u16": 0.7, "u32": 1.5, "u64": 1.5, "f64": 1.5, "e8m0": 0.7}
 # A tensor of e2m1 has rules of its own, so only conversions make it here.
