@@ -150,6 +150,7 @@ HL_KERNEL(atomics) {
   auto [N] = hl::dims("N");
   const std::array dtypes{hl::f64, hl::f32, hl::f16, hl::bf16, hl::i32, hl::u32, hl::i64};
   std::vector<hl::Tensor> tensors;
+  tensors.reserve(dtypes.size());
   for (const hl::DType dtype : dtypes)
     tensors.push_back(hl::inout(("x" + std::to_string(tensors.size())).c_str(), dtype, {10, N}));
   for (auto n : hl::tile(N, 1024))

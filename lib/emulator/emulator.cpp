@@ -97,7 +97,7 @@ void checkLaunch(const Kernel &kernel, unsigned architecture, const LaunchOption
 
 /// Faults on a shape that cuLaunchKernelEx would refuse.
 Extents clusterShapeOf(const Kernel &kernel, unsigned architecture, const LaunchOptions &options) {
-  auto refuse = [&](auto... parts) { fail("cannot launch ", kernel.name, ": ", parts...); };
+  auto refuse = [&](const auto &...parts) { fail("cannot launch ", kernel.name, ": ", parts...); };
   auto text = [](const Extents &box) {
     return concat("(", box[0], ", ", box[1], ", ", box[2], ")");
   };

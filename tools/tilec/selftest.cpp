@@ -110,6 +110,7 @@ int selftest(const Options &options) {
   constexpr unsigned mostAtOnce = 8;
   llvm::DefaultThreadPool pool(llvm::optimal_concurrency(mostAtOnce));
   std::vector<std::shared_future<Outcome>> outcomes;
+  outcomes.reserve(cases.size());
   for (const Case &subject : cases)
     outcomes.push_back(
         pool.async(attempt, commandFor("check", subject, subject.checked), options.timeout));

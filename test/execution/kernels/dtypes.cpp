@@ -1,3 +1,4 @@
+#include <cmath>
 #include <tilec/hl.h>
 using hl::all;
 
@@ -64,7 +65,7 @@ HL_KERNEL(atomics) {
     update(narrow, words[i]);
     update(wide, words[i]);
     update(reals, x[i]);
-    hl::atomicMax(reals[first + 3], hl::where(i.index() == 40, hl::inf - hl::inf, x[i]));
+    hl::atomicMax(reals[first + 3], hl::where(i.index() == 40, std::nan(""), x[i]));
   }
 }
 
