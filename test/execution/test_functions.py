@@ -122,3 +122,10 @@ def test_print_gives_a_line_for_each_valid_lane(anywhere, tmp_path):
     lines += ["[1, 0]: 0 2", "[1, 1]: 0 inf"]
     kept = sorted(line for line in printed.splitlines() if not line.startswith("ran "))
     assert kept == [f'100% "x"{line}' for line in lines] + ["last: 3 1"]
+
+
+def test_print_gives_every_digit_of_an_f64_and_a_u64(anywhere, tmp_path):
+    flags = ["--kernel=wide_printing", "--device", anywhere.name, "-o", tmp_path]
+    printed = tilec("run", KERNELS / "functions.cpp", *flags).splitlines()
+    kept = sorted(line for line in printed if not line.startswith("ran "))
+    assert kept == [f"wide[{i}]: {i / 3:.17g} {2**64 - 1 - i}" for i in range(2)]

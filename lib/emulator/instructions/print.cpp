@@ -24,17 +24,19 @@ static std::string format(Warp &warp, unsigned lane, Address text,
   while (char c = next<char>(warp, lane, text)) {
     (c == '%' || !conversion.empty() ? conversion : line) += c;
     char number[32] = "%";
-    if (conversion == "%lld")
-      std::snprintf(number, sizeof number, "%lld", static_cast<long long>(nextArgument()));
-    else if (conversion == "%.9g")
-      std::snprintf(number, sizeof number, "%.9g", std::bit_cast<double>(nextArgument()));
+    if (conversion == "%lld" || conversion == "%llu")
+      std::snprintf(number, sizeof number, conversion.c_str(),
+                    static_cast<long long>(nextArgument()));
+    else if (conversion == "%.9g" || conversion == "%.17g")
+      std::snprintf(number, sizeof number, conversion.c_str(),
+                    std::bit_cast<double>(nextArgument()));
     else if (conversion != "%%")
       continue;
     line += number;
     conversion.clear();
   }
   if (!conversion.empty())
-    fail("vprintf knows only %lld, %.9g and %%, not ", conversion);
+    fail("vprintf knows only %lld, %llu, %.9g, %.17g and %%, not ", conversion);
   return line;
 }
 

@@ -92,3 +92,11 @@ HL_KERNEL(printing) {
     hl::when(i.id() == 1, [&] { hl::print("last", i.end(), true); });
   }
 }
+
+HL_KERNEL(wide_printing) {
+  auto y = hl::output("y", hl::f32, {2});
+  for (auto n : hl::tile(2, 2)) {
+    hl::print("wide", n.index().to(hl::f64) / 3, ~n.index().to(hl::u64));
+    y[n] = 0;
+  }
+}
