@@ -32,9 +32,8 @@ enum Stream : uint8_t {
   TensorLoads,
   TensorStores,
   /// These three make no accesses and keep the time of Threads: up to when its stores are visible
-  /// to
-  /// the async proxy, up to when its loads have delivered their values, and up to when its stores
-  /// are visible to other CTAs.
+  /// to the async proxy, up to when its loads have delivered their values, and up to when its
+  /// stores are visible to other CTAs.
   Fenced,
   Drained,
   Published,

@@ -60,6 +60,20 @@ def test_unswizzled_core_matrices(transposed):
     np.testing.assert_array_equal(out.transpose(0, 4, 1, 3, 2, 5).reshape(64, 16), -a @ b.T)
 
 
+def fill_and_load(fill, columns):
+    """Runs `fill` on the tensor memory at %r60, waits for it, and stores that many columns."""
+    return f"""setp.lt.u32 %p0, %t, 32; setp.eq.u32 %p1, %t, 0;
+        @%p0 tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [%s+8200], 32;
+        @%p1 mbarrier.init.shared.b64 [%s+8192], 1; bar.sync 0; ld.shared.b32 %r60, [%s+8200];
+        {fill}
+        @%p1 tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [%s+8192];
+        SPIN: mbarrier.try_wait.parity.shared.b64 %p2, [%s+8192], 0; @!%p2 bra SPIN;
+        and.b32 %r61, %t, 96; mad.lo.u32 %r61, %r61, 65536, %r60;
+        tcgen05.ld.sync.aligned.32x32b.x{columns}.b32 {registers(columns)}, [%r61];
+        tcgen05.wait::ld.sync.aligned; {store_registers(columns)} bar.sync 0;
+        @%p0 tcgen05.dealloc.cta_group::1.sync.aligned.b32 %r60, 32;"""
+
+
 def test_mn_major_tf32_with_32_byte_atoms():
     a, b = small_integers(128, 8), small_integers(32, 8)
 
@@ -70,16 +84,8 @@ def test_mn_major_tf32_with_32_byte_atoms():
         return atoms[:, k, atom ^ k % 4]
 
     shape = 1 << 4 | 2 << 7 | 2 << 10 | 3 << 15 | 32 // 8 << 17 | 128 // 16 << 24
-    body = f"""setp.lt.u32 %p0, %t, 32; setp.eq.u32 %p1, %t, 0;
-        @%p0 tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [%s+8200], 32;
-        @%p1 mbarrier.init.shared.b64 [%s+8192], 1; bar.sync 0; ld.shared.b32 %r60, [%s+8200];
-        @%p1 tcgen05.mma.cta_group::1.kind::tf32 [%r60], %rd1, %rd2, {shape}, 0;
-        @%p1 tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [%s+8192];
-        SPIN: mbarrier.try_wait.parity.shared.b64 %p2, [%s+8192], 0; @!%p2 bra SPIN;
-        and.b32 %r61, %t, 96; mad.lo.u32 %r61, %r61, 65536, %r60;
-        tcgen05.ld.sync.aligned.32x32b.x32.b32 {registers(32)}, [%r61];
-        tcgen05.wait::ld.sync.aligned; {store_registers(32)} bar.sync 0;
-        @%p0 tcgen05.dealloc.cta_group::1.sync.aligned.b32 %r60, 32;"""
+    fill = f"@%p1 tcgen05.mma.cta_group::1.kind::tf32 [%r60], %rd1, %rd2, {shape}, 0;"
+    body = fill_and_load(fill, 32)
     out, fields = poisoned((128, 32)), offsets(1024, 512) | 1 << 46 | 1 << 61
     run(body, image(a), image(b), fields, fields, out)
     np.testing.assert_array_equal(out, a @ b.T)
@@ -87,16 +93,7 @@ def test_mn_major_tf32_with_32_byte_atoms():
 
 def copy_and_load(shape, source, after_copy=""):
     """The first four columns of tensor memory after a tcgen05.cp of rows of 16 bytes."""
-    body = f"""setp.lt.u32 %p0, %t, 32; setp.eq.u32 %p1, %t, 0;
-        @%p0 tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [%s+8200], 32;
-        @%p1 mbarrier.init.shared.b64 [%s+8192], 1; bar.sync 0; ld.shared.b32 %r60, [%s+8200];
-        @%p1 tcgen05.cp.cta_group::1.{shape} [%r60], %rd1; {after_copy}
-        @%p1 tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [%s+8192];
-        SPIN: mbarrier.try_wait.parity.shared.b64 %p2, [%s+8192], 0; @!%p2 bra SPIN;
-        and.b32 %r61, %t, 96; mad.lo.u32 %r61, %r61, 65536, %r60;
-        tcgen05.ld.sync.aligned.32x32b.x4.b32 {registers(4)}, [%r61];
-        tcgen05.wait::ld.sync.aligned; {store_registers(4)} bar.sync 0;
-        @%p0 tcgen05.dealloc.cta_group::1.sync.aligned.b32 %r60, 32;"""
+    body = fill_and_load(f"@%p1 tcgen05.cp.cta_group::1.{shape} [%r60], %rd1; {after_copy}", 4)
     out, fields = poisoned((4, 32, 4)), offsets(0, 128) | 1 << 46
     run(body, source, source, fields, fields, out)
     return out

@@ -79,6 +79,15 @@ bool takeCacheHints(Decoder &decoder) {
   return decoder.accept("L2::cache_hint");
 }
 
+Multicast::Multicast(Decoder &decoder) {
+  if (decoder.accept("multicast::cluster"))
+    mask = decoder.source(16);
+}
+
+SetBits Multicast::ranks(Warp &warp, unsigned lane, uint32_t address) const {
+  return mask ? warp.cluster.ranksOf(warp.read(*mask, lane)) : SetBits{1U << rankOf(address)};
+}
+
 MemoryOrder::MemoryOrder(Decoder &decoder) {
   std::string_view order =
       decoder.acceptOneOf({"weak", "volatile", "relaxed", "acquire", "release", "acq_rel"});

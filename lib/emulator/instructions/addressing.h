@@ -56,6 +56,15 @@ void arriveOnCompletion(Warp &warp, Mbarrier &barrier, Stream stream, unsigned a
 /// Faults unless an asynchronous write to `address` is in the same CTA as its mbarrier.
 void checkBesideMbarrier(uint32_t address, uint32_t mbarrier);
 
+/// The optional `.multicast::cluster` of an instruction, with its mask of CTAs.
+struct Multicast {
+  explicit Multicast(Decoder &decoder);
+  /// The CTAs that the mask names, or without one the CTA that holds the shared `address`.
+  SetBits ranks(Warp &warp, unsigned lane, uint32_t address) const;
+
+  std::optional<Register> mask;
+};
+
 /// An asynchronous write to shared memory that credits its bytes to an mbarrier of any CTA.
 class CopyToMbarrier {
   Warp &warp;

@@ -28,9 +28,7 @@ Action bulkLoad(Decoder &decoder, Space space) {
   bool inPair = decoder.acceptOneOf({"cta_group::1", "cta_group::2"}) == "cta_group::2";
   Geometry geometry(decoder, BulkMode(decoder, true), true, space);
   Address address = decoder.address();
-  std::optional<Register> mask;
-  if (decoder.accept("multicast::cluster"))
-    mask = decoder.source(16);
+  Multicast multicast(decoder);
   return [=](Warp &warp, LaneMask lanes) {
     for (unsigned lane : SetBits{lanes}) {
       Plan plan = geometry.plan(warp, lane);
@@ -39,10 +37,9 @@ Action bulkLoad(Decoder &decoder, Space space) {
       auto signalled = [&](unsigned rank) {
         return withRank(mbarrier, inPair ? (rank & ~1U) | (rankOf(mbarrier) & 1) : rank);
       };
-      if (!mask && signalled(rankOf(plan.first)) != mbarrier)
+      if (!multicast.mask && signalled(rankOf(plan.first)) != mbarrier)
         checkBesideMbarrier(plan.first, mbarrier);
-      for (unsigned rank : mask ? warp.cluster.ranksOf(warp.read(*mask, lane))
-                                : SetBits{1U << rankOf(plan.first)}) {
+      for (unsigned rank : multicast.ranks(warp, lane, plan.first)) {
         CopyToMbarrier copy(warp, signalled(rank));
         warp.cluster.ctas[rank].mustOutlive(warp, copy.access.stamp);
         for (Piece piece : plan.pieces) {

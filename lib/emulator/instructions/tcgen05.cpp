@@ -177,15 +177,12 @@ Action commit(Decoder &decoder) {
   decoder.accept("shared::cluster");
   decoder.expect("b64");
   Address address = decoder.address();
-  std::optional<Register> mask;
-  if (decoder.accept("multicast::cluster"))
-    mask = decoder.source(16);
+  Multicast multicast(decoder);
   return [=](Warp &warp, LaneMask lanes) {
     for (unsigned lane : SetBits{lanes}) {
       uint32_t named = locateShared(warp, address, lane, 8, Space::ClusterShared);
       warp.cta.checkSharedBounds(named, 8);
-      for (unsigned rank :
-           mask ? warp.cluster.ranksOf(warp.read(*mask, lane)) : SetBits{1U << rankOf(named)})
+      for (unsigned rank : multicast.ranks(warp, lane, named))
         arriveOnCompletion(
             warp, warp.cluster.ctas[rank].mbarriers.findToSignal(warp, withRank(named, rank)), Mmas,
             1);
