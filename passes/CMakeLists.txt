@@ -1,7 +1,8 @@
 tilec_mlir_library(tilec_passes
   SOURCES
     analysis/arithmetic.cpp analysis/facts.cpp analysis/index_conditions.cpp
-    analysis/mmas_in_flight.cpp analysis/resources.cpp analysis/slice.cpp analysis/tma.cpp
+    analysis/misalignment.cpp analysis/mmas_in_flight.cpp analysis/resources.cpp
+    analysis/slice.cpp analysis/tma.cpp
     hl/assume_aligned.cpp hl/assume_required.cpp hl/bind_config.cpp hl/default_config.cpp
     hl/fuse_fma.cpp hl/loop_entries.cpp hl/own_choices.cpp hl/roll_reductions.cpp
     gpu/allocate_shared.cpp gpu/assign_layouts.cpp gpu/assign_roles.cpp gpu/buffer_loads.cpp
@@ -23,7 +24,8 @@ tilec_mlir_library(tilec_pipeline PCH nvvm_pch
   SOURCES
     nvvm/atomics.cpp nvvm/box.cpp nvvm/convert_to_nvvm.cpp nvvm/cta.cpp nvvm/emitter.cpp
     nvvm/fragments.cpp nvvm/global_memory.cpp nvvm/indices.cpp nvvm/instruction.cpp
-    nvvm/mbarriers.cpp nvvm/mma.cpp nvvm/pointwise.cpp nvvm/print.cpp nvvm/queues.cpp nvvm/roles.cpp
+    nvvm/mbarriers.cpp nvvm/misaligned_vectors.cpp nvvm/mma.cpp nvvm/pointwise.cpp nvvm/print.cpp
+    nvvm/queues.cpp nvvm/roles.cpp
     nvvm/shared_memory.cpp nvvm/shuffles.cpp nvvm/small_integers.cpp nvvm/sorting.cpp nvvm/split.cpp
     nvvm/straddling_copy.cpp nvvm/tcgen05.cpp nvvm/tma.cpp nvvm/wgmma.cpp
     pipeline.cpp

@@ -349,6 +349,7 @@ def ExpandTileOps : KernelPass<"hlgpu-expand-tile-ops", "padded", "expanded"> {
     An aligned slice, and each level of the tree of a scan or fold, is a reshape, a selection and a
     reduction. Any other slice, and a take, is read from shared memory. Where several levels of a
     tree would cross warps, their totals go through shared memory once, if each warp can hold them.
+    If threads hold much of a scan, each warp first scans its own segments, to save registers.
 
     ```mlir
     %half = hl.slice %tile axis 0 from %c2 extent %c4 : tensor<4xi64> -> tensor<2xi64>

@@ -103,7 +103,8 @@ static LogicalResult verifyMma(Mma op, RankedTensorType acc) {
   if (shape.isAsync() && acc.getRank() > 2)
     return op.emitOpError("cannot take a batch on this engine");
   if (isScaled && (op.getScales().size() != 2 || !shape.engine.takesScales(shape.m)))
-    return op.emitOpError("takes scales only for both operands, on tcgen05, from 128 rows on");
+    return op.emitOpError("takes scales only for both operands, on mma.sync, or on tcgen05 from "
+                          "128 rows on");
   MmaEngine::Minimum least = shape.engine.minimum();
   if (shape.isAsync() && (shape.m < least.rows || shape.n < least.columns || op.getDepth() == 0))
     return op.emitOpError("needs at least ")

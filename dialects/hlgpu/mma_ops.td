@@ -26,7 +26,7 @@ def HLGPU_MmaOp : HLGPU_MmaBase<"mma", [AlwaysSpeculatableImplTrait,
     Gives `acc + lhs[0] * rhs[0] + lhs[1] * rhs[1] + ...`. The operands must be zero from `depth`
     onwards along the contracted axis, so those steps may be skipped. `engine` is `fma` for ordinary
     arithmetic in the accumulator's type, or the instruction to use, for which f32 operands mean tf32.
-    It and the accumulator's layout decide the operands' layouts. Only `tcgen05` takes `scales`, which
+    It and the accumulator's layout decide the operands' layouts. `tcgen05` and `sync` take `scales`, which
     are those of `hl.dot`, and only `fma` and `sync` take batches.
 
     `wgmma` and `tcgen05` take the right operand, and may take the left, from a slot of a buffer that

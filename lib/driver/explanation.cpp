@@ -1,6 +1,7 @@
 #include "driver/explanation.h"
 
 #include "dialects/hl/access.h"
+#include "passes/analysis/misalignment.h"
 #include "passes/analysis/tma.h"
 #include "passes/reasons.h"
 
@@ -39,12 +40,17 @@ static std::string roleText(Operation *op) {
   return role == role.getParentOp().getMainRole() ? "" : ", in the role " + role.getName().str();
 }
 
+static bool isRealigned(hl::Access access, Facts &facts) {
+  RankedTensorType tile = access.getTileType();
+  return hlgpu::hasLayout(tile) && movesMisalignedVectors(access, hlgpu::layoutOf(tile), facts);
+}
+
 /// Why a thread moves less than a whole vector at a time. Empty if it does not, or if its tile's
 /// rows are shorter than that anyway.
 static std::optional<std::string> whyNarrow(hl::Access access, Facts &facts) {
   RankedTensorType tile = access.getTileType();
   int64_t widest = widestVector(tile);
-  if (isa<hlgpu::PushOp, hlgpu::StoreAsyncOp>(*access) || widest == 1)
+  if (isa<hlgpu::PushOp, hlgpu::StoreAsyncOp>(*access) || widest == 1 || isRealigned(access, facts))
     return std::nullopt;
   if (std::optional<std::string> obstacle =
           facts.vectorObstacle(access, widest, /*mayShift=*/isa<hl::LoadOp>(*access)))
@@ -66,8 +72,10 @@ static std::string accessText(hl::Access access, Facts &facts) {
         .str();
   };
   auto byPointers = [&](int64_t width) {
-    width = std::min<int64_t>(width, hlgpu::layoutOf(tile).runLength());
+    bool realigns = isRealigned(access, facts);
+    width = realigns ? misalignedRun : std::min<int64_t>(width, hlgpu::layoutOf(tile).runLength());
     return formatv("pointers, {0} bytes at a time", width * bytes).str() +
+           (realigns ? ", realigned in registers" : "") +
            (tile.getNumElements() > 1 ? " (" + layoutText(tile) + ")" : "");
   };
   auto intoRing = [&](Value buffer) {

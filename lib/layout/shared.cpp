@@ -104,16 +104,26 @@ SharedAccess::SharedAccess(const SharedUse &use, const Swizzle &swizzle, int ele
   cycles = instructions * cyclesEach << (rank(words) - rank(banks));
 }
 
+/// The bits of a position: `first`, and then the others from the lowest.
+static Bits completed(Bits first, uint32_t elements) {
+  for (uint32_t bit : bitsOf((elements - 1) & ~multiply(first, ~0U)))
+    first.push_back(bit);
+  return first;
+}
+
+static Swizzle inOrder(const Bits &order) {
+  Swizzle swizzle(order.size());
+  for (size_t i = 0; i < order.size(); ++i)
+    swizzle[std::countr_zero(order[i])] = 1U << i;
+  return swizzle;
+}
+
 /// The swizzle whose chunks hold `first` and then the lowest other bits, with banks chosen
 /// greedily. Two uses can always both be served, since two proper subspaces never cover a space.
 static Swizzle swizzleStartingWith(const Bits &first, std::span<const SharedUse> uses,
                                    int elementBytes) {
-  Bits order = first;
-  for (uint32_t bit : bitsOf((uses.front().layout.elements - 1) & ~multiply(first, ~0U)))
-    order.push_back(bit);
-  Swizzle swizzle(order.size());
-  for (size_t i = 0; i < order.size(); ++i)
-    swizzle[std::countr_zero(order[i])] = 1U << i;
+  Bits order = completed(first, uses.front().layout.elements);
+  Swizzle swizzle = inOrder(order);
 
   std::vector<SharedAccess> accesses;
   for (const SharedUse &use : uses)
@@ -147,7 +157,21 @@ static Swizzle swizzleStartingWith(const Bits &first, std::span<const SharedUse>
   return swizzle;
 }
 
+/// The order in which each instruction of `layout` covers one run of memory, lane after lane.
+static Swizzle inOrderOfLanes(const Layout &layout, int elementBytes) {
+  Bits first = bitsOf(layout.registerMask());
+  first.resize(std::min<size_t>(first.size(), chunkBits(elementBytes)));
+  std::ranges::remove_copy(layout.lanes(), std::back_inserter(first), 0);
+  return inOrder(completed(first, layout.elements));
+}
+
 Swizzle chooseSwizzle(std::span<const SharedUse> uses, int elementBytes) {
+  // Another CTA's memory is reached as global memory is, where scattered lanes cost far more than
+  // the writer's bank conflicts.
+  if (auto remote = std::ranges::find(uses, SharedUse::Kind::RemoteRead, &SharedUse::kind);
+      remote != uses.end())
+    return inOrderOfLanes(remote->layout, elementBytes);
+
   // Row-major chunks are always tried, and are the only kind that a copy can fill.
   std::vector<Bits> candidates{{}};
   auto isCopy = [](const SharedUse &use) { return use.kind == SharedUse::Kind::Copy; };

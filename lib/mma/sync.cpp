@@ -1,4 +1,6 @@
 // `mma.sync`, in which each warp multiplies fragments that it holds in registers.
+#include "mma/sync.h"
+
 #include "mma/tensor_cores.h"
 
 #include <algorithm>
@@ -9,6 +11,7 @@ namespace {
 
 class Sync : public TensorCoreEngine {
   int64_t rate(MmaFormat format) const override { return format.elementsIn(2048); }
+  bool takesScales(uint32_t) const override { return true; }
   uint32_t rowsAtOnce(const MmaShape &) const override { return 16; }
   uint32_t columnsAtOnce(const MmaShape &, const Layout &) const override { return 8; }
 
@@ -39,6 +42,21 @@ class Sync : public TensorCoreEngine {
 const MmaEngine &MmaEngine::sync() {
   static const Sync engine;
   return engine;
+}
+
+layout::Layout syncLhsScales(MmaShape shape, uint32_t count, const layout::Layout &acc) {
+  shape.k = count;
+  layout::Layout scales = shape.lhs(acc);
+  scales.threads[0] = shape.m > 8 ? 8 * count : 0;
+  scales.threads[1] = 0;
+  return scales;
+}
+
+layout::Layout syncRhsScales(MmaShape shape, uint32_t count, const layout::Layout &acc) {
+  shape.k = count;
+  layout::Layout scales = shape.rhs(acc);
+  scales.threads[0] = scales.threads[1] = 0;
+  return scales;
 }
 
 } // namespace tilec

@@ -91,6 +91,20 @@ static bool vanishesWith(Value size, Value count, int depth = 0) {
               [&](Value operand) { return vanishesWith(operand, count, depth + 1); }));
 }
 
+/// The count of which `id` is `x % max(count, 1)` or `min(x, max(count - 1, 0))`, both unsigned, as
+/// a flat grid's tile numbers are. Null for anything else.
+static Value countAbove(Value id) {
+  Operation *op = id.getDefiningOp();
+  if (!isa_and_nonnull<arith::RemUIOp, arith::MinUIOp>(op))
+    return nullptr;
+  auto bound = op->getOperand(1).getDefiningOp<arith::MaxSIOp>();
+  if (isa<arith::RemUIOp>(op))
+    return bound && isOneInteger(bound.getRhs()) ? bound.getLhs() : nullptr;
+  auto last = bound ? bound.getLhs().getDefiningOp<arith::SubIOp>() : nullptr;
+  return last && isZeroInteger(bound.getRhs()) && isOneInteger(last.getRhs()) ? last.getLhs()
+                                                                              : nullptr;
+}
+
 /// The blocks of which `id` is sure to number one.
 std::optional<Blocks> Facts::blocksNumberedBy(Value id, int depth) {
   if (scf::ForOp loop = scf::getForInductionVarOwner(id))
@@ -100,15 +114,13 @@ std::optional<Blocks> Facts::blocksNumberedBy(Value id, int depth) {
   if (auto argument = dyn_cast<BlockArgument>(id))
     return launch ? blocksCountedBy(launch.getGrid()[argument.getArgNumber()]) : std::nullopt;
 
-  // A flat grid takes a remainder by `max(count, 1)`, which is `count` in any CTA that runs.
+  // The count is positive in any CTA that runs.
   launch = launch ? launch : parent->getParentOfType<hlgpu::LaunchOp>();
-  auto remainder = id.getDefiningOp<arith::RemUIOp>();
-  auto divisor = remainder ? remainder.getRhs().getDefiningOp<arith::MaxSIOp>() : nullptr;
-  if (!launch || !divisor || !isOneInteger(divisor.getRhs()) ||
-      of(divisor.getLhs(), depth + 1).range.smin().isNegative() ||
-      !vanishesWith(launch.getGrid()[0], divisor.getLhs()))
+  Value count = countAbove(id);
+  if (!launch || !count || of(count, depth + 1).range.smin().isNegative() ||
+      !vanishesWith(launch.getGrid()[0], count))
     return std::nullopt;
-  return blocksCountedBy(divisor.getLhs());
+  return blocksCountedBy(count);
 }
 
 /// If `op` is `length - id * block` for one of the blocks of `length`, a positive number that it is

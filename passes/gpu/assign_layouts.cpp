@@ -1,3 +1,4 @@
+#include "mma/sync.h"
 #include "passes/gpu/layout_solver.h"
 #include "passes/passes.h"
 
@@ -84,6 +85,12 @@ Assigner::Assigner(hlgpu::RoleOp role) : builder(role) {
   });
 }
 
+static Layout scalesLayout(hlgpu::MmaOp mma, OpOperand &use, const Layout &acc) {
+  uint32_t count = hl::columnsOf(hl::tileTypeOf(mma.getScales().front()));
+  bool isLeft = use.getOperandNumber() == mma.getScales().getBeginOperandIndex();
+  return (isLeft ? syncLhsScales : syncRhsScales)(mma.getMmaShape(), count, acc);
+}
+
 /// Gives the op's results `layout`, and asks for its operands in the layouts that go with it.
 void Assigner::setLayout(Operation *op, const Layout &layout) {
   for (Value result : op->getResults())
@@ -94,8 +101,10 @@ void Assigner::setLayout(Operation *op, const Layout &layout) {
       continue;
     if (mma && use.getOperandNumber() < mma.getLhs().size())
       need(use, mma.getMmaShape().lhs(layout));
-    else if (mma && &use != &mma.getAccMutable())
+    else if (mma && use.getOperandNumber() < mma.getAccMutable().getOperandNumber())
       need(use, mma.getMmaShape().rhs(layout));
+    else if (mma && &use != &mma.getAccMutable())
+      need(use, scalesLayout(mma, use, layout));
     else
       need(use, LayoutSolver::operandLayout(op, layout));
   }

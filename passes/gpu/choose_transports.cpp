@@ -43,6 +43,7 @@ private:
   void prefetchInRegisters(hl::Access load, const Twine &why);
   void keepAddressRepeatable(hl::Access load);
   int64_t rationRings(Operation *scope);
+  void spareBarrier(Operation *loop);
   void settle(Operation *access, Transport transport) {
     hl::setConfig(access, hlgpu::TransportChoiceAttr::get(role.getContext(), transport));
   }
@@ -198,6 +199,24 @@ int64_t Chooser::rationRings(Operation *scope) {
   return inner + own * hl::numStagesOf(scope);
 }
 
+/// The barrier that `cp.async` needs in each iteration keeps the warpgroups in step, so that none
+/// works on its result while another multiplies. Scalars alone are not worth that.
+void Chooser::spareBarrier(Operation *loop) {
+  SmallVector<hl::Access> copies;
+  loop->walk([&](hl::Access load) {
+    if (loopOf(load) == loop && hlgpu::transportOf(load) == Transport::CpAsync)
+      copies.push_back(load);
+  });
+  auto isScalar = [](hl::Access load) { return load.getTileType().getNumElements() == 1; };
+  if (!llvm::all_of(copies, isScalar))
+    return;
+  for (hl::Access load : copies) {
+    giveReason(load, "it is prefetched into registers, by one iteration: cp.async would cost a "
+                     "barrier in each iteration");
+    settle(load, Transport::Registers);
+  }
+}
+
 void Chooser::run() {
   SmallVector<hl::Access> accesses;
   role.walk([&](hl::DotOp dot) { hasAsyncDot |= getsAsyncEngine(dot); });
@@ -215,6 +234,9 @@ void Chooser::run() {
     else if (takesTma(access))
       settle(access, Transport::Tma);
   }
+  for (Operation *loop : fedLoops)
+    if (loop)
+      spareBarrier(loop);
   rationRings(role);
 }
 

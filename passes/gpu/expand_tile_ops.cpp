@@ -104,16 +104,20 @@ public:
   template <typename Op>
   Tree(TileBuilder &b, Op op, bool reverse, Levels &levels)
       : b(b), combiner(op.getCombiner().front()), axis(op.getAxis()), extent(op.getExtent()),
-        reverse(reverse), sources(op.getSources()), totals(sources) {
-    while (shapeOf(totals[0])[axis] > 1)
-      climb(levels.pairs.emplace_back());
-  }
+        reverse(reverse), sources(op.getSources()), levels(levels) {}
 
-  Values fold() { return reshaped(totals, splitting(shapeOf(totals[0]), axis, {})); }
-  Values scan();
+  Values fold() { return reshaped(climb(length()), splitting(shapeOf(sources[0]), axis, {})); }
+  /// Scans each run of `segment` elements by itself first, if that is less than the whole axis.
+  Values scan(int64_t segment);
 
 private:
-  void climb(Values &pairs);
+  int64_t length() const { return shapeOf(sources[0])[axis]; }
+  /// Gives the total of each run of `segment` elements.
+  Values climb(int64_t segment);
+  Values descend();
+  Values spread(ValueRange tiles, int64_t copies);
+  /// Whether the scan meets anything before each element at `level`, within its segment.
+  Value meetsAny(ValueRange tiles, size_t level);
   Values combine(ValueRange earlier, ValueRange later);
   Values where(Value condition, ValueRange ifTrue, ValueRange ifFalse);
   Values reshaped(ValueRange tiles, ArrayRef<int64_t> shape);
@@ -128,7 +132,8 @@ private:
   size_t axis;
   Value extent;
   bool reverse;
-  Values sources, totals;
+  Values sources;
+  Levels &levels;
   /// For each level above the sources', the totals of the halves that the scan meets first.
   SmallVector<Values> firsts;
 };
@@ -172,46 +177,106 @@ Value Tree::reaches(ValueRange tiles, size_t level, int64_t elements) {
   return b.is(CmpIPredicate::slt, starts, b.with<arith::SubIOp>(extent, elements));
 }
 
-void Tree::climb(Values &pairs) {
-  Shape shape = shapeOf(totals[0]);
-  Values low, high;
-  pairs = reshaped(totals, splitting(shape, axis, {shape[axis] / 2, 2}));
-  for (Value tile : pairs) {
-    low.push_back(pick(b, tile, axis + 1, b.i64(0)));
-    high.push_back(pick(b, tile, axis + 1, b.i64(1)));
+Values Tree::climb(int64_t segment) {
+  Values totals = sources;
+  firsts.clear();
+  for (size_t level = 0; int64_t{1} << level < segment; ++level) {
+    Shape shape = shapeOf(totals[0]);
+    Values low, high, pairs = reshaped(totals, splitting(shape, axis, {shape[axis] / 2, 2}));
+    for (Value tile : pairs) {
+      low.push_back(pick(b, tile, axis + 1, b.i64(0)));
+      high.push_back(pick(b, tile, axis + 1, b.i64(1)));
+    }
+    if (segment == length())
+      levels.pairs.push_back(pairs);
+    firsts.push_back(reverse ? high : low);
+    totals = reverse ? combine(high, low) : combine(low, high);
+    if (getConstantIntValue(extent) != length())
+      totals = where(reaches(low, level + 1, int64_t{1} << level), totals, low);
   }
-  size_t level = firsts.size();
-  firsts.push_back(reverse ? high : low);
-  totals = reverse ? combine(high, low) : combine(low, high);
-  if (getConstantIntValue(extent) != shapeOf(sources[0])[axis])
-    totals = where(reaches(low, level + 1, int64_t{1} << level), totals, low);
+  return totals;
+}
+
+/// Each element `copies` times over, with the copies along a new axis after the scan's.
+Values Tree::spread(ValueRange tiles, int64_t copies) {
+  Shape shape = shapeOf(tiles[0]);
+  return llvm::map_to_vector(
+      reshaped(tiles, splitting(shape, axis, {shape[axis], 1})),
+      [&](Value tile) { return b.broadcast(tile, splitting(shape, axis, {shape[axis], copies})); });
+}
+
+Value Tree::meetsAny(ValueRange tiles, size_t level) {
+  Shape shape = shapeOf(tiles[0]);
+  int64_t inSegment = int64_t{1} << (firsts.size() - level);
+  Value isValid = reverse ? reaches(tiles, level, int64_t{1} << level) : nullptr;
+  if (reverse && inSegment == shape[axis])
+    return isValid;
+  Value place = b.coordinates(shape, axis);
+  if (inSegment < shape[axis])
+    place = b.with<arith::AndIOp>(place, inSegment - 1);
+  return b.both(isValid, b.is(CmpIPredicate::ne, place, b.i64(reverse ? inSegment - 1 : 0)));
 }
 
 Values Tree::after(ValueRange before, ValueRange own, size_t level) {
-  Value meetsAny = reverse
-                       ? reaches(own, level, int64_t{1} << level)
-                       : b.is(CmpIPredicate::ne, b.coordinates(shapeOf(own[0]), axis), b.i64(0));
-  return where(meetsAny, combine(before, own), own);
+  Value condition = meetsAny(own, level);
+  return where(condition, combine(before, own), own);
 }
 
 // On the way down, each element gets the combination of all that the scan meets before it. Where
 // that is nothing the element holds anything, since a combiner need have no identity.
-Values Tree::scan() {
+Values Tree::descend() {
   Values before;
   for (size_t level = firsts.size(); level > 0; --level) {
     const Values &first = firsts[level - 1];
     Values second = before.empty() ? first : after(before, first, level);
     Shape shape = shapeOf(first[0]), pairs = splitting(shape, axis, {shape[axis], 2});
-    auto spread = [&](ValueRange tiles) {
-      return llvm::map_to_vector(reshaped(tiles, splitting(shape, axis, {shape[axis], 1})),
-                                 [&](Value tile) { return b.broadcast(tile, pairs); });
-    };
     Value isSecond = b.is(CmpIPredicate::eq, b.coordinates(pairs, axis + 1), b.i64(!reverse));
-    second = spread(second);
-    before = reshaped(before.empty() ? second : where(isSecond, second, spread(before)),
+    second = spread(second, 2);
+    before = reshaped(before.empty() ? second : where(isSecond, second, spread(before, 2)),
                       splitting(shape, axis, {2 * shape[axis]}));
   }
-  return before.empty() ? sources : after(before, sources, 0);
+  return before;
+}
+
+// A segment's total is taken from its own scan, and not from its tree. So that scan is finished,
+// and its levels are no longer held, by the time that the totals go to the other warps.
+Values Tree::scan(int64_t segment) {
+  if (length() == 1)
+    return sources;
+  segment = std::min(segment, length());
+  climb(segment);
+  Values own = after(descend(), sources, 0);
+  if (segment == length())
+    return own;
+
+  Shape whole = shapeOf(own[0]);
+  own = reshaped(own, splitting(whole, axis, {length() / segment, segment}));
+  sources = llvm::map_to_vector(
+      own, [&](Value tile) { return pick(b, tile, axis + 1, b.i64(reverse ? 0 : segment - 1)); });
+  extent = b.createOrFold<arith::CeilDivSIOp>(extent, b.i64(segment));
+  climb(length());
+  Values before = spread(descend(), segment);
+  Value condition = spread(meetsAny(sources, 0), segment).front();
+  return reshaped(where(condition, combine(before, own), own), whole);
+}
+
+static bool hasDots(hlgpu::RoleOp role) {
+  return role.walk([](hl::DotOp) { return WalkResult::interrupt(); }).wasInterrupted();
+}
+
+/// The run of the scan's axis that one warp has, if threads hold so much of the tile that they
+/// could not hold the levels of its whole tree too. Otherwise there is no limit.
+static int64_t segmentOf(hl::ScanOp scan) {
+  constexpr uint32_t fewRegisters = 8;
+  auto role = scan->getParentOfType<hlgpu::RoleOp>();
+  Value source = scan.getSources().front();
+  if (!role || hasDots(role))
+    return INT64_MAX;
+  Layout layout = LayoutSolver(role).layoutOf(source);
+  uint32_t warps =
+      layout::extract(layout.warpMask(), layout::axisMask(shapeOf(source), scan.getAxis()));
+  int64_t segment = warps & -warps;
+  return segment > 1 && layout.registerCount() > fewRegisters ? segment : INT64_MAX;
 }
 
 /// Each level whose pairs are in different warps costs a barrier. This gives the pairs of the
@@ -231,7 +296,6 @@ static Values pairsToShare(const Levels &levels, LayoutSolver &solver) {
 /// of the tree by itself, with shuffles.
 static void shareTotals(hlgpu::RoleOp role, ArrayRef<Levels> trees) {
   LayoutSolver solver(role);
-  bool hasDots = role.walk([](hl::DotOp) { return WalkResult::interrupt(); }).wasInterrupted();
   Values shared;
   for (const Levels &levels : trees) {
     Values pairs = pairsToShare(levels, solver);
@@ -239,7 +303,7 @@ static void shareTotals(hlgpu::RoleOp role, ArrayRef<Levels> trees) {
       continue;
     // A matrix may yet get the layout of an MMA, which is not chosen until later.
     Shape shape = shapeOf(pairs[0]);
-    if (!hasDots || hl::tileTypeOf(pairs[0]).getNumElements() == 2 * shape[levels.axis])
+    if (!hasDots(role) || hl::tileTypeOf(pairs[0]).getNumElements() == 2 * shape[levels.axis])
       llvm::append_range(shared, pairs);
   }
   for (Value tile : shared) {
@@ -255,6 +319,8 @@ struct ExpandTileOps : impl::ExpandTileOpsBase<ExpandTileOps> {
   void runOnKernel() override {
     Facts facts;
     DenseMap<Operation *, SmallVector<Levels>> trees;
+    DenseMap<Operation *, int64_t> segments;
+    getOperation().walk([&](hl::ScanOp scan) { segments[scan] = segmentOf(scan); });
     getOperation().walk([&](Operation *op) {
       TileBuilder b(op);
       auto tree = [&](auto typed, bool reverse) {
@@ -267,7 +333,9 @@ struct ExpandTileOps : impl::ExpandTileOpsBase<ExpandTileOps> {
               .Case([&](hl::TakeOp t) {
                 return Values{take(b, t.getSource(), t.getIndices(), t.getExtents(), t.getType())};
               })
-              .Case([&](hl::ScanOp scan) { return tree(scan, scan.getReverse()).scan(); })
+              .Case([&](hl::ScanOp scan) {
+                return tree(scan, scan.getReverse()).scan(segments[scan]);
+              })
               .Case([&](hl::FoldOp fold) { return tree(fold, false).fold(); })
               .Default([](Operation *) { return Values(); });
       if (!results.empty())

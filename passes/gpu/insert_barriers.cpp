@@ -110,8 +110,11 @@ static Touches separate(Block &block, Touches pending) {
     if (auto drain = dyn_cast<hlgpu::DrainOp>(op); drain && sharesBarrier(drain))
       continue;
     auto acrossCluster = dyn_cast<hlgpu::ClusterBarrierOp>(op);
-    if (isa<hlgpu::BarrierOp>(op) || (acrossCluster && !acrossCluster.getRelaxed()))
+    if (isa<hlgpu::BarrierOp>(op))
       pending.clear();
+    // It orders only shared memory.
+    if (acrossCluster && !acrossCluster.getRelaxed())
+      std::erase_if(pending, [](const Touch &touch) { return !touch.tensor; });
     if (acrossCluster)
       continue;
     if (auto loop = dyn_cast<scf::ForOp>(op))

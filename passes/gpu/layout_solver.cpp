@@ -3,6 +3,7 @@
 #include "dialects/hl/access.h"
 #include "dialects/hl/transposes.h"
 #include "layout/sorting.h"
+#include "passes/analysis/misalignment.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <mlir/Dialect/Utils/IndexingUtils.h>
@@ -320,7 +321,15 @@ Layout LayoutSolver::coalesced(RankedTensorType type, ArrayRef<hl::Access> acces
   int64_t width = accesses.empty() ? vectorBytes / hl::elementBytes(type.getElementType()) : 1;
   for (hl::Access access : accesses)
     width = std::max(width, facts.shiftedWidth(access));
+  // Long runs would make a narrow access that cannot have misaligned vectors waste its sectors.
+  auto suits = [&](hl::Access access) { return suitsMisalignedVectors(access, facts); };
+  auto allows = [&](hl::Access access) {
+    return suits(access) || !hl::isContiguous(access) || facts.shiftedWidth(access) > 1;
+  };
   int64_t elements = type.getNumElements();
+  if (elements >= misalignedRun * role.getThreads() && llvm::any_of(accesses, suits) &&
+      llvm::all_of(accesses, allows))
+    width = std::max(width, misalignedRun);
   if (fitsInWarp(elements))
     return Layout::blocked(elements, std::max<int64_t>(elements / 32, 1), role.getWarps());
   width = std::clamp<int64_t>(elements / role.getThreads(), 1, width);
@@ -331,7 +340,8 @@ Layout LayoutSolver::coalesced(RankedTensorType type, ArrayRef<hl::Access> acces
 bool LayoutSolver::isEfficient(hl::Access access, const Layout &layout) {
   constexpr int64_t sectorBytes = 32;
   RankedTensorType type = access.getTileType();
-  if (!hl::isContiguous(access) || type.getNumElements() <= role.getThreads())
+  if (!hl::isContiguous(access) || type.getNumElements() <= role.getThreads() ||
+      movesMisalignedVectors(access, layout, facts))
     return true;
   int bytes = hl::elementBytes(type.getElementType());
   uint32_t width = std::min<uint32_t>(facts.shiftedWidth(access), layout.runLength());

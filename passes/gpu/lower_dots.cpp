@@ -111,7 +111,7 @@ struct LowerDots : impl::LowerDotsBase<LowerDots> {
         dot.emitOpError("has no engine, which every dot has after hlgpu-choose-engines");
         return signalPassFailure();
       }
-      if (!getsAsyncEngine(dot))
+      if (!getsAsyncEngine(dot) && !dot.isScaled())
         widenFp8(dot);
       if (choice.getTransposed())
         transpose(dot);

@@ -27,6 +27,11 @@ struct IndexBuilder : ImplicitLocOpBuilder {
     b = createOrFold<arith::MaxSIOp>(b, constant(1));
     return {createOrFold<arith::DivUIOp>(a, b), createOrFold<arith::RemUIOp>(a, b)};
   }
+  /// A number that is below `count` already, in a form that shows it.
+  Value below(Value number, Value count) {
+    Value last = createOrFold<arith::MaxSIOp>(sub(count, constant(1)), constant(0));
+    return createOrFold<arith::MinUIOp>(number, last);
+  }
 };
 
 struct LowerLoops : impl::LowerLoopsBase<LowerLoops> {
@@ -122,21 +127,23 @@ static void countNoIterationsIfFalse(IndexBuilder &b, hl::LoopOp loop) {
 /// `grouping`, the first two axes are walked in bands that many tiles wide.
 static SmallVector<Value> unflatten(IndexBuilder &b, Value flat, ArrayRef<Value> counts,
                                     int64_t grouping) {
-  SmallVector<Value> ids;
-  for (Value count : counts) {
-    auto [rest, id] = b.divide(flat, count);
-    ids.push_back(id);
-    flat = rest;
-  }
-  if (grouping <= 1)
+  if (counts.size() < 2)
+    return llvm::map_to_vector(counts, [&](Value count) { return b.below(flat, count); });
+  if (grouping <= 1) {
+    auto [rest, id] = b.divide(flat, counts[0]);
+    SmallVector<Value> ids{id};
+    ids.append(unflatten(b, rest, counts.drop_front(), 1));
     return ids;
+  }
+  SmallVector<Value> planes{b.mul(counts[0], counts[1])};
+  llvm::append_range(planes, counts.drop_front(2));
+  SmallVector<Value> ids = unflatten(b, flat, planes, 1);
   Value width = b.constant(grouping);
-  auto [band, inBand] = b.divide(b.add(ids[0], b.mul(ids[1], counts[0])), b.mul(width, counts[1]));
+  auto [band, inBand] = b.divide(ids[0], b.mul(width, counts[1]));
   Value first = b.mul(band, width);
   auto [second, offset] = b.divide(inBand, b.min(b.sub(counts[0], first), width));
-  // The remainders change nothing, but show that the numbers are in range.
-  ids[0] = b.divide(b.add(first, offset), counts[0]).second;
-  ids[1] = b.divide(second, counts[1]).second;
+  ids[0] = b.below(b.add(first, offset), counts[0]);
+  ids.insert(ids.begin() + 1, b.below(second, counts[1]));
   return ids;
 }
 
@@ -197,8 +204,7 @@ static Value orderByLength(IndexBuilder &b, Value place, Value count, double gro
     place = pair;
   }
   Value mirrored = b.sub(b.sub(count, b.constant(1)), place);
-  // The remainder changes nothing, but shows that the number is in range.
-  return b.divide(b.createOrFold<arith::SelectOp>(isFromEnd, mirrored, place), count).second;
+  return b.below(b.createOrFold<arith::SelectOp>(isFromEnd, mirrored, place), count);
 }
 
 /// The CTA's own tile along the axis of its cluster, which is at `place` there.
@@ -208,7 +214,8 @@ static Value tileInCluster(IndexBuilder &b, hl::LoopOp loop, const Clustering &c
   Value id = b.add(b.mul(place, b.constant(clustering.ctas)), hlgpu::ClusterRankOp::create(b));
   if (clustering.isRagged)
     writeOnlyIf(loop, arith::CmpIOp::create(b, arith::CmpIPredicate::slt, id, count));
-  return b.divide(id, count).second;
+  // A spare CTA repeats the last tile.
+  return b.below(id, count);
 }
 
 /// Tiles that wait for earlier ones must start in the order of the source, whatever the config

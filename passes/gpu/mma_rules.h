@@ -24,10 +24,13 @@ inline std::optional<StringRef> scalingObstacle(hl::DotOp dot) {
   auto choice = hl::configOf<hlgpu::EngineChoiceAttr>(dot);
   const MmaEngine &engine = hlgpu::rulesOf(choice ? choice.getEngine() : hl::Engine::Fma);
   RankedTensorType lhs = dot.getLhs().getType();
-  if (!engine.takesScales(lhs.getDimSize(0)) || choice.getTransposed())
-    return "only tcgen05 takes scales, and it needs 128 rows for that";
+  // The targets that know e2m1 have scaled MMAs too, in tcgen05 if they have that.
+  const Target &target = hl::targetOf(dot);
+  if (!engine.takesScales(lhs.getDimSize(0)) || choice.getTransposed() ||
+      !(engine.isAsync() || (target.hasFp4Casts && target.asyncMma.empty())))
+    return "only tcgen05 takes scales, from 128 rows on, and mma.sync on sm_120f";
   if (lhs.getDimSize(1) < engine.step(MmaFormat::e2m1x2()))
-    return "tcgen05 contracts at least 64 elements of e2m1";
+    return "tensor cores contract at least 64 elements of e2m1";
   return std::nullopt;
 }
 

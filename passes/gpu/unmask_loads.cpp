@@ -1,5 +1,5 @@
 #include "dialects/hl/access.h"
-#include "passes/analysis/facts.h"
+#include "passes/analysis/misalignment.h"
 #include "passes/passes.h"
 
 #include <llvm/ADT/SetVector.h>
@@ -44,8 +44,9 @@ struct UnmaskLoads : impl::UnmaskLoadsBase<UnmaskLoads> {
   void runOnKernel() override {
     Facts facts;
     getOperation().walk([&](hl::LoadOp load) {
-      if (facts.shiftedWidth(load) <= facts.alignedWidth(load) ||
-          !isUnseenPast(load, load.getExtents().back(), facts))
+      bool masksInRegisters = facts.shiftedWidth(load) > facts.alignedWidth(load) ||
+                              suitsMisalignedVectors(load, facts);
+      if (!masksInRegisters || !isUnseenPast(load, load.getExtents().back(), facts))
         return;
       OpBuilder b(load);
       load.getExtentsMutable()[load.getExtents().size() - 1].set(

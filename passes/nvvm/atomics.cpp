@@ -1,4 +1,5 @@
 // Atomics. Only the first of the threads that hold a copy of an element makes its update.
+#include "dialects/hl/access.h"
 #include "passes/nvvm/box.h"
 
 namespace tilec::nvvm {
@@ -26,10 +27,23 @@ static std::optional<std::string> instructionFor(hl::AtomicOp op) {
   return (bits == "16" ? "add.noftz." : "add.") + floatName(element);
 }
 
+/// Whether the CTA may have touched anything but inputs before `op`. If not, a release has nothing
+/// to order, and its fence would only wait for the stores of the multiprocessor's other CTAs.
+static bool followsSharedAccess(hl::AtomicOp op) {
+  auto launch = op->getParentOfType<hlgpu::LaunchOp>();
+  Operation *first = nullptr;
+  launch.walk([&](hl::Access access) {
+    if (!first && hl::argumentOf(access.getTensor()).getRole() != hl::Role::Input)
+      first = access;
+  });
+  return first != op || op->getParentOfType<scf::ForOp>();
+}
+
 static StringRef orderOf(hl::AtomicOp op) {
+  bool releases = op.getReleases() && followsSharedAccess(op);
   if (op.getAcquires())
-    return op.getReleases() ? ".acq_rel.gpu" : ".acquire.gpu";
-  return op.getReleases() ? ".release.gpu" : "";
+    return releases ? ".acq_rel.gpu" : ".acquire.gpu";
+  return releases ? ".release.gpu" : "";
 }
 
 static void pollUntilReached(Instruction &text, hl::AtomicOp op, Box &box, uint32_t position,

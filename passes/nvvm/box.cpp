@@ -94,7 +94,7 @@ Value Box::indexAt(const Index &index, uint32_t position) {
 
 // Given `first + offset` for each element, LLVM would keep every offset in two registers across a
 // loop. So constant offsets are immediates, and the others are steps from the address before.
-void Box::address(Instruction &instruction, uint32_t position) {
+std::pair<Value, int64_t> Box::locate(uint32_t position) {
   constexpr int64_t maxImmediate = 1 << 23;
   int64_t immediate = 0;
   for (Axis &axis : axes) {
@@ -108,12 +108,37 @@ void Box::address(Instruction &instruction, uint32_t position) {
   Value base = cursor;
   for (const Index &index : indices)
     base = e.advance(base, e.fold<arith::MulIOp>(indexAt(index, position), index.strideBytes));
+  return {base, immediate};
+}
+
+void Box::address(Instruction &instruction, uint32_t position) {
+  auto [base, immediate] = locate(position);
   instruction << "[" << base << "+" << Twine(immediate) << "]";
 }
 
-Value Box::exists(uint32_t position) {
+Value Box::pointer(uint32_t position) {
+  auto [base, immediate] = locate(position);
+  return e.advance(base, e.i64(immediate));
+}
+
+Value Box::columnsThatExist(uint32_t position, int64_t count) {
+  const Axis &axis = axes.front();
+  int64_t first = layout::extract(position, axis.mask);
+  auto from = [&](Value bound) {
+    Value column = e.fold<arith::MaxSIOp>(e.fold<arith::SubIOp>(bound, e.i32(first)), e.i32(0));
+    return e.call("llvm.nvvm.fshl.clamp", column.getType(), {e.i32(-1), e.i32(0), column});
+  };
+  Value bits = e.i32(llvm::maxUIntN(count));
+  if (first < axis.firstSafe)
+    bits = e.fold<arith::AndIOp>(bits, from(axis.lowest));
+  if (axis.end)
+    bits = e.fold<arith::AndIOp>(bits, e.fold<arith::XOrIOp>(from(axis.end), e.i32(-1)));
+  return bits;
+}
+
+Value Box::existsAlong(ArrayRef<Axis> some, uint32_t position) {
   Value condition = inside;
-  for (const Axis &axis : axes) {
+  for (const Axis &axis : some) {
     int64_t coordinate = layout::extract(position, axis.mask);
     Value offset = e.i32(coordinate);
     if (coordinate < axis.firstSafe)

@@ -13,8 +13,13 @@ public:
 
   /// Appends the element's address to `instruction`.
   void address(Instruction &instruction, uint32_t position);
+  Value pointer(uint32_t position);
   /// Null if the element is sure to exist.
-  Value exists(uint32_t position);
+  Value exists(uint32_t position) { return existsAlong(axes, position); }
+  /// The two halves of that question for a run along the tensor's last dimension: whether its row
+  /// exists, and an i32 with a bit for each of `count` columns that does.
+  Value rowExists(uint32_t position) { return existsAlong(ArrayRef(axes).drop_front(), position); }
+  Value columnsThatExist(uint32_t position, int64_t count);
 
 private:
   struct Axis {
@@ -33,6 +38,9 @@ private:
     Value tile, offset, size, strideBytes;
   };
 
+  /// The element's address, as a pointer and an immediate.
+  std::pair<Value, int64_t> locate(uint32_t position);
+  Value existsAlong(ArrayRef<Axis> some, uint32_t position);
   Value indexAt(const Index &index, uint32_t position);
 
   Emitter &e;

@@ -233,7 +233,13 @@ LogicalResult Emitter::emit(Operation *op) {
       .Case([&](hlgpu::ClusterRankOp rank) {
         define(rank, {fold<arith::ExtUIOp>(b.getI64Type(), cta->rank())});
       })
-      .Case([&](hlgpu::ClusterBarrierOp barrier) { cta->emitClusterBarrier(barrier.getRelaxed()); })
+      .Case([&](hlgpu::ClusterBarrierOp barrier) {
+        // An arrival that released would wait for all of the multiprocessor's stores to global
+        // memory too.
+        if (!barrier.getRelaxed())
+          (Instruction(*this) << "fence.release.sync_restrict::shared::cta.cluster").emit();
+        cta->emitClusterBarrier(/*isRelaxed=*/true);
+      })
       .Case([&](hlgpu::BarrierOp) { cta->emitBarrier(); })
       .Case([&](hlgpu::CommitOp) { NVVM::CpAsyncCommitGroupOp::create(b); })
       .Case([&](hlgpu::WaitOp wait) { NVVM::CpAsyncWaitGroupOp::create(b, wait.getPending()); })

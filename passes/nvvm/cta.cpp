@@ -84,27 +84,30 @@ void Cta::emitClusterBarrier(bool isRelaxed) {
 
 void Cta::initialize() {
   Value isFirstWarp = e.fold<arith::CmpIOp>(arith::CmpIPredicate::eq, warp, e.i32(0));
-  ElectedBlock block(e, isFirstWarp);
+  ElectedBlock first(e, isFirstWarp);
   for (Value map : maps)
-    block << "@elected prefetch.tensormap [" << map << "];\n\t";
-  auto initialize = [&](Value barrier, int64_t arrivals) {
-    block << "@elected mbarrier.init.shared::cta.b64 [" << barrier << "], " << Twine(arrivals)
-          << ";\n\t";
-  };
-  for (auto queue : launch.getOps<hlgpu::AllocOp>()) {
-    for (int64_t slot : llvm::seq<int64_t>(queue.getSlots())) {
-      initialize(fullBarrier(queue, e.i32(slot)), queue.getFullArrivals());
-      initialize(freeBarrier(queue, e.i32(slot)), queue.getFreeArrivals());
+    first << "@elected prefetch.tensormap [" << map << "];\n\t";
+  if (launch.getTensorColumns() && !launch.isPaired())
+    allocateTensorMemory(first);
+  first.close();
+
+  // The first load waits for all this, so the warps divide the slots among them.
+  auto initialize = [&](int64_t slots, ArrayRef<std::pair<Value, int64_t>> rings) {
+    for (int64_t done = 0; done < slots; done += launch.getWarps()) {
+      ElectedBlock block(
+          e, e.fold<arith::CmpIOp>(arith::CmpIPredicate::ult, warp, e.i32(slots - done)));
+      for (auto [barrier, arrivals] : rings)
+        block << "@elected mbarrier.init.shared::cta.b64 [" << barrier << "+"
+              << Twine(done * hlgpu::mbarrierBytes) << "], " << Twine(arrivals) << ";\n\t";
+      block.close();
     }
-  }
-  if (launch.getTensorColumns()) {
-    for (int64_t slot : llvm::seq(hlgpu::maxMmasInFlight))
-      initialize(mmaBarrier(e.i32(slot)), launch.getMainRole().getWarps());
-    if (!launch.isPaired())
-      allocateTensorMemory(block);
-  }
-  block << "fence.mbarrier_init.release.cluster;\n\t";
-  block.close();
+  };
+  for (auto queue : launch.getOps<hlgpu::AllocOp>())
+    initialize(queue.getSlots(), {{fullBarrier(queue, warp), queue.getFullArrivals()},
+                                  {freeBarrier(queue, warp), queue.getFreeArrivals()}});
+  if (launch.getTensorColumns())
+    initialize(hlgpu::maxMmasInFlight, {{mmaBarrier(warp), launch.getMainRole().getWarps()}});
+  (Instruction(e) << "fence.mbarrier_init.release.cluster").emit();
   bool sharesQueues = llvm::any_of(launch.getOps<hlgpu::AllocOp>(),
                                    [](hlgpu::AllocOp queue) { return queue.getCtas() > 1; });
   if (sharesQueues)

@@ -1,6 +1,8 @@
 // Loads, stores, gathers, scatters and asynchronous copies.
 #include "dialects/hl/access.h"
+#include "passes/analysis/misalignment.h"
 #include "passes/nvvm/box.h"
+#include "passes/nvvm/misaligned_vectors.h"
 
 namespace tilec::nvvm {
 
@@ -49,6 +51,8 @@ void emitOp(Emitter &e, hl::GatherOp op) { loadAligned(e, op); }
 
 void emitOp(Emitter &e, hl::LoadOp op) {
   Layout layout = hlgpu::layoutOf(op.getType());
+  if (movesMisalignedVectors(op, layout, e.facts))
+    return loadMisalignedVectors(e, op);
   int64_t width = std::min<int64_t>(e.facts.shiftedWidth(op), layout.runLength());
   if (width <= e.facts.alignedWidth(op) || width <= 2)
     return loadAligned(e, op);
@@ -70,16 +74,19 @@ void emitOp(Emitter &e, hl::LoadOp op) {
 
 // Loads cannot move down past the warp barrier, and what waits for them is not moved up past a
 // loop. This one never repeats, since no grid is empty, but ptxas does not know that.
-void emitOp(Emitter &e, hlgpu::IssueLoadsOp) {
+void emitOp(Emitter &e, hlgpu::IssueLoadsOp op) {
   Value depth = NVVM::GridDimZOp::create(e.b, e.b.getI32Type());
   Instruction loop(e);
   loop << "{\n\t.reg .pred never;\n\tsetp.eq.u32 never, " << depth << ", 0;\n"
        << "issued:\n\tbar.warp.sync 0xffffffff;\n\t@never bra.uni issued;\n\t}";
   loop.emit();
+  realignLoads(e, op);
 }
 
 static void store(Emitter &e, hl::Access op) {
   Layout layout = hlgpu::layoutOf(op.getTileType());
+  if (movesMisalignedVectors(op, layout, e.facts))
+    return storeMisalignedVectors(e, op);
   int64_t width = std::min<int64_t>(e.facts.alignedWidth(op), layout.runLength());
   int64_t bytes = width * hl::elementBytes(op.getTileType().getElementType());
   Box box(e, op, layout);

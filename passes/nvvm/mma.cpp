@@ -31,21 +31,63 @@ Values multiplySync(Emitter &e, std::array<NVVM::MMATypes, 2> types, int64_t dep
       std::array{NVVM::MMALayout::row, NVVM::MMALayout::col}));
 }
 
+/// The two words of a right operand for the step from `k`.
+static Values rightWords(Emitter &e, Matrix &rhs, uint32_t k, uint32_t column) {
+  uint32_t perWord = 4 / hl::elementBytes(rhs.registers.front().getType());
+  Values elements;
+  for (uint32_t first : {k, k + 4 * perWord})
+    for (uint32_t i = 0; i < perWord; ++i)
+      elements.push_back(rhs.at(first + i, column));
+  return e.pack(elements);
+}
+
 /// One instruction: the 16 x 8 part of the product at (row, column), for one step from `k`.
 static Values emitInstruction(Emitter &e, const MmaShape &shape, Matrix &lhs, Matrix &rhs,
                               uint32_t row, uint32_t column, uint32_t k, const Values &acc) {
   Type element = lhs.registers.front().getType();
-  uint32_t perWord = 4 / hl::elementBytes(element), half = 4 * perWord;
-  Values right;
-  for (uint32_t first : {k, k + half})
-    for (uint32_t i = 0; i < perWord; ++i)
-      right.push_back(rhs.at(first + i, column));
-  Values a = lhs.leftWords(e, row, k), b = e.pack(right);
+  Values a = lhs.leftWords(e, row, k), b = rightWords(e, rhs, k, column);
   if (element.isF16())
     for (Value &word : llvm::concat<Value>(a, b))
       word = e.fold<LLVM::BitcastOp>(VectorType::get(2, element), word);
   auto typeOf = [](MmaFormat format) { return *NVVM::symbolizeMMATypes(StringRef(format.name)); };
-  return multiplySync(e, {typeOf(shape.operands), typeOf(shape.rhsOperands)}, 2 * half, a, b, acc);
+  return multiplySync(e, {typeOf(shape.operands), typeOf(shape.rhsOperands)}, shape.step(), a, b,
+                      acc);
+}
+
+/// An instruction takes 1, 2 or 4 scales along k. It picks them out of a word of four.
+static void emitScaledSync(Emitter &e, hlgpu::MmaOp op) {
+  MmaShape shape = op.getMmaShape();
+  Matrix acc(e, op.getAcc()), lhs(e, op.getLhs().front()), rhs(e, op.getRhs().front());
+  Matrix lhsScales(e, op.getScales().front()), rhsScales(e, op.getScales().back());
+  uint32_t run = shape.k / lhsScales.columns, perStep = shape.step() / run;
+  std::string form = "m16n8k64.row.col.kind::mxf4", types = "e2m1.e2m1";
+  if (perStep == 1) {
+    form = "m16n8k32.row.col.kind::mxf8f6f4";
+    types = (shape.operands.name + Twine(".") + shape.rhsOperands.name).str();
+  } else if (perStep == 4) {
+    form += "nvf4";
+  }
+  for (uint32_t k = 0; k < op.getDepth(); k += shape.step()) {
+    uint32_t byte = k / run % 4, first = k / run - byte;
+    for (auto [row, column] : acc.fragments(16, 8)) {
+      Values left, right;
+      for (uint32_t scale = first; scale < first + 4; ++scale) {
+        left.push_back(lhsScales.at(row, scale));
+        right.push_back(rhsScales.at(scale, column));
+      }
+      SmallVector<Value *> cells = acc.cells(row, column, 8);
+      Instruction mma(e, SmallVector<Type>(cells.size(), e.b.getF32Type()));
+      mma << "mma.sync.aligned." << form << ".block_scale.scale_vec::" << Twine(perStep) << "X.f32."
+          << types << ".f32." << (shape.scales == MmaFormat::ue8m0() ? "ue8m0 " : "ue4m3 ")
+          << Instruction::list(mma.results) << ", " << lhs.leftWords(e, row, k) << ", "
+          << rightWords(e, rhs, k, column) << ", " << Values(llvm::make_pointee_range(cells));
+      for (const Values &scales : {left, right})
+        mma << ", " << e.pack(scales) << ", {" << Twine(byte) << ", 0}";
+      for (auto [cell, after] : llvm::zip(cells, mma.emit(/*ordered=*/false)))
+        *cell = after;
+    }
+  }
+  e.define(op, acc.registers);
 }
 
 static void emitSync(Emitter &e, hlgpu::MmaOp op) {
@@ -92,7 +134,7 @@ void emitOp(Emitter &e, hlgpu::MmaOp op) {
   case hl::Engine::Fma:
     return emitFma(e, op);
   case hl::Engine::Sync:
-    return emitSync(e, op);
+    return op.getScales().empty() ? emitSync(e, op) : emitScaledSync(e, op);
   case hl::Engine::Wgmma:
     return emitWgmma(e, op);
   case hl::Engine::Tcgen05:

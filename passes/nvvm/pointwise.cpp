@@ -64,6 +64,11 @@ static std::string functionFor(Operation *op) {
 /// check passes, so neither may reach it.
 static Value emitDivision(Emitter &e, Operation *op, Value dividend, Value divisor) {
   auto number = [&](int64_t value) { return e.constant(divisor.getType(), value); };
+  // This is how a size becomes a number of tiles. Without signs, the sum cannot overflow.
+  if (isa<arith::CeilDivSIOp>(op) && e.facts.min(op->getOperand(0)) >= 0 &&
+      e.facts.min(op->getOperand(1)) > 0)
+    return e.fold<arith::DivUIOp>(
+        e.fold<arith::AddIOp>(dividend, e.fold<arith::SubIOp>(divisor, number(1))), divisor);
   auto is = [&](CmpIPredicate predicate, Value a, int64_t b) {
     return e.fold<arith::CmpIOp>(predicate, a, number(b));
   };
@@ -82,6 +87,18 @@ static Value emitDivision(Emitter &e, Operation *op, Value dividend, Value divis
                       e.fold<arith::XOrIOp>(remainder, divisor), 0);
   return e.fold<arith::SelectOp>(e.both(is(CmpIPredicate::ne, remainder, 0), wrongWay),
                                  e.fold<arith::AddIOp>(quotient, number(down ? -1 : 1)), quotient);
+}
+
+/// If `half` is the upper bf16 of a word, that word less its lower half is its f32. ptxas would
+/// move it down and then up again.
+static Value widenInPlace(Emitter &e, Value half) {
+  auto extract = half.getDefiningOp<LLVM::ExtractElementOp>();
+  auto pair = extract ? extract.getVector().getDefiningOp<LLVM::BitcastOp>() : nullptr;
+  if (!pair || !half.getType().isBF16() || !pair.getArg().getType().isInteger(32) ||
+      !isOneInteger(extract.getPosition()))
+    return nullptr;
+  return e.fold<LLVM::BitcastOp>(e.b.getF32Type(),
+                                 e.fold<arith::AndIOp>(pair.getArg(), e.i32(0xffff0000)));
 }
 
 LogicalResult emitPointwise(Emitter &e, Operation *op) {
@@ -116,7 +133,10 @@ LogicalResult emitPointwise(Emitter &e, Operation *op) {
     });
     if (mayDivideByZero)
       operands[1] = e.fold<arith::MaxUIOp>(operands[1], e.constant(types[0], 1));
-    if (!function.empty()) {
+    bool widens = isa<arith::ExtFOp>(op) && types[0].isF32();
+    if (Value widened = widens ? widenInPlace(e, operands[0]) : nullptr) {
+      results[0].push_back(widened);
+    } else if (!function.empty()) {
       results[0].push_back(e.call(function, types[0], operands));
     } else if (isa<arith::DivFOp>(op) && isApproximate(op)) {
       Value reciprocal = e.call("llvm.nvvm.rcp.approx.ftz.f", types[0], operands[1]);

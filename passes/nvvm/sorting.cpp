@@ -1,15 +1,29 @@
 // The steps of sorting networks.
 #include "dialects/hl/config.h"
-#include "passes/nvvm/emitter.h"
+#include "passes/nvvm/instruction.h"
 
 namespace tilec::nvvm {
 
 using arith::CmpIPredicate;
 
+/// Selections keep the integer units busy, so the f64 units take as much as they can. A key of one
+/// i64 is a finite f64 that is not negative, and has the same order as that.
+static bool isTreatedAsF64(const Values &key, const Target &target) {
+  return key.size() == 1 && key[0].getType().isInteger(64) && target.hasFastF64;
+}
+
+/// A selection of an f64 is two instructions. Adding zero under a predicate is one, and is exact.
+/// ptxas would turn a predicate in PTX back into selections, but turns a branch into a predicate.
+static Value selectByAdding(Emitter &e, Value condition, Value ifTrue, Value ifFalse) {
+  Instruction add(e, ifTrue.getType());
+  add.tie({ifTrue}) << "{\n\t@" << condition << " bra kept;\n\tadd.rn.f64 $0, " << ifFalse
+                    << ", 0d0000000000000000;\nkept:\n\t}";
+  return add.emit(/*ordered=*/false).front();
+}
+
 /// Whether the key with the words `a` is less than that with the words `b`.
 static Value isLess(Emitter &e, const Values &a, const Values &b, const Target &target) {
-  // Selections keep the integer units busy. This is one instruction, not two, and on another unit.
-  if (a.size() == 1 && a[0].getType().isInteger(64) && target.hasFastF64) {
+  if (isTreatedAsF64(a, target)) {
     auto real = [&](Value key) { return e.fold<LLVM::BitcastOp>(e.b.getF64Type(), key); };
     return e.fold<arith::CmpFOp>(arith::CmpFPredicate::OLT, real(a[0]), real(b[0]));
   }
@@ -29,12 +43,14 @@ void emitOp(Emitter &e, hlgpu::ExchangeOp op) {
     return llvm::map_to_vector(op.getKeys(), [&](Value word) { return e.registers(word)[reg]; });
   };
   SmallVector<Values> results(op.getNumResults(), Values(result.registerCount()));
-  auto choose = [&](uint32_t position, Value condition, const Values &ifTrue,
-                    const Values &ifFalse) {
+  auto choose = [&](uint32_t position, Value condition, const Values &ifTrue, const Values &ifFalse,
+                    bool overwrites) {
     uint32_t reg =
         result.registerAt(op.getHalves() ? layout::extract(position, ~distance) : position);
     for (auto [registers, a, b] : llvm::zip(results, ifTrue, ifFalse))
-      registers[reg] = e.fold<arith::SelectOp>(condition, a, b);
+      registers[reg] = overwrites && isTreatedAsF64(ifTrue, hl::targetOf(op))
+                           ? selectByAdding(e, condition, a, b)
+                           : e.fold<arith::SelectOp>(condition, a, b);
   };
 
   // A position gets the greater key if it has just one of these bits. Some are the thread's, and
@@ -57,9 +73,11 @@ void emitOp(Emitter &e, hlgpu::ExchangeOp op) {
     Value stays = position & flips ? isLess(e, other, own, hl::targetOf(op))
                                    : isLess(e, own, other, hl::targetOf(op));
     stays = e.fold<arith::XOrIOp>(stays, isThreadFlipped);
-    choose(position, stays, own, other);
-    if (isInRegisters && !op.getHalves())
-      choose(position | distance, stays, other, own);
+    // Only the last choice between two keys can overwrite one of them.
+    bool keepsBoth = isInRegisters && !op.getHalves();
+    choose(position, stays, own, other, /*overwrites=*/!keepsBoth);
+    if (keepsBoth)
+      choose(position | distance, stays, other, own, /*overwrites=*/true);
   }
   for (auto [value, registers] : llvm::zip(op.getResults(), results))
     e.define(value, registers);

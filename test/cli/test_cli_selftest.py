@@ -8,7 +8,7 @@ from execution.devices import BUILD_ONCE, KERNELS, SHIPPED, run_tilec
 
 
 @pytest.mark.parametrize(
-    "arch", ["sm_80", "sm_86", "sm_89", "sm_90a", "sm_100a", "sm_100f", "sm_120"]
+    "arch", ["sm_80", "sm_86", "sm_89", "sm_90a", "sm_100a", "sm_100f", "sm_120", "sm_120f"]
 )
 def test_every_target_passes_on_the_emulator(tilec, arch):
     report = tilec(f"selftest --device emulator --arch {arch} --timeout 300", **BUILD_ONCE).stdout

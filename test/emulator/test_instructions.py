@@ -34,6 +34,7 @@ NAN, INF, MAX = 0x7FFFFFFF, 0x7F800000, 0x7F7FFFFF
     ("instruction", "inputs", "expected"),
     [
         ("prmt.b32 %r0, %r1, %r2, 0x7f41", (0x03020100, 0x87060504), 0x87FF0401),
+        ("prmt.b32.f4e %r0, %r1, %r2, 7", (0x03020100, 0x87060504), 0x06050403),
         ("lop3.b32 %r0, %r1, %r2, %r3, 0xca", (0xFF00, 0x1234, 0x5678), 0x1278),
         ("bfe.s32 %r0, %r1, 4, 8", (0xF81,), 0xFFFFFFF8),
         ("bfe.s32 %r0, %r1, 28, 8", (0x90000000,), 0xFFFFFFF9),

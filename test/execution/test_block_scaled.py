@@ -88,6 +88,23 @@ def test_a_dot_too_small_for_native_scales_is_decoded(depth, rows, tmp_path):
     assert ".block_scale" not in check_scaled_dot(device, "e2m1", "e2m1", "e4m3", depth, rows).ptx
 
 
+@pytest.mark.parametrize(
+    "case",
+    [
+        ("e4m3", "e5m2", "e8m0", 192, 64),
+        ("e2m1", "e2m1", "e8m0", 128, 8),
+        ("e2m1", "e2m1", "e4m3", 64, 128),
+    ],
+    ids=str,
+)
+def test_mma_sync_takes_scales_on_sm_120f(case, tmp_path):
+    assert ".block_scale" in check_scaled_dot(Device("emulator", "sm_120f", tmp_path), *case).ptx
+
+
+def test_the_blocked_matmul_on_sm_120f(tmp_path):
+    check_matmul(Device("emulator", "sm_120f", tmp_path), "nvfp4", True)
+
+
 def test_the_evaluator_reports_a_negative_scale(reference):
     settings = {"left": "e2m1", "right": "e2m1", "scale": "e4m3", "Used": 16}
     inputs = {"a": np.zeros((2, 8)), "b": np.zeros((16, 1)), "a_scales": [[1], [-1]]}
@@ -106,7 +123,7 @@ def check_matmul(device, name, blocked, config=None):
         a_scales, b_scales = in_chunks(a_scales, np.nan), in_chunks(b_scales, np.nan)
     inputs = {"a": given_a, "b": given_b, "a_scales": a_scales, "b_scales": b_scales, "alpha": 1}
     kernel = device.load(EXAMPLES / f"{name}_matmul.cpp", config, blocked=blocked)
-    assert (".block_scale" in kernel.ptx) == device.arch.startswith("sm_100")
+    assert (".block_scale" in kernel.ptx) == device.arch.startswith(("sm_100", "sm_120f"))
     kernel.check(inputs, {"c": rounded(c, "bf16")})
 
 

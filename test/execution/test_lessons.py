@@ -151,9 +151,16 @@ def batched_matmul():
     return {"M": 20, "N": 24}, {"a": a, "b": b}, {"c": rounded(a @ b, "bf16")}, {}
 
 
+def group_norm():
+    x, weight, bias = bf16(2, 3, 5, 300), bf16(3, 5), bf16(3, 5, seed=1)
+    normed = (x - x.mean((2, 3), keepdims=True)) / np.sqrt(x.var((2, 3), keepdims=True) + 1e-5)
+    y = normed * weight[..., None] + bias[..., None]
+    return {"C": 5}, {"x": x, "weight": weight, "bias": bias}, {"y": y}, BF16
+
+
 LESSONS = [add, softmax, rms_norm, rms_norm_backward, layer_norm, cross_entropy, rope, embedding]
 LESSONS += [swiglu, dropout, cumsum, segment_mean, split_k_matmul, fp8_matmul, grouped_gemm]
-LESSONS += [moe_routing, sampling, sort, batched_matmul]
+LESSONS += [moe_routing, sampling, sort, batched_matmul, group_norm]
 
 
 @pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.__name__)

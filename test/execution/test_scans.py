@@ -14,6 +14,8 @@ from execution.formats import whole
         ("bool", (40, 2), 2),
         ("f32", (1, 256), 8),
         ("f32", (256, 2), 16),
+        # Each warp scans its own segment of a row first.
+        ("f32", (16, 256), 8),
     ],
     ids=str,
 )

@@ -106,3 +106,19 @@ def test_w4a16(target):
     y = x @ ((codes - 8) * scales.T.repeat(128, 1)).T
     kernel = target.load(EXAMPLES / "w4a16.cpp")
     kernel.check({"x": x, "w": words, "scales": scales}, {"y": y}, rtol=2**-8, atol=1e-4)
+
+
+def test_conv2d(target):
+    x, filters = whole(2, 3, 70, 24), whole(40, 3, 3, 24)
+    windows = np.lib.stride_tricks.sliding_window_view(
+        np.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0))), (3, 3), (1, 2)
+    )
+    y = rounded(np.einsum("bhwcij,fijc->bhwf", windows, filters), "bf16")
+    target.load(EXAMPLES / "conv2d.cpp").check({"x": x, "filters": filters}, {"y": y})
+
+
+def test_nearest_centroid(target):
+    points, centroids = whole(150, 32), whole(200, 32)
+    inputs = {"points": points, "centroids": centroids, "squares": (centroids**2).sum(1)}
+    nearest = ((points[:, None] - centroids) ** 2).sum(-1).argmin(1)
+    target.load(EXAMPLES / "nearest_centroid.cpp", D=32).check(inputs, {"nearest": nearest})

@@ -61,8 +61,8 @@ TEST_F(Gpu, RunsWhatItsComputeCapabilityAllows) {
     fakeCuda.minor = minor;
     const auto card = Device::open(TILEC_GPU);
     std::string text = card->arch() + ":";
-    for (const char *arch :
-         {"sm_80", "sm_86", "sm_89", "sm_90a", "sm_100a", "sm_100f", "sm_120", "sm_", "x"})
+    for (const char *arch : {"sm_80", "sm_86", "sm_89", "sm_90a", "sm_100a", "sm_100f", "sm_120",
+                             "sm_120f", "sm_", "x"})
       if (card->canRun(arch))
         text.append(" ").append(arch);
     return text;
@@ -74,8 +74,8 @@ TEST_F(Gpu, RunsWhatItsComputeCapabilityAllows) {
   EXPECT_EQ(runnable(9, 0), "sm_90a: sm_90a");
   EXPECT_EQ(runnable(10, 0), "sm_100a: sm_100a sm_100f");
   EXPECT_EQ(runnable(10, 3), "sm_100f: sm_100f");
-  EXPECT_EQ(runnable(12, 0), "sm_120: sm_120");
-  EXPECT_EQ(runnable(12, 1), "sm_120: sm_120");
+  EXPECT_EQ(runnable(12, 0), "sm_120f: sm_120 sm_120f");
+  EXPECT_EQ(runnable(12, 1), "sm_120f: sm_120 sm_120f");
 }
 
 TEST_F(Gpu, SaysWhenItHasNoTargetForTheCard) {

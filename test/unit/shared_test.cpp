@@ -69,6 +69,15 @@ TEST(Shared, AnySwizzleIsAPermutationWhoseCostIsPredicted) {
   }
 }
 
+TEST(Shared, TheLanesOfARemoteReadTakeConsecutiveVectors) {
+  const Layout eightEach{1024, {8, 16, 32, 64, 128}}, fragments{1024, {2, 4, 32, 64, 128}};
+  const SharedUse uses[] = {{fragments, Write}, {eightEach, RemoteRead}};
+  const Swizzle swizzle = chooseSwizzle(uses, 4);
+  for (uint32_t lane = 0; lane < 32; ++lane)
+    for (uint32_t element = 0; element < 4; ++element)
+      EXPECT_EQ(walk(swizzle, 8 * lane + element), 4 * lane + element);
+}
+
 TEST(Shared, CopiedOperandsAreReadByLdmatrixWithoutConflicts) {
   for (uint32_t size : {16, 32, 64, 128}) {
     MmaShape shape{size, size, size, MmaFormat::bf16(), MmaFormat::f32(), MmaEngine::sync()};

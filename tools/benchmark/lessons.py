@@ -1,7 +1,7 @@
 """The memory-bound kernels of kernels/examples: their sizes, inputs and meaning in PyTorch."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,10 +19,17 @@ class Lesson:
     function: Callable[..., list[Tensor]]
     # Of the inputs, where a gather reads only a part of one.
     bytes_read: int | None = None
+    options: dict[str, str] = field(default_factory=dict)
+    # Whether torch.compile gets the function. It leaves sorts and products to PyTorch's libraries.
+    is_compiled: bool = True
+    # What to compare with, where the function rounds too much or orders equal elements in any way.
+    exact: Callable[..., list[Tensor]] | None = None
+    # Of a float, relative to the element or to a typical one. This is bf16's last place.
+    tolerance: float = 2**-7
 
     @property
     def settings(self) -> str:
-        return ",".join(f"{name}={value}" for name, value in self.sizes.items())
+        return ",".join(f"{name}={value}" for name, value in (self.sizes | self.options).items())
 
     def draw(self) -> list[Any]:
         torch.manual_seed(0)
@@ -73,6 +80,69 @@ def _segments(rows: int, width: int, ids: int, segments: int) -> list[Tensor]:
 def _softmax(rows: int, columns: int) -> Lesson:
     sizes = {"M": rows, "N": columns}
     return Lesson("softmax", sizes, lambda m, n: [_normal(m, n)], lambda x: [x.softmax(-1)])
+
+
+def _group_norm(x: Tensor, weight: Tensor, bias: Tensor) -> list[Tensor]:
+    return [F.group_norm(x.flatten(1, 2), x.shape[1], weight.flatten(), bias.flatten()).view_as(x)]
+
+
+def _stable_topk(x: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    values, indices = x.sort(descending=True, stable=True)
+    return values[:, :k], indices[:, :k]
+
+
+def _route(best: Tensor, chosen: Tensor) -> list[Tensor]:
+    return [best.softmax(-1), chosen.int()]
+
+
+def _sample(top: tuple[Tensor, Tensor], draws: Tensor, p: float) -> list[Tensor]:
+    best, ids = top
+    shares = best.float().softmax(-1)
+    shares = shares * (shares.cumsum(-1) - shares < p)
+    ends = shares.cumsum(-1)
+    rank = (ends < draws[:, None] * ends[:, -1:]).sum(-1, keepdim=True)
+    return [ids.gather(-1, rank)[:, 0]]
+
+
+_DTYPES = {"f32": torch.float32, "bf16": torch.bfloat16}
+
+
+def _sampling(dtype: str) -> Lesson:
+    def inputs(batch: int, words: int) -> list[Any]:
+        logits = _normal(batch, words, dtype=_DTYPES[dtype])
+        return [logits, torch.rand(batch, device="cuda"), np.float32(0.9)]
+
+    return Lesson(
+        "sampling",
+        {"B": 64, "V": 128256},
+        inputs,
+        lambda x, draws, p: _sample(x.topk(50), draws, p),
+        options={"k": "50", "dtype": dtype},
+        is_compiled=False,
+        exact=lambda x, draws, p: _sample(_stable_topk(x, 50), draws, p),
+    )
+
+
+def _sort(dtype: str) -> Lesson:
+    return Lesson(
+        "sort",
+        {"M": 4096, "N": 1024},
+        lambda m, n: [_normal(m, n, dtype=_DTYPES[dtype])],
+        lambda x: list(x.sort(stable=True)),
+        options={"dtype": dtype},
+        is_compiled=False,
+        tolerance=0,
+    )
+
+
+def _products(count: int, size: int) -> Lesson:
+    return Lesson(
+        "batched_matmul",
+        {"B": count} | dict.fromkeys("MNK", size),
+        lambda b, m, n, k: [_normal(b, m, k), _normal(b, k, n)],
+        lambda a, b: [torch.bmm(a, b)],
+        is_compiled=False,
+    )
 
 
 _ROWS = {"M": 16384, "N": 4096}
@@ -128,5 +198,35 @@ LESSONS = [
         _segments,
         lambda table, ids, ends: [F.embedding_bag(ids, table, ends, include_last_offset=True)],
         bytes_read=(1 << 18) * (4 + 256 * 4) + 8193 * 4,
+    ),
+    Lesson(
+        "group_norm",
+        {"B": 32, "G": 32, "C": 16, "P": 4096},
+        lambda b, g, c, p: [_normal(b, g, c, p), _normal(g, c), _normal(g, c)],
+        _group_norm,
+        exact=lambda *inputs: [_group_norm(*(x.double() for x in inputs))[0].bfloat16()],
+    ),
+    Lesson(
+        "moe_routing",
+        {"T": 8192, "E": 256},
+        lambda t, e: [_normal(t, e, dtype=torch.float32)],
+        lambda x: _route(*x.topk(8)),
+        options={"k": "8"},
+        is_compiled=False,
+        exact=lambda x: _route(*_stable_topk(x, 8)),
+        tolerance=1e-5,
+    ),
+    *map(_sampling, _DTYPES),
+    *map(_sort, _DTYPES),
+    _products(512, 64),
+    _products(8192, 16),
+    Lesson(
+        "long_scan",
+        {"N": 1 << 26},
+        lambda n: [_normal(n, dtype=torch.float32)],
+        lambda x: [x.cumsum(0)],
+        is_compiled=False,
+        exact=lambda x: [x.double().cumsum(0).float()],
+        tolerance=1e-5,
     ),
 ]

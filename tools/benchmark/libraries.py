@@ -118,6 +118,8 @@ def completed_config(folder: Path) -> Config:
 
 
 def tolerance_used(actual: torch.Tensor, expected: torch.Tensor) -> float:
+    if not expected.is_floating_point():
+        return 0 if torch.equal(actual, expected) else 1e9
     expected = expected.float()
     squares = expected.square().mean(-1, keepdim=True)
     allowed = TOLERANCE * (expected.abs() + squares.sqrt() + squares.mean().sqrt())
@@ -148,7 +150,9 @@ def _measure_peer(workload: Workload, name: str) -> Measurement:
 
 def _measure_ours(workload: Workload, build: Path, folder: Path) -> Measurement:
     problem = _problem(workload)
-    outputs = [x.new_full(x.shape, torch.nan) for x in problem.expected]
+    outputs = [
+        x.new_full(x.shape, torch.nan if x.is_floating_point() else -1) for x in problem.expected
+    ]
     launch = bind_kernel(build, folder, problem.inputs + outputs)
 
     def run() -> list[torch.Tensor]:

@@ -22,7 +22,7 @@ from benchmark.implementations import floor
 # A peer gives its results in the shapes of the kernel's, or none if it does only part of the work.
 Run = Callable[[], list[Tensor]]
 
-PEERS = ("cuBLAS", "cuDNN", "FA2", "FA3", "grouped_mm", "scaled_mm", "floor")
+PEERS = ("cuBLAS", "cuDNN", "FA2", "FA3", "grouped_mm", "int_mm", "scaled_mm", "floor")
 _BACKENDS = {"cuDNN": SDPBackend.CUDNN_ATTENTION, "FA2": SDPBackend.FLASH_ATTENTION}
 
 
@@ -64,6 +64,34 @@ def _attend(backend: SDPBackend, *inputs: Tensor, **options: bool) -> Tensor:
 def matmul(m: int, n: int, k: int) -> Problem:
     a, b = _normal(m, k), _normal(k, n)
     return Problem([a, b], [a @ b], {"cuBLAS": lambda: [a @ b]})
+
+
+def int8_matmul(m: int, n: int, k: int) -> Problem:
+    a, b = (torch.randint(-128, 128, (rows, k), dtype=torch.int8) for rows in (m, n))
+    expected = (a.double() @ b.double().T).int()
+    return Problem([a, b], [expected], {"int_mm": lambda: [torch._int_mm(a, b.T)]})
+
+
+def conv2d(batch: int, height: int, width: int, channels: int, count: int) -> Problem:
+    inputs = [_normal(batch, height, width, channels), _normal(count, 3, 3, channels)]
+
+    def run() -> list[Tensor]:
+        return [F.conv2d(*(x.permute(0, 3, 1, 2) for x in inputs), padding=1).permute(0, 2, 3, 1)]
+
+    return Problem(inputs, [run()[0].contiguous()], {"cuDNN": run})
+
+
+def nearest_centroid(m: int, n: int, width: int) -> Problem:
+    """In sixteenths, every distance is exact. The peer only multiplies, and stores its product."""
+    points, centroids = ((_normal(rows, width) * 16).round() / 16 for rows in (m, n))
+    squares = centroids.float().square().sum(1)
+    nearest = (squares - 2 * points.double() @ centroids.double().T).argmin(1)
+
+    def run() -> list[Tensor]:
+        torch.matmul(points, centroids.T)
+        return []
+
+    return Problem([points, centroids, squares], [nearest], {"cuBLAS": run})
 
 
 def attention(heads: int, length: int, width: int, causal: bool) -> Problem:
@@ -194,9 +222,11 @@ def _name(kind: str, *sizes: int) -> str:
     return f"{kind}-{'x'.join(map(str, sizes))}"
 
 
-def _gemm(draw: Callable[[int, int, int], Problem], m: int, n: int, k: int) -> Workload:
+def _gemm(
+    draw: Callable[[int, int, int], Problem], m: int, n: int, k: int, is_in_mean: bool = True
+) -> Workload:
     example, sizes = draw.__name__, {"M": m, "N": n, "K": k}
-    return Workload(_name(example, m, n, k), example, {}, sizes, partial(draw, m, n, k))
+    return Workload(_name(example, m, n, k), example, {}, sizes, partial(draw, m, n, k), is_in_mean)
 
 
 def _attention(
@@ -248,6 +278,24 @@ WORKLOADS = [
     ),
     _gemm(fp8_block_gemm, 4096, 4096, 4096),
     _gemm(w4a16, 16, 14336, 4096),
+    _gemm(matmul, 256, 256, 16384, is_in_mean=False),
+    _gemm(int8_matmul, 4096, 4096, 4096, is_in_mean=False),
+    Workload(
+        "conv2d-8x128x128x256x256",
+        "conv2d",
+        {},
+        {"B": 8, "H": 128, "W": 128, "C": 256, "F": 256},
+        partial(conv2d, 8, 128, 128, 256, 256),
+        is_in_mean=False,
+    ),
+    Workload(
+        "nearest_centroid-65536x4096x256",
+        "nearest_centroid",
+        {"D": 256},
+        {"M": 65536, "N": 4096},
+        partial(nearest_centroid, 65536, 4096, 256),
+        is_in_mean=False,
+    ),
     # Attention is usually quoted at this size. The mean has enough of its kind without it.
     _attention(attention, 128, 4096, 128, True, is_in_mean=False),
 ]

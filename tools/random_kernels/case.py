@@ -20,6 +20,7 @@ ARCH_WEIGHTS = {
     "sm_100a": 4,
     "sm_100f": 1,
     "sm_120": 1,
+    "sm_120f": 1,
 }
 ARCHS = tuple(ARCH_WEIGHTS)
 

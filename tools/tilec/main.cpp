@@ -35,8 +35,9 @@ cl::SubCommandGroup comparing{&checkCommand, &tuneCommand};
 cl::opt<std::string> file(cl::Positional, cl::Required, cl::desc("FILE"), cl::sub(onKernel));
 cl::opt<std::string> kernel("kernel", cl::value_desc("name"), cl::sub(onKernel),
                             cl::desc("The kernel, in a file that has several"));
-cl::list<std::string> archs("arch", cl::CommaSeparated, cl::value_desc("target"), cl::sub(every),
-                            cl::desc("sm_100a, sm_100f, sm_120, sm_90a, sm_89, sm_86 or sm_80"));
+cl::list<std::string>
+    archs("arch", cl::CommaSeparated, cl::value_desc("target"), cl::sub(every),
+          cl::desc("sm_100a, sm_100f, sm_120f, sm_120, sm_90a, sm_89, sm_86 or sm_80"));
 cl::list<std::string> settings("set", cl::CommaSeparated, cl::value_desc("name=value"),
                                cl::sub(onKernel), cl::desc("Fix a size, or choose an option"));
 cl::opt<std::string> config("config", cl::value_desc("file or JSON"), cl::sub(onKernel),

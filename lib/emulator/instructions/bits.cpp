@@ -133,6 +133,10 @@ Action decodeFunnelShift(Decoder &decoder) {
 
 Action decodePermute(Decoder &decoder) {
   decoder.expect("b32");
+  if (decoder.accept("f4e"))
+    return lanewise(decoder, [](uint32_t low, uint32_t high, uint32_t first) {
+      return uint32_t((uint64_t(high) << 32 | low) >> 8 * (first & 3));
+    });
   return lanewise(decoder, [](uint32_t low, uint32_t high, uint32_t selectors) {
     uint64_t bytes = uint64_t(high) << 32 | low;
     uint32_t result = 0;

@@ -100,6 +100,6 @@ hlgpu.mma_wait sync pending 0 frees [%b : !hlgpu.buffer<tensor<64x64xf16>>]
 %a = builtin.unrealized_conversion_cast to tensor<32x32xf8E5M2>
 %s = builtin.unrealized_conversion_cast to tensor<32x1xf8E8M0FNU>
 %c = builtin.unrealized_conversion_cast to tensor<32x32xf32>
-// expected-error @+1 {{takes scales only for both operands, on tcgen05, from 128 rows on}}
-%r = hlgpu.mma sync [%a], [%a], %c scales (%s, %s : tensor<32x1xf8E8M0FNU>, tensor<32x1xf8E8M0FNU>)
+// expected-error @+1 {{takes scales only for both operands, on mma.sync, or on tcgen05 from 128 rows on}}
+%r = hlgpu.mma fma [%a], [%a], %c scales (%s, %s : tensor<32x1xf8E8M0FNU>, tensor<32x1xf8E8M0FNU>)
     depth 32 : [tensor<32x32xf8E5M2>], [tensor<32x32xf8E5M2>] -> tensor<32x32xf32>

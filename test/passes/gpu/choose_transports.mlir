@@ -384,3 +384,35 @@ hl.kernel @policy version 1 target <"sm_100a"> stage expanded {
     }
   }
 }
+
+// Beside TMA's loads, a scalar alone does not get a ring, but it does if a vector needs one anyway.
+// CHECK-LABEL: @beside_tma
+!square = tensor<128x128xbf16>
+hl.kernel @beside_tma version 1 target <"sm_100a"> stage expanded {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c128 = arith.constant 128 : i64
+  %zero = arith.constant 0.0 : f32
+  %a = hl.tensor input "a" [%n, %c128] {aligned_base} : <bf16, 2>
+  %scales = hl.tensor input "scales" [%n] : <f32, 1>
+  hlgpu.launch "beside_tma" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      %zeros = hl.splat %zero : tensor<128x128xf32>
+      scf.for %step = %c0 to %n step %c1 : i64 {
+        %x = hl.load %a[%step, %c0] dims [0, 1] extents [%c128, %c128] : <bf16, 2> -> !square
+        %y = hl.dot %x, %x, %zeros extent %c128 : !square, !square -> tensor<128x128xf32>
+        // CHECK: transport<registers>{{.*}} -> tensor<f32>
+        %scalar = hl.load %scales[%step] dims [] extents [] : <f32, 1> -> tensor<f32>
+      } {hl.loop = #hl.loop_config<stages = 3>}
+      scf.for %step = %c0 to %n step %c1 : i64 {
+        %x = hl.load %a[%step, %c0] dims [0, 1] extents [%c128, %c128] : <bf16, 2> -> !square
+        %y = hl.dot %x, %x, %zeros extent %c128 : !square, !square -> tensor<128x128xf32>
+        // CHECK: transport<cp_async>{{.*}} -> tensor<f32>
+        %scalar = hl.load %scales[%step] dims [] extents [] : <f32, 1> -> tensor<f32>
+        %vector = hl.load %scales[%step] dims [0] extents [%c128] : <f32, 1> -> tensor<128xf32>
+      } {hl.loop = #hl.loop_config<stages = 3>}
+    }
+  }
+}

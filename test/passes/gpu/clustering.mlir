@@ -3,13 +3,13 @@
 !row = tensor<64xf32>
 
 // The loop's load does not depend on the first axis, so a cluster lies along that. Its five tiles
-// take three clusters, and the last CTA repeats the first tile without storing it.
+// take three clusters, and the last CTA repeats the last tile without storing it.
 // CHECK-LABEL: @ragged
 // CHECK:     hlgpu.launch "ragged_0" grid(%c42_i64, %c1_i64, %c1_i64) warps 4 attributes {cluster = 2
 // CHECK:     %[[RANK:.*]] = hlgpu.cluster_rank
 // CHECK:     %[[PLACE:.*]] = arith.addi %{{.*}}, %[[RANK]]
 // CHECK-DAG: %[[IS_REAL:.*]] = arith.cmpi slt, %[[PLACE]], %c5_i64
-// CHECK-DAG: %[[I:.*]] = arith.remui %[[PLACE]], %c5_i64
+// CHECK-DAG: %[[I:.*]] = arith.minui %[[PLACE]], %c4_i64
 // CHECK:     scf.if %[[IS_REAL]] {
 // CHECK-NEXT:  hl.store %{{.*}}[%[[I]],
 hl.kernel @ragged version 1 target <"sm_90a"> stage bound {

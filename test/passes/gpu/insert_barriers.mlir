@@ -465,3 +465,26 @@ hl.kernel @ordered_atomics version 1 target <"sm_90a"> stage allocated {
     }
   }
 }
+
+// A cluster's barrier separates the accesses to a buffer, but not those to a tensor.
+// CHECK-LABEL: @across_a_cluster
+hl.kernel @across_a_cluster version 1 target <"sm_90a"> stage allocated {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  %zero = arith.constant 0.0 : f32
+  %y = hl.tensor output "y" [%n] : <f32, 1>
+  hlgpu.launch "across_a_cluster" grid(%n, %c1, %c1) warps 4 attributes {cluster = 2 : i64} {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      %zeros = hl.splat %zero : !tile
+      %parts = hlgpu.alloc slots 1 {offset = 0 : i64} : !buffer
+      hl.store %zeros, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+      hlgpu.write %zeros, %parts : !tile -> !buffer
+      hlgpu.cluster_barrier %parts : !buffer
+      // CHECK: hlgpu.read
+      // CHECK-NEXT: hlgpu.barrier
+      %own = hlgpu.read %parts : !buffer -> !tile
+      hl.store %own, %y[%j] dims [0] extents [%n] : !tile -> <f32, 1>
+    }
+  }
+}

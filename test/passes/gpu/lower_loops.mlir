@@ -13,7 +13,7 @@ hl.kernel @flat version 1 target <"sm_100a"> stage bound {
   // CHECK-NEXT: ^bb0(%[[CTA:[a-z0-9]+]]: i64
   // CHECK-DAG: %[[J:.*]] = arith.remui %[[CTA]], %c6_i64
   // CHECK-DAG: %[[REST:.*]] = arith.divui %[[CTA]], %c6_i64
-  // CHECK: %[[I:.*]] = arith.remui %[[REST]],
+  // CHECK: %[[I:.*]] = arith.minui %[[REST]],
   // CHECK: hl.store %{{.*}}, %[[X]][%[[I]], %[[J]]]
   hl.loop [%m, %c6] attributes {
       hl.launch = #hl.launch_config<warps = 8, max_registers = 64, order = [1, 0]>} {

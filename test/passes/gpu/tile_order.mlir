@@ -6,9 +6,9 @@ hl.kernel @k version 1 target <"sm_90a"> stage bound {
   // The work grows along the grid, so the first CTA takes the last tile.
   // CHECK-LABEL: "k_0"
   // CHECK-NEXT: ^bb0(%[[CTA:[a-z0-9]+]]:
-  // CHECK:      %[[PLACE:.*]] = arith.remui %[[CTA]]
+  // CHECK:      %[[PLACE:.*]] = arith.minui %[[CTA]]
   // CHECK:      %[[MIRRORED:.*]] = arith.subi %{{.*}}, %[[PLACE]]
-  // CHECK:      %[[TILE:.*]] = arith.remui %[[MIRRORED]]
+  // CHECK:      %[[TILE:.*]] = arith.minui %[[MIRRORED]]
   // CHECK:      scf.for {{.*}} to %[[TILE]]
   hl.loop [%n] {
   ^bb0(%tile: i64):
@@ -20,7 +20,7 @@ hl.kernel @k version 1 target <"sm_90a"> stage bound {
 
   // Here the longest come first already.
   // CHECK-LABEL: "k_1"
-  // CHECK:      %[[TILE:.*]] = arith.remui
+  // CHECK:      %[[TILE:.*]] = arith.minui
   // CHECK-NEXT: %[[LEFT:.*]] = arith.subi %{{.*}}, %[[TILE]]
   // CHECK-NEXT: scf.for {{.*}} to %[[LEFT]]
   hl.loop [%n] {
@@ -37,7 +37,7 @@ hl.kernel @k version 1 target <"sm_90a"> stage bound {
   // CHECK: scf.for %{{.*}} = %c0_i64 to %{{.*}} step %c1_i64
   // CHECK:   %[[FROM_END:.*]] = arith.cmpi eq
   // CHECK:   %[[CHOSEN:.*]] = arith.select %[[FROM_END]]
-  // CHECK:   %[[TILE:.*]] = arith.remui %[[CHOSEN]]
+  // CHECK:   %[[TILE:.*]] = arith.minui %[[CHOSEN]]
   // CHECK:   scf.for {{.*}} to %[[TILE]]
   hl.loop [%n] attributes {hl.launch = #hl.launch_config<warps = 4, pid_type = persistent_interleaved>} {
   ^bb0(%tile: i64):

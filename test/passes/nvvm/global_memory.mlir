@@ -137,3 +137,33 @@ hl.kernel @copies version 1 target <"sm_100a"> stage synchronized {
     }
   }
 }
+
+// Nothing is known of the tensors' alignment. One load takes two vectors and the other three, and
+// all are read before any is shifted.
+// CHECK-LABEL: llvm.func @misaligned
+!halves = tensor<256xbf16, #hlgpu.layout<lanes = [8, 16, 32, 64, 128]>>
+hl.kernel @misaligned version 1 target <"sm_90a"> stage synchronized {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  %c256 = arith.constant 256 : i64
+  %x = hl.tensor input "x" [%n] : <bf16, 1>
+  %y = hl.tensor output "y" [%n] : <bf16, 1>
+  hlgpu.launch "misaligned" grid(%n, %c1, %c1) warps 1 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 1 {
+      // CHECK-NOT: llvm.fshr
+      // CHECK-COUNT-5: ld.global.v4.b32{{.*}}ld.global.u16
+      // CHECK-NOT: llvm.fshr
+      // CHECK: bar.warp.sync
+      // CHECK: llvm.fshr
+      %next = arith.addi %i, %c1 : i64
+      %first = hl.load %x[%i] dims [0] extents [%c256] : <bf16, 1> -> !halves
+      %second = hl.load %x[%next] dims [0] extents [%c256] : <bf16, 1> -> !halves
+      hlgpu.issue_loads
+      %sum = arith.addf %first, %second : !halves
+      // CHECK: "@${{[0-9]}} st.global.v4.b32
+      // CHECK: st.global.u16 [$0+0]{{.*}}st.global.u16 [$0+14]
+      hl.store %sum, %y[%i] dims [0] extents [%c256] : !halves -> <bf16, 1>
+    }
+  }
+}
