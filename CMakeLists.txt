@@ -35,8 +35,8 @@ endforeach()
 
 if(TILEC_COMPILER)
   include(cmake/mlir.cmake)
-  foreach(folder lib/layout lib/mma lib/config dialects passes lib/trace lib/reference lib/driver
-                 lib/tuner tools)
+  foreach(folder lib/layout lib/mma lib/config lib/model dialects passes lib/trace lib/reference
+                 lib/driver lib/tuner tools)
     add_subdirectory(${folder})
   endforeach()
   if(TILEC_TESTS)

@@ -4,7 +4,8 @@ tilec_mlir_library(tilec_passes
     analysis/misalignment.cpp analysis/mmas_in_flight.cpp analysis/resources.cpp
     analysis/slice.cpp analysis/tma.cpp
     hl/assume_aligned.cpp hl/assume_required.cpp hl/bind_config.cpp hl/default_config.cpp
-    hl/fuse_fma.cpp hl/loop_entries.cpp hl/own_choices.cpp hl/roll_reductions.cpp
+    hl/fuse_fma.cpp hl/likely_values.cpp hl/loop_entries.cpp hl/op_costs.cpp hl/own_choices.cpp
+    hl/roll_reductions.cpp hl/sketching.cpp
     gpu/allocate_shared.cpp gpu/assign_layouts.cpp gpu/assign_roles.cpp gpu/buffer_loads.cpp
     gpu/buffer_stores.cpp gpu/choose_engines.cpp gpu/choose_transports.cpp gpu/clustering.cpp
     gpu/decode_scales.cpp gpu/divided_loops.cpp gpu/emulate_casts.cpp
@@ -17,7 +18,7 @@ tilec_mlir_library(tilec_passes
     gpu/size_rings.cpp gpu/skew_mmas.cpp gpu/split_loops.cpp gpu/split_roles.cpp
     gpu/squeeze_batches.cpp gpu/stage_conversions.cpp gpu/stage_operands.cpp gpu/subtile_stores.cpp
     gpu/swizzle_buffers.cpp gpu/tile_order.cpp gpu/unmask_loads.cpp gpu/unroll_loops.cpp
-  LINKS tilec_hlgpu tilec_config MLIRAnalysis MLIRPass MLIRSCFUtils)
+  LINKS tilec_hlgpu tilec_config tilec_model MLIRAnalysis MLIRPass MLIRSCFUtils MLIRTransforms)
 tilec_tablegen(tilec_passes passes.td passes.h.inc -gen-pass-decls -name Tilec)
 
 tilec_mlir_library(tilec_pipeline PCH nvvm_pch

@@ -14,7 +14,7 @@ static const char *comparisonName(arith::CmpIPredicate predicate) {
   return found == names.end() ? nullptr : found->second;
 }
 
-static const char *operatorName(Operation *op) {
+const char *operatorName(Operation *op) {
   return llvm::TypeSwitch<Operation *, const char *>(op)
       .Case([](arith::AddIOp) { return "+"; })
       .Case([](arith::SubIOp) { return "-"; })

@@ -9,6 +9,9 @@ namespace tilec::hl {
 /// Says what a value stands for when the `hl` dialect cannot.
 using LeafReader = function_ref<std::optional<Expression>(Value)>;
 
+/// The operator of an Expression that does what `op` does. Null if there is none.
+const char *operatorName(Operation *op);
+
 /// `value` as arithmetic on sizes, if that is all it is.
 std::optional<Expression> sizeExpression(Value value, LeafReader readLeaf = nullptr);
 

@@ -1,6 +1,7 @@
 #include "config/config.h"
 
 #include "base/error.h"
+#include "base/signature.h"
 #include "base/text.h"
 #include "config/json.h"
 
@@ -227,6 +228,8 @@ static const std::vector<Key> &keys() {
       key("range_num_stages", &Config::rangeNumStages, listOf(orDefault(integer(0, 32)))),
       key("reduction_loops", &Config::reductionLoops, listOf(orDefault(integer(0, 1 << 20)))),
       key("tunables", &Config::tunables, objectOf(&anyInteger)),
+      key("typical_sizes", &Config::typicalSizes, objectOf(integer(1, maxSize))),
+      key("batch_invariant", &Config::batchInvariant, &flag),
       launchesKey(),
       key("dot_precision", &Config::dotPrecision, oneOf({"ieee", "tf32x3", "bf16x3", "tf32"})),
       key("mma", &Config::mma, oneOf({"auto", "sync", "wgmma", "tcgen05"})),
@@ -272,9 +275,11 @@ Config Config::parse(const std::string &text) {
 }
 
 Config Config::forLaunch(const std::string &name) const {
+  auto found = launches.find(name);
+  if (found == launches.end())
+    return *this;
   nlohmann::json object = nlohmann::json::parse(json());
-  if (auto found = launches.find(name); found != launches.end())
-    object.update(nlohmann::json::parse(found->second));
+  object.update(nlohmann::json::parse(found->second));
   return parse(object.dump());
 }
 

@@ -38,12 +38,14 @@ struct Config {
   /// does.
   std::optional<bool> entriesPerLoop;
   std::optional<bool> clusterReductions;
-  std::optional<bool> expectOnGpu;
+  std::optional<bool> expectOnGpu, batchInvariant;
   std::optional<std::string> pidType, dotPrecision, mma, advancedControlsFile;
   PerAccess eviction, indexing, atomicIndexing;
   std::vector<int64_t> reductionLoops;
   std::map<std::string, int64_t> tunables;
-  /// A config, as JSON, for each of some named launches.
+  /// The values of dynamic sizes for which the defaults are chosen.
+  std::map<std::string, int64_t> typicalSizes;
+  /// A config, as JSON, for each of some launches.
   std::map<std::string, std::string> launches;
   /// Keys that ask for something that tilec does not do.
   std::vector<std::string> ignored;

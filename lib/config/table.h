@@ -1,6 +1,8 @@
 // A kernel file's tuned configs, by target and sizes: FILE.configs.json beside FILE.cpp.
 #pragma once
 
+#include "base/signature.h"
+
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -13,6 +15,16 @@ struct ConfigTable {
   /// In version 1, a row's lists have an entry for every loop, as under `entries_per_loop`.
   static constexpr int currentVersion = 2;
 
+  /// The values of a size from one to another, both included.
+  struct Range {
+    /// "1..64", or "65.." if it has no end. Absent if the text is of neither form.
+    static std::optional<Range> parse(const std::string &text);
+    std::string str() const;
+    bool operator==(const Range &) const = default;
+
+    int64_t least = 0, most = maxSize;
+  };
+
   struct Row {
     /// Empty for any.
     std::string kernel, arch;
@@ -24,6 +36,8 @@ struct ConfigTable {
     bool timed = true;
     /// The row as the file has it, with its notes, as JSON. Empty for a row that is in no file.
     std::string written = {};
+    /// The sizes of which it is for several values.
+    std::map<std::string, Range> ranges = {};
   };
 
   static std::filesystem::path fileBeside(std::filesystem::path kernelFile) {
@@ -32,13 +46,16 @@ struct ConfigTable {
   /// Empty if the kernel file has no table. Throws Error, naming the file, if it is not valid.
   static ConfigTable beside(const std::filesystem::path &kernelFile);
 
-  /// Of the rows whose every condition holds, the first with the most settings; between those, one
-  /// that names the target. If none of them names it, the rows of its nearest relative that has
-  /// such a row count as its own.
-  const Row *find(const std::string &kernel, const std::string &arch,
-                  const std::map<std::string, std::string> &settings) const;
+  /// The rows whose every condition holds, or is a range of a `dynamic` size. Those with most
+  /// settings come first, and between equals one with fewer ranges, and then one that names the
+  /// target. The list ends at the first that holds whatever the dynamic sizes are. If no row that
+  /// applies names the target, the rows of its nearest relative that has one count as its own.
+  std::vector<const Row *> find(const std::string &kernel, const std::string &arch,
+                                const std::map<std::string, std::string> &settings,
+                                const std::set<std::string> &dynamic = {}) const;
 
-  /// Adds `row`, in place of one with the same conditions, whose notes it keeps.
+  /// Adds `row`, in place of one with the same conditions, whose notes it keeps. Throws Error if
+  /// its ranges overlap those of another.
   void set(Row row);
   /// The file's text. It lacks any `//` comments that it had, but keeps every key.
   std::string json() const;

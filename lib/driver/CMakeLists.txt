@@ -1,7 +1,7 @@
 tilec_mlir_library(tilec_driver
-  SOURCES cache.cpp cleanup.cpp compiler.cpp diagnostics.cpp explanation.cpp fitting.cpp folder.cpp
-          frontend.cpp handwritten_ir.cpp includes.cpp opt_main.cpp process.cpp program.cpp ptx.cpp
-          stamp.cpp toolkit.cpp variant.cpp writing.cpp
+  SOURCES cache.cpp cleanup.cpp compiler.cpp configs.cpp diagnostics.cpp explanation.cpp fitting.cpp
+          folder.cpp frontend.cpp handwritten_ir.cpp includes.cpp opt_main.cpp
+          prediction.cpp process.cpp program.cpp ptx.cpp stamp.cpp toolkit.cpp variant.cpp writing.cpp
   LINKS tilec_pipeline tilec_reference tilec_devices nlohmann_json::nlohmann_json static_llvm MLIROptLib
         MLIRBuiltinToLLVMIRTranslation MLIRLLVMToLLVMIRTranslation MLIRNVVMToLLVMIRTranslation)
 

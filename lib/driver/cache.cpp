@@ -124,11 +124,13 @@ static void makePrivate(const fs::path &cache) {
     throw Error(cache.string() + " is another user's; name a cache of your own in TILEC_CACHE");
 }
 
-CacheRequest::CacheRequest(const fs::path &file, const CompileOptions &options)
+CacheRequest::CacheRequest(const fs::path &file, const CompileOptions &options,
+                           Alignments alignments)
     : source{fs::absolute(file), options.kernel, options.settings, {}} {
   for (const std::string &arch : options.archs)
     builds.push_back({Target::named(arch).arch,
-                      options.config.empty() ? std::nullopt : std::optional(options.config)});
+                      options.config.empty() ? std::nullopt : std::optional(options.config),
+                      alignments == Alignments::Both ? std::nullopt : std::optional(Sizes()), alignments});
   folder = fs::absolute(options.cache.empty() ? defaultCache() : options.cache) / "v1" / key();
   makePrivate(folder.parent_path());
 }
@@ -148,7 +150,7 @@ std::string CacheRequest::key() const {
        {"CPATH", "CPLUS_INCLUDE_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX", "CCC_OVERRIDE_OPTIONS"})
     request.push_back(variable(name));
   for (const Build &build : builds)
-    request.push_back(json::array({build.arch, build.config.value_or("")}));
+    request.push_back(json::array({build.arch, build.config.value_or(""), build.alignments}));
   return keyOf(request);
 }
 
@@ -178,7 +180,8 @@ static Inputs inputsOf(const Program &program, const std::vector<Build> &builds)
   Inputs inputs{{own.begin(), own.end()},
                 {includes.libraryHeaders.begin(), includes.libraryHeaders.end()}};
   for (const Build &build : builds)
-    collectControlsFiles(parseEditedJson(program.config(build)), inputs.own);
+    for (const SizedConfig &each : program.configs({build.arch, build.config}))
+      collectControlsFiles(parseEditedJson(each.config), inputs.own);
   return inputs;
 }
 
@@ -203,7 +206,7 @@ static json checksumsIn(const fs::path &folder) {
 /// Keeps the entry that this thread opened last from being evicted.
 static thread_local std::optional<TriedLock> inUse;
 
-std::optional<Compiled> openCacheEntry(const fs::path &entry) try {
+std::optional<PartlyCompiled> openCacheEntry(const fs::path &entry) try {
   if (inUse.emplace(entry, LOCK_SH).isBusy)
     return std::nullopt;
   json record = json::from_cbor(readFile(entry / "record"));
@@ -211,16 +214,56 @@ std::optional<Compiled> openCacheEntry(const fs::path &entry) try {
     return std::nullopt;
   // Eviction goes by this time.
   utimensat(AT_FDCWD, entry.c_str(), nullptr, 0);
-  return Compiled{entry, record.at("kernel"), record.at("remarks"), true};
+  PartlyCompiled found{{entry, record.at("kernel"), record.at("remarks"), true}, {}};
+  for (Variant &variant : Manifest::parse(record.at("deferred"), entry).variants) {
+    variant.isDeferred = true;
+    found.deferred.push_back({variant, record.at("traces").at(found.deferred.size())});
+  }
+  return found;
 } catch (const std::exception &) {
   return std::nullopt;
 }
 
-std::optional<Compiled> CacheRequest::lookUp() const try {
+std::optional<PartlyCompiled> CacheRequest::lookUp() const try {
   inUse.reset();
   return openCacheEntry(folder / contentsKey(json::from_cbor(readFile(folder / "inputs"))));
 } catch (const std::exception &) {
   return std::nullopt;
+}
+
+/// The variants that a request for only the first of each target has left out.
+static Manifest deferredOf(const Program &program, const std::vector<Build> &builds,
+                           const Manifest &compiled) {
+  Manifest deferred{compiled.kernel, {}};
+  for (const Build &build : builds) {
+    if (build.alignments != Alignments::Aligned)
+      continue;
+    // What the compiled variant assumes of sizes and strides, the others do too.
+    Variant next = *std::ranges::find(compiled.variants, build.arch, &Variant::arch);
+    next.launches.clear();
+    auto add = [&](const SizedConfig &each) {
+      next.name = "deferred-" + std::to_string(deferred.variants.size());
+      next.conditions = each.conditions;
+      next.config = each.config;
+      deferred.variants.push_back(next);
+    };
+    llvm::for_each(llvm::drop_end(program.configs({build.arch, build.config})), add);
+    next.alignment = 1;
+    next.assumptions.clear();
+    if (std::optional<std::string> config = program.generalConfig(build))
+      add({{}, parseEditedJson(*config).dump()});
+  }
+  return deferred;
+}
+
+fs::path cacheTrace(const std::string &ir) {
+  const fs::path file = fs::absolute(defaultCache()) / "v1" / keyOf(ir) / "kernel.mlir";
+  if (contentsOf(file) != ir) {
+    fs::create_directories(file.parent_path());
+    makePrivate(file.parent_path().parent_path());
+    replaceFile(file, ir);
+  }
+  return file;
 }
 
 fs::path CacheRequest::compileEntry() const {
@@ -229,10 +272,15 @@ fs::path CacheRequest::compileEntry() const {
   Clock::time_point start = Clock::now();
   std::vector<std::string> remarks;
   Program program(source, [&](const std::string &remark) { remarks.push_back(remark); });
-  std::string kernel = program.compile(staging.path, builds).kernel;
-  replaceFile(
-      staging.path / "record",
-      encode({{"kernel", kernel}, {"remarks", remarks}, {"checksums", checksumsIn(staging.path)}}));
+  const Manifest deferred = deferredOf(program, builds, program.compile(staging.path, builds));
+  json traces = json::array();
+  for (const Variant &variant : deferred.variants)
+    traces.push_back(program.traceFor(variant.config));
+  replaceFile(staging.path / "record", encode({{"kernel", deferred.kernel},
+                                               {"remarks", remarks},
+                                               {"deferred", deferred.json()},
+                                               {"traces", traces},
+                                               {"checksums", checksumsIn(staging.path)}}));
 
   Inputs inputs = inputsOf(program, builds);
   std::string name = contentsKey(inputs);
@@ -313,7 +361,7 @@ fs::path CacheRequest::fill() const {
   {
     FolderLock lock(folder);
     // Whoever held the lock may have been compiling this very kernel.
-    if (std::optional<Compiled> found = lookUp())
+    if (std::optional<PartlyCompiled> found = lookUp())
       return found->folder;
     entry = compileEntry();
   }

@@ -5,13 +5,14 @@
 //     inputs           the other paths that the latest compile depended on
 //     CONTENTS/        what those held; an entry, which is a compiled folder with a record
 //     staging/         a compile under way, or one that was killed
+//   v1/TRACE/          a traced kernel, which is the file of the requests for its deferred variants
 //
 // A compile holds a lock on REQUEST, which dies with it, and publishes by renaming. A reader waits
 // for no lock, and trusts an entry only if every file matches the record.
 #pragma once
 
+#include "driver/lazy.h"
 #include "driver/program.h"
-#include "tilec/compiler.h"
 
 namespace tilec {
 
@@ -19,10 +20,12 @@ namespace tilec {
 class CacheRequest {
 public:
   /// `options` must name the targets. Throws Error if the cache is another user's.
-  CacheRequest(const std::filesystem::path &file, const CompileOptions &options);
+  /// With any `alignments` but both, it is for a single variant of each target.
+  CacheRequest(const std::filesystem::path &file, const CompileOptions &options,
+               Alignments alignments);
 
   /// The entry for the files as they are now, if there is one.
-  std::optional<Compiled> lookUp() const;
+  std::optional<PartlyCompiled> lookUp() const;
 
   /// Compiles the kernel unless another process does so first, and then evicts entries until the
   /// cache is within its limit. Gives the entry's folder.
@@ -39,6 +42,9 @@ private:
 
 /// Absent if it is not there or not whole, for whatever reason. The entry that a thread opened last
 /// is not evicted, so that it can be loaded.
-std::optional<Compiled> openCacheEntry(const std::filesystem::path &entry);
+std::optional<PartlyCompiled> openCacheEntry(const std::filesystem::path &entry);
+
+/// Puts `hl` IR in the default cache, under a name that its text decides, and gives the file.
+std::filesystem::path cacheTrace(const std::string &ir);
 
 } // namespace tilec

@@ -40,7 +40,7 @@ static json serve(const json &request) try {
   umask(077);
   CompileOptions options{request.at("kernel"), request.at("archs"), request.at("settings"),
                          request.at("config"), request.at("cache").get<std::string>()};
-  CacheRequest cached(request.at("file").get<std::string>(), options);
+  CacheRequest cached(request.at("file").get<std::string>(), options, request.at("alignments"));
   return {{"entry", cached.fill().string()}};
 } catch (const InternalError &bug) {
   return {{"error", std::string("internal error, please report it: ") + bug.what()}};
@@ -60,13 +60,15 @@ int workerMain(int argc, char **argv) {
 }
 
 /// Gives the folder of the entry.
-static fs::path fillInWorker(const fs::path &file, const CompileOptions &options) {
+static fs::path fillInWorker(const fs::path &file, const CompileOptions &options,
+                             Alignments alignments) {
   json request{{"caller", getpid()},
                {"file", file.string()},
                {"kernel", options.kernel},
                {"archs", options.archs},
                {"settings", options.settings},
                {"config", options.config},
+               {"alignments", alignments},
                {"cache", options.cache.string()}};
   Outcome outcome =
       runDetached({installedPath("bin/tilec-worker"), pack(request)}, options.interrupted);
@@ -90,20 +92,38 @@ static std::vector<std::string> defaultArchs() {
   return archs.empty() ? std::vector<std::string>{"sm_100a"} : archs;
 }
 
-Compiled compile(const fs::path &file, const CompileOptions &given) try {
+static PartlyCompiled findOrCompile(const fs::path &file, const CompileOptions &given,
+                                    Alignments alignments) try {
   CompileOptions options = given;
   if (options.archs.empty())
     options.archs = defaultArchs();
-  if (std::optional<Compiled> found = CacheRequest(file, options).lookUp())
+  if (std::optional<PartlyCompiled> found = CacheRequest(file, options, alignments).lookUp())
     return *found;
   // In a very small cache, another process may evict the entry before this one has opened it.
   for (int attempt = 0; attempt < 5; ++attempt) {
-    if (std::optional<Compiled> compiled = openCacheEntry(fillInWorker(file, options))) {
+    if (auto compiled = openCacheEntry(fillInWorker(file, options, alignments))) {
       compiled->wasCached = false;
       return *compiled;
     }
   }
   throw Error("the compiled kernel keeps disappearing from the cache");
+} catch (const std::exception &error) {
+  throw CompileError(error.what());
+}
+
+Compiled compile(const fs::path &file, const CompileOptions &options) {
+  return findOrCompile(file, options, Alignments::Both);
+}
+
+PartlyCompiled compileFirst(const fs::path &file, const CompileOptions &options) {
+  return findOrCompile(file, options, Alignments::Aligned);
+}
+
+Compiled compileDeferred(const DeferredVariant &variant, std::function<bool()> interrupted) try {
+  const Variant &wanted = variant.placeholder;
+  return findOrCompile(cacheTrace(variant.ir),
+                       {.archs = {wanted.arch}, .config = wanted.config, .interrupted = std::move(interrupted)},
+                       wanted.alignment > 1 ? Alignments::Aligned : Alignments::General);
 } catch (const std::exception &error) {
   throw CompileError(error.what());
 }

@@ -147,8 +147,9 @@ static std::string opText(Operation *op, Facts &facts) {
       .Default([](Operation *) { return ""; });
 }
 
-std::string explainLaunch(hlgpu::LaunchOp op, const Launch &launch) {
-  std::string text = formatv("launch {0}\n  threads: {1}", launch.entry, launch.threads);
+std::string explainLaunch(hlgpu::LaunchOp op, const Launch &launch, const std::string &time) {
+  std::string text =
+      formatv("launch {0}\n  predicted: {1}\n  threads: {2}", launch.entry, time, launch.threads);
   if (launch.cluster > 1)
     text += formatv("\n  cluster: {0} CTAs", launch.cluster);
   text += formatv("\n  registers: {0} a thread", launch.registers);

@@ -6,6 +6,6 @@
 namespace tilec {
 
 /// For people: what a launch uses, and how each of its accesses and dots was lowered and why.
-std::string explainLaunch(hlgpu::LaunchOp op, const Launch &launch);
+std::string explainLaunch(hlgpu::LaunchOp op, const Launch &launch, const std::string &time);
 
 } // namespace tilec

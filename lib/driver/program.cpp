@@ -1,14 +1,13 @@
 #include "driver/program.h"
 
-#include "config/config.h"
-#include "config/table.h"
-#include "config/target.h"
 #include "dialects/hl/search.h"
 #include "dialects/hl/signature.h"
+#include "driver/configs.h"
 #include "driver/explanation.h"
 #include "driver/fitting.h"
 #include "driver/folder.h"
 #include "driver/frontend.h"
+#include "driver/prediction.h"
 #include "driver/ptx.h"
 #include "driver/toolkit.h"
 #include "driver/writing.h"
@@ -44,14 +43,6 @@ static std::string print(Operation *op, bool locations) {
   return text;
 }
 
-static std::map<std::string, std::string> settingsOf(const Signature &signature) {
-  std::map<std::string, std::string> settings = signature.options;
-  for (const Size &size : signature.sizes)
-    if (size.value)
-      settings[size.name] = std::to_string(*size.value);
-  return settings;
-}
-
 /// Empty if the config names none.
 static std::filesystem::path controlsFile(const std::string &config, Location loc) {
   std::string file = Config::parse(config).advancedControlsFile.value_or("");
@@ -75,6 +66,8 @@ struct Draft {
   PipelineOptions options;
   /// Whether it is to be assembled even if ptxas could not change it.
   bool needsCubin;
+  /// Of the calls that it is for.
+  std::vector<Expression> conditions = {};
   /// What each attempt starts from, with the vetoes of those before.
   OwningOpRef<ModuleOp> expanded = {};
   int attempts = 0;
@@ -94,15 +87,15 @@ struct Program::Impl {
       : file(source.file), context(allDialects(), MLIRContext::Threading::DISABLED),
         diagnostics(context, file, std::move(remark)),
         traced(loadKernel(source, context, diagnostics)), name(kernelIn(*traced.module).getName()),
-        signature(hl::signatureOf(kernelIn(*traced.module))) {
+        signature(hl::signatureOf(kernelIn(*traced.module))), configs(traced, file, diagnostics) {
     context.printOpOnDiagnostic(false);
   }
 
-  PipelineOptions resolve(const Build &build, bool aligned) const;
+  /// Of the aligned variant for the build's sizes.
+  PipelineOptions resolve(Build build) const;
   ModuleOp tracedFor(const PipelineOptions &options) const {
     return traced.moduleFor(Config::parse(options.config).tunables);
   }
-  void remarkOnIdleRows(const ConfigTable &table) const;
   void lower(ModuleOp module, Stage from, Stage to, const PipelineOptions &options);
   OwningOpRef<ModuleOp> lowered(Stage stage, const PipelineOptions &options);
   std::string finish(ModuleOp synchronized, const PipelineOptions &options, TextForm form);
@@ -119,39 +112,13 @@ struct Program::Impl {
   LoadedKernel traced;
   std::string name;
   Signature signature;
+  Configs configs;
   bool printsIr = false;
 };
 
-PipelineOptions Program::Impl::resolve(const Build &build, bool aligned) const {
-  std::string arch = Target::named(build.arch).arch;
-  if (build.config) {
-    std::vector<std::string> names;
-    for (auto tunable : kernelIn(*traced.module).getOps<hl::TunableOp>())
-      names.emplace_back(tunable.getName());
-    std::string config = nestTunables(*build.config, names);
-    Config::parse(config);
-    return {arch, config, aligned};
-  }
-
-  ConfigTable table = ConfigTable::beside(file);
-  remarkOnIdleRows(table);
-  const ConfigTable::Row *row = table.find(name, arch, settingsOf(signature));
-  return {arch, row ? row->config : "{}", aligned};
-}
-
-/// A misspelt condition never holds, which would otherwise show only as a slower kernel.
-void Program::Impl::remarkOnIdleRows(const ConfigTable &table) const {
-  for (auto [index, row] : llvm::enumerate(table.rows)) {
-    for (const auto &[setting, value] : row.settings) {
-      double number;
-      bool isSize = std::ranges::count(signature.sizes, setting, &Size::name);
-      bool canHold = isSize ? llvm::to_float(value, number) : signature.options.contains(setting);
-      if (!canHold && (row.kernel.empty() || row.kernel == name))
-        emitRemark(kernelIn(*traced.module).getLoc())
-            << "row " << index + 1 << " of the config table is for " << setting << "=" << value
-            << ", which no size or option of this kernel can be";
-    }
-  }
+PipelineOptions Program::Impl::resolve(Build build) const {
+  build.sizes = build.sizes.value_or(Sizes());
+  return {Target::named(build.arch).arch, configs.aligned(build).front().config, true};
 }
 
 /// A pass fails only on something that the user can mend. Invalid IR is our own fault.
@@ -245,7 +212,19 @@ std::map<std::string, std::vector<int64_t>> Program::tunables() const {
   return choices;
 }
 
-std::string Program::config(const Build &build) const { return impl->resolve(build, true).config; }
+std::vector<SizedConfig> Program::configs(const Build &build) const {
+  return impl->configs.aligned(build);
+}
+
+std::optional<std::string> Program::generalConfig(const Build &build) const {
+  return impl->configs.general(build);
+}
+
+model::Sketch Program::sketch(Config &config) const { return impl->configs.sketch(config); }
+
+std::string Program::traceFor(const std::string &config) const {
+  return print(impl->traced.moduleFor(Config::parse(config).tunables), true);
+}
 
 void Program::printIrAfterEachPass() { impl->printsIr = true; }
 
@@ -328,6 +307,7 @@ CompiledVariant Program::Impl::package(Draft &draft) {
   reproducibly(draft.options, [&] { variant = describeVariant(kernelIn(*draft.synchronized)); });
   variant.arch = draft.options.arch;
   variant.signature = signature;
+  variant.conditions = draft.conditions;
   variant.source = traced.sourceHash;
   recordUsage(draft.assembled, variant);
   for (const Launch &launch : variant.launches) {
@@ -342,21 +322,24 @@ CompiledVariant Program::Impl::package(Draft &draft) {
   return {variant, draft.ptx, draft.assembled.cubin};
 }
 
-/// The variants of each build, the aligned one first.
+/// The variants of each build, in the order in which a launch tries them.
 std::vector<CompiledVariant> Program::Impl::compile(const std::vector<Build> &builds) {
   requirePtxas();
-  bool isDynamic = llvm::any_of(signature.sizes, [](const Size &size) { return !size.value; }) ||
-                   llvm::any_of(signature.parameters, std::mem_fn(&Parameter::strided));
   std::vector<Draft> drafts;
+  std::set<std::string> archs;
   for (const Build &build : builds) {
-    for (bool aligned : {true, false}) {
-      PipelineOptions options = resolve(build, aligned);
-      auto isSame = [&](const Draft &other) {
-        return other.options.arch == options.arch && other.options.aligned == aligned;
-      };
-      if ((aligned || isDynamic) && llvm::none_of(drafts, isSame))
-        drafts.push_back(begin(options, /*needsCubin=*/true));
+    const std::string &arch = Target::named(build.arch).arch;
+    if (!archs.insert(arch).second)
+      continue;
+    if (build.alignments != Alignments::General) {
+      for (const auto &[conditions, config] : configs.aligned(build)) {
+        drafts.push_back(begin({arch, config, true}, /*needsCubin=*/true));
+        drafts.back().conditions = conditions;
+      }
     }
+    if (build.alignments != Alignments::Aligned)
+      if (std::optional<std::string> config = configs.general(build))
+        drafts.push_back(begin({arch, *config, false}, /*needsCubin=*/true));
   }
   std::vector<CompiledVariant> compiled;
   for (Draft &draft : drafts) {
@@ -367,7 +350,7 @@ std::vector<CompiledVariant> Program::Impl::compile(const std::vector<Build> &bu
 }
 
 std::string Program::emit(TextForm form, const Build &build) {
-  PipelineOptions options = impl->resolve(build, true);
+  PipelineOptions options = impl->resolve(build);
   if (form == TextForm::Hl)
     return print(impl->tracedFor(options), false);
   Draft draft = impl->begin(options, /*needsCubin=*/false);
@@ -387,26 +370,34 @@ Manifest Program::compile(const std::filesystem::path &folder, const std::vector
 }
 
 std::string Program::explain(const Build &build) {
-  Draft draft = impl->begin(impl->resolve(build, true), /*needsCubin=*/true);
+  Draft draft = impl->begin(impl->resolve(build), /*needsCubin=*/true);
   impl->settle(draft);
   Variant variant = impl->package(draft).variant;
   std::string text =
       llvm::formatv("{0} for {1}\nconfig: {2}\n", name(), variant.arch, variant.config);
   for (const Expression &assumption : variant.assumptions)
     text += "assumes: " + assumption.str() + "\n";
+  text += explainClasses(configs({build.arch, build.config}), draft.options.config);
+  Config completed = Config::parse(variant.config);
+  model::Sketch sketched = sketch(completed);
+  Sizes typical = Config::parse(draft.options.config).typicalSizes;
+  Prediction prediction(sketched, Target::named(variant.arch), completed,
+                        build.sizes.value_or(Sizes()).empty() ? typical : *build.sizes);
+  text += prediction.summary;
   impl->reproducibly(draft.options, [&] {
-    for (auto [op, launch] :
-         llvm::zip(kernelIn(*draft.synchronized).getOps<hlgpu::LaunchOp>(), variant.launches))
-      text += "\n" + explainLaunch(op, launch);
+    for (auto [op, launch, time] : llvm::zip(kernelIn(*draft.synchronized).getOps<hlgpu::LaunchOp>(),
+                                             variant.launches, prediction.launches))
+      text += "\n" + explainLaunch(op, launch, time);
   });
   return text;
 }
 
 reference::Evaluation Program::evaluate(std::span<const tilec_argument> arguments,
-                                        const Build &build, reference::Mode mode) {
+                                        const Build &build, reference::Mode mode,
+                                        const reference::Progress &progress) {
   Sizes sizes = signature().bind(arguments);
-  OwningOpRef<ModuleOp> module = impl->lowered(Stage::Bound, impl->resolve(build, true));
-  auto evaluation = reference::evaluate(kernelIn(*module), arguments, sizes, mode);
+  OwningOpRef<ModuleOp> module = impl->lowered(Stage::Bound, impl->resolve(build));
+  auto evaluation = reference::evaluate(kernelIn(*module), arguments, sizes, mode, progress);
   impl->diagnostics.check(evaluation);
   return *evaluation;
 }

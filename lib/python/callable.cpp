@@ -45,6 +45,19 @@ static void storeScalar(nb::handle object, const Parameter &parameter, std::byte
   reference::storeNumber(dtype, address, number);
 }
 
+nb::object decoded(const std::string &text) {
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+}
+
+/// A folder needs only the files of the devices that it is used on.
+static void readFiles(const std::filesystem::path &folder, const Manifest &manifest,
+                      const Variant &variant, std::map<std::string, std::string> &files) {
+  for (const char *extension : {"cubin", "ptx"})
+    if (const std::string file = manifest.fileStem(variant) + "." + extension;
+        std::filesystem::exists(folder / file))
+      files[file] = readCode(folder / file, variant, readFile);
+}
+
 Callable::Callable(const std::filesystem::path &folder, const std::string &name,
                    const std::map<std::string, std::string> &select)
     : folder(folder) {
@@ -63,13 +76,38 @@ Callable::Callable(const std::filesystem::path &folder, const std::string &name,
         }))
       throw Error("the variants of " + this->name +
                   " differ in their scalars; pick those of one option with `select`");
-    // A folder needs only the files of the devices that it is used on.
-    for (const char *extension : {"cubin", "ptx"})
-      if (const std::string file = manifest.fileStem(variant) + "." + extension;
-          std::filesystem::exists(folder / file))
-        files[file] = readCode(folder / file, variant, readFile);
+    readFiles(folder, manifest, variant, files);
   }
-  bundle = std::make_unique<Bundle>(std::move(manifest), folder, std::move(files));
+  bundles.push_back(std::make_unique<Bundle>(std::move(manifest), folder, std::move(files)));
+}
+
+void Callable::defer(std::vector<DeferredVariant> variants) {
+  deferred = std::move(variants);
+  Manifest manifest = bundles.back()->getManifest();
+  for (const DeferredVariant &each : deferred)
+    manifest.variants.push_back(each.placeholder);
+  bundles.back() = std::make_unique<Bundle>(std::move(manifest), folder, bundles.back()->getFiles());
+}
+
+void Callable::compile(const std::string &variant) {
+  const DeferredVariant &wanted = *std::ranges::find(
+      deferred, variant, [](const DeferredVariant &each) { return each.placeholder.name; });
+  const Compiled compiled = withoutGil([&] { return compileDeferred(wanted, signalRaised); });
+
+  // Another thread may have added this variant, or others, in the meantime.
+  Manifest manifest = bundles.back()->getManifest();
+  auto place = std::ranges::find(manifest.variants, variant, &Variant::name);
+  if (place == manifest.variants.end())
+    return;
+  *place = Manifest::find(compiled.folder, name).variants.at(0);
+  place->conditions = wanted.placeholder.conditions;
+  std::map<std::string, std::string> files = bundles.back()->getFiles();
+  readFiles(compiled.folder, manifest, *place, files);
+  bundles.push_back(std::make_unique<Bundle>(std::move(manifest), folder, std::move(files)));
+
+  const nb::object warn = nb::module_::import_("logging").attr("getLogger")("tilec").attr("warning");
+  for (const std::string &remark : compiled.remarks)
+    warn("%s", decoded(remark));
 }
 
 std::string Callable::str() const {
@@ -128,7 +166,17 @@ nb::list Callable::inOrder(const nb::args &positional, const nb::kwargs &keyword
   return ordered;
 }
 
-nb::object Callable::call(const nb::args &positional, const nb::kwargs &keywords) const {
+nb::object Callable::call(const nb::args &positional, const nb::kwargs &keywords) {
+  for (;;) {
+    try {
+      return callCompiled(positional, keywords);
+    } catch (const VariantNeeded &needed) {
+      compile(needed.name);
+    }
+  }
+}
+
+nb::object Callable::callCompiled(const nb::args &positional, const nb::kwargs &keywords) const {
   Arena arena;
   std::pmr::vector<nb::object> objects(parameters.size(), &arena);
   match(positional, keywords, objects);
@@ -159,7 +207,7 @@ nb::object Callable::call(const nb::args &positional, const nb::kwargs &keywords
   if (!type)
     type = &ArrayType::numpy();
   const Kernel &kernel =
-      bundle->on(ordinal, [&] { return ordinal < 0 ? openEmulator() : openGpu(ordinal); }).kernel;
+      bundles.back()->on(ordinal, [&] { return ordinal < 0 ? openEmulator() : openGpu(ordinal); }).kernel;
 
   if (std::ranges::count(arguments, Binder::absent, &tilec_argument::rank)) {
     kernel.describeOutputs(arguments, arena);

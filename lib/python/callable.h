@@ -1,9 +1,13 @@
 #pragma once
 
+#include "driver/lazy.h"
 #include "python/arrays.h"
 #include "runtime/bundle.h"
 
 namespace tilec::python {
+
+/// A message may quote a path or a line of source, which can be any bytes.
+nb::object decoded(const std::string &text);
 
 /// `tilec.Kernel`: a compiled folder's kernel, which runs wherever its arguments are.
 class Callable {
@@ -11,24 +15,32 @@ public:
   /// Reads the whole folder, which may then be removed.
   Callable(const std::filesystem::path &folder, const std::string &name,
            const std::map<std::string, std::string> &select);
+  Callable(const Callable &) = delete;
 
-  nb::object call(const nb::args &positional, const nb::kwargs &keywords) const;
+  /// Adds variants that are to be compiled when a call first needs them.
+  void defer(std::vector<DeferredVariant> variants);
+
+  nb::object call(const nb::args &positional, const nb::kwargs &keywords);
   /// A call's arguments in the kernel's order, with None for each output that it lacks.
   nb::list inOrder(const nb::args &positional, const nb::kwargs &keywords) const;
-  std::string manifestJson() const { return bundle->getManifest().json(); }
+  std::string manifestJson() const { return bundles.back()->getManifest().json(); }
   std::string str() const;
 
   std::filesystem::path folder;
   std::string name;
 
 private:
+  nb::object callCompiled(const nb::args &positional, const nb::kwargs &keywords) const;
+  void compile(const std::string &variant);
   /// Puts each object in the place of its parameter. An output that is not given stays null.
   void match(const nb::args &positional, const nb::kwargs &keywords,
              std::span<nb::object> objects) const;
 
   std::vector<Parameter> parameters;
   std::vector<size_t> inputs, outputs;
-  std::unique_ptr<Bundle> bundle;
+  std::vector<DeferredVariant> deferred;
+  /// The last has all that has been compiled. Other threads and CUDA graphs may still use the rest.
+  std::vector<std::unique_ptr<Bundle>> bundles;
 };
 
 } // namespace tilec::python

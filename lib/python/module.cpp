@@ -7,19 +7,14 @@
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 namespace nb = nanobind;
 using Path = std::filesystem::path;
 using Settings = std::map<std::string, std::string>;
-using tilec::python::Callable;
-
-/// A message may quote a path or a line of source, which can be any bytes.
-static nb::object decoded(const std::string &text) {
-  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
-}
+using tilec::python::Callable, tilec::python::decoded;
 
 template <typename Exception>
 static nb::object addException(nb::module_ &module, const char *name, nb::handle base) {
@@ -45,10 +40,13 @@ NB_MODULE(_core, module) {
   const nb::object error = addException<tilec::Error>(module, "Error", PyExc_Exception);
   addException<tilec::CompileError>(module, "CompileError", error);
 
+  // NOLINTNEXTLINE(bugprone-unused-raii): making it registers the type.
+  nb::class_<tilec::DeferredVariant>(module, "DeferredVariant");
   nb::class_<Callable>(module, "Kernel", nb::is_weak_referenceable())
       .def(nb::init<const Path &, const std::string &, const Settings &>())
       .def("__call__", &Callable::call)
       .def("__repr__", [](const Callable &self) { return "<tilec.Kernel " + self.str() + ">"; })
+      .def("_defer", &Callable::defer)
       .def("_match", &Callable::inOrder)
       .def_prop_ro("_manifest", &Callable::manifestJson)
       .def_ro("name", &Callable::name)
@@ -56,15 +54,16 @@ NB_MODULE(_core, module) {
 
   module.def("compile", [](const Path &file, const std::string &kernel,
                            const std::vector<std::string> &archs, const Settings &settings,
-                           const std::string &config) {
-    tilec::Compiled compiled = tilec::python::withoutGil([&] {
-      return tilec::compile(file,
-                            {kernel, archs, settings, config, {}, tilec::python::signalRaised});
+                           const std::string &config, bool lazy) {
+    const tilec::CompileOptions options{kernel, archs, settings, config, {}, tilec::python::signalRaised};
+    tilec::PartlyCompiled compiled = tilec::python::withoutGil([&] {
+      return lazy ? tilec::compileFirst(file, options)
+                  : tilec::PartlyCompiled{tilec::compile(file, options), {}};
     });
     nb::list remarks;
     for (const std::string &remark : compiled.remarks)
       remarks.append(decoded(remark));
-    return std::pair(compiled.folder, remarks);
+    return std::tuple(compiled.folder, remarks, compiled.deferred);
   });
 
   module.def("arch", [](int ordinal) {
@@ -75,7 +74,7 @@ NB_MODULE(_core, module) {
       .def_static("beside", &tilec::ConfigTable::beside)
       .def("conditions", [](const tilec::ConfigTable &table, const std::string &kernel,
                             const std::string &arch, const Settings &settings) {
-        const tilec::ConfigTable::Row *row = table.find(kernel, arch, settings);
-        return row ? row->settings : Settings();
+        const auto rows = table.find(kernel, arch, settings);
+        return rows.empty() ? Settings() : rows.front()->settings;
       });
 }

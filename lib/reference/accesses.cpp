@@ -83,6 +83,8 @@ void Evaluator::access(hl::Access op) {
                     std::to_string(element) + " of '" + memory.name +
                     "'; use an atomic, or say with hl::sample that the indices are hl::distinct"};
       memory.store(element, number);
+      if (samples)
+        stores.emplace_back(&memory, element);
     });
   }
   if (memory.wasReadUnwritten)

@@ -2,7 +2,9 @@
 #include "dialects/hl/access.h"
 #include "reference/interpreter.h"
 #include "reference/reruns.h"
+#include "reference/sampling.h"
 
+#include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/TypeSwitch.h>
 #include <llvm/Support/Format.h>
 
@@ -81,7 +83,10 @@ void Evaluator::inlinePtx(hl::InlinePtxOp op) {
   Shape shape = sharedShape(op.getResult(0), op.getInputs());
   auto inputs = llvm::map_to_vector<0>(op.getInputs(), [&](Value v) { return crop(v, shape); });
   SmallVector<Tile, 0> results(op.getNumResults(), zeros(shape));
-  programs.try_emplace(op, op).first->second.run(inputs, results);
+  std::shared_ptr<const InlinePtx> &program = programs[op];
+  if (!program)
+    program = std::make_shared<InlinePtx>(op);
+  program->run(inputs, results);
   for (auto [result, computed] : llvm::zip(op.getResults(), results)) {
     if (perturbation())
       perturbation()->perturbResult(op, dtypeOf(result), computed);
@@ -183,8 +188,15 @@ void Evaluator::loop(hl::LoopOp op) {
                     " iterations; it cannot wait for another tile of the grid, which may not have "
                     "started; use hl::wait"};
     }
+    if (samples && std::chrono::steady_clock::now() > deadline)
+      throw Unknown();
     if (op.isGrid())
       order.startTile();
+    if (op.isGrid() && progress) {
+      auto grids = op->getBlock()->getOps<hl::LoopOp>();
+      double before = std::distance(grids.begin(), llvm::find(grids, op));
+      progress((before + static_cast<double>(order.tile()) / tilesOf(op)) / llvm::range_size(grids));
+    }
     for (auto [argument, id] : llvm::zip(op.getIds(), ids))
       tiles[argument] = scalar({.integer = id});
     for (Operation &nested : op.getBody()->without_terminator())
@@ -200,6 +212,38 @@ void Evaluator::loop(hl::LoopOp op) {
   assign(op.getResults(), op.getCarried());
 }
 
+int64_t Evaluator::tilesOf(hl::LoopOp grid) const {
+  uint64_t count = 1;
+  for (int64_t along : integers(grid.getCounts()))
+    count = llvm::SaturatingMultiply<uint64_t>(count, std::max<int64_t>(along, 0));
+  return std::min<uint64_t>(count, INT64_MAX);
+}
+
+bool Evaluator::runTile(hl::LoopOp grid, int64_t tile, std::optional<Perturbation> perturbation,
+                        std::chrono::steady_clock::time_point end) {
+  variation->perturbation = std::move(perturbation);
+  deadline = end;
+  stores.clear();
+  order.startLaunch(/*hasOrderedAtomics=*/false);
+  order.startTile();
+  Shape ids = delinearize(tile, computeSuffixProduct(integers(grid.getCounts())));
+  for (auto [argument, id] : llvm::zip(grid.getIds(), ids))
+    tiles[argument] = scalar({.integer = id});
+  // A tile that stops early might have gone on to store there again.
+  llvm::scope_exit forget([&] {
+    for (auto [memory, element] : stores)
+      memory->forget(element);
+  });
+  try {
+    for (Operation &nested : grid.getBody()->without_terminator())
+      run(&nested);
+  } catch (const Unknown &) {
+    return false;
+  }
+  forget.release();
+  return true;
+}
+
 void Evaluator::declare(hl::TensorOp tensor) {
   const tilec_argument *argument = nullptr;
   if (tensor.getRole() != hl::Role::Scratch)
@@ -210,7 +254,9 @@ void Evaluator::declare(hl::TensorOp tensor) {
     return;
   if (tensor.getZeroed())
     memory.fill({});
-  if (!variation)
+  if (samples)
+    memory.keepKnowledge();
+  else if (!variation)
     memory.keepHistory(order);
   else if (variation->refilled == tensor)
     memory.fill(variation->filling);
@@ -239,6 +285,7 @@ void Evaluator::run(Operation *op) {
           [](auto) {})
       .Default([&](Operation *) {
         Tile result = compute(op);
+        evaluation.elements += ShapedType::getNumElements(result.shape);
         tiles[op->getResult(0)] = std::move(result);
       });
 }
@@ -262,8 +309,11 @@ LogicalResult Evaluator::guarded(function_ref<void()> action) {
 }
 
 FailureOr<Evaluation> evaluate(hl::KernelOp kernel, std::span<const tilec_argument> arguments,
-                               const Sizes &sizes, Mode mode) {
+                               const Sizes &sizes, Mode mode, const Progress &progress) {
+  if (mode == Mode::Sample)
+    return evaluateSample(kernel, arguments, sizes);
   Evaluator evaluator(arguments, sizes, mode);
+  evaluator.progress = progress;
   if (failed(mode == Mode::Check ? runWithReruns(kernel, evaluator, arguments, sizes)
                                  : evaluator.guarded([&] { evaluator.runKernel(kernel); })))
     return failure();

@@ -16,7 +16,7 @@ namespace tilec::reference {
 /// `kernel` has had its config bound, and `arguments`, in host memory, have been checked against
 /// its signature. A race or a division by zero is an error at the op's location.
 FailureOr<Evaluation> evaluate(hl::KernelOp kernel, std::span<const tilec_argument> arguments,
-                               const Sizes &sizes, Mode mode);
+                               const Sizes &sizes, Mode mode, const Progress &progress = {});
 
 /// By argument name.
 FailureOr<std::map<std::string, Sample>> samplesOf(hl::KernelOp kernel, const Sizes &sizes);

@@ -7,6 +7,8 @@
 
 #include <llvm/ADT/MapVector.h>
 
+#include <chrono>
+
 namespace tilec::reference {
 
 /// How a rerun departs from the exact evaluation. It prints nothing, and looks for no race.
@@ -23,21 +25,30 @@ public:
   Evaluator(std::span<const tilec_argument> arguments, const Sizes &sizes, Mode mode,
             std::optional<Variation> variation = {})
       : arguments(arguments), sizes(sizes), computes(mode != Mode::CountOnly),
+        samples(mode == Mode::Sample),
         variation(std::move(variation)) {}
 
   /// Runs `action`, and turns a fault into an error at the op that was being evaluated.
   LogicalResult guarded(function_ref<void()> action);
   void runKernel(hl::KernelOp kernel);
+  void run(Operation *op);
+  int64_t tilesOf(hl::LoopOp grid) const;
+  /// Says whether the tile ran to its end. It stops at the deadline, and at an element that a tile
+  /// which has not run might have written.
+  bool runTile(hl::LoopOp grid, int64_t tile, std::optional<Perturbation> perturbation,
+               std::chrono::steady_clock::time_point deadline);
   /// Evaluates just what a scalar needs.
   Number demand(Value value);
 
   Evaluation evaluation;
-  std::map<Operation *, Memory> memories;
+  Progress progress;
+  /// Copies of an evaluator share these.
+  std::shared_ptr<std::map<Operation *, Memory>> storage = std::make_shared<std::map<Operation *, Memory>>();
+  std::map<Operation *, Memory> &memories = *storage;
   /// For each tensor that was read before it was written, the first op to do so.
   llvm::MapVector<Operation *, Operation *> unwrittenReads;
 
 private:
-  void run(Operation *op);
   Perturbation *perturbation() {
     return variation && variation->perturbation ? &*variation->perturbation : nullptr;
   }
@@ -89,10 +100,13 @@ private:
 
   std::span<const tilec_argument> arguments;
   const Sizes &sizes;
-  bool computes;
+  bool computes, samples;
+  std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
+  /// While it samples, the elements that the current tile has stored.
+  std::vector<std::pair<Memory *, int64_t>> stores;
   std::optional<Variation> variation;
   DenseMap<Value, Tile> tiles;
-  std::map<Operation *, InlinePtx> programs;
+  std::map<Operation *, std::shared_ptr<const InlinePtx>> programs;
   Operation *current = nullptr;
   TileOrder order;
 };

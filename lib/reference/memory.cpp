@@ -85,7 +85,14 @@ void Memory::checkRace(int64_t element, TileOrder::Accesses earlier) const {
                    : "use an atomic, or a second outermost loop")};
 }
 
+void Memory::endLaunch(bool isComplete, bool keepsStores) {
+  for (Knowledge &each : knowledge)
+    each = (isComplete ? each != Lost : each == JustStored && keepsStores) ? Known : Lost;
+}
+
 Number Memory::poll(int64_t element) {
+  if (!knowledge.empty() && !isKnown(element))
+    throw Unknown();
   if (!history.empty()) {
     History &past = history[element];
     checkRace(element, past.store);
@@ -109,6 +116,8 @@ void Memory::store(int64_t element, Number value) {
       checkRace(element, earlier);
     past = {.store = order->add(TileOrder::none)};
   }
+  if (!knowledge.empty())
+    knowledge[element] = JustStored;
   storeNumber(dtype, addressOf(element), value);
 }
 

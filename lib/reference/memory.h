@@ -28,6 +28,9 @@ struct Box {
   Tile mask = {};
 };
 
+/// Ends a tile of a sample that cannot be evaluated.
+struct Unknown {};
+
 /// The elements of one tensor, numbered in row-major order.
 class Memory {
 public:
@@ -39,6 +42,14 @@ public:
     order = &tileOrder;
     history.resize(elements);
   }
+  /// From now on only some tiles run, so it knows which elements have their true values, and throws
+  /// Unknown at a read of any other. Threads may then access different elements at once.
+  void keepKnowledge() { knowledge.assign(elements, beginsWritten ? Known : Lost); }
+  /// If not all tiles have run, it loses every element but those that they stored.
+  void endLaunch(bool isComplete, bool keepsStores);
+  void forget(int64_t element) { knowledge[element] = Lost; }
+  bool isKnown(int64_t element) const { return knowledge[element] != Lost; }
+
   /// Filling and peeking are not accesses by the kernel, so they leave the history as it is.
   void fill(Number value);
   Number peek(int64_t element) const { return loadNumber(dtype, addressOf(element)); }
@@ -63,6 +74,7 @@ public:
   bool wasReadUnwritten = false;
 
 private:
+  enum Knowledge : uint8_t { Lost, Known, JustStored };
   struct History {
     bool isWritten() const { return store != TileOrder::none || updates != TileOrder::none; }
 
@@ -81,6 +93,7 @@ private:
   int64_t elements;
   bool beginsWritten;
   std::vector<History> history;
+  std::vector<Knowledge> knowledge;
   TileOrder *order = nullptr;
 };
 

@@ -1,35 +1,13 @@
 #include "reference/reruns.h"
 
-#include "base/strides.h"
 #include "dialects/hl/signature.h"
 
 #include <llvm/ADT/ScopeExit.h>
 
 #include <future>
-#include <list>
 
 namespace tilec::reference {
 namespace {
-
-/// Arguments whose written tensors are copies.
-class Snapshot {
-public:
-  Snapshot(const Signature &signature, std::span<const tilec_argument> originals)
-      : arguments(originals.begin(), originals.end()) {
-    for (auto [parameter, argument] : llvm::zip(signature.parameters, arguments)) {
-      if (!parameter.isWritten())
-        continue;
-      std::span<std::byte> bytes = bytesOf(argument);
-      std::byte *copy = storage.emplace_back(bytes.begin(), bytes.end()).data();
-      argument.data = copy + (static_cast<std::byte *>(argument.data) - bytes.data());
-    }
-  }
-
-  std::vector<tilec_argument> arguments;
-
-private:
-  std::list<std::vector<std::byte>> storage;
-};
 
 /// An evaluation on a thread and a snapshot of its own.
 class Rerun {
@@ -55,7 +33,7 @@ private:
 
 } // namespace
 
-static SmallVector<hl::TensorOp> resultsOf(hl::KernelOp kernel) {
+SmallVector<hl::TensorOp> resultsOf(hl::KernelOp kernel) {
   return llvm::filter_to_vector(kernel.getOps<hl::TensorOp>(), [](hl::TensorOp tensor) {
     return tensor.getRole() == hl::Role::Output || tensor.getRole() == hl::Role::Inout;
   });
@@ -96,18 +74,19 @@ static LogicalResult checkUnwrittenReads(hl::KernelOp kernel, const Evaluator &e
   return success();
 }
 
+float distanceAt(int64_t element, const Memory &first, const Memory &second) {
+  Number a = first.peek(element), b = second.peek(element);
+  auto distance = static_cast<float>(std::abs(valueOf(first.dtype, a) - valueOf(first.dtype, b)));
+  return std::isfinite(distance) ? distance : 0;
+}
+
 static void recordDeviations(hl::KernelOp kernel, Evaluator &exact, const Evaluator &perturbed) {
   for (hl::TensorOp tensor : resultsOf(kernel)) {
     const Memory &first = exact.memories.at(tensor), &second = perturbed.memories.at(tensor);
     std::vector<float> &deviations = exact.evaluation.deviations[first.name];
     deviations.resize(first.size());
-    for (auto [element, deviation] : llvm::enumerate(deviations)) {
-      Number a = first.peek(element), b = second.peek(element);
-      auto distance =
-          static_cast<float>(std::abs(valueOf(first.dtype, a) - valueOf(first.dtype, b)));
-      if (std::isfinite(distance))
-        deviation = std::max(deviation, distance);
-    }
+    for (auto [element, deviation] : llvm::enumerate(deviations))
+      deviation = std::max(deviation, distanceAt(element, first, second));
   }
 }
 

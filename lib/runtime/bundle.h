@@ -20,6 +20,7 @@ public:
   Bundle(Manifest manifest, std::filesystem::path folder, std::map<std::string, std::string> files);
 
   const Manifest &getManifest() const { return manifest; }
+  const std::map<std::string, std::string> &getFiles() const { return files; }
 
   /// What is loaded under `key`, which at first is the kernel on the device that `open` gives.
   template <typename Open>

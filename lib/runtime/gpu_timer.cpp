@@ -9,7 +9,9 @@ namespace tilec::cuda {
 namespace {
 
 constexpr size_t flushBytes = size_t{256} << 20;
-constexpr int pairsPerGraph = 50;
+/// A graph has as many pairs as take this long, within a limit.
+constexpr double graphMicroseconds = 8000;
+constexpr int mostPairs = 50;
 constexpr int replays = 9;
 
 using Owned = std::shared_ptr<void>;
@@ -22,13 +24,13 @@ Owned create(const Function<Handle *, Argument> &make, std::type_identity_t<Argu
   return own(handle, destroy);
 }
 
-/// An executable graph of `pairsPerGraph` steps.
-Owned capture(Handle stream, const std::function<void()> &step) {
+/// An executable graph of that many steps.
+Owned capture(Handle stream, int count, const std::function<void()> &step) {
   const Driver &driver = Driver::get();
   Handle graph = nullptr;
   driver.beginCapture(stream, captureThreadLocal);
   try {
-    for (int i = 0; i < pairsPerGraph; ++i)
+    for (int i = 0; i < count; ++i)
       step();
   } catch (...) {
     // A capture left open would make the thread's later allocations fail.
@@ -55,11 +57,10 @@ double timeWithColdCache(const std::function<void(void *stream)> &enqueue) {
   const Owned stop = create(driver.eventCreate, 0, driver.eventDestroy);
 
   const auto flush = [&] { driver.fillWords(buffer.get(), 0, flushBytes / 4, stream.get()); };
-  const Owned flushes = capture(stream.get(), flush);
-  const Owned pairs = capture(stream.get(), [&] {
+  const auto pair = [&] {
     flush();
     enqueue(stream.get());
-  });
+  };
   const auto replayMicroseconds = [&](const Owned &graph) {
     driver.eventRecord(start.get(), stream.get());
     driver.graphLaunch(graph.get(), stream.get());
@@ -70,6 +71,9 @@ double timeWithColdCache(const std::function<void(void *stream)> &enqueue) {
     return milliseconds * 1000.0;
   };
 
+  const double once = replayMicroseconds(capture(stream.get(), 1, pair));
+  const int count = static_cast<int>(std::clamp<double>(graphMicroseconds / std::max(once, 1.0), 1, mostPairs));
+  const Owned flushes = capture(stream.get(), count, flush), pairs = capture(stream.get(), count, pair);
   // A graph's first replay also uploads it.
   replayMicroseconds(flushes);
   replayMicroseconds(pairs);
@@ -80,7 +84,7 @@ double timeWithColdCache(const std::function<void(void *stream)> &enqueue) {
     difference -= replayMicroseconds(flushes);
   }
   std::ranges::sort(differences);
-  return differences[replays / 2] / pairsPerGraph;
+  return differences[replays / 2] / count;
 }
 
 } // namespace tilec::cuda

@@ -21,8 +21,10 @@ Settings settingsOf(const Variant &variant) {
 /// The greater is tried first.
 auto preference(const Variant &variant, const Device &device) {
   const auto isFixed = [](const Size &size) { return size.value.has_value(); };
+  // Variants with conditions stay in the manifest's order, in front of the one that has none.
   return std::tuple(std::ranges::count_if(variant.signature.sizes, isFixed), variant.alignment,
-                    variant.assumptions.size(), device.affinity(variant.arch));
+                    device.affinity(variant.arch),
+                    variant.conditions.empty() ? variant.assumptions.size() : SIZE_MAX);
 }
 
 int sharedBytesOf(const Variant &variant) {
@@ -56,7 +58,8 @@ bool holds(std::string *why, Check check) {
 
 bool acceptsCall(const LoadedVariant &loaded, std::span<const tilec_argument> arguments,
                  Arena &arena, std::string *why) {
-  return Call(loaded, arguments, arena).isAccepted(why);
+  Call call(loaded, arguments, arena);
+  return call.bind(why) && call.isAccepted(why);
 }
 
 bool acceptsInputs(const LoadedVariant &loaded, std::span<const tilec_argument> arguments,
@@ -104,7 +107,7 @@ Kernel::Kernel(Device &device, const std::filesystem::path &folder, const Manife
     // One that is too large is kept without its code. It still rivals those with other options, or
     // a smaller card would run another computation than a larger one without a word.
     std::unique_ptr<Module> module;
-    if (sharedBytesOf(variant) <= device.sharedBytes()) {
+    if (!variant.isDeferred && sharedBytesOf(variant) <= device.sharedBytes()) {
       const std::string file = folder / (manifest.fileStem(variant) + "." + device.codeExtension());
       module = device.load(readCode(file, variant, read), file, variant);
     }
@@ -121,6 +124,9 @@ Kernel::Kernel(Device &device, const std::filesystem::path &folder, const Manife
     refuseTooLarge(*variants.front());
   optionsDiffer = !std::ranges::all_of(
       variants, [&](const auto &loaded) { return haveSameOptions(*loaded, *variants.front()); });
+  for (size_t i = 0; i < variants.size(); ++i)
+    repeatsSignature.push_back(i > 0 &&
+                               variants[i]->variant.signature == variants[i - 1]->variant.signature);
 }
 
 const std::vector<Parameter> &Kernel::parameters() const {
@@ -159,15 +165,35 @@ bool Kernel::hasScratch() const {
                              [](const auto &loaded) { return !loaded->variant.scratch.empty(); });
 }
 
+template <typename Visit>
+bool Kernel::forEachSuited(std::span<const tilec_argument> arguments, Visit visit) const {
+  Arena arena;
+  // Variants by size share a signature, so the arguments are bound just once for all of them.
+  for (size_t first = 0, end = 0; first < variants.size(); first = end) {
+    while (++end < variants.size() && repeatsSignature[end]) {
+    }
+    arena.release();
+    const Binder &binder = variants[first]->binder;
+    Values values = binder.start(&arena);
+    if (!holds(nullptr, [&] { return binder.bind(arguments, values, nullptr); }))
+      continue;
+    for (size_t i = first; i < end; ++i) {
+      if (!holds(nullptr, [&] { return variants[i]->isMeantFor(values); }))
+        continue;
+      if (Call call(*variants[i], arguments, arena, values); visit(*variants[i], call))
+        return true;
+    }
+  }
+  return false;
+}
+
 size_t Kernel::workspaceBytes(std::span<const tilec_argument> arguments) const {
   // Which of these runs depends on where the data is, which the caller need not know yet.
   std::optional<size_t> most;
-  Arena arena;
-  for (const auto &loaded : variants) {
-    arena.release();
-    if (Call call(*loaded, arguments, arena); holds(nullptr, [&] { return call.bind(nullptr); }))
-      most = std::max(most.value_or(0), call.workspaceBytes());
-  }
+  forEachSuited(arguments, [&](const LoadedVariant &, Call &call) {
+    most = std::max(most.value_or(0), call.workspaceBytes());
+    return false;
+  });
   if (!most)
     complain(acceptsCall, arguments);
   return *most;
@@ -176,18 +202,21 @@ size_t Kernel::workspaceBytes(std::span<const tilec_argument> arguments) const {
 void Kernel::launch(std::span<const tilec_argument> arguments, void *stream,
                     std::span<std::byte> workspace) const {
   const LoadedVariant *tooLarge = nullptr;
-  Arena arena;
-  for (const auto &loaded : variants) {
-    arena.release();
-    Call call(*loaded, arguments, arena);
+  const bool ran = forEachSuited(arguments, [&](const LoadedVariant &loaded, Call &call) {
     if (!holds(nullptr, [&] { return call.isAccepted(nullptr); }))
-      continue;
+      return false;
     if (optionsDiffer)
-      requireNoRival(acceptsCall, *loaded, arguments);
-    if (loaded->module)
-      return call.run(workspace, stream);
-    tooLarge = loaded.get();
-  }
+      requireNoRival(acceptsCall, loaded, arguments);
+    if (loaded.variant.isDeferred)
+      throw VariantNeeded{loaded.variant.name};
+    if (loaded.module)
+      call.run(workspace, stream);
+    else
+      tooLarge = &loaded;
+    return loaded.module != nullptr;
+  });
+  if (ran)
+    return;
   if (tooLarge)
     refuseTooLarge(*tooLarge);
   complain(acceptsCall, arguments);

@@ -20,6 +20,11 @@ std::string readCode(const std::filesystem::path &file, const Variant &variant,
 std::vector<Variant> selectVariants(const Manifest &manifest,
                                     const std::map<std::string, std::string> &select);
 
+/// Thrown by a launch that would run a deferred variant, before it has queued anything.
+struct VariantNeeded {
+  std::string name;
+};
+
 /// A compiled folder's kernel, loaded on a device: what `tilec_kernel` wraps. Nothing changes it
 /// once it is loaded, so any number of threads may launch it at once.
 class Kernel {
@@ -48,6 +53,11 @@ private:
   using Test = bool(const LoadedVariant &, std::span<const tilec_argument>, Arena &,
                     std::string *why);
 
+  /// Calls `visit` with each variant that the arguments' shapes suit and that is meant for their
+  /// sizes, and with a bound call of it, until that gives true. Says whether it did.
+  template <typename Visit>
+  bool forEachSuited(std::span<const tilec_argument> arguments, Visit visit) const;
+
   /// Throws Error saying why no variant accepts the arguments.
   [[noreturn]] void complain(Test &test, std::span<const tilec_argument> arguments) const;
   void requireNoRival(Test &test, const LoadedVariant &chosen,
@@ -55,6 +65,8 @@ private:
 
   /// Most specific first.
   std::vector<std::shared_ptr<const LoadedVariant>> variants;
+  /// Whether each has the signature of the one before it.
+  std::vector<bool> repeatsSignature;
   bool optionsDiffer = false;
 };
 

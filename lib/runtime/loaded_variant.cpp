@@ -41,7 +41,8 @@ size_t tensorIndex(const Variant &variant, const std::string &name) {
 LoadedVariant::LoadedVariant(const Device &device, Variant described,
                              std::unique_ptr<Module> module)
     : device(device), variant(std::move(described)), module(std::move(module)),
-      binder(variant.signature), assumptions(formulas(variant.assumptions, binder.names())) {
+      binder(variant.signature), assumptions(formulas(variant.assumptions, binder.names())),
+      conditions(formulas(variant.conditions, binder.names())) {
   for (const Scratch &scratch : variant.scratch)
     scratchShapes.push_back(formulas(scratch.shape, binder.names()));
   const std::vector<Size> &sizes = variant.signature.sizes;
@@ -69,9 +70,12 @@ Call::Call(const LoadedVariant &loaded, std::span<const tilec_argument> argument
     : loaded(loaded), variant(loaded.variant), arguments(arguments), arena(arena),
       values(loaded.binder.start(&arena)), memory(&arena) {}
 
+Call::Call(const LoadedVariant &loaded, std::span<const tilec_argument> arguments, Arena &arena,
+           const Values &bound)
+    : loaded(loaded), variant(loaded.variant), arguments(arguments), arena(arena),
+      values{bound.names, {bound.numbers, &arena}}, memory(&arena) {}
+
 bool Call::isAccepted(std::string *why) {
-  if (!bind(why))
-    return false;
   memory.resize(arguments.size() + variant.scratch.size());
   if (!loaded.binder.place(arguments, variant.alignment, memory, why))
     return false;

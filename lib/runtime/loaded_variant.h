@@ -3,6 +3,8 @@
 #include "base/binder.h"
 #include "runtime/device.h"
 
+#include <algorithm>
+
 namespace tilec {
 
 /// The working memory of one launch. It is on the stack, and holds a hundred arguments and a dozen
@@ -33,12 +35,17 @@ struct LoadedVariant {
   LoadedVariant(const Device &device, Variant variant, std::unique_ptr<Module> module);
   LoadedVariant(const LoadedVariant &) = delete;
 
+  /// Whether its conditions hold. Throws Error if their arithmetic fails.
+  bool isMeantFor(const Values &values) const {
+    return std::ranges::all_of(conditions, [&](const Formula &each) { return each(values) != 0; });
+  }
+
   const Device &device;
   const Variant variant;
-  /// Null if it needs more shared memory than the device has.
+  /// Null if it is deferred, or needs more shared memory than the device has.
   const std::unique_ptr<Module> module;
   const Binder binder;
-  std::vector<Formula> assumptions;
+  std::vector<Formula> assumptions, conditions;
   std::vector<std::vector<Formula>> scratchShapes;
   /// One for each launch.
   std::vector<Step> steps;
@@ -54,13 +61,16 @@ struct LoadedVariant {
 class Call {
 public:
   Call(const LoadedVariant &loaded, std::span<const tilec_argument> arguments, Arena &arena);
+  /// One that is already bound, by a variant with the same signature.
+  Call(const LoadedVariant &loaded, std::span<const tilec_argument> arguments, Arena &arena,
+       const Values &bound);
 
   /// Whether the arguments suit the signature, wherever their data is.
   bool bind(std::string *why) { return loaded.binder.bind(arguments, values, why); }
   /// Once it is bound.
   size_t workspaceBytes() const;
 
-  /// Binds it, and checks the data and the variant's assumptions too.
+  /// Once it is bound, checks the data and the variant's assumptions.
   bool isAccepted(std::string *why);
   /// Once it is accepted.
   void run(std::span<std::byte> workspace, void *stream);

@@ -91,6 +91,7 @@ Json toJson(const Variant &variant) {
           {"scratch", toJsonArray(variant.scratch)},
           {"alignment", variant.alignment},
           {"assumptions", toJsonArray(variant.assumptions)},
+          {"conditions", toJsonArray(variant.conditions)},
           {"launches", toJsonArray(variant.launches)},
           {"maps_inside", variant.mapsInside},
           {"config", variant.config.empty() ? Json() : Json::parse(variant.config)},
@@ -297,6 +298,8 @@ Variant readVariant(const Field &field) {
   variant.alignment = static_cast<int>(field["alignment"].integer(1, INT_MAX));
   field["alignment"].expect(std::has_single_bit<unsigned>(variant.alignment), "a power of two");
   variant.assumptions = readExpressions(field["assumptions"], names);
+  if (field.json.contains("conditions"))
+    variant.conditions = readExpressions(field["conditions"], names);
   for (const Field &launch : field["launches"].items())
     variant.launches.push_back(readLaunch(launch, variant, names));
   if (!field["config"].json.is_null())

@@ -82,11 +82,17 @@ struct Variant {
   /// Whether the base of each tensor map is meant to lie inside its tensor, as the emulator then
   /// checks. It is false only in folders from tilec 0.1.0, whose maps may have a negative `start`.
   bool mapsInside = true;
+  /// The calls that its config was chosen for. It is right for others too, but they go on to a
+  /// later variant.
+  std::vector<Expression> conditions = {};
+  /// Whether it only holds the place of a variant that has not been compiled yet. No manifest has
+  /// such a one.
+  bool isDeferred = false;
 };
 
 /// `NAME.json` in a compiled folder.
 struct Manifest {
-  /// Version 3 lacks only `cluster`. Its runtime made every tensor map one of integers, and so
+  /// Version 3 lacks only `cluster` and `conditions`. Its runtime made every tensor map one of integers, and so
   /// would get TMA's sums of floats wrong.
   static constexpr int version = 4, oldestVersion = 3;
 

@@ -21,6 +21,7 @@ struct Neighbours {
 
   void addTileSteps(bool up);
   void addGrids();
+  void addClusters();
   void addLoopOrders();
   void addHints();
   void addEngines();
@@ -64,6 +65,19 @@ void Neighbours::addGrids() {
   }
   for (int64_t multiplier : {1, 2, 8})
     add("persistent_interleaved", multiplier);
+}
+
+void Neighbours::addClusters() {
+  if (!subject.target.hasClusters)
+    return;
+  auto add = [&](std::optional<int64_t> ctas, std::optional<bool> reduces) {
+    next().numCtas = ctas;
+    found.back().clusterReductions = reduces;
+  };
+  add({}, {});
+  add(2, false);
+  for (int64_t ctas : {2, 4, 8})
+    add(ctas, true);
 }
 
 void Neighbours::addLoopOrders() {
@@ -136,6 +150,7 @@ void Neighbours::addLaunches() {
     inner.addTileSteps(true);
     inner.addEngines();
     inner.addGrids();
+    inner.addClusters();
     for (const Config &neighbour : inner.found)
       next().launches[name] = neighbour.json();
   }
@@ -154,6 +169,7 @@ std::vector<Config> neighbours(const Config &config, const Subject &subject) {
   if (subject.target.hasTma)
     all.addIndexing();
   all.addGrids();
+  all.addClusters();
   all.addHints();
   all.addLoopOrders();
   std::erase_if(all.found, [&](const Config &other) { return other.json() == config.json(); });

@@ -217,12 +217,10 @@ struct BindConfig : impl::BindConfigBase<BindConfig> {
     try {
       kernel.setTargetAttr(hl::TargetAttr::get(&getContext(), Target::named(arch).arch));
       bound = given = Config::parse(config);
+      completeConfig(bound, kernel, getTarget());
       bindTunables(kernel, bound);
-      giveEachLoopItsEntries(kernel, bound);
       planRolling(kernel, bound);
       rolled = rolledCopy(kernel);
-      completeConfig(bound, *rolled, getTarget());
-      settleBlocks(kernel, bound, given.blockSizes);
     } catch (const Error &error) {
       emitError(kernel.getLoc(), error.what());
       return signalPassFailure();

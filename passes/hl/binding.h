@@ -4,16 +4,22 @@
 #include "config/config.h"
 #include "config/target.h"
 #include "dialects/hl/dialect.h"
+#include "model/sketch.h"
 
 namespace tilec {
 
-/// Makes each `hl.tunable` a constant, and completes the key. Throws Error for a name or value that
-/// the kernel does not offer, and for a name in `launches` that no loop has.
-void bindTunables(hl::KernelOp kernel, Config &config);
+/// What the config's `launches` calls an outermost loop: its name, or else its number.
+std::string launchName(hl::LoopOp grid);
 
-/// Takes in the `block_sizes` of `launches`, and keeps each `hl::blockSize` within its bounds. The
-/// config is complete, and `given` are the blocks that the user chose.
-void settleBlocks(hl::KernelOp kernel, Config &config, ArrayRef<int64_t> given);
+/// Throws Error for a tunable, a launch or a size that the config names and the kernel lacks, and
+/// for a value that a tunable does not offer.
+void checkNames(hl::KernelOp kernel, const Config &config);
+
+/// Makes each `hl.tunable` the constant that the complete config gives it.
+void bindTunables(hl::KernelOp kernel, const Config &config);
+
+/// Takes in the `block_sizes` of `launches`, and keeps each `hl::blockSize` within its bounds.
+void settleBlocks(hl::KernelOp kernel, Config &config);
 
 /// The config of the launch that `loop` is or is in.
 Config configFor(hl::LoopOp loop, const Config &config);
@@ -32,18 +38,24 @@ void trim(std::vector<T> &list, size_t count, StringRef key, Location loc) {
 /// Helion counts otherwise. It sets `entries_per_loop` if the two ways differ for this kernel.
 void giveEachLoopItsEntries(hl::KernelOp kernel, Config &config);
 
+/// The longest reduced axis that a CTA holds in its registers, unless the config asks.
+inline constexpr int64_t longestHeld = 32768;
+
 /// Completes `reduction_loops`, and leaves on each launch what it asks of that one.
 void planRolling(hl::KernelOp kernel, Config &config);
 
-/// A copy of a planned kernel with its axes rolled, for choosing blocks that suit the pieces.
+/// A copy of a planned kernel with its axes rolled, whose tiles are those that will run.
 OwningOpRef<hl::KernelOp> rolledCopy(hl::KernelOp kernel);
 
 /// The type `bound` of a tile that was `tuned` before its blocks had sizes. If a block happens to
 /// be as long as a rolled axis, the type says which axes are blocks, until they have been rolled.
 RankedTensorType markBlocks(hl::KernelOp kernel, RankedTensorType tuned, RankedTensorType bound);
 
-/// Fills in what `config` leaves out, from the shapes of the kernel's tiles and the size of the
-/// chip. Lists with an entry for each loop or load get only the entries that matter.
+/// Puts the config's lists in the form that the cost model reads, and sketches the traced kernel.
+model::Sketch sketchFor(hl::KernelOp kernel, Config &config);
+
+/// Fills in what `config` leaves out, with what the cost model finds fastest. Lists with an entry
+/// for each loop or load get only the entries that matter.
 void completeConfig(Config &config, hl::KernelOp kernel, const Target &target);
 
 } // namespace tilec

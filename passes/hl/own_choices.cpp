@@ -16,46 +16,63 @@ static void requireKnown(const Map &given, const std::vector<std::string> &names
                                 names.empty() ? "none" : commaSeparated(names)));
 }
 
-void bindTunables(hl::KernelOp kernel, Config &config) {
-  std::vector<std::string> tunables, launches;
-  for (auto op : llvm::make_early_inc_range(kernel.getOps<hl::TunableOp>())) {
-    const std::string &name = tunables.emplace_back(op.getName());
-    int64_t value = config.tunables.try_emplace(name, op.getChoices().front()).first->second;
+std::string launchName(hl::LoopOp grid) {
+  auto grids = grid->getBlock()->getOps<hl::LoopOp>();
+  return grid.getName() ? grid.getName()->str()
+                        : std::to_string(std::distance(grids.begin(), llvm::find(grids, grid)));
+}
+
+void checkNames(hl::KernelOp kernel, const Config &config) {
+  std::vector<std::string> tunables, launches, sizes;
+  for (auto op : kernel.getOps<hl::TunableOp>()) {
+    auto given = config.tunables.find(tunables.emplace_back(op.getName()));
+    if (given == config.tunables.end())
+      continue;
+    const auto &[name, value] = *given;
     if (!llvm::is_contained(op.getChoices(), value))
       throw Error("the tunable '" + name + "' cannot be " + std::to_string(value) +
                   ": its choices are " + bracketed(op.getChoices().vec()));
     if (IntegerAttr traced = op.getTracedAttr(); traced && traced.getInt() != value)
       throw Error("the tunable '" + name + "' cannot be " + std::to_string(value) +
                   ": this IR was traced for " + std::to_string(traced.getInt()));
-    OpBuilder builder(op);
-    op.replaceAllUsesWith(hl::constantI64(builder, op.getLoc(), value));
-    op.erase();
   }
   for (auto loop : kernel.getOps<hl::LoopOp>())
-    if (loop.getName())
-      launches.emplace_back(*loop.getName());
+    launches.push_back(launchName(loop));
+  for (auto size : kernel.getOps<hl::SizeOp>())
+    sizes.emplace_back(size.getName());
   requireKnown(config.tunables, tunables, "tunables");
   requireKnown(config.launches, launches, "launches");
+  requireKnown(config.typicalSizes, sizes, "typical_sizes");
 }
 
-void settleBlocks(hl::KernelOp kernel, Config &config, ArrayRef<int64_t> given) {
+void bindTunables(hl::KernelOp kernel, const Config &config) {
+  for (auto op : llvm::make_early_inc_range(kernel.getOps<hl::TunableOp>())) {
+    OpBuilder builder(op);
+    op.replaceAllUsesWith(
+        hl::constantI64(builder, op.getLoc(), config.tunables.at(op.getName().str())));
+    op.erase();
+  }
+}
+
+void settleBlocks(hl::KernelOp kernel, Config &config) {
   // A loop's own blocks are made just before it, or inside it.
   SmallVector<size_t> own;
   kernel.walk([&](Operation *op) {
     if (auto block = dyn_cast<hl::BlockOp>(op)) {
+      config.blockSizes.resize(std::max<size_t>(config.blockSizes.size(), block.getIndex() + 1));
       int64_t &size = config.blockSizes[block.getIndex()], asked = size;
       if (!block.getLeast())
         return own.push_back(block.getIndex());
-      size = std::clamp<int64_t>(size, *block.getLeast(), *getConstantIntValue(block.getLength()));
-      if (size != asked && block.getIndex() < given.size() && given[block.getIndex()])
+      if (asked)
+        size = std::clamp<int64_t>(size, *block.getLeast(), *getConstantIntValue(block.getLength()));
+      if (size != asked)
         emitRemark(op->getLoc()) << "this block size is " << size << ", not " << asked
                                  << ", which is outside its bounds";
     }
     auto loop = dyn_cast<hl::LoopOp>(op);
     if (!loop || !loop.isGrid())
       return;
-    if (auto found = config.launches.find(loop.getName().value_or("").str());
-        found != config.launches.end()) {
+    if (auto found = config.launches.find(launchName(loop)); found != config.launches.end()) {
       Config launch = Config::parse(found->second);
       if (launch.blockSizes.size() > own.size())
         emitRemark(op->getLoc()) << "this launch is given " << launch.blockSizes.size()
@@ -73,7 +90,7 @@ void settleBlocks(hl::KernelOp kernel, Config &config, ArrayRef<int64_t> given) 
 Config configFor(hl::LoopOp loop, const Config &config) {
   while (!loop.isGrid())
     loop = loop->getParentOfType<hl::LoopOp>();
-  return loop.getName() ? config.forLaunch(loop.getName()->str()) : config;
+  return config.forLaunch(launchName(loop));
 }
 
 } // namespace tilec

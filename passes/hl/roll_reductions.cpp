@@ -18,7 +18,7 @@ namespace tilec {
 #include "passes/passes.h.inc"
 
 /// With 16 warps, a longer f32 row takes more than 64 registers of each thread.
-constexpr int64_t longestHeld = 32768, usualPiece = 8192;
+constexpr int64_t usualPiece = 8192;
 
 /// A tile's axes, in which none that is a block equals a fixed one.
 static SmallVector<hl::Axis> axesOf(Value value) {
@@ -342,12 +342,12 @@ void Roller::run() {
 }
 
 /// If a cluster can hold the whole axis, each of its CTAs takes one piece.
-static int64_t defaultPiece(int64_t length, const Config &launch, const Target &target) {
+static int64_t defaultPiece(int64_t length, const Config &launch, hl::KernelOp kernel) {
   int64_t ctas = std::min(launch.numCtas.value_or(1), hlgpu::maxCluster);
   constexpr int64_t alignment = 16;
   int64_t share = llvm::alignTo(llvm::divideCeil(length, ctas), alignment);
   bool isHeld =
-      target.hasClusters && launch.clusterReductions.value_or(true) && share <= longestHeld;
+      ctas > 1 && hl::targetOf(kernel).hasClusters && launch.clusterReductions.value_or(true) && share <= longestHeld;
   return isHeld ? share : usualPiece;
 }
 
@@ -382,8 +382,7 @@ void planRolling(hl::KernelOp kernel, Config &config) {
   for (auto [entry, piece] : llvm::zip(lengths, pieces)) {
     int64_t length = entry.first;
     if (piece == 0 && length > (ranked.contains(length) ? longestHeld / 2 : longestHeld))
-      piece = defaultPiece(length, configFor(cast<hl::LoopOp>(entry.second.front()), config),
-                           hl::targetOf(kernel));
+      piece = defaultPiece(length, configFor(cast<hl::LoopOp>(entry.second.front()), config), kernel);
     for (Operation *grid : entry.second)
       if (piece != 0 && piece < length)
         plans[grid].push_back(hl::RolledAxisAttr::get(kernel.getContext(), length, piece));

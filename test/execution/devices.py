@@ -70,8 +70,8 @@ def variants_in(folder):
 
 
 def compile_folder(folder, flags, arch):
-    """Gives the manifest's variants."""
-    tilec("compile", *flags, "--arch", arch, "-o", folder)
+    """Gives the manifest's variants, of which one serves all sizes."""
+    tilec("compile", *flags, "--size-variants=false", "--arch", arch, "-o", folder)
     return variants_in(folder)
 
 

@@ -25,7 +25,8 @@ protected:
     for (const std::string &row : rows)
       text += (text.empty() ? "{" : ", {") + row + R"("config": {}})";
     ConfigTable table = read(R"({"version": 1, "rows": [)" + text + "]}");
-    const ConfigTable::Row *row = table.find("k", arch, settings);
+    const auto found = table.find("k", arch, settings);
+    const ConfigTable::Row *row = found.empty() ? nullptr : found.front();
     return row ? row - table.rows.data() : -1;
   }
 
@@ -85,9 +86,9 @@ TEST_F(ConfigTableTest, ARowThatIsSetSurvivesRewritingAndWins) {
   table.set({"k", "sm_90a", settings, R"({"num_warps":8})"});
   table = read(table.json());
   EXPECT_EQ(table.rows.size(), 3);
-  EXPECT_EQ(table.find("k", "sm_90a", settings)->config, R"({"num_warps":8})");
-  EXPECT_EQ(table.find("other", "sm_90a", settings)->config, R"({"num_warps":1})");
-  EXPECT_EQ(table.find("k", "sm_80", {{"bias", "true"}})->config, R"({"num_warps":2})");
+  EXPECT_EQ(table.find("k", "sm_90a", settings).front()->config, R"({"num_warps":8})");
+  EXPECT_EQ(table.find("other", "sm_90a", settings).front()->config, R"({"num_warps":1})");
+  EXPECT_EQ(table.find("k", "sm_80", {{"bias", "true"}}).front()->config, R"({"num_warps":2})");
 }
 
 TEST_F(ConfigTableTest, NotesSurviveRewritingAtEveryDepth) {

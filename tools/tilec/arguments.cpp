@@ -73,6 +73,13 @@ static Sizes madeDistinct(const Signature &signature, Sizes sizes,
   return sizes;
 }
 
+void requireSizes(const Signature &signature, const Sizes &given) {
+  for (const auto &[name, value] : given)
+    if (!std::ranges::count(signature.sizes, name, &Size::name))
+      throw Error("the kernel has no size " + name + "; it has " +
+                  commaSeparated(signature.sizes, [](const Size &size) { return size.name; }));
+}
+
 Sizes Inputs::sizes(const Signature &signature, const Sizes &given, Missing policy) const {
   std::vector<std::string> names;
   for (const Parameter &parameter : signature.parameters)
@@ -87,10 +94,8 @@ Sizes Inputs::sizes(const Signature &signature, const Sizes &given, Missing poli
       throw Error("the kernel needs --input " + name + "=...");
 
   Sizes sizes = signature.inferSizes(shapes());
+  requireSizes(signature, given);
   for (const auto &[name, value] : given) {
-    if (!std::ranges::count(signature.sizes, name, &Size::name))
-      throw Error("the kernel has no size " + name + "; it has " +
-                  commaSeparated(signature.sizes, [](const Size &size) { return size.name; }));
     if (sizes.emplace(name, value).first->second != value)
       throw Error("the size " + name + " is " + std::to_string(sizes[name]) + ", not " +
                   std::to_string(value));

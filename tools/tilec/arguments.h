@@ -6,6 +6,9 @@
 
 namespace tilec::cli {
 
+/// Throws Error if `given` names a size that the kernel lacks.
+void requireSizes(const Signature &signature, const Sizes &given);
+
 /// What `--input` gave.
 class Inputs {
 public:

@@ -25,6 +25,10 @@ struct Array {
     return reference::loadNumber(dtype, &bytes[offsetOf(index)]);
   }
   long double at(int64_t index) const { return reference::valueOf(dtype, get(index)); }
+  std::string_view bytesAt(int64_t index) const {
+    return {reinterpret_cast<const char *>(&bytes[offsetOf(index)]),
+            static_cast<size_t>(dtypes[dtype].bytes)};
+  }
   /// Rounds to a float dtype. Throws Error if an integer one cannot hold the value.
   void set(int64_t index, long double value);
 

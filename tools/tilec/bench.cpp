@@ -15,10 +15,10 @@ int bench(const Options &options) {
     throw UsageError("only a GPU can be timed");
   Inputs inputs(options);
   std::unique_ptr<Device> device = Device::open(TILEC_GPU);
-  Build build = buildFor(options, *device);
   Program program = trace(options, inputs);
   const Signature &signature = program.signature();
   Sizes sizes = inputs.sizes(signature, options.sampledSizes, Missing::Draw);
+  Build build = buildFor(options, *device, sizes);
   std::vector<Array> arrays = inputs.arguments(signature, sizes, program.samples(sizes));
   ScratchFolder scratch;
   double time = Runner(*device, scratch / "out", program.compile(scratch / "out", {build}), {},

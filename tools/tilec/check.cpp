@@ -7,16 +7,30 @@
 
 namespace tilec::cli {
 
+/// The command's own arrays are dense and aligned, so only assumptions on sizes can fail.
+static const Variant &variantFor(const Manifest &manifest, const Sizes &sizes) {
+  Sizes values = sizes;
+  const Variant &aligned = manifest.variants.front();
+  for (const Parameter &parameter : aligned.signature.parameters)
+    for (int64_t axis = std::ssize(parameter.shape), stride = 1; axis-- > 0;)
+      values[parameter.strideName(axis)] =
+          std::exchange(stride, stride * parameter.shape[axis].evaluate(sizes));
+  auto holds = [&](const Expression &assumption) { return assumption.evaluate(values) != 0; };
+  return std::ranges::all_of(aligned.assumptions, holds) ? aligned : manifest.variants.back();
+}
+
 int check(const Options &options) {
   Inputs inputs(options);
   std::unique_ptr<Device> device = openDevice(options.device, namedArch(options));
-  Build build = buildFor(options, *device);
   Program program = trace(options, inputs);
   Sizes sizes =
       inputs.sizes(program.signature(), options.sampledSizes, Inputs::Missing::DrawAndSize);
+  Build build = buildFor(options, *device, sizes);
   ScratchFolder scratch;
   Manifest manifest = program.compile(scratch / "out", {build});
-  Expectation expectation(options, program, inputs, sizes, build);
+  // Results may depend on the blocks, and the general variant may have its own.
+  Expectation expectation(options, program, inputs, sizes,
+                          {build.arch, variantFor(manifest, sizes).config});
   std::string subject = describe(program, sizes) + " on ";
   if (options.device == DeviceChoice::Reference) {
     llvm::outs() << subject

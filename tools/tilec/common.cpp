@@ -21,8 +21,8 @@ std::string namedArch(const Options &options) {
   return options.archs.empty() ? "" : Target::named(options.archs.front()).arch;
 }
 
-Build buildFor(const Options &options, const Device &device) {
-  return {options.archs.empty() ? device.arch() : namedArch(options), options.config};
+Build buildFor(const Options &options, const Device &device, const Sizes &sizes) {
+  return {options.archs.empty() ? device.arch() : namedArch(options), options.config, sizes};
 }
 
 std::vector<tilec_argument> onHost(std::vector<Array> &arrays) {

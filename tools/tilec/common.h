@@ -14,7 +14,8 @@ Program trace(const Options &options, const Inputs &inputs, bool remarks = true)
 
 /// The target that was named, if one was.
 std::string namedArch(const Options &options);
-Build buildFor(const Options &options, const Device &device);
+/// Of the variants by size, it makes only the one that `sizes` get.
+Build buildFor(const Options &options, const Device &device, const Sizes &sizes);
 
 std::vector<tilec_argument> onHost(std::vector<Array> &arrays);
 

@@ -46,7 +46,8 @@ int compile(const Options &options) {
   std::vector<Build> builds;
   for (const std::string &arch :
        options.archs.empty() ? std::vector<std::string>{defaultArch} : options.archs)
-    builds.push_back({Target::named(arch).arch, options.config});
+    builds.push_back({Target::named(arch).arch, options.config,
+                      options.sizeVariants ? std::nullopt : std::optional(Sizes())});
   Program program = trace(options, Inputs(options));
   if (options.printIrAfterAll)
     program.printIrAfterEachPass();

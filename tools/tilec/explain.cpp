@@ -7,7 +7,9 @@ namespace tilec::cli {
 int explain(const Options &options) {
   std::string arch = namedArch(options);
   Program program = trace(options, Inputs(options));
-  llvm::outs() << program.explain({arch.empty() ? defaultArch : arch, options.config});
+  requireSizes(program.signature(), options.sampledSizes);
+  llvm::outs() << program.explain(
+      {arch.empty() ? defaultArch : arch, options.config, options.sampledSizes});
   return 0;
 }
 

@@ -30,6 +30,7 @@ cl::SubCommandGroup writing{&compileCommand, &runCommand};
 cl::SubCommandGroup running{&runCommand, &checkCommand, &benchCommand, &selftestCommand};
 cl::SubCommandGroup reading{&runCommand, &checkCommand, &benchCommand, &tuneCommand};
 cl::SubCommandGroup sampling{&checkCommand, &benchCommand, &tuneCommand};
+cl::SubCommandGroup sizing{&checkCommand, &explainCommand, &benchCommand, &tuneCommand};
 cl::SubCommandGroup comparing{&checkCommand, &tuneCommand};
 
 cl::opt<std::string> file(cl::Positional, cl::Required, cl::desc("FILE"), cl::sub(onKernel));
@@ -54,6 +55,8 @@ cl::opt<Emit>
                     clEnumValN(Emit::Llvm, "llvm", "Optimised LLVM IR"),
                     clEnumValN(Emit::Ptx, "ptx", "PTX"),
                     clEnumValN(Emit::Cubin, "cubin", "A folder that the runtime loads (default)")));
+cl::opt<bool> sizeVariants("size-variants", cl::init(true), cl::sub(compileCommand),
+                           cl::desc("With =false, one variant serves all dynamic sizes"));
 cl::opt<bool> printIrAfterAll("print-ir-after-all", cl::sub(compileCommand),
                               cl::desc("Print the IR to standard error after every pass"));
 
@@ -66,14 +69,14 @@ cl::opt<DeviceChoice>
 cl::list<std::string> inputs("input", cl::value_desc("name=file or value"), cl::sub(reading),
                              cl::desc("A .npy file for a tensor, or a scalar's value"));
 cl::list<std::string> samples("sample", cl::CommaSeparated, cl::value_desc("name=value"),
-                              cl::sub(sampling),
+                              cl::sub(sizing),
                               cl::desc("The value to try for a size that stays dynamic"));
 cl::opt<uint64_t> seed("seed", cl::sub(sampling), cl::desc("Seeds the random inputs"));
 cl::opt<double> atol("atol", cl::sub(comparing), cl::desc("The absolute tolerance"));
 cl::opt<double> rtol("rtol", cl::sub(comparing), cl::desc("The relative tolerance"));
 cl::list<std::string>
     shapes("shape", cl::value_desc("name=value,..."), cl::sub(tuneCommand),
-           cl::desc("Settings to add to --set for one search; give it once for each shape"));
+           cl::desc("Settings, or ranges such as M=1..64, to add to --set for one search"));
 cl::opt<double> budget("budget", cl::init(60), cl::value_desc("seconds"), cl::sub(tuneCommand),
                        cl::desc("The longest to search at each shape (default: 60)"));
 cl::opt<std::string> cases("cases", cl::value_desc("file"), cl::sub(selftestCommand),
@@ -114,6 +117,7 @@ Options gather() {
         llvm::StringRef(config).ltrim().starts_with("{") ? config : readFile(config.getValue());
   if (emit != Emit::Cubin)
     options.emit = static_cast<TextForm>(emit.getValue());
+  options.sizeVariants = sizeVariants;
   options.printIrAfterAll = printIrAfterAll;
   options.output = output.getValue();
   if (runCommand && output.empty())

@@ -108,11 +108,11 @@ int run(const Options &options) {
   if (fs::is_directory(options.source.file))
     return runFolder(options, inputs);
   std::unique_ptr<Device> device = openDevice(options.device, namedArch(options));
-  Build build = buildFor(options, *device);
   Program program = trace(options, inputs);
   const Signature &signature = program.signature();
-  std::vector<Array> arrays =
-      inputs.arguments(signature, inputs.sizes(signature, {}, Missing::Refuse), {});
+  Sizes sizes = inputs.sizes(signature, {}, Missing::Refuse);
+  Build build = buildFor(options, *device, sizes);
+  std::vector<Array> arrays = inputs.arguments(signature, sizes, {});
   requireReplaceable(options, signature);
   bool evaluates = options.device == DeviceChoice::Reference;
   if (evaluates) {

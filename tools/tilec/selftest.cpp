@@ -92,7 +92,7 @@ int selftest(const Options &options) {
   if (options.device == DeviceChoice::Reference)
     throw UsageError("selftest compares the GPU or the emulator with the reference evaluator");
   std::unique_ptr<Device> device = openDevice(options.device, namedArch(options));
-  const Target &target = Target::named(buildFor(options, *device).arch);
+  const Target &target = Target::named(buildFor(options, *device, {}).arch);
   bool isGpu = device->codeExtension() == "cubin";
   std::vector<Case> cases = readCases(
       options.cases.value_or(installedPath("share/tilec/kernels/selftest/cases.json")), target);

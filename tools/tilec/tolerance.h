@@ -2,6 +2,8 @@
 
 #include "array.h"
 
+#include <algorithm>
+
 namespace tilec::cli {
 
 /// How far each element of a right result may be from the reference: an absolute term, and a term
@@ -15,6 +17,8 @@ public:
   double at(int64_t index, double expected) const {
     return (absolute.empty() ? least : least + absolute[index]) + relative * std::abs(expected);
   }
+  double largestAbsolute() const { return absolute.empty() ? least : least + std::ranges::max(absolute); }
+  double relativeTerm() const { return relative; }
 
 private:
   std::vector<float> absolute;

@@ -4,6 +4,7 @@
 #include "config/table.h"
 #include "driver/writing.h"
 #include "expectation.h"
+#include "model/search.h"
 #include "runner.h"
 #include "tuner/search.h"
 
@@ -12,6 +13,7 @@
 #include <llvm/Support/Threading.h>
 #include <llvm/Support/xxhash.h>
 
+#include <chrono>
 #include <unistd.h>
 
 namespace tilec::cli {
@@ -19,6 +21,11 @@ namespace tilec::cli {
 namespace fs = std::filesystem;
 using llvm::formatv;
 using tuner::Trial;
+using Clock = std::chrono::steady_clock;
+using Ranges = std::map<std::string, ConfigTable::Range>;
+
+/// How many of the cost model's best guesses are tried first.
+constexpr size_t guessCount = 12;
 
 namespace {
 
@@ -29,7 +36,8 @@ struct Card {
 /// Tunes a kernel at one shape.
 class Tuning {
 public:
-  Tuning(const Options &options, const Card &card);
+  /// The sizes in `ranges` stay dynamic.
+  Tuning(const Options &options, const Ranges &ranges, const Card &card);
   /// Throws Error if nothing could be timed.
   void run(const fs::path &journalFile);
 
@@ -37,19 +45,33 @@ public:
   int bugs = 0;
 
 private:
+  std::vector<std::string> starts() const;
+  Runner runnerFor(const std::string &key, std::vector<Array> &arrays);
+  void adoptStandard();
   std::string compile(Trial &trial);
   void checkAndTime(const std::string &key, Trial &trial);
   void show(const Trial &trial, const Trial *best);
 
+  const Clock::time_point start = Clock::now();
   const Options &options;
+  const Ranges &ranges;
   const Card &card;
   Inputs inputs;
   Program program;
   Sizes sizes;
+  /// The config in `--config` or the table, and one that has only what a search must keep of that.
+  Config given, plain;
+  /// The config whose results all others are compared with, if the evaluator's are not enough.
+  std::string standard;
+  Config sketched;
+  model::Sketch sketch;
+  model::Search model;
   Expectation expectation;
   ScratchFolder scratch;
   /// Opened only in the worker process.
   std::unique_ptr<Device> device;
+  /// Under `batch_invariant`, the standard's results, in that process too.
+  std::vector<Array> exact;
   int tried = 0;
   std::optional<double> defaultTime;
 };
@@ -95,18 +117,66 @@ static void saveRow(const fs::path &kernelFile, const ConfigTable::Row &row) {
   replaceFile(file, table.json());
 }
 
-// Most candidates would draw a remark, so none is shown.
-Tuning::Tuning(const Options &options, const Card &card)
-    : options(options), card(card), inputs(options),
-      program(trace(options, inputs, /*remarks=*/false)),
-      sizes(inputs.sizes(program.signature(), options.sampledSizes, Inputs::Missing::Draw)),
-      expectation(options, program, inputs, sizes, {card.arch, options.config}) {}
+static Program traceForTuning(const Options &options, const Ranges &ranges, const Inputs &inputs) {
+  // Most candidates would draw a remark, so none is shown. The shapes of files would fix sizes that
+  // are to stay dynamic.
+  Source source = options.source;
+  if (ranges.empty())
+    source.shapes = inputs.shapes();
+  return {source, [](const std::string &) {}};
+}
+
+/// A range is timed at its end, or if it has none at its start, unless the inputs say where.
+static Sizes sizesToTime(const Options &options, const Ranges &ranges, const Signature &signature,
+                         const Inputs &inputs) {
+  Sizes sampled = options.sampledSizes, revealed = signature.inferSizes(inputs.shapes());
+  for (const auto &[name, range] : ranges)
+    if (!revealed.contains(name))
+      sampled.try_emplace(name, range.most < maxSize ? range.most : range.least);
+  Sizes sizes = inputs.sizes(signature, sampled, Inputs::Missing::Draw);
+  for (const auto &[name, range] : ranges)
+    if (sizes.at(name) < range.least || sizes.at(name) > range.most)
+      throw Error(formatv("the size {0} is {1}, which is outside {2}", name, sizes.at(name), range.str()));
+  return sizes;
+}
+
+static Config whatMustStay(const Config &given) {
+  Config plain;
+  plain.dotPrecision = given.dotPrecision;
+  plain.batchInvariant = given.batchInvariant;
+  return plain;
+}
+
+Tuning::Tuning(const Options &options, const Ranges &ranges, const Card &card)
+    : options(options), ranges(ranges), card(card), inputs(options),
+      program(traceForTuning(options, ranges, inputs)),
+      sizes(sizesToTime(options, ranges, program.signature(), inputs)),
+      given(Config::parse(program.configs({card.arch, options.config, sizes}).front().config)),
+      plain(whatMustStay(given)), standard(options.config ? given.json() : plain.json()),
+      sketched(Config::parse(standard)), sketch(program.sketch(sketched)),
+      model(sketch, Target::named(card.arch), sketched),
+      expectation(options, program, inputs, sizes, {card.arch, standard, sizes},
+                  Expectation::Coverage::Sample) {}
+
+std::vector<std::string> Tuning::starts() const {
+  std::vector<std::string> configs{plain.json(), given.json()};
+  Config open = plain;
+  const model::Sketch own = program.sketch(open);
+  const Target &target = Target::named(card.arch);
+  const model::Search search(own, target, open);
+  for (const model::Choice &guess : search.leaders(search.likelySizes(sizes), guessCount)) {
+    Config config = open;
+    guess.complete(config, own, target);
+    configs.push_back(config.json());
+  }
+  return configs;
+}
 
 std::string Tuning::compile(Trial &trial) {
   // This process may be killed, so its temporary files go where its parent will remove them.
   setenv("TMPDIR", (scratch / "").c_str(), 1);
   fs::path folder = scratch / std::to_string(getpid());
-  Manifest manifest = program.compile(folder, {{card.arch, trial.asked}});
+  Manifest manifest = program.compile(folder, {{card.arch, trial.asked, sizes}});
   const Variant &variant = manifest.variants.front();
   trial.completed = variant.config;
   std::string code = readFile(folder / (manifest.fileStem(variant) + ".ptx"));
@@ -116,25 +186,51 @@ std::string Tuning::compile(Trial &trial) {
     if (launch.spillBytes > 512)
       trial.reason = "it spills many registers";
   }
+  if (!model.keepsOrder(model::Choice::of(Config::parse(trial.completed), sketch)))
+    trial.reason = "it could change the order of a sum";
   // This fails, harmlessly, if another candidate has given the same code.
   std::error_code ignored;
   fs::rename(folder, scratch / shortHash(code), ignored);
   return shortHash(code);
 }
 
+Runner Tuning::runnerFor(const std::string &key, std::vector<Array> &arrays) {
+  return {*device, scratch / key, Manifest::find(scratch / key, program.name()), {},
+          program.signature(), arrays};
+}
+
+void Tuning::adoptStandard() {
+  std::vector<Array> arrays = expectation.before;
+  runnerFor("standard", arrays).run();
+  if (plain.batchInvariant == true)
+    exact = arrays;
+  try {
+    if (expectation.isSample())
+      expectation.adopt(std::move(arrays));
+  } catch (const Error &error) {
+    throw EnvironmentError(formatv("no config can be checked, since {0} is wrong: {1}", standard, error.what()));
+  }
+}
+
 void Tuning::checkAndTime(const std::string &key, Trial &trial) try {
-  if (!device)
+  if (!device) {
     device = Device::open(TILEC_GPU);
+    if (fs::exists(scratch / "standard"))
+      adoptStandard();
+  }
   // Each candidate starts from the caller's data and from poisoned outputs.
   std::vector<Array> arrays = expectation.before;
-  Runner runner(*device, scratch / key, Manifest::find(scratch / key, program.name()), {},
-                program.signature(), arrays);
+  Runner runner = runnerFor(key, arrays);
   runner.run();
   try {
     expectation.compare(arrays);
   } catch (const Error &error) {
     trial.outcome = Trial::Outcome::Wrong;
     trial.reason = error.what();
+    return;
+  }
+  if (!exact.empty() && !std::ranges::equal(arrays, exact, {}, &Array::bytes, &Array::bytes)) {
+    trial.reason = "it changes the order of a sum";
     return;
   }
   trial.outcome = Trial::Outcome::Timed;
@@ -161,10 +257,16 @@ void Tuning::show(const Trial &trial, const Trial *best) {
 }
 
 void Tuning::run(const fs::path &journalFile) {
-  ConfigTable::Row row{program.name(), card.arch, program.settings(), {}};
-  // The start carries `dot_precision`, which the search must keep.
-  Config given = Config::parse(program.config({card.arch, options.config})), plain;
-  plain.dotPrecision = given.dotPrecision;
+  ConfigTable::Row row{program.name(), card.arch, program.settings(), "{}"};
+  row.ranges = ranges;
+  // Ranges that overlap another row's are refused before the search.
+  rewritableTable(options.source.file).set(row);
+  if (expectation.isSample() || plain.batchInvariant == true)
+    program.compile(scratch / "standard", {{card.arch, standard, sizes}});
+  if (expectation.isSample())
+    for (const std::string &name : expectation.unverifiable())
+      llvm::errs() << "tilec: remark: at this size, '" << name
+                   << "' is checked only by comparing configs with one another\n";
 
   tuner::Trials trials({[&](Trial &trial) { return compile(trial); },
                         [&](const std::string &key, Trial &trial) { checkAndTime(key, trial); }},
@@ -179,9 +281,9 @@ void Tuning::run(const fs::path &journalFile) {
   tuner::Search search{{Target::named(card.arch), tensors, program.tunables()},
                        trials,
                        journal,
-                       options.budget,
+                       options.budget - std::chrono::duration<double>(Clock::now() - start).count(),
                        [&](const Trial &trial, const Trial *best) { show(trial, best); }};
-  std::optional<Trial> winner = search.run({plain.json(), given.json()});
+  std::optional<Trial> winner = search.run(starts());
   if (!winner)
     throw Error(formatv("{0}: none of {1} configs could be timed, the first because {2}", subject,
                         tried, journal.find(plain.json())->reason));
@@ -207,9 +309,19 @@ int tune(const Options &options) {
   int bugs = 0;
   for (const std::map<std::string, std::string> &shape : options.shapes) {
     Options sized = options;
-    for (const auto &[name, value] : shape)
-      sized.source.settings[name] = value;
-    Tuning tuning(sized, card);
+    Ranges ranges;
+    for (const auto &[name, value] : shape) {
+      if (std::optional<ConfigTable::Range> range = ConfigTable::Range::parse(value))
+        ranges[name] = *range;
+      else
+        sized.source.settings[name] = value;
+    }
+    for (const auto &[name, range] : ranges) {
+      if (range.least > range.most)
+        throw UsageError("--shape " + name + "=" + range.str() + " is an empty range");
+      sized.source.settings.erase(name);
+    }
+    Tuning tuning(sized, ranges, card);
     tuning.run(journalFile);
     bugs += tuning.bugs;
   }

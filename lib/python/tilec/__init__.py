@@ -19,13 +19,14 @@ from typing import TYPE_CHECKING, Any
 from tilec import _core
 from tilec._core import CompileError, Error
 
-__all__ = ["PREFIX", "CompileError", "Error", "Kernel", "compile", "load"]
+__all__ = ["PREFIX", "CompileError", "Error", "Kernel", "compile", "load", "tune"]
 __version__ = _core.version
 
 # An installed tree: bin, include, lib and share/tilec/kernels. It suits CMAKE_PREFIX_PATH.
 PREFIX = Path(__file__).parent
 
 _Setting = int | float | bool | str
+_Config = Mapping[str, Any] | str | PathLike[str] | None
 
 
 # A graph of torch.compile's can hold a kernel only by its key.
@@ -65,36 +66,67 @@ def _spelled(settings: Mapping[str, _Setting]) -> dict[str, str]:
     }
 
 
+def _as_json(config: _Config) -> str:
+    if config is None:
+        return ""
+    if isinstance(config, Mapping):
+        return json.dumps(dict(config))
+    if isinstance(config, str) and config.lstrip().startswith("{"):
+        return config
+    return Path(config).read_text(encoding="utf-8")
+
+
 def compile(
     path: str | PathLike[str],
     /,
     *,
     kernel: str = "",
     arch: str | Sequence[str] = (),
-    config: Mapping[str, Any] | str | PathLike[str] | None = None,
+    config: _Config = None,
     set: Mapping[str, _Setting] | None = None,
+    lazy: bool = True,
     **settings: _Setting,
 ) -> Kernel:
     """Compiles a kernel file, or finds it in the cache on disk.
 
     `arch` defaults to the targets of this machine's GPUs. `config` is a dict, JSON or a file. Sizes
     and options are keywords, as in `K=64`, or else in `set`. Remarks go to the logger "tilec".
+    Unless `lazy` is false, all variants but one are compiled when a call first needs them.
     """
-    if config is None:
-        text = ""
-    elif isinstance(config, Mapping):
-        text = json.dumps(dict(config))
-    elif isinstance(config, str) and config.lstrip().startswith("{"):
-        text = config
-    else:
-        text = Path(config).read_text(encoding="utf-8")
     archs = arch.split(",") if isinstance(arch, str) else list(arch)
-    folder, remarks = _core.compile(
-        path, kernel, archs, _spelled({**(set or {}), **settings}), text
+    folder, remarks, deferred = _core.compile(
+        path, kernel, archs, _spelled({**(set or {}), **settings}), _as_json(config), lazy
     )
     for remark in remarks:
         logging.getLogger(__name__).warning("%s", remark)
-    return load(folder)
+    compiled = load(folder)
+    compiled._defer(deferred)
+    return compiled
+
+
+def tune(
+    path: str | PathLike[str],
+    /,
+    *arguments: Any,
+    budget: float = 60,
+    kernel: str = "",
+    config: _Config = None,
+    set: Mapping[str, _Setting] | None = None,
+    **settings: _Setting,
+) -> Kernel:
+    """Searches for `budget` seconds for the fastest config on copies of these arguments.
+
+    The winner goes into the kernel's table, as a row for these sizes, and the result is the kernel
+    compiled with that table. `config` is where the search starts. The rest is as for `compile`.
+    """
+    from tilec._tuning import tune as search
+
+    settings = {**(set or {}), **settings}
+    untuned = compile(path, kernel=kernel, config=config, set=settings)
+    flags = [f"--budget={budget}", f"--kernel={untuned.name}"]
+    flags += [] if config is None else [f"--config={_as_json(config)}"]
+    logging.getLogger(__name__).info("%s", search(path, untuned, arguments, _spelled(settings), flags))
+    return compile(path, kernel=kernel, set=settings)
 
 
 def load(

@@ -76,6 +76,10 @@ class Library(abc.ABC):
     def copy(self, array: Any) -> Any:
         return array.copy(order="C")
 
+    def on_host(self, array: Any) -> Any:
+        """As an array of NumPy's, which may share its memory."""
+        return array
+
     def address(self, array: Any) -> int:
         return int(self.describe(array)[0])
 
@@ -128,6 +132,9 @@ class _CuPy(Library):
     def stream(self, ordinal: int) -> int:
         return int(self.module.cuda.get_current_stream(ordinal).ptr)
 
+    def on_host(self, array: Any) -> Any:
+        return array.get()
+
     def empty(self, shape: Sequence[int], dtype: str, ordinal: int) -> Any:
         with self.module.cuda.Device(ordinal):
             try:
@@ -174,6 +181,11 @@ class _Torch(Library):
 
     def copy(self, array: Any) -> Any:
         return array.clone(memory_format=self.module.contiguous_format)
+
+    def on_host(self, array: Any) -> Any:
+        if self.name_of(array.dtype) == "u8":
+            array = array.view(self.module.uint8)
+        return array.numpy(force=True)
 
     def address(self, array: Any) -> int:
         return int(array.data_ptr())

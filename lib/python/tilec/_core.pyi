@@ -11,11 +11,15 @@ class Error(Exception):
 class CompileError(Error):
     """What `tilec compile` would print."""
 
+class DeferredVariant:
+    """A variant that a lazy compile has left for the first call that needs it."""
+
 class Kernel:
     def __init__(
         self, folder: str | PathLike[str], name: str, select: Mapping[str, str], /
     ) -> None: ...
     def __call__(self, /, *arguments: Any, **named: Any) -> Any: ...
+    def _defer(self, variants: Sequence[DeferredVariant], /) -> None: ...
     def _match(self, /, *arguments: Any, **named: Any) -> list[Any]:
         """A call's arguments in the kernel's order, with None for each output that it lacks."""
 
@@ -34,8 +38,9 @@ def compile(
     archs: Sequence[str],
     settings: Mapping[str, str],
     config: str,
+    lazy: bool,
     /,
-) -> tuple[Path, list[str]]: ...
+) -> tuple[Path, list[str], list[DeferredVariant]]: ...
 def arch(ordinal: int, /) -> str: ...
 
 class ConfigTable:

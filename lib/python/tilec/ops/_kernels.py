@@ -25,8 +25,8 @@ def _tuned(op: str, arch: str, known: _Settings) -> _Settings:
 
 @functools.cache
 def _compiled(op: str, arch: str, settings: _Settings) -> Kernel:
-    folder, remarks = _core.compile(
-        _KERNELS / f"{op}.cpp", "", [arch], _spelled(dict(settings)), ""
+    folder, remarks, _ = _core.compile(
+        _KERNELS / f"{op}.cpp", "", [arch], _spelled(dict(settings)), "", False
     )
     # They are for whoever writes the kernel, so they are no warning to its caller.
     for remark in remarks:

@@ -1,0 +1,42 @@
+// Which configs a build compiles a kernel with: its own or its table's, for each class of sizes.
+#pragma once
+
+#include "config/config.h"
+#include "config/table.h"
+#include "config/target.h"
+#include "driver/frontend.h"
+
+namespace tilec {
+
+class Configs {
+public:
+  Configs(const LoadedKernel &traced, std::filesystem::path file, Diagnostics &diagnostics);
+
+  /// The configs of the aligned variants. A call gets the first whose conditions hold, and the last
+  /// has none. With `build.sizes` there is only the one that those get, without its conditions.
+  std::vector<SizedConfig> aligned(const Build &build) const;
+  /// The config of the variant for unaligned arguments, if sizes or strides are dynamic.
+  std::optional<std::string> general(const Build &build) const;
+
+  /// For the kernel as it is under `config`, which is left in the form that the cost model reads.
+  model::Sketch sketch(Config &config) const;
+
+private:
+  /// As the build or the table gives them.
+  std::vector<SizedConfig> given(const Build &build) const;
+  std::vector<SizedConfig> bySize(const std::string &config, const Target &target) const;
+  void remarkOnIdleRows(const ConfigTable &table) const;
+
+  const LoadedKernel &traced;
+  std::filesystem::path file;
+  Diagnostics &diagnostics;
+  Signature signature;
+  bool hasDynamicSizes;
+  /// What `bySize` has found, by target and config.
+  mutable std::map<std::pair<std::string, std::string>, std::vector<SizedConfig>> classes;
+};
+
+/// The fixed sizes and the options, as `--set` spells them.
+std::map<std::string, std::string> settingsOf(const Signature &signature);
+
+} // namespace tilec

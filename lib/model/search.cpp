@@ -1,0 +1,371 @@
+#include "model/search.h"
+
+#include "base/error.h"
+#include "model/likely_sizes.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+namespace tilec::model {
+
+using Engine = LaunchChoice::Engine;
+
+template <typename Test>
+static bool hasDot(const Launch &launch, Test test) {
+  return std::ranges::any_of(launch.body.loops,
+                             [&](const Loop &loop) { return std::ranges::any_of(loop.dots, test); });
+}
+
+static bool hasDot(const Launch &launch) {
+  return hasDot(launch, [](const Dot &) { return true; });
+}
+
+static bool isSameLaunch(const Choice &a, const Choice &b, size_t launch, const Sketch &sketch) {
+  auto isSame = [&](int block) { return a.blocks[block] == b.blocks[block]; };
+  return a.launches[launch] == b.launches[launch] && a.tunables == b.tunables &&
+         std::ranges::all_of(sketch.launches[launch].blocks, isSame);
+}
+
+Search::Search(const Sketch &sketch, const Target &target, const Config &config, bool aligned,
+               const Calibration &calibration)
+    : estimator(sketch, target, aligned, calibration), sketch(sketch),
+      given(Choice::of(config, sketch)) {
+  for (size_t i = 0; i < sketch.blocks.size(); ++i)
+    isBlockOpen.push_back(i >= config.blockSizes.size() || config.blockSizes[i] == 0);
+  for (size_t i = 0; i < sketch.launches.size(); ++i) {
+    const Launch &launch = sketch.launches[i];
+    asked.push_back(config.forLaunch(launch.name));
+    isShaped.push_back(isShapedByHand(config, launch));
+    // `wgmma` and `tcgen05` still hold the last iteration's slot while they start on this one's.
+    if (!asked[i].numStages && !target.asyncMma.empty() && hasDot(launch) &&
+        !hasDot(launch, [](const Dot &dot) { return dot.isWide || !dot.bits; }))
+      given.launches[i].stages = 4;
+  }
+  for (const Tunable &tunable : sketch.tunables)
+    isTunableOpen.push_back(!config.tunables.contains(tunable.name) && isOpen());
+
+  if (config.batchInvariant.value_or(false)) {
+    // Even fixed sizes are ignored, since a folder can hold variants for several.
+    anchorSizes.resize(sketch.signature.sizes.size());
+    anchorSizes = scaledToFill(anchorSizes, std::vector<bool>(anchorSizes.size(), true));
+    Config free = config;
+    free.batchInvariant.reset();
+    anchor = Search(sketch, target, free, true, calibration).best(anchorSizes);
+  }
+}
+
+bool Search::isOpen() const { return std::ranges::count(isShaped, false) > 0; }
+
+std::vector<int64_t> Search::likelySizes(const Sizes &known) const {
+  std::vector<int64_t> sizes;
+  std::vector<bool> isUnknown;
+  for (const Size &size : sketch.signature.sizes) {
+    isUnknown.push_back(!size.value && !known.contains(size.name));
+    sizes.push_back(isUnknown.back() ? 0 : size.value ? *size.value : known.at(size.name));
+  }
+  return scaledToFill(sizes, isUnknown);
+}
+
+std::vector<int64_t> Search::scaledToFill(std::vector<int64_t> sizes,
+                                          const std::vector<bool> &isOpen) const {
+  constexpr double shortest = 50, longest = 2000;
+  const std::vector<SizeRole> roles = rolesOf(sketch);
+  std::vector<size_t> lengths;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    if (isOpen[i])
+      sizes[i] = roles[i] == SizeRole::Count ? 16 : roles[i] == SizeRole::Length ? 4096 : 1 << 16;
+    if (isOpen[i] && roles[i] == SizeRole::Length)
+      lengths.push_back(i);
+  }
+  auto time = [&] {
+    double least = INFINITY;
+    for (const Choice &start : starts(sizes))
+      least = std::min(least, estimator.microseconds(sizes, start));
+    return least;
+  };
+  for (size_t step = 0; step < 14 * lengths.size() && time() < shortest; ++step)
+    sizes[lengths[step % lengths.size()]] *= 2;
+  for (size_t step = 0; step < 5 * lengths.size() && time() > longest; ++step)
+    sizes[lengths[step % lengths.size()]] /= 2;
+  meetRequirements(sketch, isOpen, sizes);
+  return sizes;
+}
+
+std::vector<int64_t> Search::blockLimits(const std::vector<int64_t> &sizes) const {
+  Sizes known = named(sketch, sizes);
+  std::vector<int64_t> limits;
+  for (const Block &block : sketch.blocks) {
+    std::set<std::string> read;
+    if (block.length)
+      block.length->collectSizes(read);
+    int64_t length = block.most;
+    try {
+      if (block.length && std::ranges::all_of(read, [&](auto &name) { return known.contains(name); }))
+        length = std::bit_ceil<uint64_t>(std::clamp<int64_t>(block.length->evaluate(known), 1, length));
+    } catch (const Error &) {
+      length = block.most;
+    }
+    limits.push_back(std::clamp(length, block.least, block.most));
+  }
+  return limits;
+}
+
+/// A small tile and a large one, since the best choices of the two kinds have few steps in common.
+std::vector<Choice> Search::starts(const std::vector<int64_t> &sizes) const {
+  const std::vector<int64_t> limits = blockLimits(sizes);
+  std::vector<Choice> all(2, given);
+  for (int isLarge : {0, 1}) {
+    Choice &start = all[isLarge];
+    auto widen = [&](ExtentId extent, int64_t size) {
+      for (int block : sketch.extents[extent].blocks)
+        if (isBlockOpen[block])
+          start.blocks[block] = std::clamp(size, start.blocks[block], limits[block]);
+    };
+    for (size_t i = 0; i < sketch.launches.size(); ++i) {
+      const Launch &launch = sketch.launches[i];
+      for (const Loop &loop : launch.body.loops) {
+        for (const Dot &dot : loop.dots) {
+          widen(dot.rows, isLarge && !dot.isWide ? 128 : 64);
+          widen(dot.columns, isLarge && !dot.isWide ? 128 : isLarge ? 64 : 32);
+          widen(dot.depth, dot.isWide ? 32 : 64);
+        }
+        for (const Access &access : loop.accesses)
+          if (!hasDot(launch))
+            widen(access.run, isLarge ? 1024 : 64);
+      }
+      if (!asked[i].numWarps)
+        start.launches[i].warps = isLarge ? 8 : 4;
+      if (isLarge && launch.held && !isShaped[i] && !asked[i].numCtas &&
+          estimator.target.hasClusters && launch.leastHolders <= 8) {
+        start.launches[i].cluster = 8;
+        start.launches[i].reduces = true;
+      }
+    }
+  }
+  return all;
+}
+
+namespace {
+/// Collects the choices that are one step from another.
+struct Steps {
+  LaunchChoice &next() { return found.emplace_back(from).launches[launch]; }
+
+  const Choice &from;
+  size_t launch;
+  std::vector<Choice> found = {};
+};
+} // namespace
+
+static void addGridSteps(Steps &steps, const Launch &launch, const Config &asked,
+                         const Estimator &estimator) {
+  const LaunchChoice &now = steps.from.launches[steps.launch];
+  const Target &target = estimator.target;
+  const std::vector<Loop> &loops = launch.body.loops;
+  if (launch.isOrdered)
+    return;
+  if (loops[0].counts.size() > 1 && asked.l2Groupings.empty() && loops.size() > 1)
+    for (int64_t band : {1, 8, 16})
+      steps.next().band = band;
+  if (!estimator.aligned)
+    return;
+
+  const bool isAsync = !target.asyncMma.empty() &&
+                       hasDot(launch, [](const Dot &dot) { return !dot.isWide && dot.bits; });
+  if (!asked.pidType && !now.reduces && isAsync && loops.size() > 1) {
+    steps.next().persistentCtas = !now.persistentCtas;
+    // Subtiles pay by the stage that they make room for, beside a persistent grid's rings.
+    auto isMatrix = [&](const Access &access) {
+      return access.writes && !access.isIndexed && access.tile != access.run;
+    };
+    if (!asked.epilogueSubtile && std::ranges::any_of(loops[0].accesses, isMatrix)) {
+      LaunchChoice &subtiled = steps.next();
+      subtiled.persistentCtas = 1;
+      subtiled.subtiles = now.subtiles > 1 ? 1 : 4;
+      subtiled.stages += !asked.numStages && now.subtiles == 1;
+    }
+  }
+  if (asked.numCtas || !target.hasClusters || launch.isInPlace)
+    return;
+  auto cluster = [&](int64_t ctas, bool reduces) {
+    LaunchChoice &choice = steps.next();
+    choice.cluster = ctas;
+    choice.reduces = reduces;
+    choice.persistentCtas *= !reduces;
+  };
+  cluster(1, false);
+  if (launch.sharesLoads && isAsync && !asked.clusterReductions.value_or(false))
+    cluster(2, false);
+  const bool canReduce = launch.held || std::ranges::any_of(loops, &Loop::isDivisible);
+  if (canReduce && !asked.pidType && asked.clusterReductions.value_or(true))
+    for (int64_t ctas : {2, 4, 8})
+      if (ctas >= launch.leastHolders)
+        cluster(ctas, true);
+}
+
+std::vector<Choice> Search::neighbours(const Choice &choice, size_t index,
+                                       const std::vector<int64_t> &limits) const {
+  const Launch &launch = sketch.launches[index];
+  const LaunchChoice &now = choice.launches[index];
+  const Config &keys = asked[index];
+  Steps steps{choice, index};
+  auto scaled = [](int64_t value, bool up) { return up ? 2 * value : value / 2; };
+  auto canScale = [&](int block, bool up) {
+    const int64_t size = scaled(choice.blocks[block], up);
+    return isBlockOpen[block] && size >= sketch.blocks[block].least && size <= limits[block];
+  };
+  auto scale = [&](int block, bool up) {
+    steps.found.back().blocks[block] = scaled(choice.blocks[block], up);
+  };
+
+  for (bool up : {true, false}) {
+    const int64_t warps = scaled(now.warps, up);
+    const bool canScaleWarps = !keys.numWarps && warps >= 1 && warps <= 32;
+    if (canScaleWarps)
+      steps.next().warps = warps;
+    for (int block : launch.blocks) {
+      if (!canScale(block, up))
+        continue;
+      steps.next();
+      scale(block, up);
+      // These keep each thread's share, which a step in one key alone would spoil.
+      if (canScaleWarps) {
+        steps.next().warps = warps;
+        scale(block, up);
+      }
+      for (int other : launch.blocks) {
+        if (up && other != block && canScale(other, false)) {
+          steps.next();
+          scale(block, true);
+          scale(other, false);
+        }
+      }
+    }
+  }
+  if (!isShaped[index]) {
+    if (!keys.numStages && launch.body.loops.size() > 1)
+      for (int64_t stages : {now.stages - 2, now.stages - 1, now.stages + 1, now.stages + 2})
+        if (stages >= 1 && stages <= 8)
+          steps.next().stages = stages;
+    for (size_t i = 0; i < sketch.tunables.size(); ++i)
+      for (int64_t value : isTunableOpen[i] ? sketch.tunables[i].choices : std::vector<int64_t>())
+        steps.found.emplace_back(choice).tunables[i] = value;
+    if (!keys.mma && !estimator.target.asyncMma.empty() && estimator.aligned &&
+        hasDot(launch, [](const Dot &dot) { return dot.isWide && dot.bits; }))
+      steps.next().engine = now.engine == Engine::Auto ? Engine::Async : Engine::Auto;
+    addGridSteps(steps, launch, keys, estimator);
+  }
+  for (Choice &each : steps.found)
+    if (!each.launches[index].persistentCtas && !keys.epilogueSubtile)
+      each.launches[index].subtiles = 1;
+  std::erase_if(steps.found, [&](const Choice &each) {
+    return each == choice || !keepsOrder(each);
+  });
+  return steps.found;
+}
+
+/// Any change of layout can reorder a reduction or a scan. A dot adds in one order whatever its rows
+/// and columns, as long as it keeps its engine and its loops keep their steps.
+bool Search::sumsAlike(const Choice &choice, size_t index) const {
+  const Launch &launch = sketch.launches[index];
+  const LaunchChoice &now = choice.launches[index], &kept = anchor->launches[index];
+  if (choice.tunables != anchor->tunables || now.reduces != kept.reduces ||
+      (now.reduces && now.cluster != kept.cluster) || now.engine != kept.engine)
+    return false;
+  std::set<std::string> read;
+  for (const Loop &loop : launch.body.loops) {
+    if (!loop.exchanges.empty() || std::ranges::any_of(loop.accesses, &Access::isAtomic))
+      return false;
+    for (const Expression &count : loop.parent >= 0 ? loop.counts : std::vector<Expression>())
+      count.collectSizes(read);
+  }
+  for (size_t block = 0; block < choice.blocks.size(); ++block) {
+    auto uses = [&](const Launch &other) { return std::ranges::count(other.blocks, block); };
+    if (choice.blocks[block] != anchor->blocks[block] &&
+        (read.contains(sketch.names[sketch.firstBlock() + block]) ||
+         std::ranges::count_if(sketch.launches, uses) > 1))
+      return false;
+  }
+  const Estimate before = estimator.estimate(index, anchorSizes, *anchor);
+  const Estimate after = estimator.estimate(index, anchorSizes, choice);
+  return !hasDot(launch) || (before.isAllAsync && after.isAllAsync && after.fits);
+}
+
+bool Search::keepsOrder(const Choice &choice) const {
+  for (size_t i = 0; anchor && i < sketch.launches.size(); ++i)
+    if (!isSameLaunch(choice, *anchor, i, sketch) && !sumsAlike(choice, i))
+      return false;
+  return true;
+}
+
+/// The time, and a little for each feature, so that one is used only where it gains.
+double Search::costOf(size_t index, const std::vector<int64_t> &sizes, const Choice &choice) const {
+  const LaunchChoice &launch = choice.launches[index];
+  const Estimate estimate = estimator.estimate(index, sizes, choice);
+  const double features = 0.004 * (launch.band > 1) + 0.005 * (launch.persistentCtas > 0) +
+                          0.005 * (launch.subtiles > 1) + 0.02 * (launch.cluster > 1) +
+                          0.002 * launch.stages;
+  // The compiler would remark on a request that it cannot meet.
+  const bool isIdle = (launch.engine == Engine::Async && !estimate.isAllAsync) ||
+                      (!estimate.isAnyAsync && (launch.subtiles > 1 || (launch.cluster > 1 && !launch.reduces)));
+  // Unless stages are asked for, a launch without dots gets only rings that leave room for 16 warps.
+  const bool isRationed = !hasDot(sketch.launches[index]) && !asked[index].numStages && launch.stages > 1 &&
+                          16 * estimate.sharedBytes > static_cast<double>(estimator.target.sharedBytes * launch.warps);
+  return estimate.microseconds * (1 + features + isIdle + isRationed);
+}
+
+void Search::descend(Choice choice, const std::vector<int64_t> &sizes, Costs &met) const {
+  const std::vector<int64_t> limits = blockLimits(sizes);
+  std::vector<double> costs;
+  for (size_t launch = 0; launch < sketch.launches.size(); ++launch)
+    costs.push_back(costOf(launch, sizes, choice));
+  auto costsOf = [&](const Choice &next) {
+    std::vector<double> each = costs;
+    for (size_t i = 0; i < each.size(); ++i)
+      if (!isSameLaunch(next, choice, i, sketch))
+        each[i] = costOf(i, sizes, next);
+    return each;
+  };
+  auto sum = [](const std::vector<double> &each) { return std::reduce(each.begin(), each.end()); };
+  met[choice] = sum(costs);
+
+  for (bool moved = true; std::exchange(moved, false);) {
+    for (size_t launch = 0; launch < sketch.launches.size(); ++launch) {
+      const Choice *fastest = nullptr;
+      double least = sum(costs) - 1e-3 * costs[launch];
+      for (Choice &next : neighbours(choice, launch, limits)) {
+        auto [entry, isNew] = met.try_emplace(std::move(next));
+        if (isNew && (entry->second = sum(costsOf(entry->first))) < least) {
+          least = entry->second;
+          fastest = &entry->first;
+        }
+      }
+      if (fastest) {
+        costs = costsOf(*fastest);
+        choice = *fastest;
+        moved = true;
+      }
+    }
+  }
+}
+
+std::vector<Choice> Search::leaders(const std::vector<int64_t> &sizes, size_t count) const {
+  Costs met;
+  for (const Choice &start : anchor ? std::vector{*anchor} : starts(sizes))
+    descend(start, sizes, met);
+  std::vector<std::pair<double, const Choice *>> ranked;
+  for (const auto &[choice, cost] : met)
+    ranked.emplace_back(cost, &choice);
+  // Between equals, the one that keeps the first value of each tunable wins.
+  std::ranges::sort(ranked, {}, [&](const auto &each) {
+    return std::tuple<double, bool, const Choice &>(each.first, each.second->tunables != given.tunables, *each.second);
+  });
+  std::vector<Choice> found;
+  for (size_t i = 0; i < std::min(count, ranked.size()); ++i)
+    found.push_back(*ranked[i].second);
+  return found;
+}
+
+} // namespace tilec::model
