@@ -121,13 +121,49 @@ LayoutSolver::LayoutSolver(hlgpu::RoleOp role) : role(role) {
   }
 }
 
+/// Whether a loop carries the tile's group, and reduces its rows in every iteration.
+bool LayoutSolver::reducesRowsInItsLoop(Value tile) {
+  auto members = groups.members(groups.getOrInsertLeaderValue(tile));
+  auto isCarriedTo = [&](Operation *user) {
+    return llvm::any_of(members, [&](Value member) {
+      return isa<BlockArgument>(member) && member.getParentBlock() == user->getBlock();
+    });
+  };
+  return llvm::any_of(members, [&](Value member) {
+    return llvm::any_of(member.getUsers(), [&](Operation *user) {
+      auto reduce = dyn_cast<hl::ReduceOp>(user);
+      RankedTensorType type = hl::tileTypeOf(member);
+      return reduce && type.getShape() == hl::tileTypeOf(tile).getShape() &&
+             static_cast<int64_t>(reduce.getAxis()) == type.getRank() - 1 && isCarriedTo(user);
+    });
+  });
+}
+
+/// Moves threads from along the rows to across them, as far as there are rows for them. Eight lanes
+/// stay side by side, so that with 16 bytes each they still use whole cache lines.
+static Layout acrossRows(Layout layout, uint32_t rowLength) {
+  constexpr int keptBits = 3;
+  for (int bit = std::ssize(layout.threads) - 1; bit >= keptBits; --bit) {
+    uint32_t &step = layout.threads[bit];
+    if (uint32_t rows = layout.registerMask() & ~(rowLength - 1); rows && step && step < rowLength)
+      step = 1U << std::countr_zero(rows);
+  }
+  return layout;
+}
+
 /// The layout that suits the tile's group, if nothing else has decided one.
 Layout LayoutSolver::preferred(Value tile) {
   for (Value member : groups.members(groups.getOrInsertLeaderValue(tile)))
     for (Operation *user : member.getUsers())
       if (auto sort = dyn_cast<hlgpu::SortOp>(user))
         return forSorting(sort);
-  return asBroadcast(tile).value_or(coalesced(hl::tileTypeOf(tile), accessesOf(tile)));
+  RankedTensorType type = hl::tileTypeOf(tile);
+  Layout forAccesses = coalesced(type, accessesOf(tile));
+  // Such a tile is loaded once, but pays for its shuffles in every iteration. With 32 rows of 128
+  // f32 in one warp, this leaves 24 shuffles of 160.
+  if (reducesRowsInItsLoop(tile))
+    return acrossRows(forAccesses, type.getShape().back());
+  return asBroadcast(tile).value_or(forAccesses);
 }
 
 static uint32_t sortedBits(hlgpu::SortOp sort) {

@@ -47,6 +47,7 @@ private:
   void seedFromSort(hlgpu::SortOp sort);
   Layout preferred(Value tile);
   Layout forSorting(hlgpu::SortOp sort);
+  bool reducesRowsInItsLoop(Value tile);
   SmallVector<hl::Access> accessesOf(Value tile);
   Layout coalesced(RankedTensorType type, ArrayRef<hl::Access> accesses);
   bool isEfficient(hl::Access access, const Layout &layout);

@@ -290,3 +290,36 @@ hl.kernel @condition version 1 target <"sm_100a"> stage specialized {
     }
   }
 }
+
+// -----
+
+!tile = tensor<16x128xf32>
+
+hl.kernel @carried_rows version 1 target <"sm_90a"> stage specialized {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c128 = arith.constant 128 : i64
+  %x = hl.tensor input "x" [%c128, %c128] {aligned_base} : <f32, 2>
+  %y = hl.tensor output "y" [%c128, %c128] {aligned_base} : <f32, 2>
+
+  // Every iteration sums the rows of a carried tile, so only eight lanes share a row.
+  // CHECK-LABEL: "carried_rows"
+  // CHECK:     hl.load {{.*}}lanes = [4, 8, 16, 128, 256]
+  // CHECK-NOT: hlgpu.convert
+  // CHECK:     hl.store {{.*}}lanes = [4, 8, 16, 128, 256]
+  hlgpu.launch "carried_rows" grid(%n, %c1, %c1) warps 1 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 1 {
+      %tile = hl.load %x[%c0, %c0] dims [0, 1] extents [%c128, %c128] : <f32, 2> -> !tile
+      %last = scf.for %iteration = %c0 to %n step %c1 iter_args(%kept = %tile) -> !tile : i64 {
+        %sums = hl.reduce sum %kept axis 1 extent %c128 : !tile -> tensor<16xf32>
+        %column = hl.reshape %sums : tensor<16xf32> -> tensor<16x1xf32>
+        %spread = hl.broadcast %column : tensor<16x1xf32> -> !tile
+        %next = arith.addf %kept, %spread : !tile
+        scf.yield %next : !tile
+      }
+      hl.store %last, %y[%c0, %c0] dims [0, 1] extents [%c128, %c128] : !tile -> <f32, 2>
+    }
+  }
+}
