@@ -350,6 +350,7 @@ def ExpandTileOps : KernelPass<"hlgpu-expand-tile-ops", "padded", "expanded"> {
     reduction. Any other slice, and a take, is read from shared memory. Where several levels of a
     tree would cross warps, their totals go through shared memory once, if each warp can hold them.
     If threads hold much of a scan, each warp first scans its own segments, to save registers.
+    An `ieee` dot of an f32 matrix and a vector is a product and a reduction.
 
     ```mlir
     %half = hl.slice %tile axis 0 from %c2 extent %c4 : tensor<4xi64> -> tensor<2xi64>

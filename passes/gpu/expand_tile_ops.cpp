@@ -89,6 +89,24 @@ static Value expand(TileBuilder &b, hl::SliceOp op, Facts &facts) {
   return b.reshape(b.where(isHere, source, b.filled(source.getType(), 0)), to);
 }
 
+static bool isMatrixTimesVector(hl::DotOp dot) {
+  RankedTensorType type = dot.getType();
+  return type.getRank() == 2 && type.getDimSize(1) == 1 &&
+         dot.getLhs().getType().getElementType().isF32() &&
+         dot.getPrecision() == hl::Precision::Ieee;
+}
+
+/// As an MMA by FMAs, each thread would need whole rows. As a reduction, the matrix stays where it
+/// is. The flag `contract` lets each thread's part of the sums be FMAs.
+static Value expandMatrixTimesVector(TileBuilder &b, hl::DotOp dot) {
+  Shape shape = shapeOf(dot.getLhs());
+  Value vector = b.broadcast(b.reshape(dot.getRhs(), {1, shape[1]}), shape);
+  Value products = arith::MulFOp::create(b, dot.getLhs(), vector, arith::FastMathFlags::contract);
+  Value sums = hl::ReduceOp::create(b, dot.getType().clone({shape[0]}), hl::Combiner::Sum, products,
+                                    1, b.i64(shape[1]));
+  return arith::AddFOp::create(b, dot.getAcc(), b.reshape(sums, {shape[0], 1}));
+}
+
 namespace {
 
 /// What each level of a tree picks from, the lowest first: its totals, with `axis` split into
@@ -337,6 +355,10 @@ struct ExpandTileOps : impl::ExpandTileOpsBase<ExpandTileOps> {
                 return tree(scan, scan.getReverse()).scan(segments[scan]);
               })
               .Case([&](hl::FoldOp fold) { return tree(fold, false).fold(); })
+              .Case([&](hl::DotOp dot) {
+                return isMatrixTimesVector(dot) ? Values{expandMatrixTimesVector(b, dot)}
+                                                : Values();
+              })
               .Default([](Operation *) { return Values(); });
       if (!results.empty())
         op->replaceAllUsesWith(results);

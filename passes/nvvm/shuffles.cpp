@@ -72,13 +72,28 @@ void emitOp(Emitter &e, hlgpu::ConvertOp op) {
   e.define(op, registers);
 }
 
+/// The product that `op` sums, if the two may be fused.
+static arith::MulFOp fusedProduct(hlgpu::WarpReduceOp op) {
+  auto product = op.getSource().getDefiningOp<arith::MulFOp>();
+  bool mayFuse = product && op.getCombiner() == hl::Combiner::Sum &&
+                 bitEnumContainsAny(product.getFastmath(), arith::FastMathFlags::contract);
+  return mayFuse ? product : nullptr;
+}
+
 void emitOp(Emitter &e, hlgpu::WarpReduceOp op) {
   Layout layout = hlgpu::layoutOf(op.getSource());
   uint32_t along = layout::axisMask(op.getSource().getType().getShape(), op.getAxis());
   uint32_t reducedRegisters = layout.registerAt(along);
   SmallVector<Values> parts(hlgpu::layoutOf(op.getType()).registerCount());
-  for (auto [reg, value] : llvm::enumerate(e.registers(op.getSource())))
-    parts[layout::extract(reg, ~reducedRegisters)].push_back(value);
+  arith::MulFOp product = fusedProduct(op);
+  for (auto [reg, value] : llvm::enumerate(e.registers(op.getSource()))) {
+    Values &part = parts[layout::extract(reg, ~reducedRegisters)];
+    if (product && !part.empty())
+      part[0] = LLVM::FMAOp::create(e.b, e.registers(product.getLhs())[reg],
+                                    e.registers(product.getRhs())[reg], part[0]);
+    else
+      part.push_back(value);
+  }
 
   Values results;
   for (Values &part : parts) {

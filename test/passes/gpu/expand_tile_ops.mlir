@@ -57,3 +57,21 @@ hl.kernel @a_fold_is_a_tree version 1 target <"sm_100a"> stage padded {
   }
   "use"(%product) : (tensor<i64>) -> ()
 }
+
+// CHECK-LABEL: @a_matrix_times_a_vector
+hl.kernel @a_matrix_times_a_vector version 1 target <"sm_90a"> stage padded {
+  %c16 = arith.constant 16 : i64
+  %one = arith.constant 1.0 : f32
+  %matrix = hl.splat %one : tensor<8x16xf32>
+  %vector = hl.splat %one : tensor<16x1xf32>
+  %acc = hl.splat %one : tensor<8x1xf32>
+  // CHECK: %[[PRODUCTS:.*]] = arith.mulf {{.*}} fastmath<contract> : tensor<8x16xf32>
+  // CHECK: hl.reduce sum %[[PRODUCTS]] axis 1
+  // CHECK-NOT: precision ieee
+  %exact = hl.dot %matrix, %vector, %acc extent %c16 precision ieee
+      : tensor<8x16xf32>, tensor<16x1xf32> -> tensor<8x1xf32>
+  // CHECK: hl.dot {{.*}} precision tf32
+  %rounded = hl.dot %matrix, %vector, %acc extent %c16 precision tf32
+      : tensor<8x16xf32>, tensor<16x1xf32> -> tensor<8x1xf32>
+  "use"(%exact, %rounded) : (tensor<8x1xf32>, tensor<8x1xf32>) -> ()
+}
