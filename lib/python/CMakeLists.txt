@@ -7,7 +7,7 @@ find_package(nanobind CONFIG REQUIRED)
 # clang-tidy checks every file that has a compile command, and nanobind's own are not ours.
 set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
 nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
-                    arrays.cpp callable.cpp module.cpp)
+                    arrays.cpp callable.cpp module.cpp plans.cpp)
 set_target_properties(_core PROPERTIES EXPORT_COMPILE_COMMANDS ON)
 target_link_libraries(_core PRIVATE tilec_compiler tilec_config tilec_devices)
 add_dependencies(_core tilec-worker)

@@ -48,6 +48,7 @@ const ArrayType *ArrayType::find(nb::handle type) {
   added.describe = added.library.attr("describe");
   added.currentStream = added.library.attr("stream");
   added.exchange = exchangeOf(type);
+  added.plain = nb::cast<bool>(added.library.attr("is_plain")(type));
   return &known.emplace_back(std::move(added));
 }
 
@@ -78,7 +79,8 @@ View ArrayType::view(nb::handle array, const Parameter &parameter,
     return nb::cast<int64_t>(nb::handle(item(tuple, index)));
   };
   const DType dtype = dtypeOf(item(description, 1), parameter);
-  if (parameter.isWritten() && description.size() > 5 && item(description, 5) == Py_True)
+  const bool isReadOnly = description.size() > 5 && item(description, 5) == Py_True;
+  if (parameter.isWritten() && isReadOnly)
     reject(parameter, "is written, but the array is read-only");
   const nb::handle shape = item(description, 2), layout = item(description, 3);
   const bool isDense = layout.is(Py_True);
@@ -99,7 +101,8 @@ View ArrayType::view(nb::handle array, const Parameter &parameter,
   }
   return {{PyLong_AsVoidPtr(item(description, 0)), dtype, static_cast<int32_t>(rank), numbers,
            isDense ? nullptr : numbers + rank},
-          static_cast<int>(number(description, 4))};
+          static_cast<int>(number(description, 4)),
+          isReadOnly};
 }
 
 DType ArrayType::dtypeOf(nb::handle theirs, const Parameter &parameter) const {

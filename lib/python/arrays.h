@@ -17,6 +17,7 @@ struct View {
   tilec_argument argument;
   /// As `Device::ordinal` numbers it.
   int ordinal;
+  bool isReadOnly = false;
 };
 
 /// One Python type of array. It goes through DLPack's table of C functions if the type has one, as
@@ -25,6 +26,8 @@ class ArrayType {
 public:
   /// Raises TypeError, naming the parameter, for anything else than an array.
   static const ArrayType &of(nb::handle array, const Parameter &parameter);
+  /// Null for a type that is not one of arrays.
+  static const ArrayType *find(nb::handle type);
   /// For a kernel that is given no tensor.
   static const ArrayType &numpy();
 
@@ -35,9 +38,10 @@ public:
   /// A new array as `argument` describes it.
   nb::object empty(const tilec_argument &argument, int ordinal) const;
 
-private:
-  static const ArrayType *find(nb::handle type);
+  /// Whether its arrays are only their memory, unlike those that PyTorch traces with.
+  bool isPlain() const { return plain; }
 
+private:
   /// Throws Error if no kernel takes it.
   DType dtypeOf(nb::handle theirs, const Parameter &parameter) const;
 
@@ -45,6 +49,7 @@ private:
   /// Those of the library's dtype objects that have been seen.
   mutable std::vector<std::pair<nb::object, DType>> knownDTypes;
   const Exchange *exchange = nullptr;
+  bool plain = true;
 };
 
 } // namespace tilec::python

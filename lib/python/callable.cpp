@@ -6,7 +6,6 @@
 #include "python/signals.h"
 #include "reference/number.h"
 #include "runtime/dlpack.h"
-#include "runtime/loaded_variant.h"
 
 #include <algorithm>
 
@@ -24,7 +23,7 @@ static uint64_t asUnsigned(nb::handle object) {
   return integer ? PyLong_AsUnsignedLongLong(integer.ptr()) : 0;
 }
 
-static void storeScalar(nb::handle object, const Parameter &parameter, std::byte *address) {
+void storeScalar(nb::handle object, const Parameter &parameter, std::byte *address) {
   const DType dtype = parameter.dtype;
   reference::Number number{};
   if (dtypes[dtype].isFloat)
@@ -166,17 +165,48 @@ nb::list Callable::inOrder(const nb::args &positional, const nb::kwargs &keyword
   return ordered;
 }
 
-nb::object Callable::call(const nb::args &positional, const nb::kwargs &keywords) {
+const Kernel &Callable::kernelOn(int ordinal) const {
+  return bundles.back()
+      ->on(ordinal, [&] { return ordinal < 0 ? openEmulator() : openGpu(ordinal); })
+      .kernel;
+}
+
+/// Runs `action` again after compiling each deferred variant that it turns out to need.
+template <typename Action> void Callable::withVariants(Action action) {
   for (;;) {
     try {
-      return callCompiled(positional, keywords);
+      return action();
     } catch (const VariantNeeded &needed) {
       compile(needed.name);
     }
   }
 }
 
-nb::object Callable::callCompiled(const nb::args &positional, const nb::kwargs &keywords) const {
+void Callable::launch(std::span<const tilec_argument> arguments, const ArrayType &type, int ordinal,
+                      Arena &arena) {
+  withVariants([&] {
+    const Kernel &kernel = kernelOn(ordinal);
+    // The libraries' allocators hand memory out again only to later work on the same stream, so it
+    // may be freed as soon as the launch is queued.
+    nb::object workspace;
+    std::span<std::byte> scratch;
+    if (kernel.hasScratch()) {
+      const auto bytes = static_cast<int64_t>(kernel.workspaceBytes(arguments));
+      const Parameter described{"workspace", Kind::Output, TILEC_U8, {}};
+      workspace = type.empty({nullptr, TILEC_U8, 1, &bytes, nullptr}, ordinal);
+      scratch =
+          bytesOf(ArrayType::of(workspace, described).view(workspace, described, arena).argument);
+    }
+
+    void *stream = ordinal < 0 ? nullptr : type.stream(ordinal);
+    withoutGil([&] {
+      const emulator::Interruption onSignal(signalRaised);
+      kernel.launch(arguments, stream, scratch);
+    });
+  });
+}
+
+nb::object Callable::call(const nb::args &positional, const nb::kwargs &keywords) {
   Arena arena;
   std::pmr::vector<nb::object> objects(parameters.size(), &arena);
   match(positional, keywords, objects);
@@ -206,11 +236,9 @@ nb::object Callable::callCompiled(const nb::args &positional, const nb::kwargs &
   }
   if (!type)
     type = &ArrayType::numpy();
-  const Kernel &kernel =
-      bundles.back()->on(ordinal, [&] { return ordinal < 0 ? openEmulator() : openGpu(ordinal); }).kernel;
 
   if (std::ranges::count(arguments, Binder::absent, &tilec_argument::rank)) {
-    kernel.describeOutputs(arguments, arena);
+    withVariants([&] { kernelOn(ordinal).describeOutputs(arguments, arena); });
     for (const size_t index : outputs)
       if (!objects[index]) {
         objects[index] = type->empty(arguments[index], ordinal);
@@ -220,23 +248,7 @@ nb::object Callable::callCompiled(const nb::args &positional, const nb::kwargs &
       }
   }
 
-  // The libraries' allocators hand memory out again only to later work on the same stream, so it
-  // may be freed as soon as the launch is queued.
-  nb::object workspace;
-  std::span<std::byte> scratch;
-  if (kernel.hasScratch()) {
-    const auto bytes = static_cast<int64_t>(kernel.workspaceBytes(arguments));
-    const Parameter described{"workspace", Kind::Output, TILEC_U8, {}};
-    workspace = type->empty({nullptr, TILEC_U8, 1, &bytes, nullptr}, ordinal);
-    scratch =
-        bytesOf(ArrayType::of(workspace, described).view(workspace, described, arena).argument);
-  }
-
-  void *stream = ordinal < 0 ? nullptr : type->stream(ordinal);
-  withoutGil([&] {
-    const emulator::Interruption onSignal(signalRaised);
-    kernel.launch(arguments, stream, scratch);
-  });
+  launch(arguments, *type, ordinal, arena);
 
   if (outputs.size() <= 1)
     return outputs.empty() ? nb::none() : objects[outputs[0]];

@@ -3,11 +3,14 @@
 #include "driver/lazy.h"
 #include "python/arrays.h"
 #include "runtime/bundle.h"
+#include "runtime/loaded_variant.h"
 
 namespace tilec::python {
 
 /// A message may quote a path or a line of source, which can be any bytes.
 nb::object decoded(const std::string &text);
+/// Converts a Python number to the parameter's dtype, or throws Error.
+void storeScalar(nb::handle object, const Parameter &parameter, std::byte *address);
 
 /// `tilec.Kernel`: a compiled folder's kernel, which runs wherever its arguments are.
 class Callable {
@@ -23,6 +26,10 @@ public:
   nb::object call(const nb::args &positional, const nb::kwargs &keywords);
   /// A call's arguments in the kernel's order, with None for each output that it lacks.
   nb::list inOrder(const nb::args &positional, const nb::kwargs &keywords) const;
+  /// Takes all the arguments, and makes the workspace as an array of `type`.
+  void launch(std::span<const tilec_argument> arguments, const ArrayType &type, int ordinal,
+              Arena &arena);
+  const std::vector<Parameter> &getParameters() const { return parameters; }
   std::string manifestJson() const { return bundles.back()->getManifest().json(); }
   std::string str() const;
 
@@ -30,7 +37,8 @@ public:
   std::string name;
 
 private:
-  nb::object callCompiled(const nb::args &positional, const nb::kwargs &keywords) const;
+  const Kernel &kernelOn(int ordinal) const;
+  template <typename Action> void withVariants(Action action);
   void compile(const std::string &variant);
   /// Puts each object in the place of its parameter. An output that is not given stays null.
   void match(const nb::args &positional, const nb::kwargs &keywords,

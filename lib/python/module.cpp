@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "config/table.h"
 #include "python/callable.h"
+#include "python/plans.h"
 #include "python/signals.h"
 #include "tilec/compiler.h"
 
@@ -14,7 +15,7 @@
 namespace nb = nanobind;
 using Path = std::filesystem::path;
 using Settings = std::map<std::string, std::string>;
-using tilec::python::Callable, tilec::python::decoded;
+using tilec::python::Callable, tilec::python::decoded, tilec::python::Plans;
 
 template <typename Exception>
 static nb::object addException(nb::module_ &module, const char *name, nb::handle base) {
@@ -51,6 +52,11 @@ NB_MODULE(_core, module) {
       .def_prop_ro("_manifest", &Callable::manifestJson)
       .def_ro("name", &Callable::name)
       .def_ro("folder", &Callable::folder);
+
+  nb::class_<Plans>(module, "Plans")
+      .def(nb::init<nb::callable>())
+      .def("run", &Plans::run)
+      .def("clear", &Plans::clear);
 
   module.def("compile", [](const Path &file, const std::string &kernel,
                            const std::vector<std::string> &archs, const Settings &settings,

@@ -6,7 +6,7 @@ import importlib
 import math
 import operator
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, TypeVar
 
 from tilec._core import Error
@@ -43,6 +43,23 @@ class Library(abc.ABC):
 
     @abc.abstractmethod
     def empty(self, shape: Sequence[int], dtype: str, ordinal: int) -> Any: ...
+
+    def is_plain(self, kind: type) -> bool:
+        """Whether arrays of that class are only their memory."""
+        return True
+
+    def allocator(
+        self, beside: Any, shape: Sequence[int], strides: Sequence[int], dtype: str
+    ) -> Callable[[Any], Any]:
+        """A function from an array like `beside` to a new one on its device, which has no gaps."""
+        ordinal = self.ordinal(beside)
+        order = sorted(range(len(shape)), key=lambda axis: -strides[axis])
+        stored, back = [shape[axis] for axis in order], [order.index(i) for i in range(len(order))]
+        return lambda _: self.empty(stored, dtype, ordinal).transpose(back)
+
+    def note_write(self) -> Callable[[Any], Any] | None:
+        """What must be called on an array that is about to be written in place."""
+        return None
 
     def restride(self, flat: Any, shape: Sequence[int], strides: Sequence[int]) -> Any:
         in_bytes = [stride * flat.itemsize for stride in strides]
@@ -157,6 +174,26 @@ class _Torch(Library):
     def empty(self, shape: Sequence[int], dtype: str, ordinal: int) -> Any:
         device = "cpu" if ordinal == CPU else ordinal
         return self.module.empty(shape, dtype=getattr(self.module, DTYPES[dtype]), device=device)
+
+    def is_plain(self, kind: Any) -> bool:
+        return kind.__torch_dispatch__ is self.module.Tensor.__torch_dispatch__
+
+    def allocator(
+        self, beside: Any, shape: Sequence[int], strides: Sequence[int], dtype: str
+    ) -> Callable[[Any], Any]:
+        # Each argument that PyTorch need not parse saves the host some tenths of a microsecond.
+        theirs, layout = getattr(self.module, DTYPES[dtype]), (tuple(shape), tuple(strides))
+        if beside.dtype is not theirs:
+            return operator.methodcaller("new_empty_strided", *layout, dtype=theirs)
+        if (beside.shape, beside.stride()) != layout:
+            return operator.methodcaller("new_empty_strided", *layout)
+        same: Callable[[Any], Any] = self.module.empty_like
+        return same
+
+    def note_write(self) -> Callable[[Any], Any] | None:
+        # Autograd may have saved the old values.
+        increment: Callable[[Any], Any] = self.module.autograd.graph.increment_version
+        return increment
 
     def restride(self, flat: Any, shape: Sequence[int], strides: Sequence[int]) -> Any:
         return flat.as_strided(shape, strides)

@@ -1,4 +1,4 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,15 @@ class Kernel:
     def name(self) -> str: ...
     @property
     def folder(self) -> Path: ...
+
+class Plans:
+    """Remembers what an op does with arguments of each layout. See `tilec.ops._plan`."""
+
+    def __init__(self, planner: Callable[..., Any], /) -> None: ...
+    def run(self, arguments: tuple[Any, ...], /) -> Any:
+        """Gives a tuple, or NotImplemented unless all are plain arrays, numbers or None."""
+
+    def clear(self) -> None: ...
 
 def compile(
     file: str | PathLike[str],
