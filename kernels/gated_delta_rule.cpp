@@ -1,25 +1,28 @@
-// Gated DeltaNet's forward pass over packed sequences. For each token and value head,
+// The gated delta rule in chunks, for prefill. It takes N packed sequences in bf16 or f16. Tokens
+// outside every sequence are padding, and give zero.
 //
-//   S = exp(g) S;   S += k (beta (v - k S))^T;   o = scale q S
-//
-// Options: `dtype` of q, k, v and o; `beta_dtype`; `l2norm`, which normalises q and k; `has_scale`,
-// without which the scale is 1 / sqrt(K); `has_initial_state` and `has_final_state`. Tokens outside
-// every sequence are padding, and give zero.
+// Options beside those of gated_delta_rule.h, with their defaults:
+//   has_indices=false  the pool has P states, and an empty sequence touches none
+//   shortest=0         shorter sequences are left for gated_delta_rule_step.cpp. A sequence costs
+//   at
+//                      least a chunk's time and workspace, so this bounds both by the tokens.
 //
 // With S the state that a chunk of tokens finds, and R = v - decay (k S) what it fails to predict,
 // the chunk gives o = decay (q S) + toOutput R and adds k^T (decay R + toState R) to the decayed
 // state. The two matrices do not depend on S, so one launch makes them for all chunks at once, and
 // a second walks each sequence. Both round their operands to 16 bits. Where that is not enough,
 // they leave a state that is not finite, and a third launch walks that sequence again in f32.
+#include "gated_delta_rule.h"
 #include "triangle.h"
 
 #include <numbers>
+using delta_rule::chunk;
 using hl::all, hl::newaxis;
 using triangle::band, triangle::blocks, triangle::columns, triangle::rows, triangle::side;
 
 namespace {
 
-constexpr int chunk = side * blocks;
+static_assert(chunk == side * blocks);
 
 /// A chunk's inverse has no entry above 1 if its keys have unit length and beta is at most 1. Large
 /// ones mean that the recurrence diverges or barely settles, and would amplify their own rounding.
@@ -45,26 +48,42 @@ hl::Value expOfSum(const hl::Value &terms, const hl::Value &sum) {
   return power + power * (hl::sum(coarse) - sum + hl::sum(terms - coarse));
 }
 
-/// Some consecutive tokens. A tensor's part reads as zero past their end, and stores nothing there.
-struct Tokens {
-  hl::Value begin, length;
-  hl::Tensor of(const hl::Tensor &tensor) const { return tensor.narrow(0, begin, length); }
-};
+hl::Value hasFailed(const hl::Value &probe) { return !(hl::abs(probe) < hl::inf); }
 
-struct DeltaRule {
-  hl::Value T, H, HV, K, V, N, scale;
-  hl::DType dtype = hl::bf16;
-  bool normalises = false;
-  hl::Tensor q, k, v, g, beta, offsets, initialState, o, finalState;
+struct DeltaRule : delta_rule::Arguments {
+  using Arguments::Arguments;
+  hl::Value N;
+  int shortest = 0;
   hl::Tensor toState, toOutput, keyDecays, queryDecays, stateDecays, strengths, unitKeys, probes;
 
-  hl::Value bound(const auto &n) const { return hl::clamp(offsets[n].to(hl::i64), 0, T); }
-  Tokens sequence(const hl::Value &n) const { return {bound(n), bound(n + 1) - bound(n)}; }
-  hl::Value keyHeadOf(const hl::Value &head) const { return head / (HV / H); }
+  /// Sequence n keeps its chunks from this slot of the workspace on. That leaves gaps, but needs no
+  /// running sum. Each sequence before it that is not left out may end in a part of a chunk.
+  hl::Value firstSlot(const hl::Value &begin, const hl::Value &n) const {
+    return begin / chunk + (shortest ? hl::minimum(n, begin / shortest) : n);
+  }
 
-  /// Sequence n keeps its chunks from this slot on. That leaves gaps, but needs no running sum.
-  static hl::Value firstSlot(const hl::Value &begin, const hl::Value &n) {
-    return begin / chunk + n;
+  /// The last sequence whose chunks start at or before a slot, or -1. It looks at 32 evenly spaced
+  /// sequences, and then at those after the last that qualifies.
+  hl::Value ownerOf(const hl::Value &slot) const {
+    auto startsBy = [&](const hl::Value &n) {
+      return n < N && firstSlot(packing.bound(n), n) <= slot;
+    };
+    auto spacing = hl::maximum(hl::cdiv(N, 32), 1);
+    auto nearby = (hl::sum(startsBy(hl::arange(32) * spacing), 0) - 1) * spacing;
+    hl::Value n = nearby;
+    for (auto each : hl::tile(hl::span(nearby + 1, nearby + spacing), 32))
+      n += hl::sum(startsBy(each.index()), 0);
+    return n;
+  }
+
+  hl::Value stateSlot(const hl::Value &n, const Tokens &tokens) const {
+    return indices ? hl::where(tokens.length > 0, slotOf(indices[n]), -1) : n;
+  }
+
+  /// Past the last token it is zero, so that the state stays as it is.
+  hl::Value logDecays(const Tokens &tokens, const hl::Range &t, const hl::Value &head) const {
+    auto steps = hl::maximum(gates.logDecay(tokens.of(gates.g)[t, head], head), lowestGate);
+    return gates.logRate ? hl::where(t.index() < tokens.length, steps, 0) : steps;
   }
 
   /// What to multiply each of `count` vectors by. Tensor cores sum the squares, as the diagonal of
@@ -105,9 +124,9 @@ struct DeltaRule {
       return normalises ? normaliser(x, chunk)[hl::arange(chunk)] : ones;
     };
     auto keyScale = scaleOf(keys), queryScale = scaleOf(queries) * scale;
-    auto strength = tokens.of(beta)[t, head].to(hl::f32);
+    auto strength = gates.strength(tokens.of(gates.beta)[t, head]);
     auto ofResidual = strengths ? strength : ones, ofUpdate = strengths ? ones : strength;
-    auto steps = hl::maximum(tokens.of(g)[t, head], lowestGate);
+    auto steps = logDecays(tokens, t, head);
     auto sums = hl::cumsum(steps, 0), gate = sums * std::numbers::log2e_v<float>;
     stateDecays[slot, head] = expOfSum(steps, sums[chunk - 1]);
     auto unapplied = unitKeys ? ones : keyScale, fromStart = hl::fastExp2(gate);
@@ -150,67 +169,87 @@ struct DeltaRule {
   void prepare() const {
     auto slots = firstSlot(T, N);
     for (auto [slot, head] : hl::grid("chunks", {slots, HV})) {
-      // The slot's sequence is the last that starts at or before it.
-      hl::Value n = -1;
-      for (auto each : hl::tile(N, 32))
-        n += hl::sum(firstSlot(bound(each), each.index()) <= slot, 0);
-      auto begin = bound(n) + hl::clamp(slot - firstSlot(bound(n), n), 0, slots) * chunk;
-      const Tokens tokens{begin, bound(n + 1) - begin};
+      auto n = ownerOf(slot);
+      const Tokens whole = packing.sequence(n);
+      auto done = hl::clamp(slot - firstSlot(whole.begin, n), 0, slots) * chunk;
+      const Tokens tokens{whole.begin + done, whole.length - done};
       // With unsorted offsets the walk may read an idle slot, which holds what the workspace did.
       hl::when(
-          n >= 0 && tokens.length > 0, [&] { prepareChunk(slot, head, tokens); },
-          [&] { stateDecays[slot, head] = hl::inf; });
+          n >= 0 && tokens.length > 0 && whole.length >= shortest,
+          [&] { prepareChunk(slot, head, tokens); }, [&] { stateDecays[slot, head] = hl::inf; });
     }
   }
 
   /// Everything here is transposed, so that what depends on the state is a product's left operand,
   /// which tensor cores take from registers.
+  void walkSequence(const hl::Value &n, const hl::Value &head, const hl::Range &c) const {
+    auto keyHead = keyHeadOf(head);
+    const Tokens tokens = packing.sequence(n);
+    auto home = stateSlot(n, tokens);
+    auto state = initialState(n, home, head, c);
+    for (auto index : hl::grid(hl::cdiv(tokens.length, chunk))) {
+      if (checkpoints) {
+        auto row = checkpoints.rowFor(n, index);
+        hl::when(row >= 0, [&] { layout.store(checkpoints.states, row, head, c, state); });
+      }
+      auto slot = firstSlot(tokens.begin, n) + index;
+      auto t = hl::slice(index * chunk, chunk);
+      auto ofTokens = [&](const hl::Tensor &x) { return x[slot, head, all][newaxis, all]; };
+      auto keys = unitKeys ? unitKeys[slot, keyHead, all, all] : tokens.of(k)[t, keyHead, all];
+      auto found = state.to(dtype);
+      auto predicted = hl::dot(found, keys.T());
+      auto recalled = hl::dot(found, tokens.of(q)[t, keyHead, all].T());
+      auto [fromStart, toEnd] = unpack(ofTokens(keyDecays));
+      auto residual = tokens.of(v)[t, head, c].T().to(hl::f32) + predicted * fromStart;
+      if (strengths)
+        residual *= ofTokens(strengths);
+      auto update =
+          hl::dot(residual.to(dtype), toState[slot, head, all, all].T(), residual * toEnd);
+      auto output = hl::dot(residual.to(dtype), toOutput[slot, head, all, all].T(),
+                            recalled * (queryDecays ? ofTokens(queryDecays) : fromStart * -scale));
+      state = hl::dot(update.to(dtype), keys, state * stateDecays[slot, head]);
+      tokens.of(o)[t, head, c] = unlessPadding(home, output).T();
+    }
+    auto probe = unlessPadding(home, state[all, 0]);
+    probes[n, head, c] = probe;
+    // The precise walk needs the pool's old values of the columns that failed.
+    if (after && indices)
+      layout.store(after, home, head, c, state, !hasFailed(probe));
+    else if (after)
+      layout.store(after, home, head, c, state);
+  }
+
   void walk() const {
     for (auto [n, head, c] : hl::tile("sequences", {N, HV, V}, {hl::each, hl::each, hl::tuned})) {
-      auto keyHead = keyHeadOf(head);
-      const Tokens tokens = sequence(n);
-      auto state = initialState ? initialState[n, head, all, c].T() : hl::zeros({c, K});
-      for (auto index : hl::grid(hl::cdiv(tokens.length, chunk))) {
-        auto slot = firstSlot(tokens.begin, n) + index;
-        auto t = hl::slice(index * chunk, chunk);
-        auto ofTokens = [&](const hl::Tensor &x) { return x[slot, head, all][newaxis, all]; };
-        auto keys = unitKeys ? unitKeys[slot, keyHead, all, all] : tokens.of(k)[t, keyHead, all];
-        auto found = state.to(dtype);
-        auto predicted = hl::dot(found, keys.T());
-        auto recalled = hl::dot(found, tokens.of(q)[t, keyHead, all].T());
-        auto [fromStart, toEnd] = unpack(ofTokens(keyDecays));
-        auto residual = tokens.of(v)[t, head, c].T().to(hl::f32) + predicted * fromStart;
-        if (strengths)
-          residual *= ofTokens(strengths);
-        auto update =
-            hl::dot(residual.to(dtype), toState[slot, head, all, all].T(), residual * toEnd);
-        auto output =
-            hl::dot(residual.to(dtype), toOutput[slot, head, all, all].T(),
-                    recalled * (queryDecays ? ofTokens(queryDecays) : fromStart * -scale));
-        state = hl::dot(update.to(dtype), keys, state * stateDecays[slot, head]);
-        tokens.of(o)[t, head, c] = output.T();
-      }
-      probes[n, head, c] = state[all, 0];
-      if (finalState)
-        finalState[n, head, all, c] = state.T();
+      if (shortest)
+        hl::when(packing.sequence(n).length >= shortest, [&] { walkSequence(n, head, c); });
+      else
+        walkSequence(n, head, c);
     }
   }
 
-  /// The same recurrence in f32 throughout, on chunks of one block.
-  void walkPrecisely(const hl::Value &n, const hl::Value &head, const hl::Range &c) const {
+  /// The same recurrence in f32 throughout, on chunks of one block. It stores only the columns that
+  /// failed.
+  void walkPrecisely(const hl::Value &n, const hl::Value &head, const hl::Range &c,
+                     const hl::Value &failed) const {
     auto dot = [](const hl::Value &a, const hl::Value &b) {
       return hl::dot(a.to(hl::f32), b, hl::bf16x3);
     };
     auto keyHead = keyHeadOf(head);
-    const Tokens tokens = sequence(n);
-    auto state = initialState ? initialState[n, head, all, c] : hl::zeros({K, c});
+    const Tokens tokens = packing.sequence(n);
+    auto home = stateSlot(n, tokens);
+    auto state = initialState(n, home, head, c).T();
     for (auto index : hl::grid(hl::cdiv(tokens.length, side))) {
+      if (checkpoints) {
+        auto row = hl::where(index % blocks == 0, checkpoints.rowFor(n, index / blocks), -1);
+        layout.store(checkpoints.states, row, head, c, state.T(), failed);
+      }
       auto t = hl::slice(index * side, side);
       auto keys = tokens.of(k)[t, keyHead, all], queries = tokens.of(q)[t, keyHead, all];
       auto keyScale = normaliser(keys, side)[all, newaxis];
       auto queryScale = normaliser(queries, side)[all, newaxis] * scale;
-      auto strength = tokens.of(beta)[t, head].to(hl::f32)[all, newaxis] * keyScale;
-      auto steps = hl::maximum(tokens.of(g)[t, head], lowestGate);
+      auto strength = gates.strength(tokens.of(gates.beta)[t, head])[all, newaxis] * keyScale;
+      auto steps = logDecays(tokens, t, head);
       auto gate = hl::cumsum(steps, 0)[all, newaxis], lastGate = gate[side - 1, 0];
       auto decays = hl::where(rows(side) >= columns(side), hl::exp(gate - gate.T()), 0.0F);
       // Scaling first keeps a sum within range wherever its scaled value is.
@@ -221,30 +260,30 @@ struct DeltaRule {
       auto inverse = triangle::invertBlock(-strength * keyScale * hl::dot(keys, keys.T()) * decays);
       auto update =
           dot(inverse, strength * tokens.of(v)[t, head, c] - recall(keys, strength * keyScale));
-      tokens.of(o)[t, head, c] = recall(queries, queryScale) +
-                                 dot(queryScale * hl::dot(queries, keys.T()) * decays, update);
+      auto output = recall(queries, queryScale) +
+                    dot(queryScale * hl::dot(queries, keys.T()) * decays, update);
+      hl::store(tokens.of(o)[t, head, c], output, failed);
       state = state * expOfSum(steps, lastGate) + dot(keys.T(), update * hl::exp(lastGate - gate));
     }
-    if (finalState)
-      finalState[n, head, all, c] = state;
+    if (after)
+      layout.store(after, home, head, c, state.T(), failed);
   }
 
-  /// Even unsorted offsets leave no token between the first and the last outside every sequence.
-  void zeroPadding(const hl::Value &head, const hl::Range &c) const {
-    for (const auto &padding : {hl::span(0, bound(0)), hl::span(bound(N), T)})
-      for (auto t : hl::tile(padding, chunk))
-        o[t, head, c] = hl::zeros({t, c});
-  }
-
-  /// This launch rarely has work, so a CTA looks at several sequences at once.
+  /// This launch rarely has work, so a CTA looks at several sequences at once, and at more if most
+  /// of them are left out.
   void finish() const {
-    auto hasFailed = [](const hl::Value &probe) { return !(hl::amax(hl::abs(probe)) < hl::inf); };
-    for (auto [ns, head, c] :
-         hl::tile("leftovers", {hl::maximum(N, 1), HV, V}, {8, hl::each, hl::tuned})) {
+    auto isWalked = [&](const auto &n) { return packing.sequence(n).length >= shortest; };
+    for (auto [ns, head, c] : hl::tile("leftovers", {hl::maximum(N, 1), HV, V},
+                                       {shortest ? 64 : 8, hl::each, hl::tuned})) {
       hl::when(ns.begin() == 0, [&] { zeroPadding(head, c); });
-      hl::when(hasFailed(probes[ns, head, c]), [&] {
-        for (auto n : hl::grid(hl::span(ns.begin(), ns.end())))
-          hl::when(hasFailed(probes[n, head, c]), [&] { walkPrecisely(n, head, c); });
+      auto several = shortest ? hl::load(probes[ns, head, c], isWalked(ns)[all, newaxis])
+                              : probes[ns, head, c];
+      hl::when(hl::amax(hasFailed(several)) > 0, [&] {
+        for (auto n : hl::grid(hl::span(ns.begin(), ns.end()))) {
+          auto failed =
+              hasFailed(shortest ? hl::load(probes[n, head, c], isWalked(n)) : probes[n, head, c]);
+          hl::when(hl::amax(failed) > 0, [&] { walkPrecisely(n, head, c, failed); });
+        }
       });
     }
   }
@@ -253,29 +292,20 @@ struct DeltaRule {
 } // namespace
 
 HL_KERNEL(gated_delta_rule) {
-  auto [T, H, HV, K, V, N] = hl::dims("T", "H", "HV", "K", "V", "N");
-  const hl::DType dtype = hl::option("dtype", hl::bf16);
-  hl::require(H > 0 && HV % hl::maximum(H, 1) == 0,
-              "the value heads HV must be a multiple of the key heads H");
-
-  DeltaRule rule{.T = T, .H = H, .HV = HV, .K = K, .V = V, .N = N, .dtype = dtype};
-  rule.normalises = hl::option("l2norm", false);
-  rule.q = hl::input("q", dtype, {T, H, K}, hl::strided);
-  rule.k = hl::input("k", dtype, {T, H, K}, hl::strided);
-  rule.v = hl::input("v", dtype, {T, HV, V}, hl::strided);
-  rule.g = hl::input("g", hl::f32, {T, HV}, hl::strided);
-  rule.beta = hl::input("beta", hl::option("beta_dtype", dtype), {T, HV}, hl::strided);
-  rule.offsets = hl::input("cu_seqlens", hl::i32, {N + 1});
-  if (hl::option("has_initial_state", true))
-    rule.initialState = hl::input("initial_state", hl::f32, {N, HV, K, V});
-  rule.scale = hl::option("has_scale", false) ? hl::scalar("scale", hl::f32) : hl::rsqrt(K);
-  rule.o = hl::output("o", dtype, {T, HV, V});
-  if (hl::option("has_final_state", true))
-    rule.finalState = hl::output("final_state", hl::f32, {N, HV, K, V});
-  hl::sample(rule.k, hl::normal(0, hl::rsqrt(K)));
-  hl::sample(rule.g, hl::uniform(-0.02F, 0));
-  hl::sample(rule.beta, hl::uniform(0, 1));
-  hl::sample(rule.offsets, hl::offsets(0, T));
+  auto [T, N] = hl::dims("T", "N");
+  DeltaRule rule(T);
+  hl::require(rule.dtype != hl::f32 && rule.valueType == rule.dtype,
+              "q, k and v must all be bf16 or all f16; gated_delta_rule_step.cpp takes the rest");
+  rule.N = N;
+  rule.shortest = hl::option("shortest", 0);
+  rule.packing = Packing::declare(N, T);
+  const bool pooled = hl::option("has_indices", false);
+  auto P = pooled ? hl::dims("P")[0] : N;
+  if (pooled) {
+    rule.indices = hl::input("indices", hl::i32, {N}, hl::strided);
+    hl::sample(rule.indices, hl::distinct(0, hl::maximum(P, N)));
+  }
+  rule.declareRest(N, P);
 
   rule.declareScratch();
   rule.prepare();

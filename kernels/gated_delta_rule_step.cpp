@@ -1,58 +1,139 @@
-// One token of Gated DeltaNet for each of B requests. For each value head, with its state S [K, V]:
-//   S = exp(g) * S,  S += outer(k, beta * (v - S^T k)),  o = scale * S^T q
-// Value head n uses key head n / (HV / H). Request b has the state at indices[b] of a pool of N,
-// which is updated in place; no two may share one. An index outside the pool is padding: it gives
-// zero, and touches no state. The pool and the other inputs may have any strides.
+// The gated delta rule token by token, for decoding and for verifying drafts. The state stays in
+// f32, and a token's result depends on no later token. Each of B requests has one token, so T is B.
 //
-// Options, with their defaults:
-//   dtype=bf16        of q, k, v and o
-//   beta_dtype=dtype
-//   l2norm=false      multiplies q and k by rsqrt(sum of squares + 1e-6)
-//   has_scale=false   takes the scalar `scale`, in place of 1 / sqrt(K)
-//   has_indices=true  false takes no pool: it leaves `initial_state` [B, HV, K, V] alone, and gives
-//                     `final_state` after o
-#include <tilec/hl.h>
-
-#include <cmath>
+// Options beside those of gated_delta_rule.h, with their defaults:
+//   has_indices=true        the pool has N states
+//   has_cu_seqlens=false    request b has the tokens from cu_seqlens[b] up to cu_seqlens[b + 1].
+//                           Tokens outside every request give zero, and an empty request touches no
+//                           state of a pool.
+//   slot_per_token=false    indices is [B, S], and slot indices[b, t] gets the state after token t.
+//                           A request starts from indices[b, 0].
+//   has_accepted=false      it starts from indices[b, accepted[b] - 1], and is padding if there is
+//                           no such entry
+//   has_token_states=false  token_states[token_rows[b], t] gets the state after token t, if that is
+//                           inside it. It is [M, R, HV, ...], in token_state_dtype=f32.
+//   longest=0               unless it is 0, longer requests are left for gated_delta_rule.cpp
+#include "gated_delta_rule.h"
 using hl::all, hl::newaxis;
 
-HL_KERNEL(gated_delta_rule_step) {
-  auto [B, H, HV, K, V] = hl::dims("B", "H", "HV", "K", "V");
-  hl::require(HV % H == 0, "the number of value heads HV must be a multiple of the key heads H");
-  const hl::DType dtype = hl::option("dtype", hl::bf16);
-  const bool l2norm = hl::option("l2norm", false), pooled = hl::option("has_indices", true);
-  auto N = pooled ? hl::dims("N")[0] : B;
-  auto q = hl::input("q", dtype, {B, H, K}, hl::strided);
-  auto k = hl::input("k", dtype, {B, H, K}, hl::strided);
-  auto v = hl::input("v", dtype, {B, HV, V}, hl::strided);
-  auto g = hl::input("g", hl::f32, {B, HV}, hl::strided);
-  auto beta = hl::input("beta", hl::option("beta_dtype", dtype), {B, HV}, hl::strided);
-  auto indices = pooled ? hl::input("indices", hl::i32, {B}, hl::strided) : hl::Tensor();
-  auto before = pooled ? hl::inout("state", hl::f32, {N, HV, K, V}, hl::strided)
-                       : hl::input("initial_state", hl::f32, {B, HV, K, V}, hl::strided);
-  const hl::Value scale = hl::option("has_scale", false)
-                              ? hl::scalar("scale", hl::f32)
-                              : hl::Value(1 / std::sqrt(hl::specialize(K)));
-  auto o = hl::output("o", dtype, {B, HV, V});
-  auto after = pooled ? before : hl::output("final_state", hl::f32, {B, HV, K, V});
-  hl::sample(k, hl::normal(0, 0.1F));
-  hl::sample(g, hl::uniform(-0.1F, 0));
-  hl::sample(beta, hl::uniform(0, 1));
-  // Requests that the pool has no room for are padding.
-  if (pooled)
-    hl::sample(indices, hl::distinct(0, hl::maximum(N, B)));
+namespace {
 
-  for (auto [b, n, columns] : hl::tile({B, HV, V}, {hl::each, hl::each, hl::tuned})) {
-    auto slot = pooled ? indices[b] : b;
-    auto state = before[slot, n, all, columns];
-    auto column = [&](const hl::Tensor &tensor) {
-      auto x = tensor[b, n / (HV / H), all].to(hl::f32)[all, newaxis];
-      return l2norm ? x * hl::rsqrt(hl::sum(x * x) + 1e-6F) : x;
+struct Recurrence : delta_rule::Arguments {
+  using Arguments::Arguments;
+  bool slotPerToken = false;
+  hl::Tensor accepted, tokenStates, tokenRows;
+
+  hl::Value slotAfter(const hl::Value &b, const hl::Value &t) const {
+    return slotOf(hl::load(indices[b, t], t >= 0 && t < indices.size(1), -1));
+  }
+
+  hl::Value firstSlot(const hl::Value &b, const Tokens &tokens) const {
+    if (!indices)
+      return b;
+    auto slot = !slotPerToken ? slotOf(indices[b])
+                              : slotAfter(b, accepted ? accepted[b].to(hl::i64) - 1 : hl::Value(0));
+    return hl::where(tokens.length > 0, slot, -1);
+  }
+
+  /// Takes one token into `state`, and gives its output. The norms of q and k multiply the sums,
+  /// which are fewer than the vectors' elements.
+  hl::Value advance(hl::Value &state, const hl::Value &token, const hl::Value &head,
+                    const hl::Range &c) const {
+    auto query = q[token, keyHeadOf(head), all].to(hl::f32);
+    auto key = k[token, keyHeadOf(head), all].to(hl::f32);
+    auto normaliser = [&](const hl::Value &x) {
+      return normalises ? hl::rsqrt(hl::sum(x * x) + 1e-6F) : hl::Value(1.0F);
     };
-    auto query = column(q), key = column(k);
-    state *= hl::exp(g[b, n]);
-    state += key * ((v[b, n, columns] - hl::sum(state * key, 0)) * beta[b, n]);
-    after[slot, n, all, columns] = state;
-    o[b, n, columns] = hl::where(slot >= 0 && slot < N, hl::sum(state * query, 0) * scale, 0);
+    auto keyScale = normaliser(key), queryScale = normaliser(query) * scale;
+    auto strength = gates.strength(gates.beta[token, head]);
+    auto value = v[token, head, c];
+    state *= hl::exp(gates.logDecay(gates.g[token, head], head));
+    auto residual = value - hl::dot(state, key, hl::ieee) * keyScale;
+    state += (residual * (strength * keyScale))[all, newaxis] * key;
+    return hl::dot(state, query, hl::ieee) * queryScale;
+  }
+
+  void keepCheckpoint(const hl::Value &b, const hl::Value &t, const hl::Value &head,
+                      const hl::Range &c, const hl::Value &state) const {
+    auto row = checkpoints.rowFor(b, t / delta_rule::chunk);
+    hl::when(t % delta_rule::chunk == 0 && row >= 0,
+             [&] { layout.store(checkpoints.states, row, head, c, state); });
+  }
+
+  void walk(const hl::Value &b, const Tokens &tokens, const hl::Value &head,
+            const hl::Range &c) const {
+    auto slot = firstSlot(b, tokens);
+    auto state = initialState(b, slot, head, c);
+    auto take = [&](const hl::Value &t) {
+      if (checkpoints)
+        keepCheckpoint(b, t, head, c, state);
+      auto output = advance(state, tokens.begin + t, head, c);
+      if (after && slotPerToken)
+        layout.store(after, hl::where(slot >= 0, slotAfter(b, t), -1), head, c, state);
+      if (tokenStates) {
+        auto row = hl::where(slot >= 0, tokenRows[b], -1);
+        if (layout.vFirst)
+          tokenStates[row, t, head, c, all] = state;
+        else
+          tokenStates[row, t, head, all, c] = state.T();
+      }
+      o[tokens.begin + t, head, c] = unlessPadding(slot, output);
+    };
+    if (packing)
+      for (auto t : hl::grid(tokens.length))
+        take(t);
+    else
+      take(0);
+    if (after && !slotPerToken)
+      layout.store(after, slot, head, c, state);
+  }
+};
+
+} // namespace
+
+HL_KERNEL(gated_delta_rule_step) {
+  auto [B] = hl::dims("B");
+  const bool packed = hl::option("has_cu_seqlens", false), pooled = hl::option("has_indices", true);
+  const int longest = hl::option("longest", 0);
+  auto N = pooled ? hl::dims("N")[0] : B;
+
+  Recurrence rule(packed ? hl::dims("T")[0] : B);
+  if (packed)
+    rule.packing = Packing::declare(B, rule.T);
+  rule.slotPerToken = hl::option("slot_per_token", false);
+  hl::require(pooled || !rule.slotPerToken, "slot_per_token needs has_indices");
+  if (pooled) {
+    auto S = rule.slotPerToken ? hl::dims("S")[0] : hl::Value(1);
+    rule.indices = rule.slotPerToken ? hl::input("indices", hl::i32, {B, S}, hl::strided)
+                                     : hl::input("indices", hl::i32, {B}, hl::strided);
+    // Requests that the pool has no room for are padding.
+    hl::sample(rule.indices, hl::distinct(0, hl::maximum(N, B * S)));
+  }
+  if (hl::option("has_accepted", false)) {
+    hl::require(rule.slotPerToken, "has_accepted needs slot_per_token");
+    rule.accepted = hl::input("accepted", hl::i32, {B}, hl::strided);
+    hl::sample(rule.accepted, hl::uniform(1, 3));
+  }
+  const hl::DType tokenStateType = hl::option("token_state_dtype", hl::f32);
+  if (hl::option("has_token_states", false)) {
+    auto [M, R] = hl::dims("M", "R");
+    rule.tokenStates =
+        hl::inout("token_states", tokenStateType,
+                  {M, R, rule.HV, rule.layout.rows(), rule.layout.columns()}, hl::strided);
+    rule.tokenRows = hl::input("token_rows", hl::i32, {B}, hl::strided);
+    hl::sample(rule.tokenRows, hl::distinct(0, hl::maximum(M, B)));
+  }
+  rule.declareRest(B, N);
+
+  // There may be padding to zero even if there are no requests.
+  auto requests = packed ? hl::maximum(B, 1) : B;
+  for (auto [b, head, c] : hl::tile({requests, rule.HV, rule.V}, {hl::each, hl::each, hl::tuned})) {
+    const Tokens tokens = packed ? rule.packing.sequence(b) : Tokens{b, 1};
+    if (longest)
+      hl::when(tokens.length <= longest, [&] { rule.walk(b, tokens, head, c); });
+    else
+      rule.walk(b, tokens, head, c);
+    if (packed)
+      hl::when(b == 0, [&] { rule.zeroPadding(head, c); });
   }
 }

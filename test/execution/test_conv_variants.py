@@ -197,14 +197,18 @@ def test_prefill_and_then_updates_equal_one_longer_prefill(device, last):
 @pytest.mark.parametrize(
     ("source", "settings", "message"),
     [
-        (CONV, {"has_seq_idx": True, "has_final_state": True}, "seq_idx cannot go with an initial"),
+        (CONV, {"has_seq_idx": True, "has_final_state": True}, "seq_idx cannot go with a final"),
+        (CONV, {"has_cu_seqlens": True}, "has_cu_seqlens needs one channel-last row"),
+        (UPDATE, {"L": 3, "several_tokens": True, "has_cu_seqlens": True}, "cannot go with has_cu"),
+        (UPDATE, {"L": 3, "has_accepted": True, "has_cache_seqlens": True}, "not circular"),
+        (UPDATE, {"W": 1, "L": 0, "has_cache_seqlens": True}, "a length L of at least 1"),
         (UPDATE, {"L": 2}, "length L must be at least the width W less one"),
         (UPDATE, {"L": 3, "D": 12, "dense_state": True}, "D to be a multiple of 8"),
     ],
 )
 def test_what_is_refused(device, source, settings, message):
     with pytest.raises(TilecError, match=message):
-        device.load(source, W=4, **settings)
+        device.load(source, **{"W": 4} | settings)
 
 
 def test_tokens_and_states_past_32_bit_offsets(gpu):

@@ -81,9 +81,18 @@ def test_without_a_pool_and_with_ragged_heads(native):
     assert_close(results["o"], results["final_state"], step(initial, [0, 1], l2norm=True, **inputs))
 
 
-def test_value_heads_must_share_key_heads_evenly(device):
-    with pytest.raises(TilecError, match="HV must be a multiple of the key heads H"):
-        device.load(STEP, H=2, HV=3, K=64, V=64)
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"H": 2, "HV": 3}, "HV must be a multiple of the key heads H"),
+        ({"has_dt_bias": True}, "has_dt_bias needs has_A_log"),
+        ({"has_accepted": True}, "has_accepted needs slot_per_token"),
+        ({"slot_per_token": True, "has_indices": False}, "slot_per_token needs has_indices"),
+    ],
+)
+def test_what_is_refused(device, settings, message):
+    with pytest.raises(TilecError, match=message):
+        device.load(STEP, K=64, V=64, **settings)
 
 
 def test_a_slot_past_32_bit_offsets(gpu):

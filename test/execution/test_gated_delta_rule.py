@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from benchmark import recurrence
 from benchmark.recurrence import normalised
+from benchmark.runtime import TilecError
 from execution.devices import ENGINES, SHIPPED, Device
 from execution.formats import ROUNDOFF, rounded
 
@@ -143,6 +144,16 @@ def test_bad_offsets_touch_nothing_outside_the_tensors(kernel):
     for unsorted in ([-9, 40, 2**31 - 1, 7], [0, 0, 0, -1], [70, 100, 0, 65]):
         results = run(kernel, inputs | {"cu_seqlens": np.array(unsorted)})
         assert all(np.isfinite(result).all() for result in results.values())
+
+
+def test_more_sequences_than_one_search_covers(kernel):
+    inputs = drawn([0, 1] * 20 + [70, 0, 2], HV=1)
+    assert_close(run(kernel, inputs), recurrence.run(inputs))
+
+
+def test_f32_is_refused(device):
+    with pytest.raises(TilecError, match="q, k and v must all be bf16 or all f16"):
+        device.load(SOURCE, K=64, V=64, dtype="f32")
 
 
 def test_no_tokens_or_no_sequences(kernel):

@@ -83,6 +83,8 @@ def test_conv_of_ragged_lengths(device):
 # What to compile a row with, where it does not say.
 TYPICAL = {name: dict(extents(op, op.ranked_shapes[0])) for name, op in OPS.items()} | {
     "causal_conv1d_update": {"W": 4, "L": 3, "dtype": "bf16"},
+    "causal_conv1d_states": {},
+    "rms_norm_gated": {"N": 192},
     "gated_delta_rule": {"H": 2, "HV": 8, "K": 128, "V": 128},
     "gated_delta_rule_step": {"K": 256, "V": 128},
 }

@@ -91,11 +91,16 @@ def _step(library, batch, length):
     return ops.gated_delta_rule_step, _tokens(library, batch) | pool
 
 
+def _norm(library, batch, length):
+    x, g = (library.normal((batch, length, 16), "bfloat16") for _ in "xg")
+    return ops.rms_norm_gated, {"x": x, "g": g, "weight": library.normal(16, "bfloat16")}
+
+
 # Each takes a library, a batch and a length, and gives a function and its arguments by name.
 CALLS = {
     call.__name__.lstrip("_"): call
     for call in [
         *[_convolution, _packed_convolution, _update, _quantization, _quantization_into],
-        *[_prefill, _packed_prefill, _recurrent, _step],
+        *[_prefill, _packed_prefill, _recurrent, _step, _norm],
     ]
 }

@@ -6,14 +6,8 @@ import numpy as np
 import pytest
 import tilec
 from numpy.testing import assert_array_equal
-from tilec.ops import causal_conv1d_fn, causal_conv1d_update
-
-
-def convolved(history, weight, bias=0, silu=False):
-    """The first W - 1 tokens of `history` come before the output's."""
-    windows = np.lib.stride_tricks.sliding_window_view(history, weight.shape[1], axis=2)
-    y = np.einsum("bdsw,dw->bds", windows, weight) + np.reshape(bias, (-1, 1))
-    return y / (1 + np.exp(-y)) if silu else y
+from python.definitions import convolved
+from tilec.ops import causal_conv1d_fn, causal_conv1d_update, causal_conv1d_varlen_states
 
 
 def after_zeros(x, weight):
@@ -96,6 +90,40 @@ def test_an_update_touches_only_the_indexed_states(library, width):
     assert_array_equal(library.wide(memory), after)
 
 
+@pytest.mark.parametrize("last", [False, True], ids=["first", "last"])
+def test_only_the_first_packed_sequence_continues_a_state(library, last):
+    x = library.normal((2, 9, 8), "bfloat16").swapaxes(1, 2) if last else library.normal((2, 8, 9), "bfloat16")
+    weight, state = library.normal((8, 4), "bfloat16"), library.normal((2, 8, 3), "bfloat16")
+    y = causal_conv1d_fn(x, weight, None, library.array([[3] * 2 + [0] * 7, [0] * 9], "int32"), state)
+    x, weight = library.wide(x), library.wide(weight)
+    expected = convolved(np.concatenate([library.wide(state), x], 2), weight)
+    expected[:1, :, 2:] = convolved(after_zeros(x[:1, :, 2:], weight), weight)
+    library.check(y, expected, "bfloat16")
+
+
+def test_a_circular_state(library):
+    """The second call has more tokens than the state has entries."""
+    weight, state = library.normal((8, 4), "float32"), library.normal((3, 5, 8), "float16")
+    state, positions = state.swapaxes(1, 2), np.array([0, 1004, -3])
+    for length in (2, 7):
+        x, after = library.normal((3, length, 8), "float16").swapaxes(1, 2), library.wide(state)
+        before = [after[b][:, (positions[b] + np.arange(-3, 0)) % 5] for b in range(3)]
+        history = np.concatenate([before, library.wide(x)], 2)
+        for t in range(length):
+            after[range(3), :, (positions + t) % 5] = history[..., 3 + t]
+        y = causal_conv1d_update(x, state, weight, cache_seqlens=library.array(positions, "int32"))
+        library.check(y, convolved(history, library.wide(weight)), "float16")
+        assert_array_equal(library.wide(state), after)
+        positions += length
+
+
+def test_the_states_after_packed_sequences(library):
+    x, expected = library.normal((12, 24), "bfloat16"), np.zeros((4, 24, 5))
+    expected[0, :, 3:], expected[2] = library.wide(x)[:2].T, library.wide(x)[6:11].T
+    states = causal_conv1d_varlen_states(x, library.array([0, 2, 2, 11, 3], "int64"), 5)
+    assert_array_equal(library.wide(states), expected)
+
+
 def test_wrong_arguments(library):
     x, weight = library.normal((2, 8, 5), "bfloat16"), library.normal((8, 4), "bfloat16")
     state, ids = library.normal((2, 8, 3), "bfloat16"), library.array([[0] * 5] * 2, "int32")
@@ -117,10 +145,9 @@ def test_wrong_arguments(library):
     fn("'weight' has shape [7, 4], expected [D, W] with D = 8, as in 'x'", weight=weight[:7])
     fn("'bias' has dtype f32, expected bf16, as in 'weight'", bias=library.normal(8, "float32"))
     fn("[2, 8, 5], expected [B, D, W-1] with W = 4, as in 'weight'", initial_states=x)
-    fn("'seq_idx' cannot go with 'initial_states'", seq_idx=ids, initial_states=state)
-    fn("'seq_idx' cannot go with 'initial_states'", seq_idx=ids, return_final_states=True)
+    fn("'seq_idx' cannot go with 'return_final_states'", seq_idx=ids, return_final_states=True)
     fn("'final_states_out' is", return_final_states=True, final_states_out=x)
-    update("'cache_seqlens' is not supported", cache_seqlens=ids[0, :2])
+    refuses("'state_len' is -1, expected 0", causal_conv1d_varlen_states, x[0], ids[0], -1)
     update("'conv_state' has shape [1, 8, 3], expected [B, D, L] with B = 2", conv_state=state[:1])
     update("'conv_state_indices' has shape [5], expected [B] with B = 2", conv_state_indices=ids[0])
     update("length L must be at least the width W less one", conv_state=state[..., :2])

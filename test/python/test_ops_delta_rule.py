@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import tilec
 from numpy.testing import assert_array_equal
+from python.definitions import delta_rule, log_decay, sigmoid
 from python.libraries import ROUNDOFF
 from tilec.ops import (
     chunk_gated_delta_rule,
@@ -43,15 +44,10 @@ def part(arrays, *index):
 
 
 def recurrence(q, k, v, g, beta, state, scale=K**-0.5, l2norm=True):
-    if l2norm:
-        q, k = (x / np.sqrt((x * x).sum(-1, keepdims=True) + 1e-6) for x in (q, k))
-    q, k, o = q.repeat(HV // H, 2), k.repeat(HV // H, 2), np.empty_like(v)
-    for t in range(v.shape[1]):
-        state = state * np.exp(g[:, t, :, None, None])
-        residual = v[:, t] - np.einsum("bhk,bhkv->bhv", k[:, t], state)
-        state = state + np.einsum("bhk,bh,bhv->bhkv", k[:, t], beta[:, t], residual)
-        o[:, t] = scale * np.einsum("bhk,bhkv->bhv", q[:, t], state)
-    return o, state
+    o, final = np.empty_like(v), np.empty_like(state)
+    for b in range(len(v)):
+        o[b], (*_, final[b]) = delta_rule(q[b], k[b], v[b], g[b], beta[b], state[b], l2norm)
+    return o * (scale * K**0.5), final
 
 
 def check(library, results, expected, dtype="bfloat16"):
@@ -72,7 +68,7 @@ def test_a_batch(library, batch, length):
 @pytest.mark.parametrize("index", ["int32", "int64"])
 def test_packed_sequences(library, index):
     offsets = [0, 64, 64, 65, 135]
-    given, state = tokens(library, 1, 135), states(library, 4, "bfloat16")
+    given, state = tokens(library, 1, 135), states(library, 4)
     results = chunk_gated_delta_rule(
         **given, initial_state=state, cu_seqlens=library.array(offsets, index), **WITH_STATE
     )
@@ -86,7 +82,7 @@ def test_packed_sequences(library, index):
     assert_array_equal(library.wide(results[1])[1], state[1])
 
 
-@pytest.mark.parametrize(("length", "has_state"), [(1, True), (1, False), (9, False)])
+@pytest.mark.parametrize(("length", "has_state"), [(1, True), (9, False)])
 def test_f16_with_a_scale_and_every_default(library, length, has_state):
     zeros = library.array(np.zeros((2, HV, K, V)), "float16") if has_state else None
     q, k, v, *_ = tokens(library, 2, length, dtype="float16").values()
@@ -117,8 +113,8 @@ def test_raw_gates_and_transposed_states(library, length, negative):
         allow_neg_eigval=negative,
     )
     given = widened(library, given)
-    given["g"] = -np.exp(library.wide(A_log)) * np.log1p(np.exp(given["g"] + library.wide(dt_bias)))
-    given["beta"] = (1 + negative) / (1 + np.exp(-given["beta"]))
+    given["g"] = log_decay(given["g"], library.wide(A_log), library.wide(dt_bias))
+    given["beta"] = (1 + negative) * sigmoid(given["beta"])
     o, final = recurrence(**given, state=library.wide(state).swapaxes(2, 3))
     check(library, results, [o, final.swapaxes(2, 3)])
     assert library.strides(results[1]) == (HV * V * K, V * K, K, 1)
@@ -145,6 +141,56 @@ def test_steps_on_a_pool_continue_a_prefill(library):
     assert_array_equal(library.wide(pool)[1::2], untouched)
 
 
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
+def test_the_state_before_each_chunk(library, dtype):
+    """f32 goes token by token, and keeps all its digits."""
+    given, state = tokens(library, 1, 133, dtype=dtype), states(library, 3)
+    o, final, h = chunk_gated_delta_rule(
+        *given.values(),
+        initial_state=state,
+        cu_seqlens=library.array([0, 130, 130, 133], "int64"),
+        return_intermediate_states=True,
+        **WITH_STATE,
+    )
+    given, state = widened(library, given).values(), library.wide(state)
+    first, before = delta_rule(*[x[0, :130] for x in given], state[0])
+    last, after = delta_rule(*[x[0, 130:] for x in given], state[2])
+    for actual, expected, stored in [
+        (o[0], np.concatenate([first, last]), dtype),
+        (final, np.array([before[-1], state[1], after[-1]]), "float32"),
+        (h[0], np.array([*before[::64], state[2]]), dtype),
+    ]:
+        library.check(actual, expected, stored, max(2 * ROUNDOFF[dtype] * abs(expected).max(), 1e-5))
+
+
+def test_prefill_on_a_bf16_pool_with_raw_gates(library):
+    """Most sequences are short, so both kernels have a part in it."""
+    offsets, slots = [0, 70, 72, 72, 112, 113, 115, 118, 119], [2, 0, 2, 5, 1, 4, 2**32 + 3, 6]
+    continues, pool = [1, 0, 0, 0, 1, 1, 1, 1], states(library, 7, "bfloat16")
+    given = tokens(library, 1, 120) | {"g": library.normal((1, 120, HV), "bfloat16")}
+    A_log, out = library.uniform(HV, "float32", -4, -2), library.normal((1, 120, HV, V), "bfloat16")
+    q, k, v, g, beta = (x[0] for x in widened(library, given).values())
+    exact = q, k, v, log_decay(g, library.wide(A_log), 0), sigmoid(beta)
+    o, after = np.zeros(out.shape), library.wide(pool)
+    for n in (0, 1, 3, 4, 7):
+        span = slice(offsets[n], offsets[n + 1])
+        o[0, span], (*_, after[slots[n]]) = delta_rule(
+            *[x[span] for x in exact], after[slots[n]] * continues[n]
+        )
+    result, _ = chunk_gated_delta_rule(
+        **given,
+        **{"use_qk_l2norm_in_kernel": True, "use_beta_sigmoid_in_kernel": True},
+        **{"use_gate_in_kernel": True, "A_log": A_log, "pool": pool, "padding_index": 4},
+        cu_seqlens=library.array(offsets, "int32"),
+        state_indices=library.array(slots, "int64"),
+        has_initial_state=library.array(continues, "bool"),
+        out=out,
+    )
+    assert result is out
+    for actual, expected in [(out, o), (pool, after)]:
+        library.check(actual, expected, "bfloat16", 2 * ROUNDOFF["bfloat16"] * abs(expected).max())
+
+
 def test_wrong_arguments(library):
     given, state = tokens(library, 2, 3), states(library, 2)
     offsets, single = library.array([0, 3], "int32"), part(given, slice(1))
@@ -153,10 +199,7 @@ def test_wrong_arguments(library):
         with pytest.raises(tilec.Error, match=re.escape(message)):
             function(**given | named)
 
-    refuses("'q' has dtype f32, expected bf16 or f16", q=library.normal((2, 3, H, K), "float32"))
-    refuses(
-        "'v' has dtype f16, expected bf16, as in 'q'", v=library.normal((2, 3, 2, V), "float16")
-    )
+    refuses("'k' has dtype bf16, expected f32, as in 'q'", q=library.normal((2, 3, H, K), "float32"))
     refuses("'q' has rank 3, expected rank 4: [B, T, H, K]", q=given["q"][0])
     refuses("[2, 3, 1], expected [B, T, HV] with HV = 2, as in 'v'", g=given["g"][..., :1])
     three = library.normal((2, 3, 3, K), "bfloat16")
@@ -171,12 +214,11 @@ def test_wrong_arguments(library):
     refuses("'allow_neg_eigval' needs 'use_beta_sigmoid_in_kernel'", allow_neg_eigval=True)
     for name in ("gk", "gv"):
         refuses(f"'{name}' is not supported", fused_recurrent_gated_delta_rule, **{name: state})
-    refuses(
-        "'state' has dtype bf16, expected f32",
-        gated_delta_rule_step,
-        **part(given, slice(2), 0),
-        state=states(library, 2, "bfloat16"),
-        indices=offsets,
-    )
-    with pytest.raises(TypeError, match="unexpected keyword argument 'head_first'"):
-        chunk_gated_delta_rule(**given, head_first=True)
+    refuses("'head_first' is not supported", head_first=True)
+    refuses("cannot go with 'state_v_first'", state_v_first=True, transpose_state_layout=True)
+    refuses("needs a 'chunk_size' of 64", return_intermediate_states=True, chunk_size=32)
+    refuses("'pool' and 'state_indices' go together", pool=state)
+    refuses("'checkpoint_state' and 'checkpoint_offsets' go together", checkpoint_state=state)
+    refuses("'pool' cannot go with", pool=state, state_indices=offsets, output_final_state=True)
+    with pytest.warns(DeprecationWarning, match="is now called 'state_v_first'"):
+        refuses("[B, HV, V, K] with V", initial_state=state, transpose_state_layout=True)

@@ -8,7 +8,7 @@ from benchmark.ops import OPS
 from python.libraries import NumPy
 from python.serving_calls import CALLS
 from tilec import ops
-from tilec.ops import _kernels
+from tilec.ops import _custom_op, _kernels
 
 
 class Compiled(Exception):
@@ -31,10 +31,11 @@ def settings_for(monkeypatch):
             function(*arguments, **named)
         return stopped.value.args[0]
 
-    monkeypatch.setattr(_kernels, "_arch", lambda ordinal: "sm_90a")
+    monkeypatch.setattr(_kernels, "arch_of", lambda ordinal: "sm_90a")
     monkeypatch.setattr(_kernels, "_compiled", stop)
-    monkeypatch.setattr(_kernels, "_kernel", _kernels._kernel.__wrapped__)
+    monkeypatch.setattr(_kernels, "kernel_on", _kernels.kernel_on.__wrapped__)
     monkeypatch.setattr(_kernels, "_table", _kernels._table.__wrapped__)
+    _custom_op.forget_plans()
     return settings_for
 
 
@@ -80,7 +81,7 @@ def test_a_target_takes_its_relatives_row_unless_it_has_its_own(
     rows.append({"set": {"T": 2, "H": 256}, "arch": "sm_100a"})
     (tmp_path / "fp8_quant.configs.json").write_text(table_of(rows))
     monkeypatch.setattr(_kernels, "_KERNELS", tmp_path)
-    monkeypatch.setattr(_kernels, "_arch", lambda ordinal: "sm_100f")
+    monkeypatch.setattr(_kernels, "arch_of", lambda ordinal: "sm_100f")
     own, inherited = (settings_for(ops.fp8_quant, np.ones((2, H), np.float32)) for H in (128, 256))
     assert [(each.get("T"), each["H"]) for each in (own, inherited)] == [(None, 128), (2, 256)]
 

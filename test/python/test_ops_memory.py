@@ -75,21 +75,13 @@ def within_wider_rows(x):
 
 
 def assert_read_in_place(monkeypatch, function, named, sliced):
-    expected, launched = results_of(function, named), []
+    expected, copied = results_of(function, named), []
     slices = {name: within_wider_rows(named[name]) for name in sliced}
-    compile_kernel = ops._kernels._kernel
-
-    def watched(*arguments, **options):
-        def launch(*arrays, **outputs):
-            launched.extend(arrays)
-            return compile_kernel(*arguments, **options)(*arrays, **outputs)
-
-        return launch
-
-    monkeypatch.setattr(ops._kernels, "_kernel", watched)
+    copy = _arrays.Library.copy
+    monkeypatch.setattr(_arrays.Library, "copy", lambda self, x: copy(self, copied.append(x) or x))
     results = function(**named | slices)
     for name, part in slices.items():
-        assert any(np.shares_memory(part, array) for array in launched), name
+        assert not any(np.shares_memory(part, array) for array in copied), name
     results = results if isinstance(results, tuple) else [results]
     for actual, wanted in zip(results, expected, strict=False):
         assert_array_equal(LIBRARY.wide(actual), LIBRARY.wide(wanted))
@@ -103,6 +95,7 @@ def assert_read_in_place(monkeypatch, function, named, sliced):
         ("recurrent", "qkv"),
         ("step", "qkv"),
         ("update", "x"),
+        ("norm", "xg"),
         ("quantization", "x"),
     ],
 )

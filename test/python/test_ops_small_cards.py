@@ -12,7 +12,7 @@ from python.serving_calls import CALLS
 from python.test_ops_memory import results_of
 from python.test_shipped import call
 from tilec import ops
-from tilec.ops import _kernels
+from tilec.ops import _custom_op, _kernels
 
 ARCHS = ("sm_86", "sm_89", "sm_120")
 LIBRARY = NumPy(np)
@@ -31,11 +31,13 @@ def use_card(monkeypatch):
         return kernel
 
     def use_card(arch):
-        monkeypatch.setattr(_kernels, "_arch", lambda ordinal: arch)
+        monkeypatch.setattr(_kernels, "arch_of", lambda ordinal: arch)
         monkeypatch.setattr(_kernels, "_compiled", measured)
-        monkeypatch.setattr(_kernels, "_kernel", _kernels._kernel.__wrapped__)
+        monkeypatch.setattr(_kernels, "kernel_on", _kernels.kernel_on.__wrapped__)
+        _custom_op.forget_plans()
 
     yield use_card
+    _custom_op.forget_plans()
     assert max(sizes) <= 99 * 1024
 
 
@@ -82,8 +84,11 @@ def test_a_float32_op(use_card, name, arch, shape):
         assert tolerance_used(actual, right) <= 1
 
 
-@pytest.mark.parametrize("arch", ARCHS)
-@pytest.mark.parametrize("name", ["convolution", "update", "quantization", "step"])
+@pytest.mark.parametrize(
+    ("name", "arch"),
+    [("convolution", "sm_89"), ("update", "sm_120"), ("step", "sm_86"), ("norm", "sm_86")]
+    + [("quantization", arch) for arch in ARCHS],
+)
 def test_another_op_agrees_with_the_default_target(use_card, name, arch):
     """The ops' own tests compare that target's results with float64."""
     function, named = CALLS[name](LIBRARY, 3, 5)

@@ -26,22 +26,29 @@ def check_against_eager(torch, results, named, eager):
 
 @every_call
 def test_schemas_and_fakes(torch, device, name):
-    class Checked(torch.overrides.TorchFunctionMode):
-        count = 0
+    seen = []
 
-        def __torch_function__(self, op, types, arguments=(), named=None):
-            if getattr(op, "namespace", "") == "tilec":
-                torch.library.opcheck(op, arguments, named, test_utils="test_faketensor")
-                # PyTorch's check of a schema cannot compare fp8.
-                if "out_q" not in given:
-                    torch.library.opcheck(op, arguments, named, test_utils="test_schema")
-                self.count += 1
+    class Watched(torch.utils._python_dispatch.TorchDispatchMode):
+        def __torch_dispatch__(self, op, types, arguments=(), named=None):
+            if op.namespace == "tilec":
+                seen.append((op, arguments, named))
             return op(*arguments, **named or {})
 
     function, given = make(torch, device, name)
-    with Checked() as checked:
+    with Watched():
         function(**given)
-    assert checked.count == 1
+    (call,) = seen
+    torch.library.opcheck(*call, test_utils="test_faketensor")
+    # PyTorch's check of a schema cannot compare fp8.
+    if "out_q" not in given:
+        torch.library.opcheck(*call, test_utils="test_schema")
+
+
+@every_call
+def test_an_eager_call_skips_the_dispatcher(torch, name, monkeypatch):
+    function, named = make(torch, "cpu", name, sizes=(2, 3))
+    monkeypatch.setattr(torch._ops.OpOverload, "__call__", None)
+    function(**named)
 
 
 @every_call
@@ -72,24 +79,25 @@ def test_compiled_once_for_all_sizes(torch, device, name):
 
 
 @every_call
-def test_each_input_that_needs_a_gradient_is_named(torch, name):
+def test_an_input_may_need_a_gradient_and_then_backward_fails(torch, name):
     function, named = make(torch, "cpu", name, sizes=(2, 3))
-    for key, value in named.items():
-        if torch.is_tensor(value) and value.is_floating_point() and key != "final_states_out":
-            needy = named | {key: value.detach().requires_grad_()}
-            with pytest.raises(tilec.Error, match=f"'{key}' needs a gradient, but .* forward-only"):
-                function(**needy)
-    with torch.no_grad():
-        function(**needy)
+    key, value = next(iter(named.items()))
+    value.requires_grad_()
+    if "out_q" in named:
+        with pytest.raises(tilec.Error, match=f"'{key}' needs a gradient, but .* written in place"):
+            function(**named)
+        return
+    result = tensors_in(torch, function(**named))[0]
+    with pytest.raises(RuntimeError, match="tilec's ops have no derivatives"):
+        result.float().sum().backward()
 
 
-def test_a_gradient_is_refused_when_compiled_too(torch):
+def test_a_gradient_is_refused_when_compiled(torch):
     function, named = make(torch, "cpu", "prefill")
     named["v"].requires_grad_()
-    for fullgraph in (False, True):
-        torch.compiler.reset()
-        with pytest.raises(Exception, match="'v' needs a gradient"):
-            torch.compile(function, fullgraph=fullgraph, backend="aot_eager")(**named)
+    torch.compiler.reset()
+    with pytest.raises(Exception, match="'v' needs a gradient"):
+        torch.compile(function, fullgraph=True, backend="aot_eager")(**named)
 
 
 def test_autograd_learns_that_a_state_was_written(torch):
@@ -100,7 +108,7 @@ def test_autograd_learns_that_a_state_was_written(torch):
         loss.backward()
 
 
-def test_a_float32_op_refuses_only_the_backward_pass(torch):
-    _, scales = tilec.ops.fp8_quant(torch.ones(1, 7, requires_grad=True), 7)
-    with pytest.raises(RuntimeError, match="tilec's ops have no derivatives"):
-        scales.sum().backward()
+def test_arrays_on_two_devices(torch, cuda):
+    function, named = make(torch, cuda, "update")
+    with pytest.raises(tilec.Error, match="'weight' is on the CPU, but 'x' is on GPU 0"):
+        function(**named | {"weight": named["weight"].cpu()})

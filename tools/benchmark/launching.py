@@ -14,6 +14,7 @@ _DTYPES = {
     torch.float16: "f16",
     torch.bfloat16: "bf16",
     torch.float8_e4m3fn: "e4m3",
+    torch.bool: "bool",
     torch.int8: "i8",
     torch.uint8: "u8",
     torch.int32: "i32",

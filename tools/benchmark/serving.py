@@ -11,8 +11,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -31,7 +34,7 @@ SLOTS = 320
 
 @dataclass(frozen=True)
 class Problem:
-    arguments: list[Tensor]
+    arguments: list[Any]
     # Each argument that is written, with what it should hold after one launch.
     expected: list[tuple[Tensor, Tensor]]
     bytes_read: int
@@ -106,6 +109,35 @@ def convolution(batch: int, length: int, channel_last: bool, extra: str = "") ->
     outputs = [_poisoned(*result.shape) for result in results]
     expected = list(zip(outputs, results, strict=True))
     return Problem(inputs + outputs, expected, _bytes(*inputs), _bytes(*outputs))
+
+
+def pooled_convolution(sequences: int, tokens: int) -> Problem:
+    """Packed sequences of random lengths, each of which continues from its state in a pool."""
+    before, slots = WIDTH - 1, _slots(sequences)
+    x, weight = _normal(1, tokens, CHANNELS * 3 // 2)[..., :CHANNELS], _normal(CHANNELS, WIDTH)
+    bias, pool, y = _normal(CHANNELS), _normal(SLOTS, before, CHANNELS), _poisoned(*x.shape)
+    bounds = [0, *sorted(torch.randint(tokens, (sequences - 1,)).tolist()), tokens]
+    results, after = [], pool.clone()
+    for slot, (begin, end) in zip(slots, pairwise(bounds), strict=True):
+        history = torch.cat([pool[slot], x[0, begin:end]])
+        taps = (history[j : j + end - begin].double() * weight[:, j] for j in range(WIDTH))
+        results.append(F.silu(sum(taps) + bias))
+        after[slot] = history[-before:]
+    offsets = torch.tensor(bounds, dtype=torch.int32, device="cuda")
+    return Problem(
+        [x, weight, bias, offsets, slots, slots >= 0, pool, y],
+        [(y, torch.cat(results)[None]), (pool, after)],
+        _bytes(x, weight, bias, pool[slots]),
+        _bytes(y, pool[slots]),
+    )
+
+
+def norm(tokens: int) -> Problem:
+    """The gate is some columns of a projection."""
+    x, gate = _normal(tokens, VALUE_HEADS, 128), _normal(tokens, 3 * VALUE_HEADS, 128)
+    gate, weight, y = gate[:, :VALUE_HEADS], _normal(128).expand(x.shape[1:]), _poisoned(*x.shape)
+    result = F.rms_norm(x.double(), [128], weight[0].double(), 1e-6) * F.silu(gate.double())
+    return Problem([x, gate, weight, np.float32(1e-6), y], [(y, result)], _bytes(x, gate), _bytes(y))
 
 
 def update(batch: int, length: int, channel_last: bool) -> Problem:
@@ -183,6 +215,9 @@ def cases() -> Iterator[Case]:
             yield Case("causal_conv1d", description, settings + options[extra], draw)
     draw = partial(convolution, 1, 2047, False)
     yield Case("causal_conv1d", "1 x 2047 tokens, channel-first", common, draw)
+    settings = f"{common},channel_last=true,strided=true,has_cu_seqlens=true"
+    draw = partial(pooled_convolution, 16, 8192)
+    yield Case("causal_conv1d", "8192 tokens, 16 sequences on a pool", settings, draw)
 
     for length, last, layout in ((3, True, "last"), (4, False, "first"), (3, False, "first")):
         settings = f"{common},D={CHANNELS},L={length},has_indices=true"
@@ -222,6 +257,9 @@ def cases() -> Iterator[Case]:
         description = f"{batch} requests, K=V={size}" + ", no pool" * (not pooled)
         draw = partial(step, batch, size, pooled)
         yield Case("gated_delta_rule_step", description, settings, draw)
+
+    for tokens in (128, 8192):
+        yield Case("rms_norm_gated", f"{tokens} tokens", "N=128", partial(norm, tokens))
 
 
 def main() -> int:

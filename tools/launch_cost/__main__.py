@@ -9,6 +9,7 @@ from pathlib import Path
 import cupy
 import tilec
 import torch
+from tilec.ops import vllm
 
 SEVEN = Path(__file__).with_name("seven.cpp")
 
@@ -36,6 +37,15 @@ def report_decode_ops() -> None:
     head, gate = ones(1, 1, 128), ones(1, 1, dtype=torch.float32)
     step = head, head, head, -gate, gate / 128, ones(1, 1, 128, 128, dtype=torch.float32), index
     report("ops.gated_delta_rule_step", lambda: ops.gated_delta_rule_step(*step))
+    pool, slot = ones(2, 3, 128).mT, index + 1
+    update = x, pool, weight, None, "silu", slot
+    report("ops.vllm.causal_conv1d_update", lambda: vllm.causal_conv1d_update(*update))
+    mixed, states = ones(1, 3 * 128), ones(2, 1, 128, 128, dtype=torch.float32)
+    decode = mixed, gate, gate, gate[0], gate[0], 0.1, states, ones(1, 1, 1, 128), slot, True
+    report(
+        "ops.vllm's packed decode",
+        lambda: vllm.fused_recurrent_gated_delta_rule_packed_decode(*decode),
+    )
 
 
 def main() -> None:

@@ -84,12 +84,6 @@ class Library(abc.ABC):
         """The array itself if it has the dtype."""
         return array.astype(_numpy_dtype(dtype), copy=False)
 
-    def slots(self, indices: Any) -> Any:
-        """Indices into a pool, as packed i32. One that is too wide stays outside the pool."""
-        if indices.itemsize > 4:
-            indices = self.converted(indices.clip(-1, 2**31 - 1), "i32")
-        return self.packed(indices)
-
     def copy(self, array: Any) -> Any:
         return array.copy(order="C")
 

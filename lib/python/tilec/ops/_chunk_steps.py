@@ -28,7 +28,6 @@ def _run(op: str, *arrays: Any) -> Any:
 @custom_op(
     "gdn_recompute_w_u(Tensor k, Tensor v, Tensor beta, Tensor A, Tensor g) -> (Tensor, Tensor)",
     lambda k, v, beta, A, g: (like(k), like(v)),
-    refuses_gradient=False,
 )
 def gdn_recompute_w_u(k: Array, v: Array, beta: Array, A: Array, g: Array) -> tuple[Array, Array]:
     """Gated DeltaNet, step 1: gives w and u.
@@ -47,7 +46,6 @@ def _fake_states(k: Any, w: Any, u: Any, g: Any) -> tuple[Any, Any]:
 @custom_op(
     "gdn_chunk_fwd_h(Tensor k, Tensor w, Tensor u, Tensor g) -> (Tensor, Tensor)",
     _fake_states,
-    refuses_gradient=False,
 )
 def gdn_chunk_fwd_h(k: Array, w: Array, u: Array, g: Array) -> tuple[Array, Array]:
     """Gated DeltaNet, step 2: gives h [B, cdiv(T, 64), H, K, V] and v_new [B, T, H, V]."""
@@ -58,7 +56,6 @@ def gdn_chunk_fwd_h(k: Array, w: Array, u: Array, g: Array) -> tuple[Array, Arra
 @custom_op(
     "gdn_chunk_fwd_o(Tensor q, Tensor k, Tensor v_new, Tensor h, Tensor g) -> Tensor",
     lambda q, k, v_new, h, g: like(v_new),
-    refuses_gradient=False,
 )
 def gdn_chunk_fwd_o(q: Array, k: Array, v_new: Array, h: Array, g: Array) -> Array:
     """Gated DeltaNet, step 3: gives the output [B, T, H, V] for queries q [B, T, H, K]."""

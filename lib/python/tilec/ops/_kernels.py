@@ -1,15 +1,29 @@
 """Finds the kernel for a call of a shipped op, compiling as few as it can."""
 
 import functools
+import hashlib
 import logging
+import shutil
+import tempfile
 from collections.abc import Mapping
-from typing import Any
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from tilec import PREFIX, Kernel, _core, _spelled, load
+from tilec import PREFIX, Error, Kernel, __version__, _core, _spelled, load
 from tilec._arrays import Library
 
 _KERNELS = PREFIX / "share" / "tilec" / "kernels"
 _Settings = frozenset[tuple[str, Any]]
+_folders: list[Path] = []
+
+
+class Request(NamedTuple):
+    op: str
+    # The options and sizes to compile in.
+    settings: _Settings
+    # These stay dynamic, but for those of a row that applies in the op's config table.
+    sizes: _Settings
 
 
 @functools.cache
@@ -17,14 +31,30 @@ def _table(op: str) -> _core.ConfigTable:
     return _core.ConfigTable.beside(_KERNELS / f"{op}.cpp")
 
 
-def _tuned(op: str, arch: str, known: _Settings) -> _Settings:
-    """The settings of the row that the compiler would choose, were all of `known` compiled in."""
-    conditions = _table(op).conditions(op, arch, _spelled(dict(known)))
-    return frozenset(setting for setting in known if setting[0] in conditions)
+def settings_for(request: Request, arch: str) -> _Settings:
+    """With those of the row that the compiler would choose, were all the sizes compiled in."""
+    known = request.settings | request.sizes
+    conditions = _table(request.op).conditions(request.op, arch, _spelled(dict(known)))
+    return request.settings | {size for size in request.sizes if size[0] in conditions}
+
+
+@functools.cache
+def _sources(op: str) -> bytes:
+    files = [*sorted(_KERNELS.glob(f"{op}.*")), *sorted(_KERNELS.glob("*.h"))]
+    return b"".join(file.read_bytes() for file in files)
+
+
+def _name(op: str, arch: str, settings: _Settings) -> str:
+    """Of a kernel's place in a folder. A kernel from other sources may take other arguments."""
+    described = repr((__version__, sorted(_spelled(dict(settings)).items()))).encode()
+    return f"{op}.{arch}.{hashlib.sha256(described + _sources(op)).hexdigest()[:16]}"
 
 
 @functools.cache
 def _compiled(op: str, arch: str, settings: _Settings) -> Kernel:
+    for saved in _folders:
+        if (place := saved / _name(op, arch, settings)).is_dir():
+            return load(place)
     folder, remarks, _ = _core.compile(
         _KERNELS / f"{op}.cpp", "", [arch], _spelled(dict(settings)), "", False
     )
@@ -34,24 +64,47 @@ def _compiled(op: str, arch: str, settings: _Settings) -> Kernel:
     return load(folder)
 
 
-_arch = functools.cache(_core.arch)
+def prepare(op: str, arch: str, settings: _Settings, folder: Path | None) -> None:
+    """Compiles a kernel, and saves it in `folder` if there is one."""
+    kernel = _compiled(op, arch, settings)
+    if folder is None or (place := folder / _name(op, arch, settings)).is_dir():
+        return
+    # A process that reads the folder, or fills it too, never sees half of a kernel.
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        copy = Path(shutil.copytree(kernel.folder, Path(scratch) / "kernel"))
+        copy.chmod(0o755)
+        try:
+            copy.rename(place)
+        except OSError:
+            if not place.is_dir():
+                raise
+
+
+def use_folder(folder: str | PathLike[str]) -> None:
+    """Makes the ops take their kernels from a folder that `warm_up` filled, with no compiler.
+
+    A kernel that the folder lacks is compiled as usual.
+    """
+    if not Path(folder).is_dir():
+        raise Error(f"there is no folder {folder}; warm_up(..., folder=...) makes one")
+    _folders.append(Path(folder).absolute())
+
+
+arch_of = functools.cache(_core.arch)
 
 
 @functools.lru_cache(maxsize=1024)
-def _kernel(op: str, ordinal: int, known: _Settings, fixed: str, **options: Any) -> Kernel:
-    arch = _arch(ordinal)
-    settings = {setting for setting in known if setting[0] in fixed.split()} | options.items()
-    return _compiled(op, arch, _tuned(op, arch, known | settings) | settings)
+def kernel_on(ordinal: int, request: Request) -> Kernel:
+    arch = arch_of(ordinal)
+    return _compiled(request.op, arch, settings_for(request, arch))
 
 
 def kernel_for(
     op: str, ordinal: int, known: Mapping[str, Any], fixed: str, **options: Any
 ) -> Kernel:
-    """Compiles in the options, and what `fixed` names of the `known` sizes and dtypes.
-
-    The other sizes stay dynamic, but for those of a row that applies in the op's config table.
-    """
-    return _kernel(op, ordinal, frozenset(known.items()), fixed, **options)
+    """Compiles in the options, and what `fixed` names of the `known` sizes and dtypes."""
+    options |= {name: known[name] for name in fixed.split()}
+    return kernel_on(ordinal, Request(op, frozenset(options.items()), frozenset(known.items())))
 
 
 def for_tma(library: Library, array: Any) -> Any:

@@ -54,7 +54,6 @@ def _quantize_rows(
 @custom_op(
     "fp8_quant(Tensor x, int group_size=128) -> (Tensor, Tensor)",
     lambda x, group_size=128: (like(x), x.new_empty((x.shape[0], x.shape[1] // group_size))),
-    refuses_gradient=False,
 )
 def fp8_quant(x: Array, group_size: int = 128) -> tuple[Array, Array]:
     """Scales each group in a row of x [T, H] to e4m3's range. Gives float32 values and scales."""

@@ -4,12 +4,17 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from tilec import Error
 from tilec._arrays import Library, library_of
+from tilec.ops._errors import ArgumentError
+from tilec.ops._plan import Operand
 
 FLOATS = ("bf16", "f16", "f32")
 INTEGERS = ("i32", "i64")
 _Match = tuple[Library, Mapping[str, Any]]
+
+
+def _kind(array: Any) -> type:
+    return array.kind if isinstance(array, Operand) else type(array)
 
 
 class Signature:
@@ -26,7 +31,7 @@ class Signature:
     def __call__(self, *arrays: Any) -> _Match:
         """Gives the arrays' library, and what each name stands for."""
         return self._remembered(
-            *[(type(x), getattr(x, "dtype", None), getattr(x, "shape", None)) for x in arrays]
+            *[(_kind(x), getattr(x, "dtype", None), getattr(x, "shape", None)) for x in arrays]
         )
 
     def _match(self, *arrays: tuple[type, Any, Any]) -> _Match:
@@ -58,12 +63,12 @@ class Signature:
             allowed, dtype = self._dtypes.get(word, [word]), library.name_of(dtype)
             expected = conflict(word, dtype, argument) if dtype in allowed else " or ".join(allowed)
             if expected:
-                raise Error(f"argument '{argument}' has dtype {dtype}, expected {expected}")
+                raise ArgumentError(f"argument '{argument}' has dtype {dtype}, expected {expected}")
 
             axes = listed.removeprefix("..., ").split(", ")
             is_open = listed.startswith("...")
             if len(shape) < len(axes) or (len(shape) > len(axes) and not is_open):
-                raise Error(
+                raise ArgumentError(
                     f"argument '{argument}' has rank {len(shape)}, "
                     f"expected rank {len(axes)}{' or more' * is_open}: [{listed}]"
                 )
@@ -71,7 +76,7 @@ class Signature:
                 name = axis.rstrip("+-1")
                 size = extent - int(axis.removeprefix(name) or 0)
                 if expected := "0 or more" if size < 0 else conflict(name, size, argument):
-                    raise Error(
+                    raise ArgumentError(
                         f"argument '{argument}' has shape {list(shape)}, "
                         f"expected [{listed}] with {name} = {expected}"
                     )

@@ -1,0 +1,17 @@
+"""How the ops refuse an argument."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tilec import Error
+
+
+class ArgumentError(Error, ValueError):
+    """It is a ValueError too, which is what the libraries that the ops follow raise."""
+
+
+def refuse(unsupported: Mapping[str, Any]) -> None:
+    """An argument that is None or False asks for nothing, and passes."""
+    for name, value in unsupported.items():
+        if value is not None and value is not False:
+            raise ArgumentError(f"argument '{name}' is not supported")
