@@ -108,7 +108,7 @@ struct Update {
 
   Part partFor(const hl::Range &b, const hl::Range &d) const {
     const Tokens tokens = packing ? packing.sequence(b) : Tokens{0, several ? x.size(1) : 1};
-    auto slots = indices ? slotIn(state, indices[b], paddingIndex) : b.index();
+    auto slots = indices ? slotFor(indices[b], paddingIndex) : b.index();
     if (accepted)
       slots = hl::where(accepted[b] >= 1 && accepted[b] <= length - width + 2, slots, -1);
     return {b, d, tokens, hl::where(tokens.length > 0, slots, -1)};
@@ -150,7 +150,7 @@ struct Update {
                Window &window) const {
     Window longer = window;
     longer.push_back(input.to(state.dtype()));
-    auto isLive = part.slots >= 0 && t < part.tokens.length;
+    auto isLive = isInside(state, part.slots) && t < part.tokens.length;
     auto slots = hl::where(isLive, part.slots, -1);
     for (int i = 0; i < std::ssize(window); ++i)
       window[i] = several || packing ? hl::where(isLive[all, newaxis], longer[i + 1], longer[i])

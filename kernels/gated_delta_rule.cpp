@@ -305,7 +305,7 @@ HL_KERNEL(gated_delta_rule) {
     rule.indices = hl::input("indices", hl::i32, {N}, hl::strided);
     hl::sample(rule.indices, hl::distinct(0, hl::maximum(P, N)));
   }
-  rule.declareRest(N, P);
+  rule.declareRest(N, P, hl::Storage{});
 
   rule.declareScratch();
   rule.prepare();

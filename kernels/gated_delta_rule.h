@@ -4,7 +4,7 @@
 //   S = exp(g) S;   S += outer(k, beta (v - S^T k));   o = scale S^T q
 //
 // q and k are [T, H, K], v and o [T, HV, V], and g and beta [T, HV]. Value head n uses key head
-// n / (HV / H). Every tensor but o, cu_seqlens and the final state may have any strides.
+// n / (HV / H). The tokens, a pool and checkpoints may have any strides.
 //
 // Options for the tokens, with their defaults:
 //   dtype=bf16               of q and k
@@ -167,7 +167,7 @@ struct Arguments {
     hl::sample(k, hl::normal(0, hl::rsqrt(K)));
   }
 
-  void declareRest(const hl::Value &sequences, const hl::Value &slots) {
+  void declareRest(const hl::Value &sequences, const hl::Value &slots, hl::Storage ofInitial) {
     const hl::DType stateType = hl::option("state_dtype", hl::f32);
     const bool hasInitial = hl::option("has_initial_state", true);
     const bool hasFinal = hl::option("has_final_state", true);
@@ -176,9 +176,10 @@ struct Arguments {
       continues = hl::input("continues", hl::boolean, {sequences}, hl::strided);
     if (indices && hasFinal)
       after = before = hl::inout("state", stateType, {slots, HV, rows, columns}, hl::strided);
-    else if (indices || hasInitial)
-      before = hl::input(indices ? "state" : "initial_state", stateType, {slots, HV, rows, columns},
-                         hl::strided);
+    else if (indices)
+      before = hl::input("state", stateType, {slots, HV, rows, columns}, hl::strided);
+    else if (hasInitial)
+      before = hl::input("initial_state", stateType, {slots, HV, rows, columns}, ofInitial);
     checkpoints.declare(sequences, layout);
     scale = hl::option("has_scale", false) ? hl::scalar("scale", hl::f32) : hl::rsqrt(K);
     o = hl::output("o", valueType, {T, HV, V});
@@ -187,7 +188,8 @@ struct Arguments {
   }
 
   hl::Value keyHeadOf(const hl::Value &head) const { return head / (HV / H); }
-  hl::Value slotOf(const hl::Value &index) const { return slotIn(before, index, paddingIndex); }
+  hl::Value slotOf(const hl::Value &index) const { return slotFor(index, paddingIndex); }
+  hl::Value isLive(const hl::Value &slot) const { return indices ? isInside(before, slot) : true; }
 
   hl::Value initialState(const hl::Value &n, const hl::Value &slot, const hl::Value &head,
                          const hl::Range &c) const {
@@ -198,7 +200,7 @@ struct Arguments {
 
   /// A sequence that is padding gives zeros, whatever its tokens hold.
   hl::Value unlessPadding(const hl::Value &slot, const hl::Value &x) const {
-    return indices ? hl::where(slot >= 0, x, 0) : x;
+    return indices ? hl::where(isLive(slot), x, 0) : x;
   }
 
   /// So do the tokens outside every sequence.

@@ -35,22 +35,24 @@ struct Recurrence : delta_rule::Arguments {
     return hl::where(tokens.length > 0, slot, -1);
   }
 
-  /// Takes one token into `state`, and gives its output. The norms of q and k multiply the sums,
-  /// which are fewer than the vectors' elements.
-  hl::Value advance(hl::Value &state, const hl::Value &token, const hl::Value &head,
-                    const hl::Range &c) const {
-    auto query = q[token, keyHeadOf(head), all].to(hl::f32);
+  hl::Value normaliser(const hl::Value &x) const {
+    return normalises ? hl::rsqrt(hl::sum(x * x) + 1e-6F) : hl::Value(1.0F);
+  }
+
+  /// Takes one token into `state`. The norms of q and k multiply the sums, which are fewer than the
+  /// vectors' elements.
+  void advance(hl::Value &state, const hl::Value &token, const hl::Value &head,
+               const hl::Range &c) const {
     auto key = k[token, keyHeadOf(head), all].to(hl::f32);
-    auto normaliser = [&](const hl::Value &x) {
-      return normalises ? hl::rsqrt(hl::sum(x * x) + 1e-6F) : hl::Value(1.0F);
-    };
-    auto keyScale = normaliser(key), queryScale = normaliser(query) * scale;
-    auto strength = gates.strength(gates.beta[token, head]);
-    auto value = v[token, head, c];
+    auto keyScale = normaliser(key), strength = gates.strength(gates.beta[token, head]);
     state *= hl::exp(gates.logDecay(gates.g[token, head], head));
-    auto residual = value - hl::dot(state, key, hl::ieee) * keyScale;
+    auto residual = v[token, head, c] - hl::dot(state, key, hl::ieee) * keyScale;
     state += (residual * (strength * keyScale))[all, newaxis] * key;
-    return hl::dot(state, query, hl::ieee) * queryScale;
+  }
+
+  hl::Value recall(const hl::Value &state, const hl::Value &token, const hl::Value &head) const {
+    auto query = q[token, keyHeadOf(head), all].to(hl::f32);
+    return hl::dot(state, query, hl::ieee) * (normaliser(query) * scale);
   }
 
   void keepCheckpoint(const hl::Value &b, const hl::Value &t, const hl::Value &head,
@@ -67,23 +69,24 @@ struct Recurrence : delta_rule::Arguments {
     auto take = [&](const hl::Value &t) {
       if (checkpoints)
         keepCheckpoint(b, t, head, c, state);
-      auto output = advance(state, tokens.begin + t, head, c);
+      advance(state, tokens.begin + t, head, c);
       if (after && slotPerToken)
-        layout.store(after, hl::where(slot >= 0, slotAfter(b, t), -1), head, c, state);
+        layout.store(after, hl::where(isLive(slot), slotAfter(b, t), -1), head, c, state);
+      else if (after && !packing)
+        layout.store(after, slot, head, c, state);
       if (tokenStates) {
-        auto row = hl::where(slot >= 0, tokenRows[b], -1);
+        auto row = hl::where(isLive(slot), tokenRows[b], -1);
         if (layout.vFirst)
           tokenStates[row, t, head, c, all] = state;
         else
           tokenStates[row, t, head, all, c] = state.T();
       }
-      o[tokens.begin + t, head, c] = unlessPadding(slot, output);
+      o[tokens.begin + t, head, c] = unlessPadding(slot, recall(state, tokens.begin + t, head));
     };
-    if (packing)
-      for (auto t : hl::grid(tokens.length))
-        take(t);
-    else
-      take(0);
+    if (!packing)
+      return take(0);
+    for (auto t : hl::grid(tokens.length))
+      take(t);
     if (after && !slotPerToken)
       layout.store(after, slot, head, c, state);
   }
@@ -123,7 +126,7 @@ HL_KERNEL(gated_delta_rule_step) {
     rule.tokenRows = hl::input("token_rows", hl::i32, {B}, hl::strided);
     hl::sample(rule.tokenRows, hl::distinct(0, hl::maximum(M, B)));
   }
-  rule.declareRest(B, N);
+  rule.declareRest(B, N, hl::strided);
 
   // There may be padding to zero even if there are no requests.
   auto requests = packed ? hl::maximum(B, 1) : B;

@@ -33,9 +33,13 @@ struct Packing {
   }
 };
 
-/// The slot of a pool that an index names, or -1 for padding. An index outside the pool is padding,
-/// and so is `paddingIndex`. No access to slot -1 touches memory, so none needs a mask.
-inline hl::Value slotIn(const hl::Tensor &pool, const hl::Value &index, int paddingIndex) {
+/// The slot of a pool that an index names, or -1 for `paddingIndex`. Any slot outside the pool is
+/// padding. No access to such a slot touches memory, so none needs a mask.
+inline hl::Value slotFor(const hl::Value &index, int paddingIndex) {
   auto slot = index.to(hl::i64);
-  return hl::where(slot >= 0 && slot < pool.size(0) && slot != paddingIndex, slot, -1);
+  return paddingIndex < 0 ? slot : hl::where(slot == paddingIndex, -1, slot);
+}
+
+inline hl::Value isInside(const hl::Tensor &pool, const hl::Value &slot) {
+  return slot >= 0 && slot < pool.size(0);
 }

@@ -739,8 +739,9 @@ def StageConversions : KernelPass<"hlgpu-stage-conversions", "distributed"> {
 def Schedule : KernelPass<"hlgpu-schedule", "distributed"> {
   let summary = "Orders each block so that its latencies overlap";
   let description = [{
-    Global loads go first. Writes to shared memory go as early as their operands allow, so that one
-    barrier serves many. Everything else goes as late as it can, to save registers. Nothing moves
+    Global loads go first, and are issued before a gather waits for its indices. Writes to shared
+    memory go as early as their operands allow, so that one barrier serves many.
+    Everything else goes as late as it can, to save registers. Nothing moves
     further than the registers and shared memory allow, and no access moves across a loop.
 
     ```mlir

@@ -12,8 +12,9 @@ namespace tilec {
 
 namespace {
 
-/// The order within a round: what has a long latency first, and what blocks last.
-enum class Kind { Fetch, Write, Store, Wait, Rest };
+/// The order within a round: what has a long latency first, and what blocks last. A gather
+/// whose indices are loaded in the same phase must wait for them, so no other load comes after it.
+enum class Kind { Fetch, Gather, Write, Store, Wait, Rest };
 
 struct Position {
   int phase, round;
@@ -160,6 +161,8 @@ void Scheduler::placeInPhase(Node &node) {
         (writesShared(before.op) || before.earliest.kind == Kind::Wait);
     if (before.earliest.phase != phase)
       continue;
+    if (isa<hl::GatherOp>(node.op) && before.holdsLoad)
+      node.earliest.kind = Kind::Gather;
     node.holdsLoad |= (before.holdsLoad || writesShared(before.op)) && !node.anchored;
     node.earliest.round = std::max(node.earliest.round, before.earliest.round + crossesBarrier);
   }
@@ -238,9 +241,15 @@ void Scheduler::run() {
   llvm::stable_sort(nodes, [&](const Node &a, const Node &b) { return place(a) < place(b); });
   OpBuilder builder = OpBuilder::atBlockEnd(&block);
   int loads = 0;
+  Kind previous = Kind::Fetch;
   for (Node &node : nodes) {
-    if (node.position.kind != Kind::Fetch && std::exchange(loads, 0) > 1)
+    Kind kind = node.position.kind;
+    if (kind != std::exchange(previous, kind) && kind != Kind::Fetch && loads > 1) {
       hlgpu::IssueLoadsOp::create(builder, block.back().getLoc());
+      loads = 0;
+    }
+    if (kind > Kind::Gather)
+      loads = 0;
     loads += isa<hl::LoadOp, hl::GatherOp>(node.op);
     node.op->moveBefore(&block, block.end());
   }

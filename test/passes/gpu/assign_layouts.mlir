@@ -305,9 +305,9 @@ hl.kernel @carried_rows version 1 target <"sm_90a"> stage specialized {
 
   // Every iteration sums the rows of a carried tile, so only eight lanes share a row.
   // CHECK-LABEL: "carried_rows"
-  // CHECK:     hl.load {{.*}}lanes = [4, 8, 16, 128, 256]
+  // CHECK:     hl.load {{.*}}lanes = [4, 8, 16, 256, 128]
   // CHECK-NOT: hlgpu.convert
-  // CHECK:     hl.store {{.*}}lanes = [4, 8, 16, 128, 256]
+  // CHECK:     hl.store {{.*}}lanes = [4, 8, 16, 256, 128]
   hlgpu.launch "carried_rows" grid(%n, %c1, %c1) warps 1 {
   ^bb0(%i: i64, %j: i64, %k: i64):
     hlgpu.role "compute" warps 1 {

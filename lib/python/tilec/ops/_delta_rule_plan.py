@@ -111,7 +111,7 @@ class DeltaRule:
         if pooled:
             arguments["state"] = self.state
         elif self.state:
-            arguments["initial_state"] = plan.aligned(self.state)
+            arguments["initial_state"] = plan.packed(self.state)
         if self.cu_seqlens:
             arguments["cu_seqlens"] = plan.offsets(self.cu_seqlens)
         elif packed:
