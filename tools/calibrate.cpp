@@ -31,7 +31,8 @@ cl::list<std::string> files(cl::Positional, cl::OneOrMore, cl::desc("TIMES"));
 cl::opt<unsigned> steps("steps", cl::desc("How many changes to the constants to try"));
 cl::list<std::string> leftOut("leave-out", cl::CommaSeparated,
                               cl::desc("Kernels that are only predicted, and not fitted"));
-cl::opt<std::string> rows("rows", cl::desc("Print each time of the kernels with this in their names"));
+cl::opt<std::string> rows("rows",
+                          cl::desc("Print each time of the kernels with this in their names"));
 
 struct Timing {
   model::Choice choice;
@@ -41,7 +42,9 @@ struct Timing {
 
 /// The times of one kernel at one shape.
 struct Problem {
-  double fastest() const { return std::ranges::min(timings, {}, &Timing::microseconds).microseconds; }
+  double fastest() const {
+    return std::ranges::min(timings, {}, &Timing::microseconds).microseconds;
+  }
 
   std::string kernel, label;
   model::Estimator *estimator;
@@ -52,7 +55,8 @@ struct Problem {
 
 struct Subject {
   explicit Subject(const json &line)
-      : program({line.at("file").get<std::string>(), "", line.at("set"), {}}, [](const std::string &) {}),
+      : program({line.at("file").get<std::string>(), "", line.at("set"), {}},
+                [](const std::string &) {}),
         sketch(program.sketch(config)), estimator(sketch, Target::named(line.at("arch"))) {
     const model::Card *card = model::Card::called(line.at("card").get<std::string>());
     if (!card)
@@ -82,20 +86,24 @@ std::vector<Problem> readProblems(std::map<std::string, Subject> &subjects) {
     std::istringstream text(readFile(file));
     for (std::string each; std::getline(text, each);) {
       const json line = json::parse(each);
-      const std::string key = line.at("file").dump() + line.at("set").dump() + line.at("card").dump();
+      const std::string key =
+          line.at("file").dump() + line.at("set").dump() + line.at("card").dump();
       Subject &subject = subjects.try_emplace(key, line).first->second;
       const std::string &name = subject.program.name();
       auto [entry, isNew] = problems.try_emplace(key + line.at("sizes").dump());
       Problem &problem = entry->second;
       if (isNew)
         problem = {name,
-                   name + " " + spellOptions(subject.program.settings()) + " " + line.at("sizes").dump(),
+                   name + " " + spellOptions(subject.program.settings()) + " " +
+                       line.at("sizes").dump(),
                    &subject.estimator,
-                   model::Search(subject.sketch, subject.estimator.target, {}).likelySizes(line.at("sizes")),
+                   model::Search(subject.sketch, subject.estimator.target, {})
+                       .likelySizes(line.at("sizes")),
                    {},
                    !std::ranges::count(leftOut, name)};
-      problem.timings.push_back({model::Choice::of(Config::parse(line.at("config").dump()), subject.sketch),
-                                 line.at("microseconds"), line});
+      problem.timings.push_back(
+          {model::Choice::of(Config::parse(line.at("config").dump()), subject.sketch),
+           line.at("microseconds"), line});
     }
   }
   std::vector<Problem> all;
@@ -110,8 +118,8 @@ std::vector<Problem> readProblems(std::map<std::string, Subject> &subjects) {
   return all;
 }
 
-/// The loss counts the error in the time, most for fast configs, and far more any that would mislead
-/// a search.
+/// The loss counts the error in the time, most for fast configs, and far more any that would
+/// mislead a search.
 Score scoreOf(const Problem &problem) {
   Score score{};
   const double fastest = problem.fastest();
@@ -140,8 +148,8 @@ Score scoreOf(const Problem &problem) {
   return score;
 }
 
-/// Changes one constant at a time by a factor that grows while it helps, and keeps what lowers the loss. A pull towards
-/// the old values keeps those that the times say little about.
+/// Changes one constant at a time by a factor that grows while it helps, and keeps what lowers the
+/// loss. A pull towards the old values keeps those that the times say little about.
 void fit(const std::vector<Problem> &problems, std::map<std::string, Subject> &subjects) {
   const auto start = std::bit_cast<Constants>(model::Calibration());
   auto lossOf = [&](const Constants &constants) {
@@ -187,7 +195,8 @@ void printRows(const Problem &problem) {
       outs() << formatv(" ({0}, {1:F0} registers, {2:F0} KiB)", each.bound, each.registers,
                         each.sharedBytes / 1024);
     }
-    outs() << " " << timing.line.at("launches").dump() << " " << timing.line.at("config").dump() << "\n";
+    outs() << " " << timing.line.at("launches").dump() << " " << timing.line.at("config").dump()
+           << "\n";
   }
 }
 

@@ -53,7 +53,9 @@ std::string ConfigTable::Range::str() const {
 }
 
 static ConfigTable::Range readRange(const std::string &name, const ordered_json &bounds) {
-  auto isSize = [](const ordered_json &bound) { return bound.is_number_unsigned() && bound <= maxSize; };
+  auto isSize = [](const ordered_json &bound) {
+    return bound.is_number_unsigned() && bound <= maxSize;
+  };
   if (bounds.size() != 2 || !isSize(bounds[0]) || !(isSize(bounds[1]) || bounds[1].is_null()))
     throw Error("\"set\" gives " + name + " the value " + bounds.dump() +
                 ", but a range is [least, most] or [least, null], with sizes of up to 2^40");
@@ -62,7 +64,8 @@ static ConfigTable::Range readRange(const std::string &name, const ordered_json 
 
 /// Which of two such rows a call got would depend on their order alone.
 static bool overlap(const ConfigTable::Row &a, const ConfigTable::Row &b) {
-  return a.kernel == b.kernel && a.arch == b.arch && a.settings == b.settings && !a.ranges.empty() &&
+  return a.kernel == b.kernel && a.arch == b.arch && a.settings == b.settings &&
+         !a.ranges.empty() &&
          std::ranges::equal(a.ranges, b.ranges, [](const auto &x, const auto &y) {
            return x.first == y.first && x.second.least <= y.second.most &&
                   y.second.least <= x.second.most;
@@ -208,7 +211,8 @@ static ordered_json entryOf(const ConfigTable::Row &row) {
                              ? ordered_json::parse(value)
                              : ordered_json(value);
   for (const auto &[name, range] : row.ranges)
-    entry["set"][name] = {range.least, range.most < maxSize ? ordered_json(range.most) : ordered_json()};
+    entry["set"][name] = {range.least,
+                          range.most < maxSize ? ordered_json(range.most) : ordered_json()};
   if (!row.timed)
     entry["timed"] = false;
   entry["config"] = ordered_json::parse(row.config);

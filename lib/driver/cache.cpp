@@ -130,7 +130,8 @@ CacheRequest::CacheRequest(const fs::path &file, const CompileOptions &options,
   for (const std::string &arch : options.archs)
     builds.push_back({Target::named(arch).arch,
                       options.config.empty() ? std::nullopt : std::optional(options.config),
-                      alignments == Alignments::Both ? std::nullopt : std::optional(Sizes()), alignments});
+                      alignments == Alignments::Both ? std::nullopt : std::optional(Sizes()),
+                      alignments});
   folder = fs::absolute(options.cache.empty() ? defaultCache() : options.cache) / "v1" / key();
   makePrivate(folder.parent_path());
 }

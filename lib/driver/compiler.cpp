@@ -62,14 +62,10 @@ int workerMain(int argc, char **argv) {
 /// Gives the folder of the entry.
 static fs::path fillInWorker(const fs::path &file, const CompileOptions &options,
                              Alignments alignments) {
-  json request{{"caller", getpid()},
-               {"file", file.string()},
-               {"kernel", options.kernel},
-               {"archs", options.archs},
-               {"settings", options.settings},
-               {"config", options.config},
-               {"alignments", alignments},
-               {"cache", options.cache.string()}};
+  json request{{"caller", getpid()},           {"file", file.string()},
+               {"kernel", options.kernel},     {"archs", options.archs},
+               {"settings", options.settings}, {"config", options.config},
+               {"alignments", alignments},     {"cache", options.cache.string()}};
   Outcome outcome =
       runDetached({installedPath("bin/tilec-worker"), pack(request)}, options.interrupted);
   auto [printed, digits] = StringRef(outcome.output).rsplit(replyLabel);
@@ -121,9 +117,10 @@ PartlyCompiled compileFirst(const fs::path &file, const CompileOptions &options)
 
 Compiled compileDeferred(const DeferredVariant &variant, std::function<bool()> interrupted) try {
   const Variant &wanted = variant.placeholder;
-  return findOrCompile(cacheTrace(variant.ir),
-                       {.archs = {wanted.arch}, .config = wanted.config, .interrupted = std::move(interrupted)},
-                       wanted.alignment > 1 ? Alignments::Aligned : Alignments::General);
+  return findOrCompile(
+      cacheTrace(variant.ir),
+      {.archs = {wanted.arch}, .config = wanted.config, .interrupted = std::move(interrupted)},
+      wanted.alignment > 1 ? Alignments::Aligned : Alignments::General);
 } catch (const std::exception &error) {
   throw CompileError(error.what());
 }

@@ -17,8 +17,10 @@ std::map<std::string, std::string> settingsOf(const Signature &signature) {
 }
 
 Configs::Configs(const LoadedKernel &traced, std::filesystem::path file, Diagnostics &diagnostics)
-    : traced(traced), file(std::move(file)), diagnostics(diagnostics), signature(hl::signatureOf(kernelIn(*traced.module))),
-      hasDynamicSizes(llvm::any_of(signature.sizes, [](const Size &size) { return !size.value; })) {}
+    : traced(traced), file(std::move(file)), diagnostics(diagnostics),
+      signature(hl::signatureOf(kernelIn(*traced.module))),
+      hasDynamicSizes(llvm::any_of(signature.sizes, [](const Size &size) { return !size.value; })) {
+}
 
 /// A misspelt condition never holds, which would otherwise show only as a slower kernel.
 void Configs::remarkOnIdleRows(const ConfigTable &table) const {
@@ -29,13 +31,13 @@ void Configs::remarkOnIdleRows(const ConfigTable &table) const {
   for (auto [index, row] : llvm::enumerate(table.rows)) {
     auto remark = [&](const std::string &setting, const std::string &value) {
       if (row.kernel.empty() || row.kernel == kernel.getName())
-        emitRemark(kernel.getLoc()) << "row " << index + 1 << " of the config table is for "
-                                    << setting << "=" << value
-                                    << ", which no size or option of this kernel can be";
+        emitRemark(kernel.getLoc())
+            << "row " << index + 1 << " of the config table is for " << setting << "=" << value
+            << ", which no size or option of this kernel can be";
     };
     for (const auto &[setting, value] : row.settings)
-      if (double number; isSize(setting) ? !llvm::to_float(value, number)
-                                         : !signature.options.contains(setting))
+      if (double number;
+          isSize(setting) ? !llvm::to_float(value, number) : !signature.options.contains(setting))
         remark(setting, value);
     for (const auto &[size, range] : row.ranges)
       if (!isSize(size))
@@ -77,8 +79,8 @@ std::vector<SizedConfig> Configs::given(const Build &build) const {
       if (!dynamic.contains(name))
         continue;
       auto add = [&](const char *comparison, int64_t bound) {
-        each.conditions.push_back(
-            Expression::operation(comparison, {Expression::size(name), Expression::constant(bound)}));
+        each.conditions.push_back(Expression::operation(
+            comparison, {Expression::size(name), Expression::constant(bound)}));
       };
       add(">=", range.least);
       if (range.most < maxSize) {
@@ -121,7 +123,8 @@ std::vector<SizedConfig> Configs::bySize(const std::string &text, const Target &
 }
 
 static bool serves(const SizedConfig &config, const Sizes &sizes) try {
-  return llvm::all_of(config.conditions, [&](const Expression &each) { return each.evaluate(sizes); });
+  return llvm::all_of(config.conditions,
+                      [&](const Expression &each) { return each.evaluate(sizes); });
 } catch (const Error &) {
   return false;
 }
@@ -136,7 +139,8 @@ std::vector<SizedConfig> Configs::aligned(const Build &build) const {
   }
   if (!build.sizes)
     return configs;
-  return {{{}, llvm::find_if(configs, [&](auto &each) { return serves(each, *build.sizes); })->config}};
+  return {
+      {{}, llvm::find_if(configs, [&](auto &each) { return serves(each, *build.sizes); })->config}};
 }
 
 /// Tiles that suit TMA take too many registers when pointers load them an element at a time.

@@ -35,7 +35,8 @@ std::string explainClasses(const std::vector<SizedConfig> &classes, const std::s
   std::string text = "variants by size, of which a call takes the first that suits it:\n";
   for (const SizedConfig &each : classes) {
     auto conditions = llvm::map_range(each.conditions, std::mem_fn(&Expression::str));
-    text += formatv("  {0}{1}\n", each.conditions.empty() ? "any other" : llvm::join(conditions, " and "),
+    text += formatv("  {0}{1}\n",
+                    each.conditions.empty() ? "any other" : llvm::join(conditions, " and "),
                     each.config == config ? " (this one)" : "");
   }
   return text;

@@ -385,8 +385,9 @@ std::string Program::explain(const Build &build) {
                         build.sizes.value_or(Sizes()).empty() ? typical : *build.sizes);
   text += prediction.summary;
   impl->reproducibly(draft.options, [&] {
-    for (auto [op, launch, time] : llvm::zip(kernelIn(*draft.synchronized).getOps<hlgpu::LaunchOp>(),
-                                             variant.launches, prediction.launches))
+    for (auto [op, launch, time] :
+         llvm::zip(kernelIn(*draft.synchronized).getOps<hlgpu::LaunchOp>(), variant.launches,
+                   prediction.launches))
       text += "\n" + explainLaunch(op, launch, time);
   });
   return text;

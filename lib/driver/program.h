@@ -73,8 +73,8 @@ public:
   /// From now on, the IR goes to standard error after each pass.
   void printIrAfterEachPass();
 
-  /// Of the aligned variant for `build.sizes`, or else for large problems. `Hl` is the kernel as traced, and differs between builds only by
-  /// the tunables that it reads while it is traced.
+  /// Of the aligned variant for `build.sizes`, or else for large problems. `Hl` is the kernel as
+  /// traced, and differs between builds only by the tunables that it reads while it is traced.
   std::string emit(TextForm form, const Build &build);
 
   /// For people: what that variant uses, its predicted time, and how and why each access and dot

@@ -28,7 +28,8 @@ struct Calibration {
   /// The instructions of each warp for starting a tile, for an iteration, and for an access.
   double tileInstructions = 34.9, loopInstructions = 23, accessInstructions = 6.97;
   /// The instructions for each element of a pointwise op of weight one, and of an f32 operand.
-  double pointwiseCost = 0.771, splitCost = 2.01, sortCost = 5.21, sortShuffleCost = 1.39, scanCost = 15;
+  double pointwiseCost = 0.771, splitCost = 2.01, sortCost = 5.21, sortShuffleCost = 1.39,
+         scanCost = 15;
   /// The cycles that one warp takes for an instruction when no other hides its stalls.
   double loneIssue = 1.5;
   /// The cost of a byte that an asynchronous dot reads from shared memory, of one that `mma.sync`
@@ -47,8 +48,8 @@ struct Calibration {
   double tightRegisters = 0.925, looseRegisters = 0.924;
   /// How much slower a loop runs for each register that it spills.
   double spillCost = 0.0112;
-  /// How much slower multicast makes a loop, and how much slower tiles of unseen lengths are if they
-  /// are dealt out in turn.
+  /// How much slower multicast makes a loop, and how much slower tiles of unseen lengths are if
+  /// they are dealt out in turn.
   double multicastCost = 0.0283, jaggedCost = 0.045;
   /// The share of a tile's start and end that a persistent CTA still waits for.
   double persistentStart = 0.0989;

@@ -37,13 +37,15 @@ static double serialTime(const Plan &plan, const Work &work, double rate) {
   const double warpsPerScheduler = plan.choice.warps / 4.0;
   const double idle = std::max(1 / warpsPerScheduler, 1.0);
   const double issue = work.issue * norm(2, {idle, fit.loneIssue / warpsPerScheduler});
-  const double arithmetic = norm(fit.unitsNorm, {issue, work.specialFunctions * idle}) + work.latency;
+  const double arithmetic =
+      norm(fit.unitsNorm, {issue, work.specialFunctions * idle}) + work.latency;
   const double products = norm(fit.sharedNorm, {work.tensorCores * idle, work.sharedMemory});
   const double own =
       norm(plan.choice.warps > 4 ? fit.groupsNorm : fit.groupNorm, {products, arithmetic});
 
   const double loads = work.bytes - work.ringBytes - work.storedBytes;
-  const double stores = work.storedBytes * (plan.choice.persistentCtas ? fit.persistentStoreCost : fit.storeCost);
+  const double stores =
+      work.storedBytes * (plan.choice.persistentCtas ? fit.persistentStoreCost : fit.storeCost);
   const double waits = work.waits * fit.loadLatency + (loads + stores) / rate;
   if (work.ringBytes == 0)
     return own + waits;
@@ -138,22 +140,26 @@ Estimate Estimator::estimate(size_t index, const std::vector<int64_t> &sizes,
     ctas *= std::ceil(along / choice.cluster) * choice.cluster / along;
   }
   // The CTAs of a cluster must be in one group of multiprocessors, so large ones leave some idle.
-  const double sms = choice.cluster > 2 ? std::floor(target.smCount * fit.clusterShare) : target.smCount;
+  const double sms =
+      choice.cluster > 2 ? std::floor(target.smCount * fit.clusterShare) : target.smCount;
   const double each = std::ceil(ctas / sms);
-  const double resident =
-      choice.persistentCtas ? std::min<double>(plan.resident, choice.persistentCtas) : plan.resident;
+  const double resident = choice.persistentCtas
+                              ? std::min<double>(plan.resident, choice.persistentCtas)
+                              : plan.resident;
 
   // What bounds the whole card's traffic is felt by each multiprocessor as a slower link.
   const double l2 = ctas * work.l2Bytes / (fit.l2Rate * target.smCount);
-  const double dram = dramBytes(body, geometry, choice, sms * resident / parts, fit.cacheShare * card.l2Bytes) /
-                      (fit.dramShare * card.dramRate) * card.clock;
+  const double dram =
+      dramBytes(body, geometry, choice, sms * resident / parts, fit.cacheShare * card.l2Bytes) /
+      (fit.dramShare * card.dramRate) * card.clock;
   const double link = each * work.bytes / fit.portRate;
   const double transfer = norm(fit.cacheNorm, {l2, dram, link}) / std::max(each, 1.0);
   const Serial serial = serialOf(plan, works, transfer > 0 ? work.bytes / transfer : 1);
 
-  const double busy = norm(fit.unitsNorm, {norm(fit.sharedNorm, {work.tensorCores, work.sharedMemory}),
-                                           work.issue, work.specialFunctions, transfer,
-                                           choice.persistentCtas ? 0 : fit.ctaInterval});
+  const double busy =
+      norm(fit.unitsNorm,
+           {norm(fit.sharedNorm, {work.tensorCores, work.sharedMemory}), work.issue,
+            work.specialFunctions, transfer, choice.persistentCtas ? 0 : fit.ctaInterval});
   double cycles = cyclesFor(ctas / sms, resident, serial, busy, fit.ctasNorm) + serial.once;
   if (choice.persistentCtas && launch.isJagged)
     cycles *= 1 + fit.jaggedCost;

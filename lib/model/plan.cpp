@@ -50,9 +50,9 @@ bool Plan::usesTma(const Access &access) const {
 }
 
 bool Plan::isInRing(const Access &access, size_t loop) const {
-  const bool repeats = loop == 0 ? choice.persistentCtas
-                                 : geometry.loops[loop].iterations > geometry.loops[loop].entries ||
-                                       hasProducer;
+  const bool repeats =
+      loop == 0 ? choice.persistentCtas
+                : geometry.loops[loop].iterations > geometry.loops[loop].entries || hasProducer;
   const double vector = estimator.aligned ? geometry.padded[access.run] : 1;
   return repeats && body.loops[loop].canPrefetch && access.isPrefetchable && choice.stages > 1 &&
          vector * access.elementBytes >= 4;
@@ -102,8 +102,8 @@ void Plan::planSharedMemory() {
   kept += choice.persistentCtas ? epilogue : 0;
   stages = slot > 0 ? std::clamp<double>(std::floor((limit - kept) / slot), 1, choice.stages) : 1;
   sharedBytes = std::max(kept + stages * slot, epilogue);
-  excess = std::max({1.0, sharedBytes / limit,
-                     tensorColumns * choice.occupancy / tensorMemoryColumns});
+  excess =
+      std::max({1.0, sharedBytes / limit, tensorColumns * choice.occupancy / tensorMemoryColumns});
 }
 
 void Plan::planRegisters() {
@@ -150,8 +150,8 @@ void Plan::planRegisters() {
   // The producer takes a whole warpgroup, which hands most of its registers to the others.
   const double others = !hasProducer ? 0 : estimator.target.hasSetmaxnreg ? 128 : 32;
   const double share = registerFile / choice.occupancy;
-  const double budget = std::min<double>(
-      choice.maxRegisters, 8 * std::floor((share - 40 * others) / threads / 8));
+  const double budget =
+      std::min<double>(choice.maxRegisters, 8 * std::floor((share - 40 * others) / threads / 8));
   registers = std::min(wanted, budget);
   spilled = std::max(needed - budget, 0.0);
 
@@ -159,11 +159,11 @@ void Plan::planRegisters() {
   const double ctaThreads = threads + (takesAll ? others : 32 * hasProducer);
   const double ctaRegisters = takesAll ? share : 8 * std::ceil(registers / 8) * ctaThreads;
   const double shared = estimator.target.sharedBytes + 1024.0;
-  resident = std::clamp(
-      std::floor(std::min({registerFile / ctaRegisters, shared / (sharedBytes + 1024),
-                           32.0 * estimator.target.warpsPerSm / ctaThreads,
-                           tensorMemoryColumns / std::max(tensorColumns, 1.0)})),
-      1.0, 32.0);
+  resident =
+      std::clamp(std::floor(std::min({registerFile / ctaRegisters, shared / (sharedBytes + 1024),
+                                      32.0 * estimator.target.warpsPerSm / ctaThreads,
+                                      tensorMemoryColumns / std::max(tensorColumns, 1.0)})),
+                 1.0, 32.0);
 }
 
 } // namespace tilec::model

@@ -15,8 +15,8 @@ using Engine = LaunchChoice::Engine;
 
 template <typename Test>
 static bool hasDot(const Launch &launch, Test test) {
-  return std::ranges::any_of(launch.body.loops,
-                             [&](const Loop &loop) { return std::ranges::any_of(loop.dots, test); });
+  return std::ranges::any_of(
+      launch.body.loops, [&](const Loop &loop) { return std::ranges::any_of(loop.dots, test); });
 }
 
 static bool hasDot(const Launch &launch) {
@@ -103,8 +103,10 @@ std::vector<int64_t> Search::blockLimits(const std::vector<int64_t> &sizes) cons
       block.length->collectSizes(read);
     int64_t length = block.most;
     try {
-      if (block.length && std::ranges::all_of(read, [&](auto &name) { return known.contains(name); }))
-        length = std::bit_ceil<uint64_t>(std::clamp<int64_t>(block.length->evaluate(known), 1, length));
+      if (block.length &&
+          std::ranges::all_of(read, [&](auto &name) { return known.contains(name); }))
+        length =
+            std::bit_ceil<uint64_t>(std::clamp<int64_t>(block.length->evaluate(known), 1, length));
     } catch (const Error &) {
       length = block.most;
     }
@@ -260,14 +262,13 @@ std::vector<Choice> Search::neighbours(const Choice &choice, size_t index,
   for (Choice &each : steps.found)
     if (!each.launches[index].persistentCtas && !keys.epilogueSubtile)
       each.launches[index].subtiles = 1;
-  std::erase_if(steps.found, [&](const Choice &each) {
-    return each == choice || !keepsOrder(each);
-  });
+  std::erase_if(steps.found,
+                [&](const Choice &each) { return each == choice || !keepsOrder(each); });
   return steps.found;
 }
 
-/// Any change of layout can reorder a reduction or a scan. A dot adds in one order whatever its rows
-/// and columns, as long as it keeps its engine and its loops keep their steps.
+/// Any change of layout can reorder a reduction or a scan. A dot adds in one order whatever its
+/// rows and columns, as long as it keeps its engine and its loops keep their steps.
 bool Search::sumsAlike(const Choice &choice, size_t index) const {
   const Launch &launch = sketch.launches[index];
   const LaunchChoice &now = choice.launches[index], &kept = anchor->launches[index];
@@ -308,11 +309,14 @@ double Search::costOf(size_t index, const std::vector<int64_t> &sizes, const Cho
                           0.005 * (launch.subtiles > 1) + 0.02 * (launch.cluster > 1) +
                           0.002 * launch.stages;
   // The compiler would remark on a request that it cannot meet.
-  const bool isIdle = (launch.engine == Engine::Async && !estimate.isAllAsync) ||
-                      (!estimate.isAnyAsync && (launch.subtiles > 1 || (launch.cluster > 1 && !launch.reduces)));
-  // Unless stages are asked for, a launch without dots gets only rings that leave room for 16 warps.
-  const bool isRationed = !hasDot(sketch.launches[index]) && !asked[index].numStages && launch.stages > 1 &&
-                          16 * estimate.sharedBytes > static_cast<double>(estimator.target.sharedBytes * launch.warps);
+  const bool isIdle =
+      (launch.engine == Engine::Async && !estimate.isAllAsync) ||
+      (!estimate.isAnyAsync && (launch.subtiles > 1 || (launch.cluster > 1 && !launch.reduces)));
+  // Unless stages are asked for, a launch without dots gets only rings that leave room for 16
+  // warps.
+  const bool isRationed =
+      !hasDot(sketch.launches[index]) && !asked[index].numStages && launch.stages > 1 &&
+      16 * estimate.sharedBytes > static_cast<double>(estimator.target.sharedBytes * launch.warps);
   return estimate.microseconds * (1 + features + isIdle + isRationed);
 }
 
@@ -360,7 +364,8 @@ std::vector<Choice> Search::leaders(const std::vector<int64_t> &sizes, size_t co
     ranked.emplace_back(cost, &choice);
   // Between equals, the one that keeps the first value of each tunable wins.
   std::ranges::sort(ranked, {}, [&](const auto &each) {
-    return std::tuple<double, bool, const Choice &>(each.first, each.second->tunables != given.tunables, *each.second);
+    return std::tuple<double, bool, const Choice &>(
+        each.first, each.second->tunables != given.tunables, *each.second);
   });
   std::vector<Choice> found;
   for (size_t i = 0; i < std::min(count, ranked.size()); ++i)

@@ -32,7 +32,8 @@ public:
 private:
   using Costs = std::map<Choice, double>;
 
-  std::vector<int64_t> scaledToFill(std::vector<int64_t> sizes, const std::vector<bool> &isOpen) const;
+  std::vector<int64_t> scaledToFill(std::vector<int64_t> sizes,
+                                    const std::vector<bool> &isOpen) const;
   std::vector<Choice> starts(const std::vector<int64_t> &sizes) const;
   std::vector<Choice> neighbours(const Choice &choice, size_t launch,
                                  const std::vector<int64_t> &limits) const;

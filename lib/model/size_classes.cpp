@@ -1,6 +1,6 @@
 // The model times the best choices of some random calls on many more such calls. Starting from the
-// choice for a large problem, each step puts in front the range of sizes, and the choice for it, that
-// saves most.
+// choice for a large problem, each step puts in front the range of sizes, and the choice for it,
+// that saves most.
 #include "model/size_classes.h"
 
 #include "base/error.h"
@@ -91,8 +91,10 @@ static void moveBound(Box &box, size_t feature, bool isHigh, const std::vector<C
   std::vector<std::pair<int64_t, double>> gains;
   for (const Call &call : calls) {
     const int64_t value = call.features[feature];
-    if (box.holds(call, feature) && (isHigh ? value >= box.low[feature] : value <= box.high[feature]))
-      gains.emplace_back(isHigh ? value : -value, call.weight * (call.logTime - call.logTimes[candidate]));
+    if (box.holds(call, feature) &&
+        (isHigh ? value >= box.low[feature] : value <= box.high[feature]))
+      gains.emplace_back(isHigh ? value : -value,
+                         call.weight * (call.logTime - call.logTimes[candidate]));
   }
   std::ranges::sort(gains);
   double sum = 0;
@@ -129,13 +131,16 @@ static Box bestBox(const std::vector<Call> &calls, size_t candidate, const Call 
   return best;
 }
 
-static std::vector<Expression> conditionsOf(const Box &box, const std::vector<Expression> &features) {
+static std::vector<Expression> conditionsOf(const Box &box,
+                                            const std::vector<Expression> &features) {
   std::vector<Expression> conditions;
   for (size_t i = 0; i < features.size(); ++i) {
     if (box.low[i] > 0)
-      conditions.push_back(Expression::operation(">", {features[i], Expression::constant(box.low[i] - 1)}));
+      conditions.push_back(
+          Expression::operation(">", {features[i], Expression::constant(box.low[i] - 1)}));
     if (box.high[i] < INT64_MAX)
-      conditions.push_back(Expression::operation("<=", {features[i], Expression::constant(box.high[i])}));
+      conditions.push_back(
+          Expression::operation("<=", {features[i], Expression::constant(box.high[i])}));
   }
   return conditions;
 }

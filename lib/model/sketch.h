@@ -1,6 +1,6 @@
-// What a traced kernel does, in as much detail as its time depends on, for any sizes and any config.
-// Lowering a kernel takes a tenth of a second, and a search tries thousands of configs, so the cost
-// model works on this instead.
+// What a traced kernel does, in as much detail as its time depends on, for any sizes and any
+// config. Lowering a kernel takes a tenth of a second, and a search tries thousands of configs, so
+// the cost model works on this instead.
 #pragma once
 
 #include "base/signature.h"

@@ -29,7 +29,8 @@ static void addAsyncDot(const Plan &plan, const Dot &dot, Work &work) {
                       (dot.isLhsLoaded && !dot.isWide ? rows * std::ceil(columns / width) : 0);
   work.sharedMemory += fit.sharedCost * read * depthBytes / sharedRate;
   if (dot.isWide || (dot.isScaled && plan.tensorColumns == 0))
-    work.issue += fit.splitCost * (rows * sharers + columns) * size[dot.depth] / 32 / instructionRate;
+    work.issue +=
+        fit.splitCost * (rows * sharers + columns) * size[dot.depth] / 32 / instructionRate;
   // Two warpgroups that hold parts of the same rows must exchange them for the next dot.
   if (!dot.isLhsLoaded && sharers > 1)
     work.latency += fit.stagingLatency + rows * depthBytes * (1 + sharers) / sharedRate;
@@ -53,10 +54,12 @@ static void addSyncDot(const Plan &plan, const Dot &dot, Work &work) {
 
   // Each warp gets as square a part as it can, and spare warps repeat another's.
   const double sharers = std::max(warps / batch, 1.0);
-  const double allRows = std::max(size[dot.rows], 16.0), allColumns = std::max(size[dot.columns], 8.0);
+  const double allRows = std::max(size[dot.rows], 16.0),
+               allColumns = std::max(size[dot.columns], 8.0);
   const double part = std::max(allRows * allColumns / sharers, 16.0 * 8);
-  const double rows = std::clamp(dot.isLhsLoaded ? std::sqrt(part) : allRows / sharers,
-                                 std::max(16.0, part / allColumns), std::max(allRows, part / allColumns));
+  const double rows =
+      std::clamp(dot.isLhsLoaded ? std::sqrt(part) : allRows / sharers,
+                 std::max(16.0, part / allColumns), std::max(allRows, part / allColumns));
   const double parts = batch * sharers, steps = depth * bits / 256 * dot.products;
   const double instructions = parts * part / (16 * 8) * steps;
   const double share = plan.estimator.target.asyncMma.empty() ? 0.9 : fit.syncShare;
@@ -75,9 +78,11 @@ static void addSyncDot(const Plan &plan, const Dot &dot, Work &work) {
 static void addExchange(const Plan &plan, const Exchange &exchange, Work &work) {
   const Calibration &fit = plan.estimator.calibration;
   const std::vector<double> &size = plan.geometry.padded;
-  const double length = size[exchange.axis], each = std::max(size[exchange.tile] / plan.threads, 1.0);
+  const double length = size[exchange.axis],
+               each = std::max(size[exchange.tile] / plan.threads, 1.0);
   // Threads take vectors along the last axis first. Four of them hold a row of a dot's result.
-  const double vector = std::min(each, plan.estimator.aligned ? 8.0 : 1.0), inner = size[exchange.inner];
+  const double vector = std::min(each, plan.estimator.aligned ? 8.0 : 1.0),
+               inner = size[exchange.inner];
   const double before = std::max(inner / vector, 1.0);
   double sharers = inner > 1 ? std::clamp(plan.threads / before, 1.0, length)
                              : std::clamp(length / vector, 1.0, plan.threads);
@@ -106,7 +111,8 @@ static void addExchange(const Plan &plan, const Exchange &exchange, Work &work) 
     rounds = std::max(far, 1.0);
   }
   work.issue += instructions * plan.choice.warps / instructionRate;
-  work.latency += rounds * (fit.shuffleLatency * levels + (crossesWarps ? fit.crossWarpLatency : 0));
+  work.latency +=
+      rounds * (fit.shuffleLatency * levels + (crossesWarps ? fit.crossWarpLatency : 0));
   if (plan.choice.reduces && plan.estimator.sketch.extents[exchange.axis].isDivided)
     work.latency += fit.clusterReduction;
 }
@@ -114,7 +120,8 @@ static void addExchange(const Plan &plan, const Exchange &exchange, Work &work) 
 static void addAccess(const Plan &plan, const Access &access, size_t loop, Work &work) {
   const Calibration &fit = plan.estimator.calibration;
   const double run = plan.geometry.padded[access.run] * access.elementBytes;
-  const double waste = plan.geometry.padded[access.tile] > 1 ? fit.runWaste / std::max(run, 4.0) : 0;
+  const double waste =
+      plan.geometry.padded[access.tile] > 1 ? fit.runWaste / std::max(run, 4.0) : 0;
   const double bytes = plan.geometry.valid[access.tile] * access.elementBytes * (1 + waste) *
                        (access.isAtomic ? fit.atomicCost : 1);
   const bool isInRing = plan.isInRing(access, loop), usesTma = plan.usesTma(access);

@@ -85,7 +85,8 @@ void Callable::defer(std::vector<DeferredVariant> variants) {
   Manifest manifest = bundles.back()->getManifest();
   for (const DeferredVariant &each : deferred)
     manifest.variants.push_back(each.placeholder);
-  bundles.back() = std::make_unique<Bundle>(std::move(manifest), folder, bundles.back()->getFiles());
+  bundles.back() =
+      std::make_unique<Bundle>(std::move(manifest), folder, bundles.back()->getFiles());
 }
 
 void Callable::compile(const std::string &variant) {
@@ -104,7 +105,8 @@ void Callable::compile(const std::string &variant) {
   readFiles(compiled.folder, manifest, *place, files);
   bundles.push_back(std::make_unique<Bundle>(std::move(manifest), folder, std::move(files)));
 
-  const nb::object warn = nb::module_::import_("logging").attr("getLogger")("tilec").attr("warning");
+  const nb::object warn =
+      nb::module_::import_("logging").attr("getLogger")("tilec").attr("warning");
   for (const std::string &remark : compiled.remarks)
     warn("%s", decoded(remark));
 }
@@ -172,7 +174,8 @@ const Kernel &Callable::kernelOn(int ordinal) const {
 }
 
 /// Runs `action` again after compiling each deferred variant that it turns out to need.
-template <typename Action> void Callable::withVariants(Action action) {
+template <typename Action>
+void Callable::withVariants(Action action) {
   for (;;) {
     try {
       return action();

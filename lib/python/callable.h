@@ -38,7 +38,8 @@ public:
 
 private:
   const Kernel &kernelOn(int ordinal) const;
-  template <typename Action> void withVariants(Action action);
+  template <typename Action>
+  void withVariants(Action action);
   void compile(const std::string &variant);
   /// Puts each object in the place of its parameter. An output that is not given stays null.
   void match(const nb::args &positional, const nb::kwargs &keywords,

@@ -58,19 +58,20 @@ NB_MODULE(_core, module) {
       .def("run", &Plans::run)
       .def("clear", &Plans::clear);
 
-  module.def("compile", [](const Path &file, const std::string &kernel,
-                           const std::vector<std::string> &archs, const Settings &settings,
-                           const std::string &config, bool lazy) {
-    const tilec::CompileOptions options{kernel, archs, settings, config, {}, tilec::python::signalRaised};
-    tilec::PartlyCompiled compiled = tilec::python::withoutGil([&] {
-      return lazy ? tilec::compileFirst(file, options)
-                  : tilec::PartlyCompiled{tilec::compile(file, options), {}};
-    });
-    nb::list remarks;
-    for (const std::string &remark : compiled.remarks)
-      remarks.append(decoded(remark));
-    return std::tuple(compiled.folder, remarks, compiled.deferred);
-  });
+  module.def("compile",
+             [](const Path &file, const std::string &kernel, const std::vector<std::string> &archs,
+                const Settings &settings, const std::string &config, bool lazy) {
+               const tilec::CompileOptions options{kernel, archs, settings,
+                                                   config, {},    tilec::python::signalRaised};
+               tilec::PartlyCompiled compiled = tilec::python::withoutGil([&] {
+                 return lazy ? tilec::compileFirst(file, options)
+                             : tilec::PartlyCompiled{tilec::compile(file, options), {}};
+               });
+               nb::list remarks;
+               for (const std::string &remark : compiled.remarks)
+                 remarks.append(decoded(remark));
+               return std::tuple(compiled.folder, remarks, compiled.deferred);
+             });
 
   module.def("arch", [](int ordinal) {
     return (ordinal < 0 ? tilec::openEmulator() : tilec::openGpu(ordinal))->arch();

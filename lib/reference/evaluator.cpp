@@ -195,7 +195,8 @@ void Evaluator::loop(hl::LoopOp op) {
     if (op.isGrid() && progress) {
       auto grids = op->getBlock()->getOps<hl::LoopOp>();
       double before = std::distance(grids.begin(), llvm::find(grids, op));
-      progress((before + static_cast<double>(order.tile()) / tilesOf(op)) / llvm::range_size(grids));
+      progress((before + static_cast<double>(order.tile()) / tilesOf(op)) /
+               llvm::range_size(grids));
     }
     for (auto [argument, id] : llvm::zip(op.getIds(), ids))
       tiles[argument] = scalar({.integer = id});

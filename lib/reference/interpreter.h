@@ -25,8 +25,7 @@ public:
   Evaluator(std::span<const tilec_argument> arguments, const Sizes &sizes, Mode mode,
             std::optional<Variation> variation = {})
       : arguments(arguments), sizes(sizes), computes(mode != Mode::CountOnly),
-        samples(mode == Mode::Sample),
-        variation(std::move(variation)) {}
+        samples(mode == Mode::Sample), variation(std::move(variation)) {}
 
   /// Runs `action`, and turns a fault into an error at the op that was being evaluated.
   LogicalResult guarded(function_ref<void()> action);
@@ -43,7 +42,8 @@ public:
   Evaluation evaluation;
   Progress progress;
   /// Copies of an evaluator share these.
-  std::shared_ptr<std::map<Operation *, Memory>> storage = std::make_shared<std::map<Operation *, Memory>>();
+  std::shared_ptr<std::map<Operation *, Memory>> storage =
+      std::make_shared<std::map<Operation *, Memory>>();
   std::map<Operation *, Memory> &memories = *storage;
   /// For each tensor that was read before it was written, the first op to do so.
   llvm::MapVector<Operation *, Operation *> unwrittenReads;

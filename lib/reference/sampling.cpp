@@ -82,7 +82,8 @@ LogicalResult LaunchSampler::work() {
     bool ended = false;
     if (failed(own.guarded([&] {
           try {
-            ended = own.runTile(grid, *tile, perturbation, mirrored ? Clock::time_point::max() : lastEnd);
+            ended = own.runTile(grid, *tile, perturbation,
+                                mirrored ? Clock::time_point::max() : lastEnd);
           } catch (const Fault &) {
             // A rerun's rounding errors are not the kernel's fault.
             if (!mirrored)
@@ -116,12 +117,14 @@ LogicalResult LaunchSampler::run(double shareOfTime) {
 
   for (auto &[tensor, memory] : evaluator.memories) {
     auto touches = [&](hl::Access access) { return hl::argumentOf(access.getTensor()) == tensor; };
-    if (!hl::contains<hl::Access>(grid, [&](hl::Access each) { return touches(each) && hl::writes(each); }))
+    if (!hl::contains<hl::Access>(
+            grid, [&](hl::Access each) { return touches(each) && hl::writes(each); }))
       continue;
     // Under ordered atomics, a later tile may store again to what it has read.
-    bool isShared = hl::hasOrderedAtomics(grid) && hl::contains<hl::Access>(grid, [&](hl::Access each) {
-      return touches(each) && each->getNumResults();
-    });
+    bool isShared =
+        hl::hasOrderedAtomics(grid) && hl::contains<hl::Access>(grid, [&](hl::Access each) {
+          return touches(each) && each->getNumResults();
+        });
     memory.endLaunch(finished == tiles, /*keepsStores=*/!isShared);
   }
   return success(isOk);

@@ -72,8 +72,10 @@ double timeWithColdCache(const std::function<void(void *stream)> &enqueue) {
   };
 
   const double once = replayMicroseconds(capture(stream.get(), 1, pair));
-  const int count = static_cast<int>(std::clamp<double>(graphMicroseconds / std::max(once, 1.0), 1, mostPairs));
-  const Owned flushes = capture(stream.get(), count, flush), pairs = capture(stream.get(), count, pair);
+  const int count =
+      static_cast<int>(std::clamp<double>(graphMicroseconds / std::max(once, 1.0), 1, mostPairs));
+  const Owned flushes = capture(stream.get(), count, flush),
+              pairs = capture(stream.get(), count, pair);
   // A graph's first replay also uploads it.
   replayMicroseconds(flushes);
   replayMicroseconds(pairs);

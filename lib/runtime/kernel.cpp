@@ -125,8 +125,8 @@ Kernel::Kernel(Device &device, const std::filesystem::path &folder, const Manife
   optionsDiffer = !std::ranges::all_of(
       variants, [&](const auto &loaded) { return haveSameOptions(*loaded, *variants.front()); });
   for (size_t i = 0; i < variants.size(); ++i)
-    repeatsSignature.push_back(i > 0 &&
-                               variants[i]->variant.signature == variants[i - 1]->variant.signature);
+    repeatsSignature.push_back(i > 0 && variants[i]->variant.signature ==
+                                            variants[i - 1]->variant.signature);
 }
 
 const std::vector<Parameter> &Kernel::parameters() const {

@@ -92,8 +92,8 @@ struct Variant {
 
 /// `NAME.json` in a compiled folder.
 struct Manifest {
-  /// Version 3 lacks only `cluster` and `conditions`. Its runtime made every tensor map one of integers, and so
-  /// would get TMA's sums of floats wrong.
+  /// Version 3 lacks only `cluster` and `conditions`. Its runtime made every tensor map one of
+  /// integers, and so would get TMA's sums of floats wrong.
   static constexpr int version = 4, oldestVersion = 3;
 
   /// Throws Error, naming the file, if it is missing, damaged or of a version that it cannot read.

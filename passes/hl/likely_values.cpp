@@ -41,7 +41,8 @@ std::optional<Expression> LikelyValues::sampled(Value argument, hl::LoadOp load)
     return apply("/", apply("+", *low, *high), Expression::constant(2));
 
   // Offsets are taken to be evenly spaced.
-  std::optional<Expression> index = read(load.getOffsets()[0]), size = read(hl::sizesOf(argument)[0]);
+  std::optional<Expression> index = read(load.getOffsets()[0]),
+                            size = read(hl::sizesOf(argument)[0]);
   if (!index || !size)
     return std::nullopt;
   Expression one = Expression::constant(1), steps = apply("max", apply("-", *size, one), one);
@@ -60,7 +61,8 @@ std::optional<Expression> LikelyValues::leaf(Value value) {
     return Expression::constant(integer.getSExtValue());
   if (APFloat real(0.0F); matchPattern(value, m_ConstantFloat(&real)))
     return Expression::constant(
-        real.isFinite() ? static_cast<int64_t>(std::clamp(real.convertToDouble(), -1e12, 1e12)) : 0);
+        real.isFinite() ? static_cast<int64_t>(std::clamp(real.convertToDouble(), -1e12, 1e12))
+                        : 0);
   if (isa<arith::ExtSIOp, arith::ExtUIOp, arith::TruncIOp, arith::SIToFPOp, hl::ItemOp>(op))
     return read(op->getOperand(0));
   if (isa<hl::ScalarOp>(op))

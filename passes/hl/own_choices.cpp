@@ -64,7 +64,8 @@ void settleBlocks(hl::KernelOp kernel, Config &config) {
       if (!block.getLeast())
         return own.push_back(block.getIndex());
       if (asked)
-        size = std::clamp<int64_t>(size, *block.getLeast(), *getConstantIntValue(block.getLength()));
+        size =
+            std::clamp<int64_t>(size, *block.getLeast(), *getConstantIntValue(block.getLength()));
       if (size != asked)
         emitRemark(op->getLoc()) << "this block size is " << size << ", not " << asked
                                  << ", which is outside its bounds";

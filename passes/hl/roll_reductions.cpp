@@ -346,8 +346,8 @@ static int64_t defaultPiece(int64_t length, const Config &launch, hl::KernelOp k
   int64_t ctas = std::min(launch.numCtas.value_or(1), hlgpu::maxCluster);
   constexpr int64_t alignment = 16;
   int64_t share = llvm::alignTo(llvm::divideCeil(length, ctas), alignment);
-  bool isHeld =
-      ctas > 1 && hl::targetOf(kernel).hasClusters && launch.clusterReductions.value_or(true) && share <= longestHeld;
+  bool isHeld = ctas > 1 && hl::targetOf(kernel).hasClusters &&
+                launch.clusterReductions.value_or(true) && share <= longestHeld;
   return isHeld ? share : usualPiece;
 }
 
@@ -382,7 +382,8 @@ void planRolling(hl::KernelOp kernel, Config &config) {
   for (auto [entry, piece] : llvm::zip(lengths, pieces)) {
     int64_t length = entry.first;
     if (piece == 0 && length > (ranked.contains(length) ? longestHeld / 2 : longestHeld))
-      piece = defaultPiece(length, configFor(cast<hl::LoopOp>(entry.second.front()), config), kernel);
+      piece =
+          defaultPiece(length, configFor(cast<hl::LoopOp>(entry.second.front()), config), kernel);
     for (Operation *grid : entry.second)
       if (piece != 0 && piece < length)
         plans[grid].push_back(hl::RolledAxisAttr::get(kernel.getContext(), length, piece));

@@ -71,9 +71,8 @@ private:
 Sketcher::Sketcher(hl::KernelOp kernel, model::Sketch &sketch)
     : kernel(kernel), sketch(sketch), likely(kernel), costs(kernel),
       tensors(kernel.getOps<hl::TensorOp>()) {
-  kernel.walk([&](hl::BlockOp op) {
-    likely.name(op, sketch.names[sketch.firstBlock() + op.getIndex()]);
-  });
+  kernel.walk(
+      [&](hl::BlockOp op) { likely.name(op, sketch.names[sketch.firstBlock() + op.getIndex()]); });
   for (auto [index, op] : llvm::enumerate(kernel.getOps<hl::TunableOp>()))
     likely.name(op, sketch.names[sketch.firstTunable() + index]);
 }
@@ -90,8 +89,8 @@ void Sketcher::addBlocksAndTensors() {
   for (hl::TensorOp tensor : tensors) {
     Expression elements = Expression::constant(1);
     for (Value size : tensor.getSizes())
-      elements = Expression::operation(
-          "*", {elements, likely.of(size).value_or(Expression::constant(1))});
+      elements =
+          Expression::operation("*", {elements, likely.of(size).value_or(Expression::constant(1))});
     sketch.tensorElements.push_back(elements);
   }
 }
@@ -179,8 +178,8 @@ model::Dot Sketcher::dotOf(hl::DotOp dot) {
           .isFp8 = hl::isFp8(operand),
           .isLhsLoaded = isLoadedOperand(dot.getLhs()),
           .isRhsLoaded = isLoadedOperand(dot.getRhs()),
-          .accumulates = onlyAccumulates(dot) &&
-                         (isa<BlockArgument>(dot.getAcc()) || dot.getAcc().getDefiningOp<hl::DotOp>())};
+          .accumulates = onlyAccumulates(dot) && (isa<BlockArgument>(dot.getAcc()) ||
+                                                  dot.getAcc().getDefiningOp<hl::DotOp>())};
 }
 
 void Sketcher::addWork(Operation *op, int depth, model::Loop &loop) {

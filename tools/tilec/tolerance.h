@@ -17,7 +17,9 @@ public:
   double at(int64_t index, double expected) const {
     return (absolute.empty() ? least : least + absolute[index]) + relative * std::abs(expected);
   }
-  double largestAbsolute() const { return absolute.empty() ? least : least + std::ranges::max(absolute); }
+  double largestAbsolute() const {
+    return absolute.empty() ? least : least + std::ranges::max(absolute);
+  }
   double relativeTerm() const { return relative; }
 
 private:

@@ -136,7 +136,8 @@ static Sizes sizesToTime(const Options &options, const Ranges &ranges, const Sig
   Sizes sizes = inputs.sizes(signature, sampled, Inputs::Missing::Draw);
   for (const auto &[name, range] : ranges)
     if (sizes.at(name) < range.least || sizes.at(name) > range.most)
-      throw Error(formatv("the size {0} is {1}, which is outside {2}", name, sizes.at(name), range.str()));
+      throw Error(
+          formatv("the size {0} is {1}, which is outside {2}", name, sizes.at(name), range.str()));
   return sizes;
 }
 
@@ -195,8 +196,8 @@ std::string Tuning::compile(Trial &trial) {
 }
 
 Runner Tuning::runnerFor(const std::string &key, std::vector<Array> &arrays) {
-  return {*device, scratch / key, Manifest::find(scratch / key, program.name()), {},
-          program.signature(), arrays};
+  return {*device, scratch / key,       Manifest::find(scratch / key, program.name()),
+          {},      program.signature(), arrays};
 }
 
 void Tuning::adoptStandard() {
@@ -208,7 +209,8 @@ void Tuning::adoptStandard() {
     if (expectation.isSample())
       expectation.adopt(std::move(arrays));
   } catch (const Error &error) {
-    throw EnvironmentError(formatv("no config can be checked, since {0} is wrong: {1}", standard, error.what()));
+    throw EnvironmentError(
+        formatv("no config can be checked, since {0} is wrong: {1}", standard, error.what()));
   }
 }
 
