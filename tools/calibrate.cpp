@@ -2,7 +2,7 @@
 //
 //   tilec-calibrate times.jsonl [--steps 4000] [--leave-out layer_norm,swiglu] [--rows]
 //
-// `python3 -m benchmark.calibration` measures the times.
+// `python3 -m benchmark.calibration` measures the times, of the configs that --propose gives.
 #include "base/file.h"
 #include "base/text.h"
 #include "driver/cleanup.h"
@@ -17,6 +17,7 @@
 
 #include <bit>
 #include <cmath>
+#include <random>
 #include <sstream>
 
 namespace tilec {
@@ -33,6 +34,8 @@ cl::list<std::string> leftOut("leave-out", cl::CommaSeparated,
                               cl::desc("Kernels that are only predicted, and not fitted"));
 cl::opt<std::string> rows("rows",
                           cl::desc("Print each time of the kernels with this in their names"));
+
+cl::opt<unsigned> proposals("propose", cl::desc("Print this many configs to time for each line"));
 
 struct Timing {
   model::Choice choice;
@@ -55,7 +58,7 @@ struct Problem {
 
 struct Subject {
   explicit Subject(const json &line)
-      : program({line.at("file").get<std::string>(), "", line.at("set"), {}},
+      : program({line.at("file").get<std::string>(), line.at("kernel"), line.at("set"), {}},
                 [](const std::string &) {}),
         sketch(program.sketch(config)), estimator(sketch, Target::named(line.at("arch"))) {
     const model::Card *card = model::Card::called(line.at("card").get<std::string>());
@@ -80,31 +83,72 @@ struct Score {
 
 using Constants = std::array<double, sizeof(model::Calibration) / sizeof(double)>;
 
-std::vector<Problem> readProblems(std::map<std::string, Subject> &subjects) {
-  std::map<std::string, Problem> problems;
+std::vector<json> readLines() {
+  std::vector<json> lines;
   for (const std::string &file : files) {
     std::istringstream text(readFile(file));
-    for (std::string each; std::getline(text, each);) {
-      const json line = json::parse(each);
-      const std::string key =
-          line.at("file").dump() + line.at("set").dump() + line.at("card").dump();
-      Subject &subject = subjects.try_emplace(key, line).first->second;
-      const std::string &name = subject.program.name();
-      auto [entry, isNew] = problems.try_emplace(key + line.at("sizes").dump());
-      Problem &problem = entry->second;
-      if (isNew)
-        problem = {name,
-                   name + " " + spellOptions(subject.program.settings()) + " " +
-                       line.at("sizes").dump(),
-                   &subject.estimator,
-                   model::Search(subject.sketch, subject.estimator.target, {})
-                       .likelySizes(line.at("sizes")),
-                   {},
-                   !std::ranges::count(leftOut, name)};
-      problem.timings.push_back(
-          {model::Choice::of(Config::parse(line.at("config").dump()), subject.sketch),
-           line.at("microseconds"), line});
+    for (std::string each; std::getline(text, each);)
+      lines.push_back(json::parse(each));
+  }
+  return lines;
+}
+
+/// The lines are shapes of one kernel. The configs that matter to a fit are those that the model
+/// would choose if its constants were a little different, and their near rivals.
+void propose(const std::vector<json> &lines) {
+  const Subject subject(lines.at(0));
+  const model::Sketch &sketch = subject.sketch;
+  const Target &target = subject.estimator.target;
+  const model::Search search(sketch, target, {});
+  std::mt19937 generator; // NOLINT(bugprone-random-generator-seed): a run must be repeatable.
+  std::set<model::Choice> choices;
+  for (const json &line : lines) {
+    const std::vector<int64_t> sizes = search.likelySizes(line.at("sizes"));
+    std::set<model::Choice> own{search.best(sizes)};
+    for (unsigned tries = 0; own.size() < proposals && tries < 2 * proposals; ++tries) {
+      auto constants = std::bit_cast<Constants>(model::Calibration());
+      for (double &constant : constants)
+        constant *= std::lognormal_distribution(0.0, 0.3)(generator);
+      const std::vector<model::Choice> leaders =
+          model::Search(sketch, target, {}, true, std::bit_cast<model::Calibration>(constants))
+              .leaders(sizes, 40);
+      own.insert({leaders.front(), leaders[generator() % leaders.size()]});
     }
+    choices.merge(own);
+  }
+  for (json line : lines) {
+    const std::vector<int64_t> sizes = search.likelySizes(line.at("sizes"));
+    const double least = subject.estimator.microseconds(sizes, search.best(sizes));
+    for (const model::Choice &choice : choices) {
+      Config config;
+      choice.complete(config, sketch, target);
+      line["config"] = json::parse(config.json());
+      line["slowdown"] = subject.estimator.microseconds(sizes, choice) / least;
+      outs() << line.dump() << "\n";
+    }
+  }
+}
+
+std::vector<Problem> readProblems(std::map<std::string, Subject> &subjects) {
+  std::map<std::string, Problem> problems;
+  for (const json &line : readLines()) {
+    const std::string key =
+        json{line.at("file"), line.at("kernel"), line.at("set"), line.at("card")}.dump();
+    Subject &subject = subjects.try_emplace(key, line).first->second;
+    const std::string &name = subject.program.name();
+    auto [entry, isNew] = problems.try_emplace(key + line.at("sizes").dump());
+    Problem &problem = entry->second;
+    if (isNew)
+      problem = {
+          name,
+          name + " " + spellOptions(subject.program.settings()) + " " + line.at("sizes").dump(),
+          &subject.estimator,
+          model::Search(subject.sketch, subject.estimator.target, {}).likelySizes(line.at("sizes")),
+          {},
+          !std::ranges::count(leftOut, name)};
+    problem.timings.push_back(
+        {model::Choice::of(Config::parse(line.at("config").dump()), subject.sketch),
+         line.at("microseconds"), line});
   }
   std::vector<Problem> all;
   for (auto &[key, problem] : problems) {
@@ -236,6 +280,10 @@ void report(const std::vector<Problem> &problems) {
 int main(int argc, char **argv) try {
   llvm::cl::ParseCommandLineOptions(argc, argv, "Fits tilec's cost model to measured times\n");
   tilec::setUpProcess("tilec-calibrate: ");
+  if (tilec::proposals) {
+    tilec::propose(tilec::readLines());
+    return 0;
+  }
   std::map<std::string, tilec::Subject> subjects;
   const std::vector<tilec::Problem> problems = tilec::readProblems(subjects);
   if (tilec::steps)

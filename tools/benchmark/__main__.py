@@ -21,7 +21,12 @@ def _parse_arguments() -> argparse.Namespace:
     add("--submissions", type=Path, metavar="DIR", help="Helion solutions, each named OP.py")
     add("--json", type=Path, metavar="FILE", help="also write the results here")
     add("--ops", nargs="+", choices=OPS, default=OPS, help="default: all")
-    add("--shapes", choices=("ranked", "timed", "all"), default="all", help="default: all")
+    add(
+        "--shapes",
+        choices=("ranked", "timed", "all", "unlisted"),
+        default="all",
+        help="all, the default, leaves out only the unlisted ones, which no config table has",
+    )
     add("--peers", nargs="+", choices=(*PEERS, "none"), help="default: all")
     add("--check-only", action="store_true", help="time nothing")
     add("--timeout", type=float, default=120, metavar="SECONDS", help="for one cell; default: 120")

@@ -29,7 +29,7 @@ class Case:
 
     @property
     def is_timed(self) -> bool:
-        return self.shape in self.op.timed_shapes
+        return self.shape in self.op.timed_shapes + self.op.unlisted_shapes
 
     def __str__(self) -> str:
         return f"{self.op_name} {','.join(map(str, self.shape))}"

@@ -34,6 +34,8 @@ class Op:
     ranked_shapes: tuple[Shape, ...]
     other_timed_shapes: tuple[Shape, ...]
     untimed_shapes: tuple[Shape, ...]
+    # No config table has a row for these.
+    unlisted_shapes: tuple[Shape, ...]
     # The kinds of input to check with. An op without gates has just one.
     decays: tuple[str, ...]
     sample: Callable[[Shape, str, np.random.Generator], Tensors]
@@ -230,6 +232,12 @@ def _delta_net_op(
             (2, 65, 2, 64, 64),
             (2, 200, 3, 64, 64),
         ),
+        unlisted_shapes=(
+            (1, 128, 1, 64, 64),
+            (1, 2048, 4, 64, 64),
+            (2, 1024, 8, 128, 128),
+            (2, 768, 2, 96, 96),
+        ),
         decays=DECAYS,
         sample=sample,
         compute=compute,
@@ -252,6 +260,12 @@ OPS = {
                 (1, 128, 64, 8),
                 (4, 64, 128, 4),
             ),
+            unlisted_shapes=(
+                (1, 2560, 2047, 4),
+                (8, 4096, 100, 4),
+                (2, 1024, 3000, 4),
+                (4, 512, 640, 3),
+            ),
             decays=("model",),
             sample=_sample_conv,
             compute=_conv,
@@ -269,6 +283,7 @@ OPS = {
                 (1, 4096, 128),
                 (8, 4096, 128),
             ),
+            unlisted_shapes=((1000, 5120, 128), (64, 2048, 64), (32, 7168, 128), (2048, 4096, 64)),
             decays=("model",),
             sample=_sample_quant,
             compute=_quant,

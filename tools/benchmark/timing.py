@@ -21,6 +21,39 @@ def time_microseconds(work: Callable[[], object]) -> float:
     return _measure(work)
 
 
+def glance_microseconds(work: Callable[[], object]) -> float:
+    """Like `time_microseconds` in a hundredth of the time, and good to about 0.2 us or 3%.
+
+    `work` must have run before. The card is not yet hot, so dots are a little faster than there.
+    """
+    buffer, stream = _glancing()
+
+    def replay(count: int, after_flush: Callable[[], object]) -> float:
+        graph = torch.cuda.CUDAGraph()
+        graph.capture_begin()
+        for _ in range(count):
+            buffer.zero_()
+            after_flush()
+        graph.capture_end()
+        return min(_elapsed(graph.replay) for _ in range(2 + (count > 1))) / count
+
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):
+        count = min(1 << int(300 / _elapsed(work)).bit_length(), 8)
+        if count not in _flush_times:
+            _flush_times[count] = statistics.median(replay(count, lambda: None) for _ in range(9))
+        return replay(count, work) - _flush_times[count]
+
+
+_flush_times: dict[int, float] = {}
+
+
+@functools.cache
+def _glancing() -> tuple[torch.Tensor, torch.cuda.Stream]:
+    _warm_up()
+    return torch.empty(FLUSH_BYTES // 8, dtype=torch.int64, device="cuda"), torch.cuda.Stream()
+
+
 @functools.cache
 def _warm_up() -> None:
     """The contest discards a process's first measurement, which can be 0.4 us below all others."""

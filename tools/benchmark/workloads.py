@@ -299,3 +299,35 @@ WORKLOADS = [
     # Attention is usually quoted at this size. The mean has enough of its kind without it.
     _attention(attention, 128, 4096, 128, True, is_in_mean=False),
 ]
+
+# Other sizes, which keep the cost model from fitting only those above.
+UNLISTED = [
+    *(
+        _gemm(matmul, *sizes)
+        for sizes in [
+            (512, 512, 512),
+            (1, 8192, 8192),
+            (64, 4096, 4096),
+            (256, 14336, 4096),
+            (768, 3072, 768),
+            (3000, 3000, 3000),
+            (16384, 128, 4096),
+            (16384, 4096, 256),
+            (1536, 1536, 8192),
+        ]
+    ),
+    *(_gemm(int8_matmul, *sizes) for sizes in [(32, 8192, 8192), (1024, 4096, 2048)]),
+    *(_gemm(fp8_block_gemm, *sizes) for sizes in [(128, 7168, 4096), (1024, 2048, 7168)]),
+    *(_gemm(w4a16, *sizes) for sizes in [(1, 4096, 4096), (16, 4096, 14336)]),
+    *(
+        _attention(attention, heads, length, width, causal)
+        for causal in (True, False)
+        for heads, length, width in [(12, 512, 64), (8, 2048, 128), (512, 256, 128)]
+    ),
+    _attention(attention_backward, 64, 1024, 128, True),
+    _attention(attention_backward, 16, 1024, 64, False),
+    _varlen("short", [300, 77, 512, 1000, 129, 640], None),
+    _paged(8, 1024, 16),
+    _paged(128, 512, 16),
+    _paged(1, 65536, 64),
+]
