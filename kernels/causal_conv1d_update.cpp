@@ -14,20 +14,19 @@
 //   in_place=false           there is no y: the results replace x, and padding stays as it is
 //   channel_last=false       the state is [N, L, D] rather than [N, D, L]
 //   dense_state=false        the state is dense and D a multiple of 8, without which a state that
-//   is
-//                            not channel-last is moved an element at a time
+//                            is not channel-last is moved an element at a time
 //   has_indices=false        the state is a pool of N, and request b has the one at indices[b]; no
 //                            two may share one. An index outside the pool is padding: it gives
 //                            zero, and touches no state. Without indices, N is B.
 //   padding_index=-1         is padding too
-//   has_cache_seqlens=false  the state is circular: token t goes to entry (cache_seqlens[b] + t) %
-//   L has_accepted=false       the state has room for drafts. A request continues from the W - 1
+//   has_cache_seqlens=false  the state is circular: token t goes to entry cache_seqlens[b] + t,
+//                            modulo L
+//   has_accepted=false       the state has room for drafts. A request continues from the W - 1
 //                            entries from accepted[b] - 1 on, and is padding if there are none
 //                            such. It leaves the last W - 2 of them, and then as many tokens as
 //                            fit.
 //   has_windows=false        windows[window_rows[b], t] gets the last W - 1 inputs up to token t,
-//   if
-//                            that is inside it. It is [M, R, D, W - 1].
+//                            if that is inside it. It is [M, R, D, W - 1].
 //   shared_windows=false     it is [M, D, R], and the window for token t starts at entry t
 #include "causal_conv1d.h"
 #include "packing.h"

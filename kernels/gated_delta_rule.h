@@ -32,8 +32,7 @@
 //
 // Options for checkpoints, which are states before a chunk of 64 tokens of a sequence:
 //   has_checkpoints=false    row n of `checkpoints` gets the state after checkpoint_at[n] tokens,
-//   if
-//                            a chunk other than the first starts there
+//                            if a chunk other than the first starts there
 //   checkpoint_dtype=f32
 //   checkpoint_chunks=false  checkpoint_at counts chunks, and may name the first
 //   every_chunk=false        the state before every chunk is kept, from row checkpoint_at[n] on

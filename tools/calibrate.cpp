@@ -41,6 +41,8 @@ struct Timing {
   model::Choice choice;
   double microseconds;
   json line;
+  /// What ptxas gave the first launch. 0 if it ran out of them.
+  double registers = line.at("launches")[0][1] == 0 ? line.at("launches")[0][0].get<double>() : 0;
 };
 
 /// The times of one kernel at one shape.
@@ -110,7 +112,8 @@ void propose(const std::vector<json> &lines) {
       for (double &constant : constants)
         constant *= std::lognormal_distribution(0.0, 0.3)(generator);
       const std::vector<model::Choice> leaders =
-          model::Search(sketch, target, {}, true, std::bit_cast<model::Calibration>(constants))
+          model::Search(sketch, target, {},
+                        {.calibration = std::bit_cast<model::Calibration>(constants)})
               .leaders(sizes, 40);
       own.insert({leaders.front(), leaders[generator() % leaders.size()]});
     }
@@ -154,7 +157,7 @@ std::vector<Problem> readProblems(std::map<std::string, Subject> &subjects) {
   for (auto &[key, problem] : problems) {
     // How slow a bad config is matters less than that it is bad, which a few of them show.
     std::ranges::sort(problem.timings, {}, &Timing::microseconds);
-    for (size_t i = problem.timings.size(); i-- > 40;)
+    for (size_t i = problem.timings.size(); i-- > 16;)
       if (i % 4 != 0)
         problem.timings.erase(problem.timings.begin() + i);
     all.push_back(std::move(problem));
@@ -166,25 +169,38 @@ std::vector<Problem> readProblems(std::map<std::string, Subject> &subjects) {
 /// mislead a search.
 Score scoreOf(const Problem &problem) {
   Score score{};
+  // This keeps the timer's noise on short kernels from ruling the fit.
+  constexpr double pad = 3;
   const double fastest = problem.fastest();
-  std::vector<double> predicted;
+  std::vector<double> predicted, padded;
   double weights = 0, mean = 0;
-  auto weightOf = [&](const Timing &timing) { return std::pow(fastest / timing.microseconds, 2); };
+  auto weightOf = [&](const Timing &timing) {
+    return std::pow((fastest + pad) / (timing.microseconds + pad), 2);
+  };
   for (const Timing &timing : problem.timings) {
-    predicted.push_back(problem.estimator->microseconds(problem.sizes, timing.choice));
+    predicted.push_back(0);
+    for (size_t i = 0; i < timing.choice.launches.size(); ++i) {
+      const model::Estimate estimate = problem.estimator->estimate(i, problem.sizes, timing.choice);
+      predicted.back() += estimate.microseconds;
+      // Warp specialisation hands registers on, so ptxas's count says nothing of such a launch.
+      if (i == 0 && timing.registers > 0 && !estimate.isAnyAsync)
+        score.loss += 0.1 * std::abs(std::log(estimate.registers / timing.registers)) /
+                      static_cast<double>(problem.timings.size());
+    }
     score.errors.push_back(std::log(predicted.back() / timing.microseconds));
     weights += weightOf(timing);
-    mean += weightOf(timing) * score.errors.back();
+    padded.push_back(std::log((predicted.back() + pad) / (timing.microseconds + pad)));
+    mean += weightOf(timing) * padded.back();
   }
   mean /= weights;
   const double least = std::ranges::min(predicted);
   double chances = 0, softRegret = 0;
   for (size_t i = 0; i < predicted.size(); ++i) {
     const Timing &timing = problem.timings[i];
-    score.loss += weightOf(timing) / weights * std::min(std::abs(score.errors[i] - mean), 1.0);
+    score.loss += weightOf(timing) / weights * std::min(std::abs(padded[i] - mean), 1.0);
     const double chance = std::pow(least / predicted[i], 40);
     chances += chance;
-    softRegret += chance * std::log(timing.microseconds / fastest);
+    softRegret += chance * std::log((timing.microseconds + pad) / (fastest + pad));
     if (predicted[i] == least)
       score.regret = timing.microseconds / fastest;
   }
@@ -205,7 +221,7 @@ void fit(const std::vector<Problem> &problems, std::map<std::string, Subject> &s
       count += problem.isFitted;
     }
     for (size_t i = 0; i < start.size(); ++i)
-      loss += 0.0004 * count * std::pow(std::log(constants[i] / start[i]), 2);
+      loss += 0.001 * count * std::pow(std::log(constants[i] / start[i]), 2);
     return loss / count;
   };
   Constants best = start, strides;

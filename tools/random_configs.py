@@ -50,6 +50,8 @@ SUBJECTS = {
         CONV | {"L": (3, 4), "dense_state": EITHER, "has_bias": EITHER},
         ANY_BLOCK,
     ),
+    "causal_conv1d_states": Subject({"T": RAGGED, "D": RAGGED, "N": FEW, "L": FEW}, {}, ANY_BLOCK),
+    "rms_norm_gated": Subject({"M": (1, 7, 40), "G": FEW}, {"N": (64, 100, 192)}, ANY_BLOCK),
     "fp8_quant": Subject(
         {"T": (1, 7, 40), "H": (256, 768)},
         {"G": (32, 64, 128), "dtype": FLOATS, "out_dtype": ("f32", "e4m3")}

@@ -274,6 +274,15 @@ Config Config::parse(const std::string &text) {
   return config;
 }
 
+bool Config::hasRequests() const {
+  Config plain;
+  plain.typicalSizes = typicalSizes;
+  plain.batchInvariant = batchInvariant;
+  plain.dotPrecision = dotPrecision;
+  plain.tunables = tunables;
+  return json() != plain.json();
+}
+
 Config Config::forLaunch(const std::string &name) const {
   auto found = launches.find(name);
   if (found == launches.end())

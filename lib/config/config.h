@@ -27,6 +27,8 @@ struct Config {
   std::string json() const;
   /// With what `launches` says of the launch of that name in place of the general keys.
   Config forLaunch(const std::string &name) const;
+  /// Whether it has any key that the compiler could fall short of.
+  bool hasRequests() const;
 
   std::vector<int64_t> blockSizes;
   std::optional<int64_t> numWarps, numStages, maxnreg, numSmMultiplier, occupancy, epilogueSubtile,

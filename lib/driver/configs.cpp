@@ -143,19 +143,19 @@ std::vector<SizedConfig> Configs::aligned(const Build &build) const {
       {{}, llvm::find_if(configs, [&](auto &each) { return serves(each, *build.sizes); })->config}};
 }
 
-/// Tiles that suit TMA take too many registers when pointers load them an element at a time.
 std::optional<std::string> Configs::general(const Build &build) const {
   if (!hasDynamicSizes && llvm::none_of(signature.parameters, std::mem_fn(&Parameter::strided)))
     return std::nullopt;
-  const std::string text = given(build).back().config;
-  Config config = Config::parse(text);
-  if (config.batchInvariant.value_or(false) || !hl::contains<hl::DotOp>(*traced.module))
-    return text;
-  const Target &target = Target::named(build.arch);
+  return given(build).back().config;
+}
+
+std::optional<std::string> Configs::chosen(const PipelineOptions &options, double margin) const {
+  Config config = Config::parse(options.config);
+  const Target &target = Target::named(options.arch);
   model::Sketch sketched = sketch(config);
-  model::Search search(sketched, target, config, /*aligned=*/false);
+  const model::Search search(sketched, target, config, {options.aligned, margin});
   if (!search.isOpen())
-    return text;
+    return std::nullopt;
   model::Choice choice = search.best(search.likelySizes(config.typicalSizes));
   // Stages stay a default, since falling short of a request gets a remark.
   std::optional<int64_t> stages = config.numStages;
@@ -163,6 +163,7 @@ std::optional<std::string> Configs::general(const Build &build) const {
     launch.stages = stages.value_or(choice.launches.front().stages);
   choice.complete(config, sketched, target);
   config.numStages = stages;
+  config.typicalSizes.clear();
   return config.json();
 }
 

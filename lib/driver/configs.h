@@ -5,6 +5,7 @@
 #include "config/table.h"
 #include "config/target.h"
 #include "driver/frontend.h"
+#include "passes/pipeline.h"
 
 namespace tilec {
 
@@ -17,6 +18,10 @@ public:
   std::vector<SizedConfig> aligned(const Build &build) const;
   /// The config of the variant for unaligned arguments, if sizes or strides are dynamic.
   std::optional<std::string> general(const Build &build) const;
+
+  /// The config with the cost model's choices for that variant, if it leaves a launch's shape open.
+  /// The model takes every need for registers and memory to be `margin` times its estimate.
+  std::optional<std::string> chosen(const PipelineOptions &options, double margin) const;
 
   /// For the kernel as it is under `config`, which is left in the form that the cost model reads.
   model::Sketch sketch(Config &config) const;

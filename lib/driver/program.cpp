@@ -14,7 +14,6 @@
 #include "passes/pipeline.h"
 #include "reference/evaluator.h"
 
-#include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/SaveAndRestore.h>
 #include <mlir/IR/Verifier.h>
@@ -63,7 +62,11 @@ namespace {
 
 /// One variant on its way to a cubin, as the latest attempt at it has left it.
 struct Draft {
-  PipelineOptions options;
+  /// How far it is from what a default should be: 0 if it gave nothing up, and spills little.
+  int64_t trouble() const;
+
+  /// As the build or the table gives them, and as it is compiled.
+  PipelineOptions asked, options;
   /// Whether it is to be assembled even if ptxas could not change it.
   bool needsCubin;
   /// Of the calls that it is for.
@@ -71,7 +74,10 @@ struct Draft {
   /// What each attempt starts from, with the vetoes of those before.
   OwningOpRef<ModuleOp> expanded = {};
   int attempts = 0;
-  std::vector<Diagnostics::Remark> remarks = {};
+  /// From binding the config, from the other stages before `expanded`, and from the latest attempt.
+  std::vector<Diagnostics::Remark> bindingRemarks = {}, earlyRemarks = {}, remarks = {};
+  /// A SourceError.
+  std::exception_ptr failure = {};
   /// Null if the attempt did not fit.
   OwningOpRef<ModuleOp> synchronized = {};
   std::string ptx = {};
@@ -81,6 +87,18 @@ struct Draft {
 };
 
 } // namespace
+
+int64_t Draft::trouble() const {
+  constexpr int64_t harmlessSpill = 384, lostAttempt = 1024;
+  if (failure)
+    return INT64_MAX;
+  int64_t bytes = lostAttempt * (attempts - 1);
+  // Spills count only where `--emit` runs ptxas too, so that it shows the same code.
+  if (hl::contains<hl::DotOp>(*expanded))
+    for (const auto &[entry, usage] : assembled.usage)
+      bytes += std::max<int64_t>(usage.spillBytes - harmlessSpill, 0);
+  return bytes;
+}
 
 struct Program::Impl {
   Impl(const Source &source, std::function<void(const std::string &)> remark)
@@ -101,7 +119,10 @@ struct Program::Impl {
   std::string finish(ModuleOp synchronized, const PipelineOptions &options, TextForm form);
   void reproducibly(const PipelineOptions &options, function_ref<void()> work);
   Draft begin(const PipelineOptions &options, bool needsCubin);
+  void start(Draft &draft);
   void attempt(Draft &draft);
+  void fit(Draft &draft);
+  void chooseAgain(Draft &draft);
   void settle(Draft &draft);
   CompiledVariant package(Draft &draft);
   std::vector<CompiledVariant> compile(const std::vector<Build> &builds);
@@ -233,18 +254,28 @@ static std::string variantQualifier(const PipelineOptions &options) {
 }
 
 Draft Program::Impl::begin(const PipelineOptions &options, bool needsCubin) {
-  Draft draft{options, needsCubin};
-  reproducibly(options, [&] {
-    std::vector<Diagnostics::Remark> remarks;
-    llvm::SaveAndRestore holding(diagnostics.held, &remarks);
-    llvm::scope_exit report([&] {
-      for (const Diagnostics::Remark &remark : remarks)
-        diagnostics.report(remark, variantQualifier(options));
+  Draft draft{options, options, needsCubin};
+  // Tiles that suit TMA take too many registers when pointers load them an element at a time.
+  if (!options.aligned && hl::contains<hl::DotOp>(*traced.module) &&
+      !Config::parse(options.config).batchInvariant.value_or(false))
+    reproducibly(options, [&] {
+      draft.options.config = configs.chosen(options, 1).value_or(options.config);
     });
-    draft.expanded = lowered(Stage::Expanded, options);
+  start(draft);
+  return draft;
+}
+
+void Program::Impl::start(Draft &draft) try {
+  reproducibly(draft.options, [&] {
+    llvm::SaveAndRestore holding(diagnostics.held, &draft.bindingRemarks);
+    OwningOpRef<ModuleOp> module = lowered(Stage::Bound, draft.options);
+    diagnostics.held = &draft.earlyRemarks;
+    lower(*module, Stage::Bound, Stage::Expanded, draft.options);
+    draft.expanded = std::move(module);
     attempt(draft);
   });
-  return draft;
+} catch (const SourceError &) {
+  draft.failure = std::current_exception();
 }
 
 /// Lowers the draft and starts ptxas on it, unless a launch lacks memory and can give something up.
@@ -262,8 +293,7 @@ void Program::Impl::attempt(Draft &draft) {
 
   lower(*module, Stage::Pipelined, Stage::Synchronized, options);
   draft.synchronized = std::move(module);
-  auto isAsync = [](hlgpu::AnyMma mma) { return mma.getMmaShape().isAsync(); };
-  if (!draft.needsCubin && !hl::contains<hlgpu::AnyMma>(*draft.synchronized, isAsync))
+  if (!draft.needsCubin && !hl::contains<hl::DotOp>(*draft.expanded))
     return;
   requirePtxas();
   draft.ptx = finish(*draft.synchronized, options, TextForm::Ptx);
@@ -272,7 +302,9 @@ void Program::Impl::attempt(Draft &draft) {
 }
 
 /// The one loop in which a variant gives things up until it fits, whatever is then done with it.
-void Program::Impl::settle(Draft &draft) {
+void Program::Impl::fit(Draft &draft) try {
+  if (draft.failure)
+    return;
   auto awaitPtxas = [&] {
     try {
       draft.assembled = draft.assembling.get();
@@ -295,8 +327,52 @@ void Program::Impl::settle(Draft &draft) {
         return;
     }
   });
-  for (const Diagnostics::Remark &remark : draft.remarks)
-    diagnostics.report(remark, variantQualifier(draft.options));
+} catch (const SourceError &) {
+  draft.failure = std::current_exception();
+}
+
+/// The cost model only estimates what a config needs. If its choice turns out not to fit, it
+/// chooses again with ever more to spare.
+void Program::Impl::chooseAgain(Draft &draft) {
+  auto choose = [&](double margin) {
+    std::optional<std::string> config;
+    reproducibly(draft.asked, [&] { config = configs.chosen(draft.asked, margin); });
+    return config;
+  };
+  std::set tried{choose(1)};
+  for (double margin = 1.4; margin < 6 && *tried.begin() && draft.trouble(); margin *= 1.4) {
+    const auto [config, isNew] = tried.insert(choose(margin));
+    if (!isNew)
+      continue;
+    Draft other{draft.asked,
+                {draft.asked.arch, **config, draft.asked.aligned},
+                draft.needsCubin,
+                draft.conditions};
+    start(other);
+    fit(other);
+    other.bindingRemarks = draft.bindingRemarks;
+    if (other.trouble() < draft.trouble())
+      draft = std::move(other);
+  }
+}
+
+void Program::Impl::settle(Draft &draft) {
+  fit(draft);
+  if (draft.expanded && draft.trouble())
+    chooseAgain(draft);
+  auto report = [&](const std::vector<Diagnostics::Remark> &remarks) {
+    for (const Diagnostics::Remark &remark : remarks)
+      diagnostics.report(remark, variantQualifier(draft.options));
+  };
+  report(draft.bindingRemarks);
+  // The passes take the cost model's choices for requests too.
+  const bool hasRequests = draft.expanded && Config::parse(draft.asked.config).hasRequests();
+  if (hasRequests)
+    report(draft.earlyRemarks);
+  if (draft.failure)
+    std::rethrow_exception(draft.failure);
+  if (hasRequests)
+    report(draft.remarks);
 }
 
 CompiledVariant Program::Impl::package(Draft &draft) {

@@ -40,12 +40,16 @@ static double serialTime(const Plan &plan, const Work &work, double rate) {
   const double arithmetic =
       norm(fit.unitsNorm, {issue, work.specialFunctions * idle}) + work.latency;
   const double products = norm(fit.sharedNorm, {work.tensorCores * idle, work.sharedMemory});
-  const double own =
-      norm(plan.choice.warps > 4 ? fit.groupsNorm : fit.groupNorm, {products, arithmetic});
+  const double p = plan.choice.warps > 4 ? plan.isSkewed ? fit.skewedGroupsNorm : fit.groupsNorm
+                   : plan.isSkewed       ? fit.skewedGroupNorm
+                                         : fit.groupNorm;
+  const double own = norm(p, {products, arithmetic});
 
   const double loads = work.bytes - work.ringBytes - work.storedBytes;
-  const double stores =
-      work.storedBytes * (plan.choice.persistentCtas ? fit.persistentStoreCost : fit.storeCost);
+  const double stores = work.storedBytes * (plan.choice.subtiles > 1     ? fit.subtiledStoreCost
+                                            : plan.choice.persistentCtas ? fit.persistentStoreCost
+                                            : plan.hasProducer           ? fit.flatStoreCost
+                                                                         : fit.storeCost);
   const double waits = work.waits * fit.loadLatency + (loads + stores) / rate;
   if (work.ringBytes == 0)
     return own + waits;
@@ -106,10 +110,8 @@ static double cyclesFor(double each, double resident, const Serial &serial, doub
   return std::floor(each / resident) * timeOf(resident) + timeOf(std::fmod(each, resident));
 }
 
-Estimator::Estimator(const Sketch &sketch, const Target &target, bool aligned,
-                     const Calibration &calibration)
-    : sketch(sketch), target(target), aligned(aligned), card(Card::of(target)),
-      calibration(calibration) {
+Estimator::Estimator(const Sketch &sketch, const Target &target, const Premises &premises)
+    : Premises(premises), sketch(sketch), target(target), card(Card::of(target)) {
   for (const Launch &launch : sketch.launches) {
     surveyors.emplace_back(sketch, launch.body);
     heldSurveyors.emplace_back();
@@ -156,11 +158,12 @@ Estimate Estimator::estimate(size_t index, const std::vector<int64_t> &sizes,
   const double transfer = norm(fit.cacheNorm, {l2, dram, link}) / std::max(each, 1.0);
   const Serial serial = serialOf(plan, works, transfer > 0 ? work.bytes / transfer : 1);
 
-  const double busy =
-      norm(fit.unitsNorm,
-           {norm(fit.sharedNorm, {work.tensorCores, work.sharedMemory}), work.issue,
-            work.specialFunctions, transfer, choice.persistentCtas ? 0 : fit.ctaInterval});
-  double cycles = cyclesFor(ctas / sms, resident, serial, busy, fit.ctasNorm) + serial.once;
+  const double busy = norm(
+      fit.busyNorm, {norm(fit.sharedNorm, {work.tensorCores, work.sharedMemory}), work.issue,
+                     work.specialFunctions, transfer, choice.persistentCtas ? 0 : fit.ctaInterval});
+  double cycles = cyclesFor(ctas / sms, resident, serial, busy,
+                            plan.isAnyAsync ? fit.asyncCtasNorm : fit.ctasNorm) +
+                  serial.once;
   if (choice.persistentCtas && launch.isJagged)
     cycles *= 1 + fit.jaggedCost;
   const double time = (index == 0 ? fit.firstLaunch : fit.nextLaunch) +
@@ -183,6 +186,7 @@ Estimate Estimator::estimate(size_t index, const std::vector<int64_t> &sizes,
           ctas / (sms * resident),
           plan.isAllAsync,
           plan.isAnyAsync,
+          plan.hasProducer,
           plan.excess == 1 && plan.spilled == 0};
 }
 

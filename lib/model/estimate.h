@@ -17,16 +17,23 @@ struct Estimate {
   double resident, waves;
   /// Whether all its dots get `wgmma` or `tcgen05`, and whether any does.
   bool isAllAsync, isAnyAsync;
+  bool hasProducer;
   /// Whether it has the memories and the registers that it needs.
   bool fits;
 };
 
+struct Premises {
+  /// False for the general variant.
+  bool aligned = true;
+  /// A launch is taken to need this many times the registers and memory that are estimated.
+  double margin = 1;
+  Calibration calibration = {};
+};
+
 /// It must not outlive the sketch.
-class Estimator {
+class Estimator : public Premises {
 public:
-  /// Without `aligned`, it is for the general variant.
-  Estimator(const Sketch &sketch, const Target &target, bool aligned = true,
-            const Calibration &calibration = {});
+  Estimator(const Sketch &sketch, const Target &target, const Premises &premises = {});
 
   /// `sizes` are in the order of the signature's. A choice that would not fit gets a long time,
   /// which shrinks as it comes nearer to fitting.
@@ -36,9 +43,7 @@ public:
 
   const Sketch &sketch;
   const Target &target;
-  const bool aligned;
   Card card;
-  Calibration calibration;
 
 private:
   /// For each launch.

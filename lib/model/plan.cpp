@@ -80,7 +80,8 @@ void Plan::planSharedMemory() {
       if (isPaired)
         ring -= right / 2;
       if (isAsync(dot) && estimator.target.asyncMma == "tcgen05")
-        tensorColumns += geometry.padded[dot.columns] * std::ceil(geometry.padded[dot.rows] / 128);
+        tensorColumns += geometry.padded[dot.columns] * std::ceil(geometry.padded[dot.rows] / 128) +
+                         (dot.isScaled ? geometry.padded[dot.depth] / 2 : 0);
     }
     if (loop.isDivisible && choice.reduces)
       for (ExtentId tile : loop.carried)
@@ -98,12 +99,13 @@ void Plan::planSharedMemory() {
   slot = slot > 0 ? slot : outerSlot;
 
   // A flat grid's epilogue reuses the rings.
-  const double limit = estimator.target.sharedBytesFor(choice.occupancy) - 256.0;
+  const double limit =
+      (estimator.target.sharedBytesFor(choice.occupancy) - 256.0) / estimator.margin;
   kept += choice.persistentCtas ? epilogue : 0;
   stages = slot > 0 ? std::clamp<double>(std::floor((limit - kept) / slot), 1, choice.stages) : 1;
   sharedBytes = std::max(kept + stages * slot, epilogue);
-  excess =
-      std::max({1.0, sharedBytes / limit, tensorColumns * choice.occupancy / tensorMemoryColumns});
+  excess = std::max({1.0, sharedBytes / limit,
+                     tensorColumns * choice.occupancy * estimator.margin / tensorMemoryColumns});
 }
 
 void Plan::planRegisters() {
@@ -142,6 +144,8 @@ void Plan::planRegisters() {
   // An accumulator in tensor memory is read a subtile at a time.
   if (tensorColumns > 0 && choice.subtiles > 1)
     tiles /= 2;
+  tiles *= estimator.margin;
+  fragments *= estimator.margin;
   // Where nothing pins tiles to registers, ptxas takes more than it must, and can do with fewer.
   const double base = fit.spareRegisters + fit.fragmentRegisters * fragments;
   const double needed = base + tiles * (hasDots ? fit.tileRegisters : fit.tightRegisters);
@@ -154,6 +158,12 @@ void Plan::planRegisters() {
       std::min<double>(choice.maxRegisters, 8 * std::floor((share - 40 * others) / threads / 8));
   registers = std::min(wanted, budget);
   spilled = std::max(needed - budget, 0.0);
+  for (const Loop &loop : body.loops) {
+    for (const Dot &dot : loop.dots) {
+      const double left = geometry.padded[dot.rows] * geometry.padded[dot.depth] * dot.bits / 32;
+      isSkewed &= dot.isLhsLoaded || (hasProducer && needed + left / threads <= budget);
+    }
+  }
 
   const bool takesAll = hasProducer && (choice.warps > 4 || choice.occupancy > 1);
   const double ctaThreads = threads + (takesAll ? others : 32 * hasProducer);

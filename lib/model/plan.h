@@ -29,6 +29,8 @@ struct Plan {
   /// The slots of each ring, which may be fewer than were asked for.
   double stages = 1;
   double sharedBytes = 0, tensorColumns = 0, registers = 0, spilled = 0;
+  /// Whether there are registers to start the next iteration's dot before this one's has ended.
+  bool isSkewed = true;
   double resident = 1;
   /// By what factor it exceeds the memories that it cannot do without. 1 if it fits.
   double excess = 1;

@@ -29,10 +29,9 @@ static bool isSameLaunch(const Choice &a, const Choice &b, size_t launch, const 
          std::ranges::all_of(sketch.launches[launch].blocks, isSame);
 }
 
-Search::Search(const Sketch &sketch, const Target &target, const Config &config, bool aligned,
-               const Calibration &calibration)
-    : estimator(sketch, target, aligned, calibration), sketch(sketch),
-      given(Choice::of(config, sketch)) {
+Search::Search(const Sketch &sketch, const Target &target, const Config &config,
+               const Premises &premises)
+    : estimator(sketch, target, premises), sketch(sketch), given(Choice::of(config, sketch)) {
   for (size_t i = 0; i < sketch.blocks.size(); ++i)
     isBlockOpen.push_back(i >= config.blockSizes.size() || config.blockSizes[i] == 0);
   for (size_t i = 0; i < sketch.launches.size(); ++i) {
@@ -53,7 +52,7 @@ Search::Search(const Sketch &sketch, const Target &target, const Config &config,
     anchorSizes = scaledToFill(anchorSizes, std::vector<bool>(anchorSizes.size(), true));
     Config free = config;
     free.batchInvariant.reset();
-    anchor = Search(sketch, target, free, true, calibration).best(anchorSizes);
+    anchor = Search(sketch, target, free, {.calibration = premises.calibration}).best(anchorSizes);
   }
 }
 
@@ -116,6 +115,7 @@ std::vector<int64_t> Search::blockLimits(const std::vector<int64_t> &sizes) cons
 }
 
 /// A small tile and a large one, since the best choices of the two kinds have few steps in common.
+/// With dots there is a third start, of one warpgroup, which may share a multiprocessor.
 std::vector<Choice> Search::starts(const std::vector<int64_t> &sizes) const {
   const std::vector<int64_t> limits = blockLimits(sizes);
   std::vector<Choice> all(2, given);
@@ -147,6 +147,18 @@ std::vector<Choice> Search::starts(const std::vector<int64_t> &sizes) const {
       }
     }
   }
+  Choice &narrow = all.emplace_back(all[1]);
+  for (size_t i = 0; i < sketch.launches.size(); ++i) {
+    if (isShaped[i] || !hasDot(sketch.launches[i]))
+      continue;
+    narrow.launches[i].warps = 4;
+    for (const Loop &loop : sketch.launches[i].body.loops)
+      for (const Dot &dot : loop.dots)
+        for (int block : sketch.extents[dot.rows].blocks)
+          narrow.blocks[block] = all[0].blocks[block];
+  }
+  if (narrow == all[1])
+    all.pop_back();
   return all;
 }
 
@@ -187,6 +199,15 @@ static void addGridSteps(Steps &steps, const Launch &launch, const Config &asked
       subtiled.persistentCtas = 1;
       subtiled.subtiles = now.subtiles > 1 ? 1 : 4;
       subtiled.stages += !asked.numStages && now.subtiles == 1;
+    }
+  }
+  // CTAs that share a multiprocessor hide one's arithmetic behind another's products.
+  if (!asked.occupancy && !asked.maxnreg && isAsync && loops.size() > 1 &&
+      hasDot(launch, [](const Dot &dot) { return !dot.accumulates; })) {
+    for (int64_t ctas : {1, 2, 3, 4}) {
+      LaunchChoice &choice = steps.next();
+      choice.occupancy = ctas;
+      choice.persistentCtas *= asked.pidType.has_value();
     }
   }
   if (asked.numCtas || !target.hasClusters || launch.isInPlace)
@@ -259,9 +280,13 @@ std::vector<Choice> Search::neighbours(const Choice &choice, size_t index,
       steps.next().engine = now.engine == Engine::Auto ? Engine::Async : Engine::Auto;
     addGridSteps(steps, launch, keys, estimator);
   }
-  for (Choice &each : steps.found)
-    if (!each.launches[index].persistentCtas && !keys.epilogueSubtile)
-      each.launches[index].subtiles = 1;
+  for (Choice &each : steps.found) {
+    LaunchChoice &next = each.launches[index];
+    if (!next.persistentCtas && !keys.epilogueSubtile)
+      next.subtiles = 1;
+    if (next.persistentCtas && !keys.occupancy)
+      next.occupancy = 1;
+  }
   std::erase_if(steps.found,
                 [&](const Choice &each) { return each == choice || !keepsOrder(each); });
   return steps.found;
@@ -307,17 +332,22 @@ double Search::costOf(size_t index, const std::vector<int64_t> &sizes, const Cho
   const Estimate estimate = estimator.estimate(index, sizes, choice);
   const double features = 0.004 * (launch.band > 1) + 0.005 * (launch.persistentCtas > 0) +
                           0.005 * (launch.subtiles > 1) + 0.02 * (launch.cluster > 1) +
-                          0.002 * launch.stages;
+                          0.01 * (launch.occupancy > 1) + 0.002 * launch.stages;
+  // These cost far more than the model says when they go wrong: a spill that ptxas makes worse, a
+  // producer that cannot run ahead, and rows that are shorter than a line of the cache.
+  auto isShallow = [&](const Dot &dot) {
+    const std::vector<int> &blocks = sketch.extents[dot.depth].blocks;
+    return dot.isLhsLoaded && blocks.size() == 1 && choice.blocks[blocks[0]] * dot.bits < 1024;
+  };
+  const double risks = 0.15 * (!estimate.fits && !hasDot(sketch.launches[index])) +
+                       0.2 * (estimate.hasProducer && launch.stages == 1) +
+                       0.03 * (estimate.hasProducer && hasDot(sketch.launches[index], isShallow));
   // The compiler would remark on a request that it cannot meet.
-  const bool isIdle =
-      (launch.engine == Engine::Async && !estimate.isAllAsync) ||
-      (!estimate.isAnyAsync && (launch.subtiles > 1 || (launch.cluster > 1 && !launch.reduces)));
-  // Unless stages are asked for, a launch without dots gets only rings that leave room for 16
-  // warps.
-  const bool isRationed =
-      !hasDot(sketch.launches[index]) && !asked[index].numStages && launch.stages > 1 &&
-      16 * estimate.sharedBytes > static_cast<double>(estimator.target.sharedBytes * launch.warps);
-  return estimate.microseconds * (1 + features + isIdle + isRationed);
+  const bool isIdle = (launch.engine == Engine::Async && !estimate.isAllAsync) ||
+                      (!estimate.isAnyAsync &&
+                       (launch.subtiles > 1 || launch.occupancy > given.launches[index].occupancy ||
+                        (launch.cluster > 1 && !launch.reduces)));
+  return estimate.microseconds * (1 + features + risks + isIdle);
 }
 
 void Search::descend(Choice choice, const std::vector<int64_t> &sizes, Costs &met) const {

@@ -8,10 +8,9 @@ namespace tilec::model {
 /// The same arguments always give the same choice. It must not outlive the sketch.
 class Search {
 public:
-  /// `config` is in the form that `sketchFor` leaves it in. Without `aligned`, it chooses for the
-  /// general variant.
-  Search(const Sketch &sketch, const Target &target, const Config &config, bool aligned = true,
-         const Calibration &calibration = {});
+  /// `config` is in the form that `sketchFor` leaves it in.
+  Search(const Sketch &sketch, const Target &target, const Config &config,
+         const Premises &premises = {});
 
   /// The fixed sizes, those that are `given`, and for the rest a problem that fills the card.
   std::vector<int64_t> likelySizes(const Sizes &given) const;

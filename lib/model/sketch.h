@@ -117,7 +117,7 @@ struct Launch {
 struct Block {
   /// Of the range that it tiles, if that is known before any tile runs.
   std::optional<Expression> length = {};
-  /// The bounds of an `hl::blockSize`.
+  /// The bounds of an `hl::blockSize`. A search keeps to them.
   int64_t least = 1, most = 1 << 14;
 };
 

@@ -260,9 +260,13 @@ dsl::Value dsl::scalar(Name name, DType dtype) {
 
 void dsl::require(const Term &condition, const char *message) {
   Tracer &t = atTopLevel(condition.site, "hl::require");
-  // A C++ condition that holds, as one on options does, leaves nothing for a launch to check.
-  if (condition.kind == Term::Kind::Bool && condition.integer)
+  // A C++ condition, such as one on options, leaves nothing for a launch to check. If it is false,
+  // the rest of the kernel may well make no sense.
+  if (condition.kind == Term::Kind::Bool) {
+    if (!condition.integer)
+      t.fail("{0}", message);
     return;
+  }
   mlir::Value holds = t.readAs(condition, t.builder.getI1Type()).value;
   if (!t.asSize(holds))
     t.fail("hl::require is checked before the launch, so its condition can use only hl::dims");

@@ -95,46 +95,50 @@ static BoolAttr flagAt(Builder &builder, ArrayRef<std::optional<bool>> flags, si
 static LogicalResult bindLoops(hl::KernelOp kernel, Config &config, const Config &given) {
   Builder builder(kernel);
   size_t ranges = 0, orders = 0;
-  WalkResult result = kernel.walk<WalkOrder::PreOrder>([&](hl::LoopOp loop) -> WalkResult {
-    if (loop.getUntuned())
-      return success();
-    Config launch = configFor(loop, config);
-    size_t axes = loop.getCounts().size();
-    if (loop.isGrid() && !launch.pidType->starts_with("persistent") &&
-        entry<int64_t>(config.rangeNumStages, ranges, 0) > 1)
-      emitRemark(loop.getLoc())
-          << "range_num_stages has no effect on a grid that is not persistent";
-    SmallVector<Attribute> loopConfigs;
-    for (size_t i = 0; i < (loop.isGrid() ? 1 : axes); ++i, ++ranges)
-      loopConfigs.push_back(builder.getAttr<hl::LoopConfigAttr>(
-          entry(config.rangeNumStages, ranges, *launch.numStages),
-          entry<int64_t>(config.rangeUnrollFactors, ranges, 1),
-          flagAt(builder, config.rangeWarpSpecializes, ranges),
-          flagAt(builder, config.rangeMultiBuffers, ranges),
-          !entry<int64_t>(config.rangeNumStages, ranges, 0) && !configFor(loop, given).numStages));
-    loop->setAttr(hl::loopConfigsKey, builder.getArrayAttr(loopConfigs));
+  WalkResult result =
+      kernel.walk<WalkOrder::PreOrder>([&](hl::LoopOp loop) -> WalkResult {
+        if (loop.getUntuned())
+          return success();
+        Config launch = configFor(loop, config);
+        size_t axes = loop.getCounts().size();
+        if (loop.isGrid() && !launch.pidType->starts_with("persistent") &&
+            entry<int64_t>(config.rangeNumStages, ranges, 0) > 1)
+          emitRemark(loop.getLoc())
+              << "range_num_stages has no effect on a grid that is not persistent";
+        // Where the cost model has chosen everything, its stages count as asked for.
+        SmallVector<Attribute> loopConfigs;
+        for (size_t i = 0; i < (loop.isGrid() ? 1 : axes); ++i, ++ranges)
+          loopConfigs.push_back(builder.getAttr<hl::LoopConfigAttr>(
+              entry(config.rangeNumStages, ranges, *launch.numStages),
+              entry<int64_t>(config.rangeUnrollFactors, ranges, 1),
+              flagAt(builder, config.rangeWarpSpecializes, ranges),
+              flagAt(builder, config.rangeMultiBuffers, ranges),
+              !entry<int64_t>(config.rangeNumStages, ranges, 0) &&
+                  !configFor(loop, given).numStages && given.hasRequests()));
+        loop->setAttr(hl::loopConfigsKey, builder.getArrayAttr(loopConfigs));
 
-    DenseI64ArrayAttr order;
-    int64_t grouping = 1;
-    if (axes > 1) {
-      grouping = entry<int64_t>(config.l2Groupings, orders, 1);
-      order = builder.getDenseI64ArrayAttr(config.loopOrders[orders++]);
-      if (order.size() != static_cast<int64_t>(axes))
-        return emitError(loop.getLoc()) << "loop_orders gives this loop an order of "
-                                        << order.size() << " axes, but it has " << axes;
-    }
-    if (loop.isGrid())
-      hl::setConfig(loop,
-                    builder.getAttr<hl::LaunchConfigAttr>(
+        DenseI64ArrayAttr order;
+        int64_t grouping = 1;
+        if (axes > 1) {
+          grouping = entry<int64_t>(config.l2Groupings, orders, 1);
+          order = builder.getDenseI64ArrayAttr(config.loopOrders[orders++]);
+          if (order.size() != static_cast<int64_t>(axes))
+            return emitError(loop.getLoc()) << "loop_orders gives this loop an order of "
+                                            << order.size() << " axes, but it has " << axes;
+        }
+        if (loop.isGrid())
+          hl::setConfig(
+              loop, builder.getAttr<hl::LaunchConfigAttr>(
                         *launch.numWarps, grantRegisters(loop, launch),
                         launch.occupancy.value_or(1), *hl::symbolizePidType(*launch.pidType),
                         launch.numSmMultiplier.value_or(1), order, grouping,
                         launch.numCtas.value_or(1), flagAt(builder, launch.clusterReductions, 0)));
-    else if (order && (!llvm::is_sorted(order.asArrayRef()) || grouping > 1))
-      emitRemark(loop.getLoc()) << "loop_orders and l2_groupings do not apply to this loop: it is "
-                                   "sequential, so another order could change its result";
-    return success();
-  });
+        else if (order && (!llvm::is_sorted(order.asArrayRef()) || grouping > 1))
+          emitRemark(loop.getLoc())
+              << "loop_orders and l2_groupings do not apply to this loop: it is "
+                 "sequential, so another order could change its result";
+        return success();
+      });
   if (result.wasInterrupted())
     return failure();
   trim(config.rangeNumStages, ranges, "range_num_stages", kernel.getLoc());

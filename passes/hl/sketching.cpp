@@ -360,6 +360,21 @@ static std::vector<int> blocksOf(hl::LoopOp grid, const model::Sketch &sketch,
   return {blocks.begin(), blocks.end()};
 }
 
+/// A smaller tile would be padded to an `mma.sync` of 16 x 8 x 16, which costs more than a mask.
+static void fillMatrixInstructions(const model::Body &body, model::Sketch &sketch) {
+  for (const model::Loop &loop : body.loops) {
+    for (const model::Dot &dot : loop.dots) {
+      for (auto [extent, least] : {std::pair{dot.rows, 16}, {dot.columns, 8}, {dot.depth, 16}}) {
+        const model::Extent &axis = sketch.extents[extent];
+        if (!dot.bits || axis.blocks.size() != 1)
+          continue;
+        model::Block &block = sketch.blocks[axis.blocks[0]];
+        block.least = std::clamp<int64_t>(least, block.least, block.most);
+      }
+    }
+  }
+}
+
 model::Sketch sketchOf(hl::KernelOp kernel) {
   model::Sketch sketch = declarationsOf(kernel);
   OwningOpRef<hl::KernelOp> rolled = rolledCopy(kernel);
@@ -372,6 +387,7 @@ model::Sketch sketchOf(hl::KernelOp kernel) {
   for (auto [grid, original] :
        llvm::zip(rolled->getOps<hl::LoopOp>(), kernel.getOps<hl::LoopOp>())) {
     model::Launch launch{launchName(grid), sketcher.bodyOf(grid)};
+    fillMatrixInstructions(launch.body, sketch);
     launch.blocks = blocksOf(grid, sketch, launch.body);
     launch.orderEntry = orders;
     grid.walk([&](hl::LoopOp loop) { orders += loop.getCounts().size() > 1; });

@@ -36,7 +36,7 @@ def test_a_pattern_must_name_a_row(capsys, pattern, message):
 
 
 def test_equal_code_is_timed_once_and_a_bad_config_stops_no_other(tmp_path):
-    configs = ("{}", None, '{"num_warps": 2}', '{"num_warps": 3}')
+    configs = ("{}", None, '{"num_warps": 16}', '{"num_warps": 3}')
     default, table, other, bad = variants = [Variant("add", "N=64", x) for x in configs]
     folders = libraries.compile_variants(BUILD, variants, "sm_90a", tmp_path)
     assert folders[default] == folders[table] != folders[other]

@@ -7,7 +7,7 @@ MATMUL = Path(__file__).resolve().parents[2] / "kernels/examples/matmul.cpp"
 
 def test_it_says_what_a_launch_uses_and_why(tilec):
     before = tilec.files()
-    config = '{"block_sizes": [128, 128, 64], "indexing": {"c": "pointer"}}'
+    config = '{"block_sizes": [128, 128, 64], "num_warps": 8, "indexing": {"c": "pointer"}}'
     text = tilec(f"explain '{MATMUL}' --set bias=true --config '{config}'").stdout
     assert tilec.files() == before
     for line in (

@@ -98,7 +98,7 @@ def test_compile_keeps_an_edited_header_or_ptx(tilec):
     (ptx,) = Path("out").glob("*.ptx")
     edit(ptx, "ret;", "trap;")
     tilec.refuses(f"{COMPILE} -o out", f"{ptx} has been edited")
-    tilec(f"""{COMPILE} --config '{{"num_warps": 2}}' -o out""")
+    tilec(f"""{COMPILE} --config '{{"num_warps": 16}}' -o out""")
     assert "trap;" in ptx.read_text()
     edit("out/scale.h", "#endif", "int mine;\n#endif")
     tilec.refuses(f"{COMPILE} -o out", "out/scale.h has been edited")

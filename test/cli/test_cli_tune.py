@@ -90,3 +90,12 @@ def test_no_config_of_a_deep_fp8_matmul_is_taken_for_wrong(tilec):
     tilec("tune fp8_matmul.cpp --shape M=1024,N=1024,K=4096 --budget 6")
     (row,) = json.loads(Path("fp8_matmul.configs.json").read_text())["rows"]
     assert row["config"].get("mma") != "sync"
+
+
+def test_a_range_of_sizes_gets_a_row(tilec, fake_gpu):
+    Path("idle.cpp").write_text(Path("idle.cpp").read_text().replace("64", "N").replace("auto x", 'auto [N] = hl::dims("N"); auto x'))
+    tilec("tune idle.cpp --shape N=1..64 --shape N=65.. --budget 0")
+    rows = json.loads(Path("idle.configs.json").read_text())["rows"]
+    assert [row["set"] for row in rows] == [{"N": [1, 64]}, {"N": [65, None]}]
+    tilec.refuses("tune idle.cpp --shape N=60..70 --budget 0", "N=60..70 overlaps N=1..64 of row 1")
+    tilec.refuses("tune idle.cpp --shape N=9..8", "N=9..8 is an empty range", status=2)

@@ -79,7 +79,7 @@ def test_each_way_of_sharing_a_tile(native, blocks, warps):
 
 
 def test_wgmma_on_eight_columns(native):
-    kernel = native.load(MATMUL, {"block_sizes": [64, 8, 32]}, M=264, N=328, K=200)
+    kernel = native.load(MATMUL, {"block_sizes": [64, 8, 32], "num_warps": 4}, M=264, N=328, K=200)
     assert ("m64n8k16" in kernel.ptx) == (native.arch == "sm_90a")
     check_matmul(kernel)
 

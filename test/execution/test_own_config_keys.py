@@ -29,7 +29,7 @@ def test_a_row_that_is_overwritten_is_not_loaded_again(device):
 
 def test_rolling_fuses_no_product_that_the_whole_row_would_not(device):
     n = 32776
-    kernel = device.load("rolling:scaled_softmax", N=n)
+    kernel = device.load("rolling:scaled_softmax", {"num_ctas": 1}, N=n)
     assert config_of(kernel.variants[0])["reduction_loops"] == [8192]
     kernel.check({"x": np.full((2, n), -1e10)}, {"y": np.full((2, n), 1 / n)}, rtol=2**-23)
 
@@ -44,7 +44,7 @@ def test_a_block_as_long_as_the_rolled_axis_does_not_keep_it_whole(anywhere):
 def test_a_vocabulary_is_rolled_by_default(target):
     x = normal(2, 128256)
     weights = np.exp(x - x.max(-1, keepdims=True))
-    kernel = target.load(SHIPPED / "examples/softmax.cpp", {}, dtype="f32", N=128256)
+    kernel = target.load(SHIPPED / "examples/softmax.cpp", {"num_ctas": 1}, dtype="f32", N=128256)
     kernel.check({"x": x}, {"y": weights / weights.sum(-1, keepdims=True)}, rtol=1e-5)
     for variant in kernel.variants:
         assert config_of(variant)["reduction_loops"] == [8192]
@@ -69,7 +69,7 @@ def test_a_tunable_is_set_in_helions_way_or_ours(device, config):
     [
         ({"split_k": 3}, r"the tunable 'split_k' cannot be 3: its choices are \[16, 1, 2, "),
         ({"tunables": {"splits": 2}}, "'tunables' names 'splits', but the kernel's are split_k"),
-        ({"launches": {"rows": {}}}, "'launches' names 'rows', but the kernel's are none"),
+        ({"launches": {"rows": {}}}, "'launches' names 'rows', but the kernel's are 0"),
         ({"launches": {"rows": {"indexing": ""}}}, "is not an object with some of the keys block_"),
     ],
     ids=["value", "tunable", "launch", "key"],

@@ -50,4 +50,4 @@ def test_ir_is_right_only_for_the_choices_that_it_was_traced_for(tmp_path):
         tilec("compile", *source_flags("sizes:unrolled", {"width": 6}, {}), "--emit=hl")
     )
     with pytest.raises(TilecError, match="'width' cannot be 4: this IR was traced for 6"):
-        tilec("compile", traced, "--emit=hlgpu")
+        tilec("compile", traced, "--emit=hlgpu", '--config={"width": 4}')

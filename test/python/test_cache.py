@@ -147,7 +147,7 @@ def test_the_entries_that_were_used_longest_ago_are_evicted(project, monkeypatch
 
     # The entry in use stays, however small the limit.
     monkeypatch.setenv("TILEC_CACHE_MIB", "0")
-    assert [project(), project()] == [(1, True), (1, False)]
+    assert [project(lazy=False), project(lazy=False)] == [(1, True), (1, False)]
     assert os.listdir("the cache/v1") == [project.kernel.folder.parent.name]
     monkeypatch.setenv("TILEC_CACHE_MIB", "1G")
     with pytest.raises(tilec.CompileError, match="TILEC_CACHE_MIB must be a whole number"):

@@ -111,7 +111,9 @@ TEST_F(ConfigTableTest, NamesTheFileAndTheRowAtFault) {
       {R"({"config": {}, "arch": "h100"})", "unknown target 'h100'"},
       {R"({"config": {}, "shape": {}})", R"('shape' is not one of "kernel" and "arch")"},
       {R"({"config": {}, "set": {"N": null}})", R"("set" gives N the value null)"},
-      {R"({"config": {}, "set": {"N": [1, 2]}})", R"("set" gives N the value [1,2])"},
+      {R"({"config": {}, "set": {"N": [1, 2, 3]}})", R"("set" gives N the value [1,2,3], but a)"},
+      {R"({"config": {}, "set": {"N": [-1, 2]}})", R"("set" gives N the value [-1,2], but a)"},
+      {R"({"config": {}, "set": {"N": [9, 8]}})", "the range N=9..8 is empty"},
   };
   for (const auto &[row, message] : rows)
     expectError([&] { read(R"({"version": 1, "rows": [{"config": {}}, )" + row + "]}"); },

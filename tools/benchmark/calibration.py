@@ -26,7 +26,6 @@ from benchmark.compiler import KERNELS
 from benchmark.lessons import LESSONS
 from benchmark.ops import OPS
 from benchmark.pretuned_cases import PORTS
-from benchmark.recurrence import relative_error
 from benchmark.timing import glance_microseconds
 
 Sizes = dict[str, int]
@@ -142,8 +141,8 @@ def measure(draw: Draw, runs: list[tuple[Any, tilec.Kernel]], out: TextIO) -> bo
         outputs = _tensors(kernel(*inputs))
         if all(parameter["kind"] != "inout" for parameter in variant["parameters"]):
             expected = expected or [x.float().clone() for x in outputs]
-            errors = map(relative_error, (x.float() for x in outputs), expected)
-            if not all(error < 0.03 for error in errors):
+            pairs = zip(outputs, expected, strict=True)
+            if not all((x.float() - y).norm() <= 0.03 * y.norm() for x, y in pairs):
                 print(f"this differs from the first config: {json.dumps(line)}", file=sys.stderr)
                 agrees = False
         line["microseconds"] = round(glance_microseconds(partial(kernel, *inputs, *outputs)), 2)

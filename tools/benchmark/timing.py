@@ -22,36 +22,46 @@ def time_microseconds(work: Callable[[], object]) -> float:
 
 
 def glance_microseconds(work: Callable[[], object]) -> float:
-    """Like `time_microseconds` in a hundredth of the time, and good to about 0.2 us or 3%.
+    """Like `time_microseconds`, in a hundredth of the time. `work` must have run before.
 
-    `work` must have run before. The card is not yet hot, so dots are a little faster than there.
+    The card does not get hot in that time, so dots are a little faster.
     """
+    _warm_up()
     buffer, stream = _glancing()
 
-    def replay(count: int, after_flush: Callable[[], object]) -> float:
-        graph = torch.cuda.CUDAGraph()
-        graph.capture_begin()
-        for _ in range(count):
-            buffer.zero_()
-            after_flush()
-        graph.capture_end()
-        return min(_elapsed(graph.replay) for _ in range(2 + (count > 1))) / count
+    def elapsed(enqueue: Callable[[], object]) -> float:
+        # While the GPU does this, the host queues what is timed.
+        buffer.zero_()
+        return _elapsed(enqueue)
 
     torch.cuda.synchronize()
     with torch.cuda.stream(stream):
-        count = min(1 << int(300 / _elapsed(work)).bit_length(), 8)
-        if count not in _flush_times:
-            _flush_times[count] = statistics.median(replay(count, lambda: None) for _ in range(9))
-        return replay(count, work) - _flush_times[count]
-
-
-_flush_times: dict[int, float] = {}
+        count = min(1 << int(300 / elapsed(work)).bit_length(), 4)
+        pairs, flushes = _pairs(count, work), _flushes(count)
+        return statistics.median(
+            (elapsed(pairs.replay) - elapsed(flushes.replay)) / count for _ in range(3)
+        )
 
 
 @functools.cache
 def _glancing() -> tuple[torch.Tensor, torch.cuda.Stream]:
-    _warm_up()
     return torch.empty(FLUSH_BYTES // 8, dtype=torch.int64, device="cuda"), torch.cuda.Stream()
+
+
+def _pairs(count: int, work: Callable[[], object]) -> torch.cuda.CUDAGraph:
+    # `torch.cuda.graph` would collect garbage first, which takes longer than all the rest.
+    graph = torch.cuda.CUDAGraph()
+    graph.capture_begin()
+    for _ in range(count):
+        _glancing()[0].zero_()
+        work()
+    graph.capture_end()
+    return graph
+
+
+@functools.cache
+def _flushes(count: int) -> torch.cuda.CUDAGraph:
+    return _pairs(count, lambda: None)
 
 
 @functools.cache

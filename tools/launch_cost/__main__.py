@@ -50,7 +50,7 @@ def report_decode_ops() -> None:
 
 def main() -> None:
     print(torch.cuda.get_device_name(), flush=True)
-    seven = tilec.compile(SEVEN)
+    seven = tilec.compile(SEVEN, lazy=False)
     subprocess.run([tilec.PREFIX / "bin" / "launch_cost", seven.folder], check=True)
 
     tensors = [torch.randn(1, 1, 4, 32, device="cuda") for _ in range(7)]

@@ -1,6 +1,6 @@
 // ptxas would take many minutes over these.
-// RUN: %rejected tilec compile %s --emit ptx --set loads=true | FileCheck %s --check-prefix=LOADS
-// RUN: %rejected tilec compile %s --emit ptx | FileCheck %s
+// RUN: %rejected tilec compile %s --emit ptx --config '{"num_warps": 8}' --set loads=true | FileCheck %s --check-prefix=LOADS
+// RUN: %rejected tilec compile %s --emit ptx --config '{"num_warps": 8}' | FileCheck %s
 #include <tilec/hl.h>
 
 HL_KERNEL(unrolled) {

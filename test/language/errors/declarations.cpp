@@ -151,3 +151,11 @@ HL_KERNEL(too_many_traces) {
 HL_KERNEL(tunable_argument) { hl::input("x", hl::f32, {hl::specialize(hl::tunable("n", {1, 2}))}); }
 
 // RUN: FileCheck %s < %t
+
+// RUN: %{reject} false_requirement_before_what_it_guards
+HL_KERNEL(false_requirement_before_what_it_guards) {
+  hl::Tensor absent;
+  // CHECK: :[[@LINE+1]]: error: the tensor must be given
+  hl::require(bool(absent), "the tensor must be given");
+  absent.size(0);
+}
