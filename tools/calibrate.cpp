@@ -1,6 +1,6 @@
 // Compares the cost model with measured times, and fits its constants to them.
 //
-//   tilec-calibrate times.jsonl [--steps 4000] [--leave-out layer_norm,swiglu] [--rows]
+//   tilec-calibrate times.jsonl [--steps 4000] [--leave-out pretuned.cpp] [--rows matmul]
 //
 // `python3 -m benchmark.calibration` measures the times, of the configs that --propose gives.
 #include "base/file.h"
@@ -31,7 +31,7 @@ using nlohmann::json;
 cl::list<std::string> files(cl::Positional, cl::OneOrMore, cl::desc("TIMES"));
 cl::opt<unsigned> steps("steps", cl::desc("How many changes to the constants to try"));
 cl::list<std::string> leftOut("leave-out", cl::CommaSeparated,
-                              cl::desc("Kernels that are only predicted, and not fitted"));
+                              cl::desc("Files whose kernels are only predicted, and not fitted"));
 cl::opt<std::string> rows("rows",
                           cl::desc("Print each time of the kernels with this in their names"));
 
@@ -148,7 +148,8 @@ std::vector<Problem> readProblems(std::map<std::string, Subject> &subjects) {
           &subject.estimator,
           model::Search(subject.sketch, subject.estimator.target, {}).likelySizes(line.at("sizes")),
           {},
-          !std::ranges::count(leftOut, name)};
+          !std::ranges::count(leftOut,
+                              line.at("file").get<std::filesystem::path>().filename().string())};
     problem.timings.push_back(
         {model::Choice::of(Config::parse(line.at("config").dump()), subject.sketch),
          line.at("microseconds"), line});
@@ -182,9 +183,11 @@ Score scoreOf(const Problem &problem) {
     for (size_t i = 0; i < timing.choice.launches.size(); ++i) {
       const model::Estimate estimate = problem.estimator->estimate(i, problem.sizes, timing.choice);
       predicted.back() += estimate.microseconds;
-      // Warp specialisation hands registers on, so ptxas's count says nothing of such a launch.
-      if (i == 0 && timing.registers > 0 && !estimate.isAnyAsync)
-        score.loss += 0.1 * std::abs(std::log(estimate.registers / timing.registers)) /
+      // Where roles hand registers on, ptxas's count says nothing.
+      const model::LaunchChoice &choice = timing.choice.launches[i];
+      if (i == 0 && timing.registers > 0 &&
+          (!estimate.hasProducer || (choice.warps == 4 && choice.occupancy == 1)))
+        score.loss += 0.2 * std::abs(std::log(estimate.registers / timing.registers)) /
                       static_cast<double>(problem.timings.size());
     }
     score.errors.push_back(std::log(predicted.back() / timing.microseconds));

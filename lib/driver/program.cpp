@@ -88,13 +88,18 @@ struct Draft {
 
 } // namespace
 
+/// Only then can ptxas change what is shipped, so only then does `--emit` need it.
+static bool hasTightRegisters(ModuleOp expanded) {
+  auto isShared = [](hlgpu::LaunchOp launch) { return launch.getOccupancy() > 1; };
+  return hl::contains<hl::DotOp>(expanded) || hl::contains<hlgpu::LaunchOp>(expanded, isShared);
+}
+
 int64_t Draft::trouble() const {
   constexpr int64_t harmlessSpill = 384, lostAttempt = 1024;
   if (failure)
     return INT64_MAX;
   int64_t bytes = lostAttempt * (attempts - 1);
-  // Spills count only where `--emit` runs ptxas too, so that it shows the same code.
-  if (hl::contains<hl::DotOp>(*expanded))
+  if (hasTightRegisters(*expanded))
     for (const auto &[entry, usage] : assembled.usage)
       bytes += std::max<int64_t>(usage.spillBytes - harmlessSpill, 0);
   return bytes;
@@ -293,7 +298,7 @@ void Program::Impl::attempt(Draft &draft) {
 
   lower(*module, Stage::Pipelined, Stage::Synchronized, options);
   draft.synchronized = std::move(module);
-  if (!draft.needsCubin && !hl::contains<hl::DotOp>(*draft.expanded))
+  if (!draft.needsCubin && !hasTightRegisters(*draft.expanded))
     return;
   requirePtxas();
   draft.ptx = finish(*draft.synchronized, options, TextForm::Ptx);

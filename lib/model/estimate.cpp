@@ -55,7 +55,10 @@ static double serialTime(const Plan &plan, const Work &work, double rate) {
     return own + waits;
   // A slot is refilled only once its iteration is over, or for an asynchronous dot the next one.
   const double transfer = work.ringBytes / rate;
-  const double round = fit.ringLatency + transfer + own * (plan.isAnyAsync ? fit.slotHold : 1);
+  const double round = fit.ringLatency + transfer +
+                       own * (!plan.isAnyAsync       ? 1
+                              : plan.onlyAccumulates ? fit.slotHold
+                                                     : fit.chainSlotHold);
   return norm(fit.ringNorm, {own + waits, transfer, round / plan.stages});
 }
 
@@ -89,7 +92,7 @@ static Serial serialOf(const Plan &plan, const std::vector<Work> &works, double 
           (choice.cluster > 1 ? fit.clusterStart : 0);
   serial.once = choice.persistentCtas ? ends * (1 - fit.persistentStart) : 0;
   serial.average += ends - serial.once;
-  if (choice.cluster > 1 && !choice.reduces && !plan.isPaired)
+  if (choice.cluster > 1 && !choice.reduces && !plan.onlyAccumulates)
     serial.average *= 1 + fit.multicastCost;
   return serial;
 }
@@ -156,7 +159,8 @@ Estimate Estimator::estimate(size_t index, const std::vector<int64_t> &sizes,
       (fit.dramShare * card.dramRate) * card.clock;
   const double link = each * work.bytes / fit.portRate;
   const double transfer = norm(fit.cacheNorm, {l2, dram, link}) / std::max(each, 1.0);
-  const Serial serial = serialOf(plan, works, transfer > 0 ? work.bytes / transfer : 1);
+  Serial serial = serialOf(plan, works, transfer > 0 ? work.bytes / transfer : 1);
+  serial.average += launch.isOrdered ? fit.orderedStart : 0;
 
   const double busy = norm(
       fit.busyNorm, {norm(fit.sharedNorm, {work.tensorCores, work.sharedMemory}), work.issue,
@@ -166,6 +170,8 @@ Estimate Estimator::estimate(size_t index, const std::vector<int64_t> &sizes,
                   serial.once;
   if (choice.persistentCtas && launch.isJagged)
     cycles *= 1 + fit.jaggedCost;
+  if (!choice.persistentCtas && !launch.isJagged && serial.longest > 1.2)
+    cycles *= 1 + fit.unevenCost;
   const double time = (index == 0 ? fit.firstLaunch : fit.nextLaunch) +
                       std::max(cycles, dram) * (1 + fit.spillCost * plan.spilled) / card.clock;
 

@@ -19,6 +19,7 @@ Plan::Plan(const Estimator &estimator, const Body &body, const LaunchChoice &cho
       hasDots = true;
       isAnyAsync |= isAsync(dot);
       isAllAsync &= isAsync(dot);
+      onlyAccumulates &= dot.accumulates;
     }
     loadsInLoop |= loop.parent >= 0 && loop.canPrefetch && !loop.accesses.empty();
   }
@@ -63,7 +64,7 @@ void Plan::planSharedMemory() {
   double slot = 0, kept = 0, epilogue = 0, outerSlot = 0, innerStaged = 0;
   for (size_t i = 0; i < body.loops.size(); ++i) {
     const Loop &loop = body.loops[i];
-    double ring = 0, staged = 0;
+    double ring = 0, staged = 0, columns = 0;
     for (const Access &access : loop.accesses) {
       if (isInRing(access, i))
         ring += bytesOf(access);
@@ -80,9 +81,10 @@ void Plan::planSharedMemory() {
       if (isPaired)
         ring -= right / 2;
       if (isAsync(dot) && estimator.target.asyncMma == "tcgen05")
-        tensorColumns += geometry.padded[dot.columns] * std::ceil(geometry.padded[dot.rows] / 128) +
-                         (dot.isScaled ? geometry.padded[dot.depth] / 2 : 0);
+        columns += geometry.padded[dot.columns] * std::ceil(geometry.padded[dot.rows] / 128) +
+                   (dot.isScaled ? geometry.padded[dot.depth] / 2 : 0);
     }
+    tensorColumns = std::max(tensorColumns, columns);
     if (loop.isDivisible && choice.reduces)
       for (ExtentId tile : loop.carried)
         epilogue += 4 * geometry.padded[tile];
@@ -110,7 +112,7 @@ void Plan::planSharedMemory() {
 
 void Plan::planRegisters() {
   const Calibration &fit = estimator.calibration;
-  double tiles = 0, fragments = 0;
+  double tiles = 0, fragments = 0, scanned = 0, lefts = 0;
   for (const LiveTiles &peak : body.peaks) {
     double held = 0;
     for (auto [tile, each] : peak)
@@ -128,10 +130,13 @@ void Plan::planRegisters() {
     fragments = std::max(fragments, loaded);
     for (const Exchange &exchange : body.loops[i].exchanges)
       if (exchange.kind == Exchange::Kind::Scan)
-        fragments = std::max(fragments, geometry.padded[exchange.tile] / threads);
+        scanned = std::max(scanned, geometry.padded[exchange.tile] / threads);
     for (const Dot &dot : body.loops[i].dots) {
       const double sums =
           geometry.padded[dot.batch] * geometry.padded[dot.rows] * geometry.padded[dot.columns];
+      if (!dot.isLhsLoaded)
+        lefts = std::max(lefts, geometry.padded[dot.rows] * geometry.padded[dot.depth] * dot.bits /
+                                    32 / threads);
       // `wgmma` adds each part of an fp8 sum to the rest in f32.
       if (isAsync(dot) && dot.isFp8 && dot.accumulates && tensorColumns == 0)
         fragments = std::max(fragments, sums / threads);
@@ -142,35 +147,37 @@ void Plan::planRegisters() {
     }
   }
   // An accumulator in tensor memory is read a subtile at a time.
-  if (tensorColumns > 0 && choice.subtiles > 1)
+  if (tensorColumns > 0 && choice.subtiles > 1 && onlyAccumulates)
     tiles /= 2;
   tiles *= estimator.margin;
   fragments *= estimator.margin;
-  // Where nothing pins tiles to registers, ptxas takes more than it must, and can do with fewer.
   const double base = fit.spareRegisters + fit.fragmentRegisters * fragments;
-  const double needed = base + tiles * (hasDots ? fit.tileRegisters : fit.tightRegisters);
-  const double wanted = hasDots ? needed : base + tiles * fit.looseRegisters;
+  const double needed = base + tiles * (hasDots ? fit.tileRegisters : fit.tightRegisters) +
+                        scanned * fit.tightScanRegisters;
 
   // The producer takes a whole warpgroup, which hands most of its registers to the others.
   const double others = !hasProducer ? 0 : estimator.target.hasSetmaxnreg ? 128 : 32;
   const double share = registerFile / choice.occupancy;
   const double budget =
       std::min<double>(choice.maxRegisters, 8 * std::floor((share - 40 * others) / threads / 8));
-  registers = std::min(wanted, budget);
   spilled = std::max(needed - budget, 0.0);
-  for (const Loop &loop : body.loops) {
-    for (const Dot &dot : loop.dots) {
-      const double left = geometry.padded[dot.rows] * geometry.padded[dot.depth] * dot.bits / 32;
-      isSkewed &= dot.isLhsLoaded || (hasProducer && needed + left / threads <= budget);
-    }
-  }
+  isSkewed = lefts == 0 || (hasProducer && needed + lefts <= budget);
+
+  // Unless an occupancy stops it, ptxas takes more than it must.
+  const double wanted = hasDots
+                            ? fit.looseDotRegisters * (needed + (isSkewed ? lefts : 0))
+                            : base + tiles * fit.looseRegisters + scanned * fit.looseScanRegisters;
+  registers = std::min(wanted, budget);
 
   const bool takesAll = hasProducer && (choice.warps > 4 || choice.occupancy > 1);
   const double ctaThreads = threads + (takesAll ? others : 32 * hasProducer);
-  const double ctaRegisters = takesAll ? share : 8 * std::ceil(registers / 8) * ctaThreads;
+  // Each of the four schedulers has a quarter of the registers, for whole warps.
+  const double warpsThatFit =
+      4 * std::floor(registerFile / 4 / (32 * 8 * std::ceil(registers / 8)));
   const double shared = estimator.target.sharedBytes + 1024.0;
   resident =
-      std::clamp(std::floor(std::min({registerFile / ctaRegisters, shared / (sharedBytes + 1024),
+      std::clamp(std::floor(std::min({takesAll ? choice.occupancy : 32 * warpsThatFit / ctaThreads,
+                                      shared / (sharedBytes + 1024),
                                       32.0 * estimator.target.warpsPerSm / ctaThreads,
                                       tensorMemoryColumns / std::max(tensorColumns, 1.0)})),
                  1.0, 32.0);

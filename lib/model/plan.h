@@ -24,7 +24,7 @@ struct Plan {
   const Geometry &geometry;
 
   double threads;
-  bool hasDots = false, isAnyAsync = false, isAllAsync = true;
+  bool hasDots = false, isAnyAsync = false, isAllAsync = true, onlyAccumulates = true;
   bool hasProducer = false, isPaired = false;
   /// The slots of each ring, which may be fewer than were asked for.
   double stages = 1;

@@ -173,6 +173,26 @@ struct Steps {
 };
 } // namespace
 
+/// Left alone, ptxas gives a chain of dots or a scan far more registers than it needs. More CTAs on
+/// a multiprocessor then hide one's waits behind another's work.
+static void addOccupancySteps(Steps &steps, const Launch &launch, const Config &asked,
+                              const Estimator &estimator) {
+  auto scans = [](const Loop &loop) {
+    return std::ranges::count(loop.exchanges, Exchange::Kind::Scan, &Exchange::kind) > 0;
+  };
+  const bool chains =
+      !estimator.target.asyncMma.empty() && launch.body.loops.size() > 1 &&
+      hasDot(launch, [](const Dot &dot) { return !dot.accumulates && !dot.isWide; });
+  if (asked.occupancy || asked.maxnreg || !estimator.aligned ||
+      !(hasDot(launch) ? chains : std::ranges::any_of(launch.body.loops, scans)))
+    return;
+  for (int64_t ctas : {1, 2, 3, 4}) {
+    LaunchChoice &choice = steps.next();
+    choice.occupancy = ctas;
+    choice.persistentCtas *= asked.pidType.has_value();
+  }
+}
+
 static void addGridSteps(Steps &steps, const Launch &launch, const Config &asked,
                          const Estimator &estimator) {
   const LaunchChoice &now = steps.from.launches[steps.launch];
@@ -199,15 +219,6 @@ static void addGridSteps(Steps &steps, const Launch &launch, const Config &asked
       subtiled.persistentCtas = 1;
       subtiled.subtiles = now.subtiles > 1 ? 1 : 4;
       subtiled.stages += !asked.numStages && now.subtiles == 1;
-    }
-  }
-  // CTAs that share a multiprocessor hide one's arithmetic behind another's products.
-  if (!asked.occupancy && !asked.maxnreg && isAsync && loops.size() > 1 &&
-      hasDot(launch, [](const Dot &dot) { return !dot.accumulates; })) {
-    for (int64_t ctas : {1, 2, 3, 4}) {
-      LaunchChoice &choice = steps.next();
-      choice.occupancy = ctas;
-      choice.persistentCtas *= asked.pidType.has_value();
     }
   }
   if (asked.numCtas || !target.hasClusters || launch.isInPlace)
@@ -243,9 +254,11 @@ std::vector<Choice> Search::neighbours(const Choice &choice, size_t index,
     steps.found.back().blocks[block] = scaled(choice.blocks[block], up);
   };
 
+  // Beyond two warpgroups, a thread has too few registers beside a producer's.
+  const int64_t mostWarps = hasDot(launch) ? 8 : 32;
   for (bool up : {true, false}) {
     const int64_t warps = scaled(now.warps, up);
-    const bool canScaleWarps = !keys.numWarps && warps >= 1 && warps <= 32;
+    const bool canScaleWarps = !keys.numWarps && warps >= 1 && warps <= mostWarps;
     if (canScaleWarps)
       steps.next().warps = warps;
     for (int block : launch.blocks) {
@@ -276,8 +289,9 @@ std::vector<Choice> Search::neighbours(const Choice &choice, size_t index,
       for (int64_t value : isTunableOpen[i] ? sketch.tunables[i].choices : std::vector<int64_t>())
         steps.found.emplace_back(choice).tunables[i] = value;
     if (!keys.mma && !estimator.target.asyncMma.empty() && estimator.aligned &&
-        hasDot(launch, [](const Dot &dot) { return dot.isWide && dot.bits; }))
+        hasDot(launch, [](const Dot &dot) { return dot.bits > 0; }))
       steps.next().engine = now.engine == Engine::Auto ? Engine::Async : Engine::Auto;
+    addOccupancySteps(steps, launch, keys, estimator);
     addGridSteps(steps, launch, keys, estimator);
   }
   for (Choice &each : steps.found) {
@@ -331,22 +345,25 @@ double Search::costOf(size_t index, const std::vector<int64_t> &sizes, const Cho
   const LaunchChoice &launch = choice.launches[index];
   const Estimate estimate = estimator.estimate(index, sizes, choice);
   const double features = 0.004 * (launch.band > 1) + 0.005 * (launch.persistentCtas > 0) +
-                          0.005 * (launch.subtiles > 1) + 0.02 * (launch.cluster > 1) +
-                          0.01 * (launch.occupancy > 1) + 0.002 * launch.stages;
+                          0.005 * (launch.subtiles > 1) +
+                          (launch.reduces ? 0.012 : 0.002) * (launch.cluster > 1) +
+                          0.01 * (launch.engine == Engine::Async) + 0.01 * (launch.occupancy > 1) +
+                          0.002 * launch.stages;
   // These cost far more than the model says when they go wrong: a spill that ptxas makes worse, a
-  // producer that cannot run ahead, and rows that are shorter than a line of the cache.
+  // loop that prefetches nothing, and rows that are shorter than a line of the cache.
   auto isShallow = [&](const Dot &dot) {
     const std::vector<int> &blocks = sketch.extents[dot.depth].blocks;
     return dot.isLhsLoaded && blocks.size() == 1 && choice.blocks[blocks[0]] * dot.bits < 1024;
   };
+  auto canPrefetch = [](const Loop &loop) { return loop.parent >= 0 && loop.canPrefetch; };
   const double risks = 0.15 * (!estimate.fits && !hasDot(sketch.launches[index])) +
-                       0.2 * (estimate.hasProducer && launch.stages == 1) +
+                       0.2 * (launch.stages == 1 &&
+                              std::ranges::any_of(sketch.launches[index].body.loops, canPrefetch)) +
                        0.03 * (estimate.hasProducer && hasDot(sketch.launches[index], isShallow));
   // The compiler would remark on a request that it cannot meet.
-  const bool isIdle = (launch.engine == Engine::Async && !estimate.isAllAsync) ||
-                      (!estimate.isAnyAsync &&
-                       (launch.subtiles > 1 || launch.occupancy > given.launches[index].occupancy ||
-                        (launch.cluster > 1 && !launch.reduces)));
+  const bool isIdle =
+      (launch.engine == Engine::Async && !estimate.isAllAsync) ||
+      (!estimate.isAnyAsync && (launch.subtiles > 1 || (launch.cluster > 1 && !launch.reduces)));
   return estimate.microseconds * (1 + features + risks + isIdle);
 }
 

@@ -361,7 +361,8 @@ static std::vector<int> blocksOf(hl::LoopOp grid, const model::Sketch &sketch,
 }
 
 /// A smaller tile would be padded to an `mma.sync` of 16 x 8 x 16, which costs more than a mask.
-static void fillMatrixInstructions(const model::Body &body, model::Sketch &sketch) {
+/// No matrix instruction, and no box of TMA, is longer than 256.
+static void suitMatrixInstructions(const model::Body &body, model::Sketch &sketch) {
   for (const model::Loop &loop : body.loops) {
     for (const model::Dot &dot : loop.dots) {
       for (auto [extent, least] : {std::pair{dot.rows, 16}, {dot.columns, 8}, {dot.depth, 16}}) {
@@ -370,6 +371,7 @@ static void fillMatrixInstructions(const model::Body &body, model::Sketch &sketc
           continue;
         model::Block &block = sketch.blocks[axis.blocks[0]];
         block.least = std::clamp<int64_t>(least, block.least, block.most);
+        block.most = std::clamp<int64_t>(256, block.least, block.most);
       }
     }
   }
@@ -387,7 +389,7 @@ model::Sketch sketchOf(hl::KernelOp kernel) {
   for (auto [grid, original] :
        llvm::zip(rolled->getOps<hl::LoopOp>(), kernel.getOps<hl::LoopOp>())) {
     model::Launch launch{launchName(grid), sketcher.bodyOf(grid)};
-    fillMatrixInstructions(launch.body, sketch);
+    suitMatrixInstructions(launch.body, sketch);
     launch.blocks = blocksOf(grid, sketch, launch.body);
     launch.orderEntry = orders;
     grid.walk([&](hl::LoopOp loop) { orders += loop.getCounts().size() > 1; });

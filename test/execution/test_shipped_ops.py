@@ -99,7 +99,9 @@ def table_rows(names):
 
 
 def compile_row(name, row, arch, folder):
-    settings = TYPICAL[name] | row.get("set", {})
+    # A range stands for its largest size.
+    fixed = {key: x[1] if isinstance(x, list) else x for key, x in row.get("set", {}).items()}
+    settings = TYPICAL[name] | fixed
     return compile_folder(
         folder, source_flags(SHIPPED / f"{name}.cpp", row["config"], settings), arch
     )

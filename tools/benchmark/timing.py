@@ -48,10 +48,16 @@ def _glancing() -> tuple[torch.Tensor, torch.cuda.Stream]:
     return torch.empty(FLUSH_BYTES // 8, dtype=torch.int64, device="cuda"), torch.cuda.Stream()
 
 
+@functools.cache
+def _graph_pool() -> object:
+    """What `work` allocates in one graph is then free for the next."""
+    return torch.cuda.graph_pool_handle()
+
+
 def _pairs(count: int, work: Callable[[], object]) -> torch.cuda.CUDAGraph:
     # `torch.cuda.graph` would collect garbage first, which takes longer than all the rest.
     graph = torch.cuda.CUDAGraph()
-    graph.capture_begin()
+    graph.capture_begin(pool=_graph_pool())
     for _ in range(count):
         _glancing()[0].zero_()
         work()

@@ -272,7 +272,7 @@ def _transpose(draft: Draft, wanted: Wanted) -> Value:
 def _hazard(draft: Draft, wanted: Wanted) -> Value:
     """Makes infinities and NaNs where they must have no effect."""
     x = _operand(draft, wanted)
-    forms = [f"hl::where({x} == 0, 1, {x} * ({x} / {x}))", f"hl::where({x} != 0, {x}, 1 / {x})"]
+    forms = [f"hl::where({x} == 0, 1, {x} * ({x} / {x}))", f"hl::where({x} != 0, {x} + 0 / {x}, 0)"]
     for i, axis in enumerate(wanted.axes):
         # This is zero in just the lanes past the range's end.
         left = f"hl::clamp({axis.text}.end() - {axis.text}.index(), 0, 1).to(hl::{x.dtype})"
