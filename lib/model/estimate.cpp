@@ -69,7 +69,8 @@ static Serial serialOf(const Plan &plan, const std::vector<Work> &works, double 
   double ends = 0, most = 0;
   for (size_t i = 0; i < works.size(); ++i) {
     const Geometry::Visits &visits = plan.geometry.loops[i];
-    const double time = serialTime(plan, works[i], rate);
+    const double time = serialTime(plan, works[i], rate) *
+                        (i == 0 && plan.overlapsEpilogue() ? fit.persistentStart : 1);
     serial.average += time * visits.iterations;
     most += time * visits.most;
 

@@ -44,6 +44,11 @@ bool Plan::isAsync(const Dot &dot) const {
          ((rows >= 64 && columns >= 8) || (isAsked && columns >= 64 && rows >= 8));
 }
 
+bool Plan::overlapsEpilogue() const {
+  return choice.persistentCtas && onlyAccumulates && tensorColumns > 0 &&
+         2 * tensorColumns <= tensorMemoryColumns;
+}
+
 bool Plan::usesTma(const Access &access) const {
   return estimator.target.hasTma && estimator.aligned && !access.isIndexed &&
          geometry.padded[access.run] * access.elementBytes >= 16 &&

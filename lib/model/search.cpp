@@ -348,7 +348,7 @@ double Search::costOf(size_t index, const std::vector<int64_t> &sizes, const Cho
                           0.005 * (launch.subtiles > 1) +
                           (launch.reduces ? 0.012 : 0.002) * (launch.cluster > 1) +
                           0.01 * (launch.engine == Engine::Async) + 0.01 * (launch.occupancy > 1) +
-                          0.002 * launch.stages;
+                          0.002 * std::max<double>(launch.stages, 3);
   // These cost far more than the model says when they go wrong: a spill that ptxas makes worse, a
   // loop that prefetches nothing, and rows that are shorter than a line of the cache.
   auto isShallow = [&](const Dot &dot) {
