@@ -156,11 +156,7 @@ std::vector<Problem> readProblems(std::map<std::string, Subject> &subjects) {
   }
   std::vector<Problem> all;
   for (auto &[key, problem] : problems) {
-    // How slow a bad config is matters less than that it is bad, which a few of them show.
     std::ranges::sort(problem.timings, {}, &Timing::microseconds);
-    for (size_t i = problem.timings.size(); i-- > 16;)
-      if (i % 4 != 0)
-        problem.timings.erase(problem.timings.begin() + i);
     all.push_back(std::move(problem));
   }
   return all;

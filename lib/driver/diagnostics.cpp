@@ -30,7 +30,7 @@ void Diagnostics::handle(mlir::Diagnostic &diagnostic) {
   if (diagnostic.getSeverity() == mlir::DiagnosticSeverity::Error) {
     if (error.empty())
       error = formatDiagnostic(source, line, "error", message);
-  } else if (held) {
+  } else if (held && diagnostic.getSeverity() != mlir::DiagnosticSeverity::Warning) {
     held->emplace_back(source, line, message);
   } else {
     report({source, line, message});

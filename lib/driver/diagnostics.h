@@ -29,7 +29,7 @@ public:
   void report(const Remark &remark, const std::string &qualifier = "");
 
   /// While this is set, remarks go there instead, since the code that they are about may not be
-  /// kept.
+  /// kept. A warning is about the kernel whatever its code, and is passed on at once as a remark.
   std::vector<Remark> *held = nullptr;
 
 private:

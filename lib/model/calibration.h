@@ -32,6 +32,8 @@ struct Calibration {
   /// The instructions for each element of a pointwise op of weight one, and of an f32 operand.
   double pointwiseCost = 0.276, splitCost = 1.57, sortCost = 4.53, sortShuffleCost = 0.478,
          scanCost = 11.8;
+  /// Likewise for a computed left operand of `mma.sync`.
+  double fragmentCost = 1.5;
   /// The cycles that one warp takes for an instruction when no other hides its stalls.
   double loneIssue = 1.25;
   /// The cost of a byte that an asynchronous dot reads from shared memory, of one that `mma.sync`

@@ -69,8 +69,9 @@ static Serial serialOf(const Plan &plan, const std::vector<Work> &works, double 
   double ends = 0, most = 0;
   for (size_t i = 0; i < works.size(); ++i) {
     const Geometry::Visits &visits = plan.geometry.loops[i];
-    const double time = serialTime(plan, works[i], rate) *
-                        (i == 0 && plan.overlapsEpilogue() ? fit.persistentStart : 1);
+    const double time =
+        serialTime(plan, works[i], rate) *
+        (i == 0 && choice.persistentCtas && plan.canDoubleAccumulators() ? fit.persistentStart : 1);
     serial.average += time * visits.iterations;
     most += time * visits.most;
 
@@ -194,6 +195,7 @@ Estimate Estimator::estimate(size_t index, const std::vector<int64_t> &sizes,
           plan.isAllAsync,
           plan.isAnyAsync,
           plan.hasProducer,
+          plan.onlyAccumulates && plan.tensorColumns > 0 && !plan.canDoubleAccumulators(),
           plan.excess == 1 && plan.spilled == 0};
 }
 

@@ -18,6 +18,8 @@ struct Estimate {
   /// Whether all its dots get `wgmma` or `tcgen05`, and whether any does.
   bool isAllAsync, isAnyAsync;
   bool hasProducer;
+  /// Whether it accumulates in tensor memory, and has no room there for a second accumulator.
+  bool fillsTensorMemory;
   /// Whether it has the memories and the registers that it needs.
   bool fits;
 };

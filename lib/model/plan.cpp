@@ -44,9 +44,8 @@ bool Plan::isAsync(const Dot &dot) const {
          ((rows >= 64 && columns >= 8) || (isAsked && columns >= 64 && rows >= 8));
 }
 
-bool Plan::overlapsEpilogue() const {
-  return choice.persistentCtas && onlyAccumulates && tensorColumns > 0 &&
-         2 * tensorColumns <= tensorMemoryColumns;
+bool Plan::canDoubleAccumulators() const {
+  return onlyAccumulates && tensorColumns > 0 && 2 * tensorColumns <= tensorMemoryColumns;
 }
 
 bool Plan::usesTma(const Access &access) const {
@@ -151,9 +150,6 @@ void Plan::planRegisters() {
                                             (dot.isWide ? 2 : 1));
     }
   }
-  // An accumulator in tensor memory is read a subtile at a time.
-  if (tensorColumns > 0 && choice.subtiles > 1 && onlyAccumulates)
-    tiles /= 2;
   tiles *= estimator.margin;
   fragments *= estimator.margin;
   const double base = fit.spareRegisters + fit.fragmentRegisters * fragments;

@@ -16,8 +16,8 @@ struct Plan {
   bool isAsync(const Dot &dot) const;
   /// Whether it is loaded for later iterations into shared memory.
   bool isInRing(const Access &access, size_t loop) const;
-  /// Whether an MMA warp fills one accumulator while the others store the one before.
-  bool overlapsEpilogue() const;
+  /// Whether an MMA warp can fill one accumulator while the others store the one before.
+  bool canDoubleAccumulators() const;
   bool usesTma(const Access &access) const;
 
   const Estimator &estimator;

@@ -349,14 +349,15 @@ double Search::costOf(size_t index, const std::vector<int64_t> &sizes, const Cho
                           (launch.reduces ? 0.012 : 0.002) * (launch.cluster > 1) +
                           0.01 * (launch.engine == Engine::Async) + 0.01 * (launch.occupancy > 1) +
                           0.002 * std::max<double>(launch.stages, 3);
-  // These cost far more than the model says when they go wrong: a spill that ptxas makes worse, a
-  // loop that prefetches nothing, and rows that are shorter than a line of the cache.
+  // These can cost far more than the model says: a spill, a loop that prefetches nothing, an
+  // epilogue that stops the tensor cores, and rows that are shorter than a line of the cache.
   auto isShallow = [&](const Dot &dot) {
     const std::vector<int> &blocks = sketch.extents[dot.depth].blocks;
     return dot.isLhsLoaded && blocks.size() == 1 && choice.blocks[blocks[0]] * dot.bits < 1024;
   };
   auto canPrefetch = [](const Loop &loop) { return loop.parent >= 0 && loop.canPrefetch; };
-  const double risks = 0.15 * (!estimate.fits && !hasDot(sketch.launches[index])) +
+  const double risks = 0.15 * estimate.fillsTensorMemory +
+                       0.15 * (!estimate.fits && !hasDot(sketch.launches[index])) +
                        0.2 * (launch.stages == 1 &&
                               std::ranges::any_of(sketch.launches[index].body.loops, canPrefetch)) +
                        0.03 * (estimate.hasProducer && hasDot(sketch.launches[index], isShallow));

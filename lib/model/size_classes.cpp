@@ -12,9 +12,9 @@
 
 namespace tilec::model {
 
-constexpr size_t callCount = 320, searchCount = 24, mostClasses = 7;
+constexpr size_t callCount = 480, searchCount = 36, mostClasses = 10;
 /// What a class must save of the mean time to be worth its compile, and a condition its test.
-constexpr double leastGain = 0.008, conditionCost = 0.0005;
+constexpr double leastGain = 0.004, conditionCost = 0.0005;
 
 namespace {
 

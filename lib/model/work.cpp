@@ -72,6 +72,9 @@ static void addSyncDot(const Plan &plan, const Dot &dot, Work &work) {
   work.issue += (instructions + bytes / 512 +
                  (dot.isWide || dot.isFp8 || dot.isScaled ? fit.splitCost * elements / 32 : 0)) /
                 instructionRate;
+  // A left operand that is computed must first be brought into the layout of fragments.
+  if (!dot.isLhsLoaded)
+    work.issue += fit.fragmentCost * parts * rows * depth / 32 / instructionRate;
   work.latency += fit.syncLatency + fit.chainLatency * steps;
 }
 

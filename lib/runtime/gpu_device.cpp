@@ -241,8 +241,7 @@ public:
     const ContextScope scope(context);
     driver.encodeTiled(&map, tensor.elementCode(), tensor.rank, tensor.base, tensor.extents.data(),
                        tensor.strides.data(), tensor.box.data(), everyElement.data(),
-                       /*interleave=*/0, tensor.swizzleCode(),
-                       getenv("X_PROMO") ? 3 : cuda::promoteToL2By128,
+                       /*interleave=*/0, tensor.swizzleCode(), cuda::promoteToL2By128,
                        /*fillWithNan=*/0);
     if (isBlackwell)
       mendBlackwellTensorMap(tensor, map);

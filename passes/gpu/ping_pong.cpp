@@ -49,7 +49,7 @@ static bool takeTurns(scf::ForOp loop, int64_t barrier) {
 
 /// Says whether it has used `barrier` and the one after it.
 static bool pingPong(hlgpu::RoleOp role, int64_t barrier) {
-  if (getenv("X_NOPP") || role.getWarps() / 2 < MmaEngine::wgmma().minimum().warps)
+  if (role.getWarps() / 2 < MmaEngine::wgmma().minimum().warps)
     return false;
   ImplicitLocOpBuilder b(role.getLoc(), role);
   bool alternates = false;

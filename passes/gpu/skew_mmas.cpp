@@ -122,8 +122,8 @@ static std::optional<Skew> findSkew(scf::ForOp loop) {
   auto canPeel = [](Operation &op) {
     return !op.getNumRegions() && !isa<hlgpu::PushOp, hlgpu::CopyAsyncOp, hlgpu::AllocOp>(op);
   };
-  if (getenv("X_NOSKEW") || mmas.size() < 2 || !hl::isTunedLoop(loop) ||
-      Facts().maxIterations(loop) < 3 || !llvm::all_of(*loop.getBody(), canPeel))
+  if (mmas.size() < 2 || !hl::isTunedLoop(loop) || Facts().maxIterations(loop) < 3 ||
+      !llvm::all_of(*loop.getBody(), canPeel))
     return std::nullopt;
   hlgpu::MmaOp delayed = mmas.back(), before = mmas.end()[-2];
   if (!delayed->hasOneUse() || !isa<scf::YieldOp>(*delayed->user_begin()) ||
@@ -141,8 +141,7 @@ static std::optional<Skew> findSkew(scf::ForOp loop) {
       hlgpu::registersFor(before) + hlgpu::registersFor(delayed) + hlgpu::registersFor(left);
   if (!llvm::all_of(skew.rescaling, hl::isPointwise) ||
       skew.rescaling.contains(left.getDefiningOp()) ||
-      std::max(peakRegisters(*loop.getBody()), held) >
-          Budget(hlgpu::roleOf(loop)).tileRegisters() + (getenv("X_QREG") ? 8 : 0))
+      std::max(peakRegisters(*loop.getBody()), held) > Budget(hlgpu::roleOf(loop)).tileRegisters())
     return std::nullopt;
   return skew;
 }

@@ -1,6 +1,4 @@
 #include "dialects/hl/transposes.h"
-#include "passes/analysis/resources.h"
-#include "passes/gpu/mma_rules.h"
 #include "passes/passes.h"
 
 #include <llvm/ADT/SetVector.h>
@@ -37,22 +35,6 @@ static bool followsAccumulator(Value tile) {
       for (Value operand : llvm::make_filter_range(op->getOperands(), hl::isTile))
         sources.insert(operand.getDefiningOp());
   return llvm::any_of(sources, [](Operation *op) { return isa_and_nonnull<hlgpu::MmaOp>(op); });
-}
-
-/// Whether a left operand that no iteration changes is to be read into registers once. A `wgmma`
-/// that takes both operands from shared memory uses three quarters of that memory's bandwidth.
-static bool keepsLeftOperand(hlgpu::MmaOp mma) {
-  // A producer warp has yet to take its share.
-  constexpr int64_t forProducer = 16;
-  auto loop = dyn_cast<scf::ForOp>(mma->getParentOp());
-  hlgpu::RoleOp role = hlgpu::roleOf(mma);
-  if (!getenv("X_QREG") || !loop || !isWgmma(mma) || mma.getLhs().size() > 1 ||
-      !loop.isDefinedOutsideOfLoop(mma.getLhs().front()) || role.getParentOp().getOccupancy() > 1)
-    return false;
-  int64_t bytes = 0;
-  for (auto each : loop.getOps<hlgpu::MmaOp>())
-    bytes += hl::tileBytes(each.getType()) + hl::tileBytes(each.getLeft().type());
-  return bytes / 4 / role.getThreads() <= Budget(role).tileRegisters() - forProducer;
 }
 
 /// An operand that `mayStay` in registers gets no place, unless it comes from memory as it is.
@@ -95,11 +77,9 @@ void StageOperands::runOnKernel() {
     const MmaEngine &engine = hlgpu::rulesOf(mma.getEngine());
     if (!engine.isAsync())
       return;
-    bool keeps = keepsLeftOperand(mma);
     for (size_t part = 0; part < mma.getLhs().size(); ++part) {
-      if (std::optional<Place> left = keeps ? std::nullopt
-                                            : place(engine, mma.getLhs()[part], /*isLeft=*/true,
-                                                    /*mayStay=*/mma.getScales().empty())) {
+      if (std::optional<Place> left = place(engine, mma.getLhs()[part], /*isLeft=*/true,
+                                            /*mayStay=*/mma.getScales().empty())) {
         mma.getLhsMutable()[part].set(left->buffer);
         mma.setLhsTransposed(left->transposed);
         if (left->slot)

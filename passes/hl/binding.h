@@ -42,7 +42,7 @@ void giveEachLoopItsEntries(hl::KernelOp kernel, Config &config);
 inline constexpr int64_t longestHeld = 32768;
 
 /// Completes `reduction_loops`, and leaves on each launch what it asks of that one.
-void planRolling(hl::KernelOp kernel, Config &config);
+void planRolling(hl::KernelOp kernel, Config &config, bool makesRemarks = true);
 
 /// A copy of a planned kernel with its axes rolled, whose tiles are those that will run.
 OwningOpRef<hl::KernelOp> rolledCopy(hl::KernelOp kernel);

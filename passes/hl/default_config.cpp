@@ -15,11 +15,10 @@ model::Sketch sketchFor(hl::KernelOp kernel, Config &config) {
     copy->walk([&](hl::DotOp dot) {
       dot.setPrecision(dot.getPrecision().value_or(*hl::symbolizePrecision(*config.dotPrecision)));
     });
-  // The kernel itself is planned later, and gets the remarks then.
-  ScopedDiagnosticHandler silence(kernel.getContext(), [](Diagnostic &) {});
   Config rolling = config;
   rolling.numCtas.reset();
-  planRolling(*copy, rolling);
+  // The kernel itself is planned later, and gets the remarks then.
+  planRolling(*copy, rolling, /*makesRemarks=*/false);
   return sketchOf(*copy);
 }
 

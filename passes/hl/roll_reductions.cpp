@@ -249,10 +249,10 @@ static void prefetch(hl::LoopOp loop, hl::LoopOp grid) {
   if (!configs)
     return;
   Builder b(loop);
-  int64_t stages = cast<hl::LoopConfigAttr>(configs[0]).getStages();
-  loop->setAttr(hl::loopConfigsKey,
-                b.getArrayAttr(b.getAttr<hl::LoopConfigAttr>(stages, /*unroll=*/1, nullptr, nullptr,
-                                                             /*default_stages=*/true)));
+  auto ofGrid = cast<hl::LoopConfigAttr>(configs[0]);
+  loop->setAttr(hl::loopConfigsKey, b.getArrayAttr(b.getAttr<hl::LoopConfigAttr>(
+                                        ofGrid.getStages(), /*unroll=*/1, nullptr, nullptr,
+                                        ofGrid.getDefaultStages())));
 }
 
 /// The first of the greatest elements of each group, and its position.
@@ -351,7 +351,7 @@ static int64_t defaultPiece(int64_t length, const Config &launch, hl::KernelOp k
   return isHeld ? share : usualPiece;
 }
 
-void planRolling(hl::KernelOp kernel, Config &config) {
+void planRolling(hl::KernelOp kernel, Config &config, bool makesRemarks) {
   // The length that each entry is for, and the launches that reduce it.
   llvm::MapVector<int64_t, llvm::SetVector<Operation *>> lengths;
   // Those of top-ks, whose keys take two registers each.
@@ -374,7 +374,7 @@ void planRolling(hl::KernelOp kernel, Config &config) {
     });
   std::vector<int64_t> &pieces = config.reductionLoops;
   auto surplus = llvm::drop_begin(pieces, std::min(pieces.size(), lengths.size()));
-  if (llvm::any_of(surplus, [](int64_t piece) { return piece != 0; }))
+  if (makesRemarks && llvm::any_of(surplus, [](int64_t piece) { return piece != 0; }))
     trim(pieces, lengths.size(), "reduction_loops", kernel.getLoc());
   pieces.resize(lengths.size());
 
@@ -411,9 +411,9 @@ static void rollAll(hl::KernelOp kernel, bool makesRemarks) {
       if (!op)
         roller.run();
       else if (makesRemarks)
-        emitRemark(op->getLoc()) << "the axis of " << length
-                                 << " is not rolled into a loop: " << reason
-                                 << "; loop over it with hl::tile instead";
+        emitWarning(op->getLoc()) << "the axis of " << length
+                                  << " is not rolled into a loop: " << reason
+                                  << "; loop over it with hl::tile instead";
     }
     grid->removeAttr(hl::rolledAxesKey);
   }

@@ -233,7 +233,8 @@ static bool isReduction(BlockArgument carried) {
 void Sketcher::addLoop(hl::LoopOp op, int parent, int depth, model::Body &body) {
   bool isWhile = !op.getOps<hl::ContinueIfOp>().empty();
   model::Loop loop{.parent = parent, .firstId = static_cast<int>(sketch.names.size())};
-  loop.canPrefetch = !isWhile && !op.getUntuned();
+  // Of the loops that rolling makes, only those of a top-k are prefetched.
+  loop.canPrefetch = !isWhile && (!op.getUntuned() || hl::contains<hl::SortOp>(op->getParentOp()));
   loop.isDivisible = parent == 0 && !isWhile && !op.getUntuned() && op.getNumResults() &&
                      op.getCounts().size() == 1 && llvm::all_of(op.getCarried(), isReduction) &&
                      !hl::contains<hl::Access>(op, hl::writes);

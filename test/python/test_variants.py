@@ -74,7 +74,7 @@ def bf16(*shape):
 def test_each_variant_of_a_matmul_is_right():
     matmul = tilec.compile(EXAMPLES / "matmul.cpp", arch="sm_90a", lazy=False)
     configs = [each["config"] for each in compiled_variants(matmul) if each["alignment"] > 1]
-    assert 3 <= len(configs) <= 8
+    assert 3 <= len(configs) <= 10
     a, b = bf16(72, 520), bf16(520, 136)
     for config in configs:
         kernel = tilec.compile(EXAMPLES / "matmul.cpp", arch="sm_90a", config=config)

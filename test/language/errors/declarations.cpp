@@ -150,8 +150,6 @@ HL_KERNEL(too_many_traces) {
 // CHECK: error: the kernel's arguments, options and requirements cannot depend on a tunable
 HL_KERNEL(tunable_argument) { hl::input("x", hl::f32, {hl::specialize(hl::tunable("n", {1, 2}))}); }
 
-// RUN: FileCheck %s < %t
-
 // RUN: %{reject} false_requirement_before_what_it_guards
 HL_KERNEL(false_requirement_before_what_it_guards) {
   hl::Tensor absent;
@@ -159,3 +157,5 @@ HL_KERNEL(false_requirement_before_what_it_guards) {
   hl::require(bool(absent), "the tensor must be given");
   absent.size(0);
 }
+
+// RUN: FileCheck %s < %t

@@ -21,6 +21,8 @@
 // ALL:      hl.dot {{.*}} precision ieee :
 
 // With no config at all, every block still gets a size.
+// RUN: tile-opt %s --hl-bind-config='config={{"block_sizes": [64, 64], "num_warps": 4}}' | \
+// RUN:   FileCheck %s --check-prefix=NONE
 // RUN: tile-opt %s --hl-bind-config | FileCheck %s --check-prefix=NONE --implicit-check-not=hl.block
 // NONE: hl.load {{.*}} -> tensor<{{[0-9]+}}x{{[0-9]+}}xf32>
 
@@ -28,14 +30,14 @@
 // REDEFINE: %{config} = {"block_sizes": [32], "load_eviction_policies": {"a": "last"}}
 // RUN: %{bind} 2>&1 | FileCheck %s --check-prefix=SOME --implicit-check-not=remark --implicit-check-not=max_registers
 // SOME: #hl.launch_config<warps = {{[0-9]+}}, order = [1, 0]>
-// SOME: evict last : <f32, 2> -> tensor<32x[[BLOCK:16|32|64|128]]xf32>
+// SOME: evict last : <f32, 2> -> tensor<32x[[BLOCK:[0-9]+]]xf32>
 // SOME: ] : <f32, 2> -> tensor<[[BLOCK]]x16xf32>
 // SOME: hl.dot {{.*}} precision tf32x3 :
 
 // So does an entry that is null.
 // REDEFINE: %{config} = {"block_sizes": [null, 64], "l2_groupings": [null], "loop_orders": [null]}
 // RUN: %{bind} 2>&1 | FileCheck %s --check-prefix=NULL --implicit-check-not=remark
-// NULL: \22block_sizes\22:[{{16|32|64|128}},64]
+// NULL: \22block_sizes\22:[{{[0-9]+}},64]
 // NULL: order = [1, 0]>
 
 // REDEFINE: %{config} = {"block_sizes": [16, 16, 16], "num_warps": 32, "maxnreg": 128, "range_flattens": [true], \

@@ -35,7 +35,7 @@ hl.kernel @overwritten version 1 {
   %x = hl.tensor inout "x" [%n] : <f32, 1>
   hl.loop [%n] {
   ^bb0(%i: i64):
-    // expected-remark @+1 {{the axis of 50000 is not rolled into a loop: this would be loaded again}}
+    // expected-warning @+1 {{the axis of 50000 is not rolled into a loop: this would be loaded again}}
     %row = hl.load %x[%i] dims [0] extents [%n] : <f32, 1> -> tensor<50000xf32>
     hl.store %row, %x[%i] dims [0] extents [%n] : tensor<50000xf32> -> <f32, 1>
     %peak = hl.reduce max %row axis 0 extent %n : tensor<50000xf32> -> tensor<f32>
@@ -48,7 +48,7 @@ hl.kernel @sliced version 1 {
   ^bb0(%i: i64):
     %row = hl.index %i, %n : tensor<50000xi64>
     %peak = hl.reduce max %row axis 0 extent %n : tensor<50000xi64> -> tensor<i64>
-    // expected-remark @+1 {{not rolled into a loop: this needs the whole of it at once}}
+    // expected-warning @+1 {{not rolled into a loop: this needs the whole of it at once}}
     %part = hl.slice %row axis 0 from %i extent %n : tensor<50000xi64> -> tensor<4xi64>
   }
 }
