@@ -79,9 +79,15 @@ NB_MODULE(_core, module) {
 
   nb::class_<tilec::ConfigTable>(module, "ConfigTable")
       .def_static("beside", &tilec::ConfigTable::beside)
-      .def("conditions", [](const tilec::ConfigTable &table, const std::string &kernel,
-                            const std::string &arch, const Settings &settings) {
+      .def("conditions",
+           [](const tilec::ConfigTable &table, const std::string &kernel, const std::string &arch,
+              const Settings &settings) {
+             const auto rows = table.find(kernel, arch, settings);
+             return rows.empty() ? Settings() : rows.front()->settings;
+           })
+      .def("config", [](const tilec::ConfigTable &table, const std::string &kernel,
+                        const std::string &arch, const Settings &settings) {
         const auto rows = table.find(kernel, arch, settings);
-        return rows.empty() ? Settings() : rows.front()->settings;
+        return rows.empty() ? "{}" : rows.front()->config;
       });
 }

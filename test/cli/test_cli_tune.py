@@ -93,7 +93,12 @@ def test_no_config_of_a_deep_fp8_matmul_is_taken_for_wrong(tilec):
 
 
 def test_a_range_of_sizes_gets_a_row(tilec, fake_gpu):
-    Path("idle.cpp").write_text(Path("idle.cpp").read_text().replace("64", "N").replace("auto x", 'auto [N] = hl::dims("N"); auto x'))
+    Path("idle.cpp").write_text(
+        Path("idle.cpp")
+        .read_text()
+        .replace("64", "N")
+        .replace("auto x", 'auto [N] = hl::dims("N"); auto x')
+    )
     tilec("tune idle.cpp --shape N=1..64 --shape N=65.. --budget 0")
     rows = json.loads(Path("idle.configs.json").read_text())["rows"]
     assert [row["set"] for row in rows] == [{"N": [1, 64]}, {"N": [65, None]}]

@@ -92,9 +92,15 @@ def test_an_update_touches_only_the_indexed_states(library, width):
 
 @pytest.mark.parametrize("last", [False, True], ids=["first", "last"])
 def test_only_the_first_packed_sequence_continues_a_state(library, last):
-    x = library.normal((2, 9, 8), "bfloat16").swapaxes(1, 2) if last else library.normal((2, 8, 9), "bfloat16")
+    x = (
+        library.normal((2, 9, 8), "bfloat16").swapaxes(1, 2)
+        if last
+        else library.normal((2, 8, 9), "bfloat16")
+    )
     weight, state = library.normal((8, 4), "bfloat16"), library.normal((2, 8, 3), "bfloat16")
-    y = causal_conv1d_fn(x, weight, None, library.array([[3] * 2 + [0] * 7, [0] * 9], "int32"), state)
+    y = causal_conv1d_fn(
+        x, weight, None, library.array([[3] * 2 + [0] * 7, [0] * 9], "int32"), state
+    )
     x, weight = library.wide(x), library.wide(weight)
     expected = convolved(np.concatenate([library.wide(state), x], 2), weight)
     expected[:1, :, 2:] = convolved(after_zeros(x[:1, :, 2:], weight), weight)

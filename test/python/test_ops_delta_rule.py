@@ -8,11 +8,12 @@ import pytest
 import tilec
 from numpy.testing import assert_array_equal
 from python.definitions import delta_rule, log_decay, sigmoid
-from python.libraries import ROUNDOFF
+from python.libraries import ROUNDOFF, NumPy
 from tilec.ops import (
     chunk_gated_delta_rule,
     fused_recurrent_gated_delta_rule,
     gated_delta_rule_step,
+    set_batch_invariant,
 )
 
 H, HV, K, V = 1, 2, 64, 128
@@ -160,7 +161,9 @@ def test_the_state_before_each_chunk(library, dtype):
         (final, np.array([before[-1], state[1], after[-1]]), "float32"),
         (h[0], np.array([*before[::64], state[2]]), dtype),
     ]:
-        library.check(actual, expected, stored, max(2 * ROUNDOFF[dtype] * abs(expected).max(), 1e-5))
+        library.check(
+            actual, expected, stored, max(2 * ROUNDOFF[dtype] * abs(expected).max(), 1e-5)
+        )
 
 
 def test_prefill_on_a_bf16_pool_with_raw_gates(library):
@@ -199,7 +202,9 @@ def test_wrong_arguments(library):
         with pytest.raises(tilec.Error, match=re.escape(message)):
             function(**given | named)
 
-    refuses("'k' has dtype bf16, expected f32, as in 'q'", q=library.normal((2, 3, H, K), "float32"))
+    refuses(
+        "'k' has dtype bf16, expected f32, as in 'q'", q=library.normal((2, 3, H, K), "float32")
+    )
     refuses("'q' has rank 3, expected rank 4: [B, T, H, K]", q=given["q"][0])
     refuses("[2, 3, 1], expected [B, T, HV] with HV = 2, as in 'v'", g=given["g"][..., :1])
     three = library.normal((2, 3, 3, K), "bfloat16")
@@ -222,3 +227,20 @@ def test_wrong_arguments(library):
     refuses("'pool' cannot go with", pool=state, state_indices=offsets, output_final_state=True)
     with pytest.warns(DeprecationWarning, match="is now called 'state_v_first'"):
         refuses("[B, HV, V, K] with V", initial_state=state, transpose_state_layout=True)
+
+
+def test_with_batch_invariance_a_short_sequence_has_the_same_bits_in_a_crowd():
+    library = NumPy(np)
+    crowd = tokens(library, 8, 3)
+    alone = {name: x[:1] for name, x in crowd.items()}
+
+    def first_states():
+        results = (chunk_gated_delta_rule(**x, **WITH_STATE) for x in (alone, crowd))
+        return {state[0].tobytes() for _, state in results}
+
+    assert len(first_states()) == 2
+    set_batch_invariant()
+    try:
+        assert len(first_states()) == 1
+    finally:
+        set_batch_invariant(False)

@@ -44,7 +44,9 @@ class Layer:
         self.A_log, self.dt_bias = t.uniform(HV, "float32", -4, -2), t.normal(HV, "bfloat16")
         # A page holds more than its state.
         self.pool = t.normal((slots, HV * V * K + 64), "float32")[:, 64:].view(slots, HV, V, K)
-        self.g = t.array(log_decay(*map(t.wide, (self.a, self.A_log, self.dt_bias))), "float32")[None]
+        self.g = t.array(log_decay(*map(t.wide, (self.a, self.A_log, self.dt_bias))), "float32")[
+            None
+        ]
         self.beta = t.array(sigmoid(t.wide(self.b)), "float32")[None]
         self.weight = t.normal((D, W), "bfloat16")
 
@@ -184,7 +186,19 @@ def test_a_pool_keeps_its_state_for_the_precise_walk(t):
     o, states = x.expected(0, 80, t.wide(x.pool)[3])
     out, places = t.normal((1, 90, HV, V), "bfloat16"), integers(t, *range(89, 9, -1))
     sglang.chunk_gated_delta_rule(
-        *(x.q, x.k, x.v, x.g, x.beta, None, x.pool, integers(t, 3), integers(t, 0, 80), False, True),
+        *(
+            x.q,
+            x.k,
+            x.v,
+            x.g,
+            x.beta,
+            None,
+            x.pool,
+            integers(t, 3),
+            integers(t, 0, 80),
+            False,
+            True,
+        ),
         **{"track_state": tracked, "track_chunk_idx": integers(t, 1)},
         **{"out": out, "output_indices": places},
     )
@@ -198,7 +212,10 @@ def test_vllm_prefills_with_checkpoints_into_its_buffer(t):
     x.k.div_(x.k.float().norm(dim=3, keepdim=True))
     states, checkpoints = x.pool[:3].contiguous(), t.normal((3, HV, V, K), "float32")
     buffer, kept = t.normal(310 * HV * V, "bfloat16"), t.wide(checkpoints)
-    each = [x.expected(*ends, t.wide(state), l2norm=False) for ends, state in zip(pairwise(offsets), states)]
+    each = [
+        x.expected(*ends, t.wide(state), l2norm=False)
+        for ends, state in zip(pairwise(offsets), states)
+    ]
     kept[0] = each[0][1][128]
     o, final = vllm.chunk_gated_delta_rule(
         *(x.q, x.k, x.v, x.g, x.beta, None, states, True),
@@ -233,7 +250,10 @@ def test_the_conv_prefills_a_pool(t, server, null):
     for n in (0, 1, 4, 5):
         span, state = slice(offsets[n], offsets[n + 1]), after[slots[n], :, : W - 1]
         history = np.concatenate([state * continues[n], tokens[:, span]], 1)
-        y[:, span], state[...] = convolved(history, t.wide(x.weight), silu=True), history[:, 1 - W :]
+        y[:, span], state[...] = (
+            convolved(history, t.wide(x.weight), silu=True),
+            history[:, 1 - W :],
+        )
     result = convolve_prefill(x, server, pool, offsets, slots, continues)
     assert result.T.is_contiguous()
     t.check(result, y, "bfloat16")
@@ -307,8 +327,12 @@ def test_sglangs_conv_keeps_a_window_for_each_draft(t, shared):
     assert_array_equal(t.wide(windows), kept)
 
 
-@pytest.mark.parametrize("offsets", [[9, 2, 2**31 - 1, 5], [-4, 200, 0, 40], [30, 30, 7, 7]], ids=str)
-def test_unsorted_offsets_touch_nothing_outside_and_leave_nothing_unwritten(torch, offsets, monkeypatch):
+@pytest.mark.parametrize(
+    "offsets", [[9, 2, 2**31 - 1, 5], [-4, 200, 0, 40], [30, 30, 7, 7]], ids=str
+)
+def test_unsorted_offsets_touch_nothing_outside_and_leave_nothing_unwritten(
+    torch, offsets, monkeypatch
+):
     """The emulator faults on an access outside its arguments. New arrays are full of NaN."""
     t, allocator = Torch(torch, "cpu"), tilec._arrays._Torch.allocator
     monkeypatch.setattr(
@@ -322,7 +346,17 @@ def test_unsorted_offsets_touch_nothing_outside_and_leave_nothing_unwritten(torc
         verify_in_vllm(x, offsets, [[1, 2], [3, 99], [-5, 4]], [1, 2**31 - 1, -(2**31)]),
         convolve_prefill(x, vllm, conv_pool(t, vllm), offsets, [1, 2, 99], [True] * 3),
         sglang.chunk_gated_delta_rule(
-            *(x.q, x.k, x.v, x.g, x.beta, None, x.pool, integers(t, 5, 6, 99), integers(t, *offsets)),
+            *(
+                x.q,
+                x.k,
+                x.v,
+                x.g,
+                x.beta,
+                None,
+                x.pool,
+                integers(t, 5, 6, 99),
+                integers(t, *offsets),
+            ),
             **{"use_qk_l2norm_in_kernel": True, "track_state": tracked},
             track_chunk_idx=integers(t, 0, 2**31 - 1, -5),
         )[0],
@@ -340,7 +374,10 @@ def test_the_norm_modules_have_their_servers_defaults(t):
     def normalised(rows):
         return rows / np.sqrt((rows * rows).mean(-1, keepdims=True) + 1e-5)
 
-    for kind, y in [(vllm.RMSNormGated, normalised(rows * gate)), (sglang.RMSNorm, normalised(rows) * gate)]:
+    for kind, y in [
+        (vllm.RMSNormGated, normalised(rows * gate)),
+        (sglang.RMSNorm, normalised(rows) * gate),
+    ]:
         t.check(kind(V, device=x.device, dtype=x.dtype)(x, z), y, "bfloat16")
 
 
@@ -380,7 +417,16 @@ def test_after_warming_up_nothing_compiles(torch, server, null, monkeypatch):
         each = integers(t, *[0] * len(x.a))
         server.causal_conv1d_update(x.mixed, pool, x.weight, None, "silu", conv_state_indices=each)
         server.fused_recurrent_gated_delta_rule_packed_decode(
-            x.mixed, x.a, x.b, x.A_log, x.dt_bias, 0.1, x.pool, x.v.transpose(0, 1).contiguous(), each, True
+            x.mixed,
+            x.a,
+            x.b,
+            x.A_log,
+            x.dt_bias,
+            0.1,
+            x.pool,
+            x.v.transpose(0, 1).contiguous(),
+            each,
+            True,
         )
     _custom_op.forget_plans()
     assert len(used) >= 8
@@ -415,9 +461,11 @@ tilec.ops.rms_norm_gated(x, x, None)
 def test_wrong_arguments(torch):
     t = Torch(torch, "cpu")
     x, two, pool = Layer(t, 2), integers(t, 1, 2), conv_pool(t, vllm)
-    given = {name: getattr(x, name) for name in "q k v g beta a b A_log dt_bias weight".split()}
+    given = {name: getattr(x, name) for name in ["q", "k", "v", "g", "beta", "a", "b", "A_log", "dt_bias", "weight"]}
     given |= dict.fromkeys(["initial_state", "initial_state_source"], x.pool)
-    given |= dict.fromkeys(["ssm_state_indices", "initial_state_indices", "conv_state_indices"], two)
+    given |= dict.fromkeys(
+        ["ssm_state_indices", "initial_state_indices", "conv_state_indices"], two
+    )
     given |= dict.fromkeys(["cu_seqlens", "query_start_loc"], integers(t, 0, 1, 2))
     given |= {"mixed_qkv": x.mixed, "x": x.mixed, "conv_state": pool, "conv_states": pool}
     given |= {"bias": None, "scale": 1.0, "softplus_beta": 1.0, "softplus_threshold": 20.0}
@@ -464,7 +512,9 @@ def test_wrong_arguments(torch):
     refuses(chunk, "'checkpoint_state' must be contiguous", checkpoint_state=x.pool)
     conv = vllm.causal_conv1d_update
     refuses(conv, "a width of 1, and vLLM has widths 2 to 7", weight=x.weight[:, :1])
-    refuses(conv, "'conv_state' has 2 entries for each channel, expected 3", conv_state=pool[..., :2])
+    refuses(
+        conv, "'conv_state' has 2 entries for each channel, expected 3", conv_state=pool[..., :2]
+    )
     refuses(conv, "needs 7 to keep 5 tokens", num_accepted_tokens=two, max_query_len=5)
     chunk = sglang.chunk_gated_delta_rule
     refuses(chunk, "'track_state' and 'track_chunk_idx' go together", track_chunk_idx=two)

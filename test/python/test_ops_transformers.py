@@ -83,7 +83,9 @@ def test_generate_with_padding_and_a_cache(example, torch, device, family, monke
     assert not used
     _, exact = generate(other.float(), tokens)
     errors = [float((x - exact).norm() / exact.norm()) for x in (ours, stock)]
-    print(f"{family} on {device}: the error is {errors[0]:.3%}, and the stock model's {errors[1]:.3%}")
+    print(
+        f"{family} on {device}: the error is {errors[0]:.3%}, and the stock model's {errors[1]:.3%}"
+    )
     assert errors[0] <= example["ALLOWANCE"] * errors[1]
 
 

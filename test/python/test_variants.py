@@ -78,13 +78,19 @@ def test_each_variant_of_a_matmul_is_right():
     a, b = bf16(72, 520), bf16(520, 136)
     for config in configs:
         kernel = tilec.compile(EXAMPLES / "matmul.cpp", arch="sm_90a", config=config)
-        np.testing.assert_allclose(kernel(a, b).astype("d"), a.astype("d") @ b.astype("d"), 2**-7, 0.01)
+        np.testing.assert_allclose(
+            kernel(a, b).astype("d"), a.astype("d") @ b.astype("d"), 2**-7, 0.01
+        )
 
 
 @pytest.mark.parametrize(
     ("example", "settings", "inputs"),
     [
-        ("matmul", {"dtype": "f16"}, lambda m: [bf16(m, 2048).astype("e"), bf16(2048, 64).astype("e")]),
+        (
+            "matmul",
+            {"dtype": "f16"},
+            lambda m: [bf16(m, 2048).astype("e"), bf16(2048, 64).astype("e")],
+        ),
         ("softmax", {"dtype": "f32", "N": 2000}, lambda m: [bf16(m, 2000).astype("f")]),
     ],
 )
@@ -102,7 +108,9 @@ def test_batch_invariant_rows_have_the_same_bits_in_any_batch(example, settings,
 def test_without_it_the_order_of_sums_follows_the_size():
     source, x = EXAMPLES / "softmax.cpp", bf16(8, 2000).astype("f")
     kernels = (
-        tilec.compile(source, arch="sm_90a", config={"typical_sizes": {"M": m}}, dtype="f32", N=2000)
+        tilec.compile(
+            source, arch="sm_90a", config={"typical_sizes": {"M": m}}, dtype="f32", N=2000
+        )
         for m in (1, 1 << 20)
     )
     assert len({kernel(x).tobytes() for kernel in kernels}) == 2

@@ -5,7 +5,6 @@ It exits with 1 if a row fails, or if a result differs from Helion's.
 
 import argparse
 import importlib.util
-
 import os
 import statistics
 import sys

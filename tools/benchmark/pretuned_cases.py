@@ -67,7 +67,13 @@ def _scaled_inputs(m: int, k: int, n: int) -> list[Tensor]:
 def _qk_inputs(tokens: int, heads: int) -> list[Tensor]:
     angles = _normal(40960, 64)
     table = torch.cat([angles.cos(), angles.sin()], 1)
-    return [_normal(tokens, heads + 16, 128), _normal(128), _normal(128), table, torch.arange(tokens)]
+    return [
+        _normal(tokens, heads + 16, 128),
+        _normal(128),
+        _normal(128),
+        table,
+        torch.arange(tokens),
+    ]
 
 
 def _qk_norm_rope(kernel: Function, inputs: list[Tensor], _: list[Tensor]) -> None:

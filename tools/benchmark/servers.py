@@ -131,7 +131,10 @@ def cases() -> Iterator[Case]:
         yield Case(f"Conv update 32 x 4, {words}", vllm.causal_conv1d_update, _VLLM_CONV, draw)
     for v_first, words in ((False, "K first"), (True, "V first")):
         # FLA's chunked function takes far longer on these than its recurrent one.
-        peer, draw = f"{_FLA}:fused_recurrent_gated_delta_rule", partial(sequences, 1024, 8, v_first)
+        peer, draw = (
+            f"{_FLA}:fused_recurrent_gated_delta_rule",
+            partial(sequences, 1024, 8, v_first),
+        )
         yield Case(f"Prefill 1024 x 8, {words}", ops.chunk_gated_delta_rule, peer, draw)
 
 
@@ -166,7 +169,9 @@ def main() -> int:
         )
     stateless = sequences(4096, 2).arguments | {"initial_state": None, "output_final_state": False}
     megabytes = peak_megabytes(partial(ops.chunk_gated_delta_rule, **stateless))
-    print(f"\nPrefill of 4096 x 2 with no states allocates {megabytes:.0f} MB, its output included.")
+    print(
+        f"\nPrefill of 4096 x 2 with no states allocates {megabytes:.0f} MB, its output included."
+    )
     return 0 if all_agree else 1
 
 

@@ -137,7 +137,9 @@ def norm(tokens: int) -> Problem:
     x, gate = _normal(tokens, VALUE_HEADS, 128), _normal(tokens, 3 * VALUE_HEADS, 128)
     gate, weight, y = gate[:, :VALUE_HEADS], _normal(128).expand(x.shape[1:]), _poisoned(*x.shape)
     result = F.rms_norm(x.double(), [128], weight[0].double(), 1e-6) * F.silu(gate.double())
-    return Problem([x, gate, weight, np.float32(1e-6), y], [(y, result)], _bytes(x, gate), _bytes(y))
+    return Problem(
+        [x, gate, weight, np.float32(1e-6), y], [(y, result)], _bytes(x, gate), _bytes(y)
+    )
 
 
 def update(batch: int, length: int, channel_last: bool) -> Problem:

@@ -125,7 +125,9 @@ def tune(
     untuned = compile(path, kernel=kernel, config=config, set=settings)
     flags = [f"--budget={budget}", f"--kernel={untuned.name}"]
     flags += [] if config is None else [f"--config={_as_json(config)}"]
-    logging.getLogger(__name__).info("%s", search(path, untuned, arguments, _spelled(settings), flags))
+    logging.getLogger(__name__).info(
+        "%s", search(path, untuned, arguments, _spelled(settings), flags)
+    )
     return compile(path, kernel=kernel, set=settings)
 
 

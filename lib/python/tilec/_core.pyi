@@ -57,3 +57,5 @@ class ConfigTable:
     def beside(kernel_file: str | PathLike[str], /) -> ConfigTable: ...
     def conditions(self, kernel: str, arch: str, settings: Mapping[str, str], /) -> dict[str, str]:
         """The settings of the row that the compiler would choose. Empty if no row applies."""
+    def config(self, kernel: str, arch: str, settings: Mapping[str, str], /) -> str:
+        """That row's config, as JSON."""

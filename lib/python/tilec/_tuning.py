@@ -52,7 +52,9 @@ def tune(
         for parameter, argument in zip(variant["parameters"], ordered, strict=True):
             name = parameter["name"]
             if parameter["kind"] == "scalar":
-                number = float if parameter["dtype"][0] in "fe" or parameter["dtype"] == "bf16" else int
+                number = (
+                    float if parameter["dtype"][0] in "fe" or parameter["dtype"] == "bf16" else int
+                )
                 command.append(f"--input={name}={number(argument)!r}")
             elif parameter["kind"] != "output":
                 _save(argument, Path(folder, f"{name}.npy"))

@@ -16,6 +16,7 @@ from tilec.ops._delta_rule import (
     fused_recurrent_gated_delta_rule,
     gated_delta_rule_step,
 )
+from tilec.ops._invariance import set_batch_invariant
 from tilec.ops._kernels import use_folder
 from tilec.ops._norm import rms_norm_gated
 from tilec.ops._quantization import fp8_quant, per_token_group_quant_fp8
@@ -35,6 +36,7 @@ __all__ = [
     "gdn_recompute_w_u",
     "per_token_group_quant_fp8",
     "rms_norm_gated",
+    "set_batch_invariant",
     "use_folder",
     "warm_up",
 ]

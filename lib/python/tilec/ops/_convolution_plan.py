@@ -171,7 +171,9 @@ def convolve_packed(
     padding_index: int,
 ) -> list[Operand]:
     """The prefill of vLLM and SGLang. The result is [D, T] and channel-last."""
-    _, known = _PACKED(x, weight, bias, conv_states, query_start_loc, cache_indices, has_initial_state)
+    _, known = _PACKED(
+        x, weight, bias, conv_states, query_start_loc, cache_indices, has_initial_state
+    )
     N, T = known["N"], known["T"]
     y, pool = plan.empty(x, x.shape, x.dtype, swap=(0, 1)), in_use(plan, conv_states, known["W"])
     channel_last = is_channel_last(pool.strides)

@@ -92,7 +92,9 @@ def _forward(
     if (checkpoint_state is None) != (checkpoint_offsets is None):
         raise ArgumentError("arguments 'checkpoint_state' and 'checkpoint_offsets' go together")
     if pool and (initial_state or has_final_state):
-        raise ArgumentError("argument 'pool' cannot go with 'initial_state' or 'output_final_state'")
+        raise ArgumentError(
+            "argument 'pool' cannot go with 'initial_state' or 'output_final_state'"
+        )
     count = count_sequences(q, cu_seqlens)
     rule = DeltaRule(
         *(plan, q, k, v, g, beta, out or plan.empty(v, v.shape, v.dtype), scale, l2norm),
@@ -305,7 +307,9 @@ def _step(
     _STEP(q, k, v, g, beta, state, indices)
     o = plan.empty(v, v.shape, v.dtype)
     q, k, v, tokens = (x.unflatten(0, x.shape[0], 1) for x in (q, k, v, o))
-    DeltaRule(plan, q, k, v, g, beta, tokens, scale, l2norm, state=state, indices=indices).recurrent()
+    DeltaRule(
+        plan, q, k, v, g, beta, tokens, scale, l2norm, state=state, indices=indices
+    ).recurrent()
     return [o]
 
 

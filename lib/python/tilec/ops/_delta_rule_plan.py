@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from tilec.ops import _kernels
 from tilec.ops._errors import ArgumentError
 from tilec.ops._plan import Operand, Plan
 from tilec.ops._signature import FLOATS, INTEGERS, Signature
@@ -14,7 +15,9 @@ _SHORT = 32
 MANY = 8
 
 DTYPES = {
-    **dict.fromkeys(["dtype", "value", "gate", "strength", "state", "kept", "rate", "bias"], FLOATS),
+    **dict.fromkeys(
+        ["dtype", "value", "gate", "strength", "state", "kept", "rate", "bias"], FLOATS
+    ),
     **dict.fromkeys(["offset", "index", "count", "row"], INTEGERS),
 }
 QKV = {"q": "dtype[B, T, H, K]", "k": "dtype[B, T, H, K]", "v": "value[B, T, HV, V]"}
@@ -151,6 +154,7 @@ class DeltaRule:
     def chunked(self) -> None:
         """In chunks wherever that is faster, and the dtypes allow it."""
         crowded = self.sequences >= MANY and self.batch * self.length < _SHORT * self.sequences
+        crowded &= not _kernels.is_batch_invariant
         is_half = self.q.dtype == self.v.dtype != "f32"
         if not is_half or (self.cu_seqlens is None and (crowded or self.length == 1)):
             return self.recurrent()

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import json
 import logging
 import shutil
 import tempfile
@@ -16,6 +17,8 @@ from tilec._arrays import Library
 _KERNELS = PREFIX / "share" / "tilec" / "kernels"
 _Settings = frozenset[tuple[str, Any]]
 _folders: list[Path] = []
+# Whether a sequence's bits must not depend on the others in its batch.
+is_batch_invariant = False
 
 
 class Request(NamedTuple):
@@ -33,6 +36,8 @@ def _table(op: str) -> _core.ConfigTable:
 
 def settings_for(request: Request, arch: str) -> _Settings:
     """With those of the row that the compiler would choose, were all the sizes compiled in."""
+    if is_batch_invariant:
+        return request.settings
     known = request.settings | request.sizes
     conditions = _table(request.op).conditions(request.op, arch, _spelled(dict(known)))
     return request.settings | {size for size in request.sizes if size[0] in conditions}
@@ -44,19 +49,34 @@ def _sources(op: str) -> bytes:
     return b"".join(file.read_bytes() for file in files)
 
 
+def _config(op: str, arch: str, settings: _Settings) -> str:
+    """Empty for that of the table, whose rows may differ between ranges of sizes."""
+    if not is_batch_invariant:
+        return ""
+    config = json.loads(_table(op).config(op, arch, _spelled(dict(settings))))
+    return json.dumps(config | {"batch_invariant": True})
+
+
 def _name(op: str, arch: str, settings: _Settings) -> str:
     """Of a kernel's place in a folder. A kernel from other sources may take other arguments."""
-    described = repr((__version__, sorted(_spelled(dict(settings)).items()))).encode()
+    described = repr(
+        (__version__, is_batch_invariant, sorted(_spelled(dict(settings)).items()))
+    ).encode()
     return f"{op}.{arch}.{hashlib.sha256(described + _sources(op)).hexdigest()[:16]}"
 
 
-@functools.cache
 def _compiled(op: str, arch: str, settings: _Settings) -> Kernel:
+    return _loaded(op, arch, settings, _config(op, arch, settings))
+
+
+# A CUDA graph may hold on to any kernel that has run, so none is ever unloaded.
+@functools.cache
+def _loaded(op: str, arch: str, settings: _Settings, config: str) -> Kernel:
     for saved in _folders:
         if (place := saved / _name(op, arch, settings)).is_dir():
             return load(place)
     folder, remarks, _ = _core.compile(
-        _KERNELS / f"{op}.cpp", "", [arch], _spelled(dict(settings)), "", False
+        _KERNELS / f"{op}.cpp", "", [arch], _spelled(dict(settings)), config, False
     )
     # They are for whoever writes the kernel, so they are no warning to its caller.
     for remark in remarks:

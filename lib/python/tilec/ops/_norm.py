@@ -8,7 +8,11 @@ from tilec.ops._signature import FLOATS, Signature
 
 _DTYPES = dict.fromkeys(["dtype", "gate", "weight_dtype"], FLOATS)
 _ROWS = Signature(
-    _DTYPES, x="dtype[..., N]", gate="gate[..., N]?", weight="weight_dtype[N]?", bias="weight_dtype[N]?"
+    _DTYPES,
+    x="dtype[..., N]",
+    gate="gate[..., N]?",
+    weight="weight_dtype[N]?",
+    bias="weight_dtype[N]?",
 )
 
 
@@ -43,7 +47,7 @@ def normalise(
     if N < 1 or known["N"] % N:
         raise ArgumentError(f"argument 'group_size' is {N}, expected a divisor of {known['N']}")
     # Heads that are columns of a wider projection keep their axis, and are read in place.
-    by_heads = N == known["N"] and x.ndim > 2
+    by_heads = known["N"] == N and x.ndim > 2
     G = x.shape[-2] if by_heads else known["N"] // N
 
     def grouped(rows: Operand) -> Operand:

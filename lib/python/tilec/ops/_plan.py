@@ -59,7 +59,9 @@ class Operand:
 
     @property
     def is_dense(self) -> bool:
-        return 0 in self.shape or self.steps == replace(self, strides=dense_strides(self.shape)).steps
+        return (
+            0 in self.shape or self.steps == replace(self, strides=dense_strides(self.shape)).steps
+        )
 
     @property
     def has_aligned_rows(self) -> bool:
@@ -214,7 +216,9 @@ class Plan:
         """Servers pass buffers that are longer than their batch."""
         if x.shape[0] < count:
             name = self.name_of(name_of or x)
-            raise ArgumentError(f"argument '{name}' has {x.shape[0]} rows, expected {count} or more")
+            raise ArgumentError(
+                f"argument '{name}' has {x.shape[0]} rows, expected {count} or more"
+            )
         return x.narrow(0, 0, count)
 
     def require_dense(self, x: Operand) -> None:
@@ -235,7 +239,9 @@ class Plan:
         sizes: Mapping[str, int] | None = None,
     ) -> None:
         """Leaves out arguments that are None. Of `sizes`, it compiles in those of a table's row."""
-        request = _kernels.Request(op, frozenset(settings.items()), frozenset((sizes or {}).items()))
+        request = _kernels.Request(
+            op, frozenset(settings.items()), frozenset((sizes or {}).items())
+        )
         self._launches.append((request, {k: x for k, x in arguments.items() if x is not None}))
 
     @property

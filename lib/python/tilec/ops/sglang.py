@@ -137,7 +137,9 @@ def causal_conv1d_update(
     """Convolves x [B, D] or [B, D, S], and can keep the state after each token."""
     # The other two arguments of a tree mean nothing without this one.
     if others or cache_seqlens is not None or retrieve_next_token is not None:
-        refuse(others | {"cache_seqlens": cache_seqlens, "retrieve_next_token": retrieve_next_token})
+        refuse(
+            others | {"cache_seqlens": cache_seqlens, "retrieve_next_token": retrieve_next_token}
+        )
     return _conv_update(
         x,
         weight,
@@ -423,7 +425,10 @@ def warm_up(
         if layer.draft_tokens:
             S = layer.draft_tokens + 1
             drafts, rows = x.empty(batch, S, D).mT, conv_pool.new_empty(batch, D, S + W - 2)
-            for windows in (rows.new_empty(batch, S, D, W - 1), rows.unfold(2, W - 1, 1).swapaxes(1, 2)):
+            for windows in (
+                rows.new_empty(batch, S, D, W - 1),
+                rows.unfold(2, W - 1, 1).swapaxes(1, 2),
+            ):
                 causal_conv1d_update(drafts, *conv, None, windows, x.indices)
         RMSNorm(layer.value_dim, dtype=layer.dtype, activation=layer.gate_activation)(x.v, x.v)
 
