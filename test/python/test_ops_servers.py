@@ -39,7 +39,9 @@ class Layer:
         self.t = t
         self.mixed = t.normal((tokens, D + 32), "bfloat16")[:, :D]
         columns = self.mixed.split([H * K, H * K, HV * V], 1)
-        self.q, self.k, self.v = (x.unflatten(1, (-1, n))[None] for x, n in zip(columns, (K, K, V)))
+        self.q, self.k, self.v = (
+            x.unflatten(1, (-1, n))[None] for x, n in zip(columns, (K, K, V), strict=True)
+        )
         self.b, self.a = t.normal((tokens, 2 * HV), "bfloat16").chunk(2, 1)
         self.A_log, self.dt_bias = t.uniform(HV, "float32", -4, -2), t.normal(HV, "bfloat16")
         # A page holds more than its state.
@@ -214,7 +216,7 @@ def test_vllm_prefills_with_checkpoints_into_its_buffer(t):
     buffer, kept = t.normal(310 * HV * V, "bfloat16"), t.wide(checkpoints)
     each = [
         x.expected(*ends, t.wide(state), l2norm=False)
-        for ends, state in zip(pairwise(offsets), states)
+        for ends, state in zip(pairwise(offsets), states, strict=True)
     ]
     kept[0] = each[0][1][128]
     o, final = vllm.chunk_gated_delta_rule(
@@ -461,7 +463,10 @@ tilec.ops.rms_norm_gated(x, x, None)
 def test_wrong_arguments(torch):
     t = Torch(torch, "cpu")
     x, two, pool = Layer(t, 2), integers(t, 1, 2), conv_pool(t, vllm)
-    given = {name: getattr(x, name) for name in ["q", "k", "v", "g", "beta", "a", "b", "A_log", "dt_bias", "weight"]}
+    given = {
+        name: getattr(x, name)
+        for name in ["q", "k", "v", "g", "beta", "a", "b", "A_log", "dt_bias", "weight"]
+    }
     given |= dict.fromkeys(["initial_state", "initial_state_source"], x.pool)
     given |= dict.fromkeys(
         ["ssm_state_indices", "initial_state_indices", "conv_state_indices"], two

@@ -1,7 +1,7 @@
 """The ops of SGLang's Gated DeltaNet layer, with its names, arguments and conventions.
 
-States are [V, K], and index -1 of a pool is padding. Drafts form a chain, not a tree. Arguments that
-only guide SGLang's own kernels have no effect.
+States are [V, K], and index -1 of a pool is padding. Drafts form a chain, not a tree. Arguments
+that only guide SGLang's own kernels have no effect.
 """
 
 import functools
@@ -333,7 +333,7 @@ def fused_sigmoid_gating_delta_rule_update(
     round_beta_to_input_dtype: bool = False,
     **others: Any,
 ) -> Tensor:
-    """Decodes or verifies drafts on a pool [P, HV, V, K], and can keep the state after each token."""
+    """Decodes or verifies drafts on a pool [P, HV, V, K], and can keep each token's state."""
     others |= {"is_kda": bool(is_kda), "lower_bound": lower_bound}
     others |= {"softplus_beta": softplus_beta != 1, "softplus_threshold": softplus_threshold < 20}
     refuse(others | {"retrieve_parent_token": retrieve_parent_token})

@@ -27,7 +27,8 @@ def _convolve(
 
 
 def _delta_rule(function: Callable[..., Any]) -> Callable[..., Any]:
-    keywords = ["g", "beta", "initial_state", "output_final_state", "use_qk_l2norm_in_kernel", "cu_seqlens"]
+    keywords = ["g", "beta", "initial_state", "cu_seqlens"]
+    keywords += ["output_final_state", "use_qk_l2norm_in_kernel"]
 
     def call(q: Any, k: Any, v: Any, **named: Any) -> Any:
         return function(q, k, v, **{key: named[key] for key in keywords if key in named})

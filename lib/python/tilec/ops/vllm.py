@@ -1,7 +1,8 @@
 """The ops of vLLM's Gated DeltaNet layer, with its names, arguments and conventions.
 
 States are [V, K], and index 0 of a pool is padding. A conv state has its history in its first
-W - 1 entries, and then room for drafts. Arguments that only guide vLLM's own kernels have no effect.
+W - 1 entries, and then room for drafts. Arguments that only guide vLLM's own kernels have no
+effect.
 """
 
 import functools
