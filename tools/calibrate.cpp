@@ -220,7 +220,7 @@ void fit(const std::vector<Problem> &problems, std::map<std::string, Subject> &s
       count += problem.isFitted;
     }
     for (size_t i = 0; i < start.size(); ++i)
-      loss += 0.001 * count * std::pow(std::log(constants[i] / start[i]), 2);
+      loss += 0.002 * count * std::pow(std::log(constants[i] / start[i]), 2);
     return loss / count;
   };
   Constants best = start, strides;

@@ -257,19 +257,18 @@ static Manifest deferredOf(const Program &program, const std::vector<Build> &bui
   return deferred;
 }
 
-fs::path cacheTrace(const std::string &ir) {
+Compiled withCachedTrace(const std::string &ir,
+                         const std::function<Compiled(const fs::path &)> &compile) {
   const fs::path file = fs::absolute(defaultCache()) / "v1" / keyOf(ir) / "kernel.mlir";
   fs::create_directories(file.parent_path());
   makePrivate(file.parent_path().parent_path());
   makePrivate(file.parent_path());
-  // This keeps the trace that the thread is compiling from being evicted.
-  static thread_local std::optional<TriedLock> lock;
-  lock.emplace(file.parent_path(), LOCK_SH);
+  const TriedLock againstEviction(file.parent_path(), LOCK_SH);
   if (contentsOf(file) != ir) {
     replaceFile(file, ir);
     makePrivate(file);
   }
-  return file;
+  return compile(file);
 }
 
 fs::path CacheRequest::compileEntry() const {

@@ -45,6 +45,7 @@ private:
 std::optional<PartlyCompiled> openCacheEntry(const std::filesystem::path &entry);
 
 /// Puts `hl` IR in the default cache, under a name that its text decides, and gives the file.
-std::filesystem::path cacheTrace(const std::string &ir);
+Compiled withCachedTrace(const std::string &ir,
+                         const std::function<Compiled(const std::filesystem::path &)> &compile);
 
 } // namespace tilec

@@ -117,10 +117,12 @@ PartlyCompiled compileFirst(const fs::path &file, const CompileOptions &options)
 
 Compiled compileDeferred(const DeferredVariant &variant, std::function<bool()> interrupted) try {
   const Variant &wanted = variant.placeholder;
-  return findOrCompile(
-      cacheTrace(variant.ir),
-      {.archs = {wanted.arch}, .config = wanted.config, .interrupted = std::move(interrupted)},
-      wanted.alignment > 1 ? Alignments::Aligned : Alignments::General);
+  const CompileOptions options{
+      .archs = {wanted.arch}, .config = wanted.config, .interrupted = std::move(interrupted)};
+  return withCachedTrace(variant.ir, [&](const fs::path &file) -> Compiled {
+    return findOrCompile(file, options,
+                         wanted.alignment > 1 ? Alignments::Aligned : Alignments::General);
+  });
 } catch (const std::exception &error) {
   throw CompileError(error.what());
 }

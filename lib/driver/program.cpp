@@ -95,7 +95,7 @@ static bool hasTightRegisters(ModuleOp expanded) {
 }
 
 int64_t Draft::trouble() const {
-  constexpr int64_t harmlessSpill = 384, lostAttempt = 1024;
+  constexpr int64_t harmlessSpill = 200, lostAttempt = 1024;
   if (failure)
     return INT64_MAX;
   int64_t bytes = lostAttempt * (attempts - 1);

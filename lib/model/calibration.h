@@ -6,75 +6,75 @@ namespace tilec::model {
 
 struct Calibration {
   // What is reached of a card's peak rates.
-  double asyncShare = 1.1, syncShare = 0.254, dramShare = 0.944, cacheShare = 0.695;
+  double asyncShare = 1.09, syncShare = 0.302, dramShare = 0.948, cacheShare = 0.705;
   /// The bytes in a cycle, for each multiprocessor: from L2 when all load, and when it alone does.
-  double l2Rate = 115, portRate = 189;
+  double l2Rate = 92.1, portRate = 146;
   /// The bytes that are wasted for each run of neighbouring elements.
-  double runWaste = 74.9;
+  double runWaste = 42.2;
   /// The cost of an atomic's byte, beside a store's.
-  double atomicCost = 2.05;
+  double atomicCost = 2.02;
 
   /// In microseconds: a kernel's first launch, and each further one.
-  double firstLaunch = 1.59, nextLaunch = 3;
-  double ctaStart = 75.4, roleStart = 369, clusterStart = 923, clusterReduction = 745;
+  double firstLaunch = 1.55, nextLaunch = 2.43;
+  double ctaStart = 132, roleStart = 569, clusterStart = 966, clusterReduction = 685;
   /// The least time between the starts of two CTAs on one multiprocessor.
-  double ctaInterval = 115;
+  double ctaInterval = 114;
   /// For a tile to take its turn, and to wait for those before it.
-  double orderedStart = 4510;
-  double loadLatency = 395, ringLatency = 1050, gatherLatency = 181;
-  double asyncLatency = 244, syncLatency = 33.9, stagingLatency = 27.7, barrierLatency = 26.2;
+  double orderedStart = 4610;
+  double loadLatency = 421, ringLatency = 956, gatherLatency = 182;
+  double asyncLatency = 250, syncLatency = 32.4, stagingLatency = 26.5, barrierLatency = 26.5;
   /// For each `mma.sync` that adds to the result of the one before.
-  double chainLatency = 3.31;
-  double shuffleLatency = 14.2, crossWarpLatency = 162, queueLatency = 133;
+  double chainLatency = 5.05;
+  double shuffleLatency = 14, crossWarpLatency = 168, queueLatency = 93.3;
 
   /// The instructions of each warp for starting a tile, for an iteration, and for an access.
-  double tileInstructions = 68.4, loopInstructions = 13, accessInstructions = 8.06;
+  double tileInstructions = 54.2, loopInstructions = 18, accessInstructions = 7.84;
   /// The instructions for each element of a pointwise op of weight one, and of an f32 operand.
-  double pointwiseCost = 0.253, splitCost = 1.5, sortCost = 4.4, sortShuffleCost = 0.474,
+  double pointwiseCost = 0.48, splitCost = 2.3, sortCost = 4.43, sortShuffleCost = 0.485,
          scanCost = 11.6;
   /// Likewise for a computed left operand of `mma.sync`.
-  double fragmentCost = 2.66;
+  double fragmentCost = 2.81;
   /// The cycles that one warp takes for an instruction when no other hides its stalls.
-  double loneIssue = 1.21;
+  double loneIssue = 1.12;
   /// The cost of a byte that an asynchronous dot reads from shared memory, of one that `mma.sync`
   /// reads, and of one that a load puts there.
-  double sharedCost = 1.34, syncSharedCost = 1.23, fillCost = 0.144;
+  double sharedCost = 1.33, syncSharedCost = 1.15, fillCost = 0.185;
   /// The share of its transfer that a store keeps its CTA waiting, without a producer warp.
-  double storeCost = 0.795;
+  double storeCost = 0.808;
   /// With one: in a flat grid, in a persistent one, and in subtiles.
-  double flatStoreCost = 1.28, persistentStoreCost = 1.86, subtiledStoreCost = 1.7;
+  double flatStoreCost = 1.26, persistentStoreCost = 1.72, subtiledStoreCost = 1.27;
   /// For how many iterations asynchronous dots hold a slot: if they only accumulate, and if not.
-  double slotHold = 1.07, chainSlotHold = 0.267;
+  double slotHold = 0.962, chainSlotHold = 0.417;
   /// The bytes in a cycle from another CTA's shared memory, and the share of the multiprocessors
   /// that large clusters can use.
-  double clusterRate = 15, clusterShare = 0.824;
+  double clusterRate = 15.3, clusterShare = 0.856;
 
-  double spareRegisters = 20.2, tileRegisters = 1.04, fragmentRegisters = 1.09;
+  double spareRegisters = 19.5, tileRegisters = 1.05, fragmentRegisters = 1.1;
   /// In place of `tileRegisters` without dots: the least that ptxas needs, and what it takes.
-  double tightRegisters = 0.995, looseRegisters = 1.15;
+  double tightRegisters = 0.989, looseRegisters = 1.15;
   /// Likewise for each element of a scan, besides; and what ptxas takes over the least with dots.
-  double tightScanRegisters = 0.272, looseScanRegisters = 1.35, looseDotRegisters = 1.45;
+  double tightScanRegisters = 0.267, looseScanRegisters = 1.35, looseDotRegisters = 1.45;
   /// How much slower a loop runs for each register that it spills.
-  double spillCost = 0.0114;
+  double spillCost = 0.0124;
   /// How much slower multicast makes a chain of dots, and how much slower tiles of unseen lengths
   /// are if they are dealt out in turn.
-  double multicastCost = 0.0246, jaggedCost = 0.0779;
+  double multicastCost = 0.0255, jaggedCost = 0.0829;
   /// How much slower a flat grid is if its tiles are known to differ in length.
-  double unevenCost = 0.0188;
+  double unevenCost = 0.0172;
   /// The share of a tile's start and end that a persistent CTA still waits for.
-  double persistentStart = 0.103;
+  double persistentStart = 0.106;
 
   // Times that overlap are combined as a p-norm: their sum if p is 1, and the longest as p grows.
   /// Between a multiprocessor's units, for one CTA and for all.
-  double unitsNorm = 0.98, busyNorm = 3.93;
+  double unitsNorm = 1.29, busyNorm = 3.88;
   /// Between the CTAs on it, without and with asynchronous dots.
-  double ctasNorm = 1.48, asyncCtasNorm = 1.21;
+  double ctasNorm = 1.44, asyncCtasNorm = 1.36;
   /// Between a CTA's products and its other work, for one warpgroup and for several.
-  double groupNorm = 1.52, groupsNorm = 1.26, skewedGroupNorm = 2.13, skewedGroupsNorm = 2.2;
+  double groupNorm = 1.37, groupsNorm = 1.24, skewedGroupNorm = 1.96, skewedGroupsNorm = 2.04;
   /// Between an iteration's work and its prefetches.
-  double ringNorm = 3.05;
+  double ringNorm = 3.04;
   /// Between tensor cores and shared memory, and between L2 and DRAM.
-  double sharedNorm = 13.1, cacheNorm = 1.73;
+  double sharedNorm = 13.2, cacheNorm = 1.88;
 };
 
 } // namespace tilec::model

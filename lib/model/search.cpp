@@ -353,14 +353,15 @@ double Search::costOf(size_t index, const std::vector<int64_t> &sizes, const Cho
   // epilogue that stops the tensor cores, and rows that are shorter than a line of the cache.
   auto isShallow = [&](const Dot &dot) {
     const std::vector<int> &blocks = sketch.extents[dot.depth].blocks;
-    return dot.isLhsLoaded && blocks.size() == 1 && choice.blocks[blocks[0]] * dot.bits < 1024;
+    return dot.isLhsLoaded && blocks.size() == 1 &&
+           choice.blocks[blocks[0]] * (dot.isWide ? 32 : dot.bits) < 1024;
   };
   auto canPrefetch = [](const Loop &loop) { return loop.parent >= 0 && loop.canPrefetch; };
   const double risks = 0.15 * estimate.fillsTensorMemory +
                        0.15 * (!estimate.fits && !hasDot(sketch.launches[index])) +
                        0.2 * (launch.stages == 1 &&
                               std::ranges::any_of(sketch.launches[index].body.loops, canPrefetch)) +
-                       0.03 * (estimate.hasProducer && hasDot(sketch.launches[index], isShallow));
+                       0.06 * hasDot(sketch.launches[index], isShallow);
   // The compiler would remark on a request that it cannot meet.
   const bool isIdle =
       (launch.engine == Engine::Async && !estimate.isAllAsync) ||

@@ -108,16 +108,17 @@ def propose(subject: Subject, card: dict[str, str], count: int, scratch: Path) -
     with tempfile.NamedTemporaryFile("w", dir=scratch) as file:
         file.writelines(json.dumps(common | {"sizes": x}) + "\n" for x, _ in subject.shapes)
         file.flush()
-        command = [tilec.PREFIX / "bin/tilec-calibrate", f"--propose={count}", file.name]
+        command = [str(tilec.PREFIX / "bin/tilec-calibrate"), f"--propose={count}", file.name]
         lines = map(json.loads, subprocess.check_output(command, text=True).splitlines())
     return [x for x in lines if x.pop("slowdown") < MOST_SLOWDOWN]
 
 
 def trace(subject: Subject, file: Path) -> Path:
     """Tracing takes longer than all the rest of a compile, so each kernel is traced once."""
-    command = [tilec.PREFIX / "bin/tilec", "compile", subject.source, f"--kernel={subject.kernel}"]
+    command = [str(tilec.PREFIX / "bin/tilec"), "compile", str(subject.source), "--emit=hl"]
+    command += [f"--kernel={subject.kernel}"]
     command += [f"--set={name}={value}" for name, value in subject.settings.items()]
-    file.write_bytes(subprocess.check_output([*command, "--emit=hl"]))
+    file.write_bytes(subprocess.check_output(command))
     return file
 
 

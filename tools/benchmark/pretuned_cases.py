@@ -81,7 +81,7 @@ def _qk_norm_rope(kernel: Function, inputs: list[Tensor], _: list[Tensor]) -> No
     kernel(qkv.flatten(1), qkv.shape[1] - 16, 8, 8, 128, 1e-6, *tables, True, positions)
 
 
-_BY_TOKEN = [(16, 2048), (256, 4096), (2048, 5120)]
+_BY_TOKEN: list[tuple[int, ...]] = [(16, 2048), (256, 4096), (2048, 5120)]
 PORTS = [
     Port(
         "vector_add",

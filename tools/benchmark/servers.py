@@ -167,7 +167,8 @@ def main() -> int:
             f"| {least:.1f} | {least / own:.0%} |",
             flush=True,
         )
-    stateless = sequences(4096, 2).arguments | {"initial_state": None, "output_final_state": False}
+    stateless = sequences(4096, 2).arguments
+    stateless.update(initial_state=None, output_final_state=False)
     megabytes = peak_megabytes(partial(ops.chunk_gated_delta_rule, **stateless))
     print(
         f"\nPrefill of 4096 x 2 with no states allocates {megabytes:.0f} MB, its output included."

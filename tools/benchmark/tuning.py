@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmark.cases import Case
 from benchmark.compiler import KERNELS
+from benchmark.ops import OPS
 
 LISTED = [
     Case("causal_conv1d", (1, 1536, 2048, 4)),
@@ -19,15 +20,7 @@ LISTED = [
     Case("gdn_chunk_fwd_h", (2, 1024, 3, 64, 64)),
     Case("gdn_chunk_fwd_o", (2, 1024, 3, 64, 64)),
 ]
-UNLISTED = [
-    *(Case("causal_conv1d", shape) for shape in [(2, 1024, 3000, 4), (4, 512, 640, 3)]),
-    *(Case("fp8_quant", shape) for shape in [(1000, 5120, 128), (64, 2048, 64)]),
-    *(
-        Case(name, shape)
-        for name in ("gdn_recompute_w_u", "gdn_chunk_fwd_h", "gdn_chunk_fwd_o")
-        for shape in [(1, 2048, 6, 64, 128), (2, 768, 2, 96, 96)]
-    ),
-]
+UNLISTED = [Case(op.name, shape) for op in OPS.values() for shape in op.unlisted_shapes[2:]]
 
 
 def _microseconds(build: Path, command: str, kernels: Path, case: Case) -> list[float]:

@@ -47,7 +47,8 @@ def warm_up(
     if place:
         place.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        list(pool.map(lambda job: _kernels.prepare(*job, place), jobs))
+        for done in [pool.submit(_kernels.prepare, *job, place) for job in jobs]:
+            done.result()
     return len(jobs)
 
 
