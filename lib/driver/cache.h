@@ -44,7 +44,8 @@ private:
 /// is not evicted, so that it can be loaded.
 std::optional<PartlyCompiled> openCacheEntry(const std::filesystem::path &entry);
 
-/// Puts `hl` IR in the default cache, under a name that its text decides, and gives the file.
+/// Puts `hl` IR in the default cache, under a name that its text decides, and calls `compile` with
+/// the file, which is not evicted meanwhile.
 Compiled withCachedTrace(const std::string &ir,
                          const std::function<Compiled(const std::filesystem::path &)> &compile);
 

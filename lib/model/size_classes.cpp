@@ -1,6 +1,6 @@
 // The model times the best choices of some random calls on many more such calls. Starting from the
 // choice for a large problem, each step puts in front the range of sizes, and the choice for it,
-// that saves most.
+// that saves most. More calls, which are timed for those few choices alone, then adjust the ranges.
 #include "model/size_classes.h"
 
 #include "base/error.h"
@@ -9,10 +9,12 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
+#include <span>
+#include <utility>
 
 namespace tilec::model {
 
-constexpr size_t callCount = 480, searchCount = 36, mostClasses = 10;
+constexpr size_t callCount = 2000, firstCallCount = 320, searchCount = 36, mostClasses = 10;
 /// What a class must save of the mean time to be worth its compile, and a condition its test.
 constexpr double leastGain = 0.004, conditionCost = 0.0005;
 
@@ -21,10 +23,9 @@ namespace {
 struct Call {
   std::vector<int64_t> sizes;
   std::vector<int64_t> features;
-  /// The logarithm of its time under each candidate, and under the classes so far.
-  std::vector<double> logTimes = {};
-  double logTime = 0;
   double weight = 1;
+  /// Its time under each candidate, over the least of them.
+  std::vector<double> slowdowns = {};
 };
 
 /// The least and the greatest value of each feature.
@@ -39,6 +40,21 @@ struct Box {
   std::vector<int64_t> low, high;
   double gain = 0;
 };
+
+/// A choice, and the sizes that it is best for.
+struct Candidate {
+  Choice choice;
+  Call seed;
+};
+
+/// A call takes the candidate of the first rule that holds it, or else the first candidate.
+struct Rule {
+  Box box;
+  size_t candidate = 0;
+};
+
+/// What each call gains if a rule takes it.
+using Gains = std::vector<std::pair<const Call *, double>>;
 
 } // namespace
 
@@ -85,16 +101,34 @@ static std::vector<int64_t> drawSizes(const Sketch &sketch, const std::vector<Si
   return sizes;
 }
 
-/// Moves one bound to wherever the box gains most.
-static void moveBound(Box &box, size_t feature, bool isHigh, const std::vector<Call> &calls,
-                      size_t candidate) {
-  std::vector<std::pair<int64_t, double>> gains;
+/// For a new rule before the one at `position`. The calls that do not get so far are left out.
+static Gains gainsOf(size_t candidate, const std::vector<Rule> &rules, size_t position,
+                     std::span<const Call> calls) {
+  Gains gains;
+  double weights = 0;
   for (const Call &call : calls) {
-    const int64_t value = call.features[feature];
-    if (box.holds(call, feature) &&
+    weights += call.weight;
+    const auto rule = std::ranges::find_if(
+        rules, [&](const Rule &each) { return each.box.holds(call, SIZE_MAX); });
+    if (std::cmp_less(rule - rules.begin(), position))
+      continue;
+    const double now = call.slowdowns[rule == rules.end() ? 0 : rule->candidate];
+    gains.emplace_back(&call, now - call.slowdowns[candidate]);
+  }
+  // The large problem stands for all that are larger too.
+  for (auto &[call, gain] : gains)
+    gain *= call == calls.data() ? 0.1 : call->weight / weights;
+  return gains;
+}
+
+/// Moves one bound to wherever the box gains most.
+static void moveBound(Box &box, size_t feature, bool isHigh, const Gains &all) {
+  std::vector<std::pair<int64_t, double>> gains;
+  for (const auto &[call, gain] : all) {
+    const int64_t value = call->features[feature];
+    if (box.holds(*call, feature) &&
         (isHigh ? value >= box.low[feature] : value <= box.high[feature]))
-      gains.emplace_back(isHigh ? value : -value,
-                         call.weight * (call.logTime - call.logTimes[candidate]));
+      gains.emplace_back(isHigh ? value : -value, gain);
   }
   std::ranges::sort(gains);
   double sum = 0;
@@ -113,22 +147,23 @@ static void moveBound(Box &box, size_t feature, bool isHigh, const std::vector<C
   }
 }
 
-static Box bestBox(const std::vector<Call> &calls, size_t candidate, const Call &seed) {
+static Box improved(Box box, const Gains &gains) {
+  for (int pass = 0; pass < 2; ++pass)
+    for (size_t feature = box.low.size(); feature-- > 0;)
+      for (bool isHigh : {true, false})
+        moveBound(box, feature, isHigh, gains);
+  return box;
+}
+
+static Box bestBox(const Gains &gains, const Call &seed) {
   const size_t features = seed.features.size();
-  Box best{std::vector<int64_t>(features), std::vector<int64_t>(features, INT64_MAX)}, near = best;
+  const Box all{std::vector<int64_t>(features), std::vector<int64_t>(features, INT64_MAX)};
+  Box near = all;
   for (size_t i = 0; i < features; ++i) {
     near.low[i] = seed.features[i] / 4;
     near.high[i] = std::min(seed.features[i], INT64_MAX / 4) * 4;
   }
-  for (Box box : {best, near}) {
-    for (int pass = 0; pass < 2; ++pass)
-      for (size_t feature = features; feature-- > 0;)
-        for (bool isHigh : {true, false})
-          moveBound(box, feature, isHigh, calls, candidate);
-    if (box.gain > best.gain)
-      best = box;
-  }
-  return best;
+  return std::ranges::max(improved(all, gains), improved(near, gains), {}, &Box::gain);
 }
 
 static std::vector<Expression> conditionsOf(const Box &box,
@@ -168,7 +203,6 @@ static std::vector<Call> drawCalls(const Search &search, const std::vector<Expre
   const Choice usual = search.best(large);
   std::mt19937 generator; // NOLINT(bugprone-random-generator-seed): a compile must be repeatable.
   std::vector<Call> calls;
-  double weights = 0;
   for (size_t tries = 0; calls.size() < callCount && tries < 4 * callCount; ++tries) {
     Call call{calls.empty() ? large : drawSizes(sketch, roles, large, generator), {}};
     const double time = search.estimator.microseconds(call.sizes, usual);
@@ -178,14 +212,58 @@ static std::vector<Call> drawCalls(const Search &search, const std::vector<Expre
     for (const Expression &feature : features)
       call.features.push_back(valueOf(feature, sizes));
     // A long call matters more than a short one, though not in proportion.
-    weights += call.weight = std::pow(std::clamp(time, shortest, 500.0), 0.25);
+    call.weight = std::pow(std::clamp(time, shortest, 500.0), 0.25);
     calls.push_back(call);
   }
-  for (Call &call : calls)
-    call.weight /= weights;
-  // It stands for all that are larger too.
-  calls.front().weight = 0.1;
   return calls;
+}
+
+static void timeCalls(std::span<Call> calls, const std::vector<Candidate> &candidates,
+                      const Estimator &estimator) {
+  for (Call &call : calls) {
+    call.slowdowns.clear();
+    for (const Candidate &candidate : candidates)
+      call.slowdowns.push_back(estimator.microseconds(call.sizes, candidate.choice));
+    const double least = std::ranges::min(call.slowdowns);
+    for (double &slowdown : call.slowdowns)
+      slowdown /= least;
+  }
+}
+
+static std::vector<Rule> chooseRules(std::span<const Call> calls,
+                                     const std::vector<Candidate> &candidates) {
+  std::vector<Rule> rules;
+  while (rules.size() + 1 < mostClasses) {
+    Rule best;
+    for (size_t i = 1; i < candidates.size(); ++i) {
+      if (std::ranges::count(rules, i, &Rule::candidate))
+        continue;
+      if (Box box = bestBox(gainsOf(i, rules, 0, calls), candidates[i].seed);
+          box.gain > best.box.gain)
+        best = {box, i};
+    }
+    if (best.box.gain < leastGain)
+      break;
+    rules.insert(rules.begin(), best);
+  }
+  return rules;
+}
+
+/// Each rule in turn is fitted to the others, where it stands or in front of them. One that they
+/// leave too little to gain is dropped.
+static void adjustRules(std::vector<Rule> &rules, std::span<const Call> calls) {
+  for (const Rule &rule : std::vector(rules)) {
+    const auto next = rules.erase(std::ranges::find(rules, rule.candidate, &Rule::candidate));
+    const Box here =
+        improved(rule.box, gainsOf(rule.candidate, rules, next - rules.begin(), calls));
+    const Box first = improved(rule.box, gainsOf(rule.candidate, rules, 0, calls));
+    if (std::max(here.gain, first.gain) < leastGain / 2)
+      continue;
+    if (first.gain > here.gain)
+      rules.insert(rules.begin(), {first, rule.candidate});
+    else
+      rules.insert(next, {here, rule.candidate});
+  }
 }
 
 std::vector<SizeClass> sizeClassesOf(const Search &search) {
@@ -194,44 +272,30 @@ std::vector<SizeClass> sizeClassesOf(const Search &search) {
   if (features.empty() || !search.isOpen())
     return {{}};
   std::vector<Call> calls = drawCalls(search, features);
+  const std::span<Call> firstCalls = std::span(calls).first(std::min(calls.size(), firstCallCount));
 
-  std::vector<Choice> candidates;
-  std::vector<size_t> seeds;
-  for (size_t i = 0; i < std::min(calls.size(), searchCount); ++i) {
-    if (Choice choice = search.best(calls[i].sizes); !std::ranges::count(candidates, choice)) {
-      candidates.push_back(choice);
-      seeds.push_back(i);
-    }
-  }
-  for (Call &call : calls) {
-    for (const Choice &choice : candidates)
-      call.logTimes.push_back(std::log(search.estimator.microseconds(call.sizes, choice)));
-    call.logTime = call.logTimes[0];
-  }
+  std::vector<Candidate> candidates;
+  for (const Call &call : firstCalls.first(std::min(calls.size(), searchCount)))
+    if (Choice choice = search.best(call.sizes);
+        !std::ranges::count(candidates, choice, &Candidate::choice))
+      candidates.push_back({choice, call});
+  timeCalls(firstCalls, candidates, search.estimator);
+  std::vector<Rule> rules = chooseRules(firstCalls, candidates);
+  if (rules.empty())
+    return {{}};
 
-  std::vector<SizeClass> classes(1);
-  std::vector<bool> isTaken(candidates.size());
-  isTaken[0] = true;
-  while (classes.size() < mostClasses) {
-    Box best;
-    size_t chosen = 0;
-    for (size_t i = 0; i < candidates.size(); ++i) {
-      if (Box box = isTaken[i] ? Box() : bestBox(calls, i, calls[seeds[i]]); box.gain > best.gain) {
-        best = box;
-        chosen = i;
-      }
-    }
-    if (best.gain < leastGain)
-      break;
-    isTaken[chosen] = true;
-    if (conditionsOf(best, features).empty())
-      continue;
-    for (Call &call : calls)
-      if (best.holds(call, SIZE_MAX))
-        call.logTime = call.logTimes[chosen];
-    classes.insert(classes.begin(), {conditionsOf(best, features),
-                                     dynamicSizes(sketch, calls[seeds[chosen]].sizes)});
-  }
+  std::vector<Candidate> chosen = {candidates[0]};
+  for (Rule &rule : rules)
+    chosen.push_back(candidates[std::exchange(rule.candidate, chosen.size())]);
+  timeCalls(calls, chosen, search.estimator);
+  for (int pass = 0; pass < 2; ++pass)
+    adjustRules(rules, calls);
+
+  std::vector<SizeClass> classes;
+  for (const Rule &rule : rules)
+    if (std::vector<Expression> conditions = conditionsOf(rule.box, features); !conditions.empty())
+      classes.push_back({conditions, dynamicSizes(sketch, chosen[rule.candidate].seed.sizes)});
+  classes.emplace_back();
   return classes;
 }
 

@@ -15,9 +15,10 @@ from tilec._arrays import library_of
 def _save(array: Any, file: Path) -> None:
     import numpy
 
-    library = library_of(type(array))
+    kind: type = type(array)
+    library = library_of(kind)
     if library is None:
-        raise Error(f"{type(array).__name__} is not an array of PyTorch, CuPy or NumPy")
+        raise Error(f"{kind.__name__} is not an array of PyTorch, CuPy or NumPy")
     # A .npy file has no names for these, and f32 holds them exactly.
     if library.name_of(array.dtype) in ("bf16", "e4m3", "e5m2", "e8m0"):
         array = library.converted(array, "f32")

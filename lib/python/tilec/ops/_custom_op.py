@@ -53,7 +53,8 @@ def _is_traced(value: Any) -> bool:
     """Whether it is a tensor with no memory of its own, as a fake one is."""
     if not isinstance(value, torch.Tensor):
         return False
-    library = library_of(type(value))
+    kind: type = type(value)
+    library = library_of(kind)
     return bool(value.is_meta or (library and not library.is_plain(type(value))))
 
 

@@ -226,7 +226,15 @@ def plan_packed_decode(plan: Plan, **conventions: Any) -> None:
         for begin, heads, size in ((0, H, K), (H * K, H, K), (2 * H * K, HV, V))
     )
     DeltaRule(
-        plan, q, k, v, a, b, out, scale, l2norm,
+        plan,
+        q,
+        k,
+        v,
+        a,
+        b,
+        out,
+        scale,
+        l2norm,
         A_log=A_log,
         dt_bias=dt_bias,
         beta_limit=1,

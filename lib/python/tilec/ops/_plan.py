@@ -105,7 +105,8 @@ class Plan:
 
     @staticmethod
     def _described(source: int, array: Any) -> Any:
-        library = library_of(type(array))
+        kind: type = type(array)
+        library = library_of(kind)
         if library is None:
             return array
         return Operand(
