@@ -741,8 +741,9 @@ def Schedule : KernelPass<"hlgpu-schedule", "distributed"> {
   let description = [{
     Global loads go first, and are issued before a gather waits for its indices. Writes to shared
     memory go as early as their operands allow, so that one barrier serves many.
-    Everything else goes as late as it can, to save registers. Nothing moves
-    further than the registers and shared memory allow, and no access moves across a loop.
+    Everything else goes as late as it can, to save registers, but an op that frees
+    registers stays in front of a loop of MMAs. Nothing moves further
+    than the registers and shared memory allow, and no access moves across a loop.
 
     ```mlir
     %a = hl.load ...

@@ -114,6 +114,19 @@ std::vector<int64_t> Search::blockLimits(const std::vector<int64_t> &sizes) cons
   return limits;
 }
 
+/// Whether an access is to a vector beside wider tiles, as for the scale of each row.
+static bool hasOneForEachRow(const Access &vector, const Launch &launch, const Sketch &sketch) {
+  const std::vector<int> &blocks = sketch.extents[vector.run].blocks;
+  auto hasSuchRows = [&](const Access &other) {
+    return std::ranges::count(sketch.extents[other.tile].blocks, blocks[0]) &&
+           !std::ranges::count(sketch.extents[other.run].blocks, blocks[0]);
+  };
+  return vector.tile == vector.run && !blocks.empty() &&
+         std::ranges::any_of(launch.body.loops, [&](const Loop &loop) {
+           return std::ranges::any_of(loop.accesses, hasSuchRows);
+         });
+}
+
 /// A small tile and a large one, since the best choices of the two kinds have few steps in common.
 /// With dots there is a third start, of one warpgroup, which may share a multiprocessor.
 std::vector<Choice> Search::starts(const std::vector<int64_t> &sizes) const {
@@ -135,7 +148,7 @@ std::vector<Choice> Search::starts(const std::vector<int64_t> &sizes) const {
           widen(dot.depth, dot.isWide ? 32 : 64);
         }
         for (const Access &access : loop.accesses)
-          if (!hasDot(launch))
+          if (!hasDot(launch) && !hasOneForEachRow(access, launch, sketch))
             widen(access.run, isLarge ? 1024 : 64);
       }
       if (!asked[i].numWarps)

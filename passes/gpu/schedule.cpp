@@ -2,6 +2,7 @@
 // block as can be in flight at once. A round is what can be done between two barriers: reading a
 // buffer comes one round after writing it. Every other op then goes just before its first user.
 #include "dialects/hl/access.h"
+#include "dialects/hl/search.h"
 #include "passes/analysis/resources.h"
 #include "passes/passes.h"
 
@@ -169,6 +170,23 @@ void Scheduler::placeInPhase(Node &node) {
   phase += isFence;
 }
 
+/// Whether the op is the last to use tiles that take more registers than its results.
+static bool freesRegisters(Operation *op) {
+  int64_t freed = 0;
+  for (Value operand : llvm::SetVector<Value>(op->operand_begin(), op->operand_end())) {
+    auto isLater = [&](Operation *user) {
+      return op->isBeforeInBlock(op->getBlock()->findAncestorOpInBlock(*user));
+    };
+    if (hl::isTile(operand) && operand.getParentBlock() == op->getBlock() &&
+        !isa_and_nonnull<hl::SplatOp, hl::BroadcastOp>(operand.getDefiningOp()) &&
+        llvm::none_of(operand.getUsers(), isLater))
+      freed += hlgpu::registersFor(operand);
+  }
+  for (Value result : op->getResults())
+    freed -= hl::isTile(result) ? hlgpu::registersFor(result) : 0;
+  return freed > 0;
+}
+
 void Scheduler::sinkToUsers() {
   // An op that nothing needs stays in front of the terminator.
   Position last = nodes.back().earliest;
@@ -180,9 +198,16 @@ void Scheduler::sinkToUsers() {
     if (!node.anchored && node.holdsLoad && fullPhases.contains(node.earliest.phase))
       node.position = {node.earliest.phase, INT_MAX, Kind::Rest, 0};
   }
-  for (Node &node : llvm::reverse(nodes))
+  // Behind a loop of MMAs, where registers are scarcest, an op would keep its operands alive.
+  std::optional<Position> nextLoop;
+  for (Node &node : llvm::reverse(nodes)) {
+    if (isa<scf::ForOp>(node.op) && hl::contains<hlgpu::MmaOp>(node.op))
+      nextLoop = node.position;
+    else if (nextLoop && freesRegisters(node.op))
+      node.position = std::min(node.position, *nextLoop);
     for (size_t index : node.predecessors)
       nodes[index].position = std::min(nodes[index].position, node.position);
+  }
 }
 
 /// Nothing crosses a barrier once it is placed. So an operand that is ready a round early is read
