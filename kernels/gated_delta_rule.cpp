@@ -3,20 +3,22 @@
 //
 // Options beside those of gated_delta_rule.h, with their defaults:
 //   has_indices=false  the pool has P states, and an empty sequence touches none
-//   shortest=0         shorter sequences are left for gated_delta_rule_step.cpp. A sequence costs
-//   at
-//                      least a chunk's time and workspace, so this bounds both by the tokens.
+//   shortest=0         shorter sequences are left for gated_delta_rule_step.cpp. Each would cost a
+//                      whole chunk's time and workspace, so this bounds both by the tokens.
+//   pieces=0           see delta_rule_pieces.h
 //
 // With S the state that a chunk of tokens finds, and R = v - decay (k S) what it fails to predict,
 // the chunk gives o = decay (q S) + toOutput R and adds k^T (decay R + toState R) to the decayed
 // state. The two matrices do not depend on S, so one launch makes them for all chunks at once, and
 // a second walks each sequence. Both round their operands to 16 bits. Where that is not enough,
 // they leave a state that is not finite, and a third launch walks that sequence again in f32.
-#include "gated_delta_rule.h"
+#include "delta_rule_pieces.h"
 #include "triangle.h"
 
 #include <numbers>
-using delta_rule::chunk;
+#include <optional>
+using delta_rule::chunk, delta_rule::expOfSum, delta_rule::pack, delta_rule::unpack;
+using delta_rule::Piece;
 using hl::all, hl::newaxis;
 using triangle::band, triangle::blocks, triangle::columns, triangle::rows, triangle::side;
 
@@ -28,62 +30,19 @@ static_assert(chunk == side * blocks);
 /// ones mean that the recurrence diverges or barely settles, and would amplify their own rounding.
 constexpr float largestSafeEntry = 1.5F;
 
-/// Its exponential is zero in f32. A lower g would only cost the later tokens' sums their digits.
-constexpr float lowestGate = -104;
-
-/// Two f32 in an i64. Each tile that the walk prefetches costs it up to 5%, however small it is.
-hl::Value pack(const hl::Value &first, const hl::Value &second) {
-  auto bits = [](const hl::Value &x) { return hl::bitcast(x, hl::i32).to(hl::i64); };
-  return (bits(first) & 0xFFFFFFFFLL) | bits(second) << 32;
-}
-
-std::array<hl::Value, 2> unpack(const hl::Value &pair) {
-  return {hl::bitcast(pair.to(hl::i32), hl::f32), hl::bitcast((pair >> 32).to(hl::i32), hl::f32)};
-}
-
-/// exp(sum of `terms`), given that sum as f32 rounds it. Its error would be a relative one in the
-/// result, so it is measured against multiples of 2^-10, which add exactly, and small remainders.
-hl::Value expOfSum(const hl::Value &terms, const hl::Value &sum) {
-  auto coarse = hl::round(terms * 1024) * (1.0F / 1024), power = hl::exp(sum);
-  return power + power * (hl::sum(coarse) - sum + hl::sum(terms - coarse));
-}
-
 hl::Value hasFailed(const hl::Value &probe) { return !(hl::abs(probe) < hl::inf); }
 
 struct DeltaRule : delta_rule::Arguments {
   using Arguments::Arguments;
   hl::Value N;
   int shortest = 0;
+  delta_rule::Pieces pieces;
   hl::Tensor toState, toOutput, keyDecays, queryDecays, stateDecays, strengths, unitKeys, probes;
 
-  /// Sequence n keeps its chunks from this slot of the workspace on. That leaves gaps, but needs no
-  /// running sum. Each sequence before it that is not left out may end in a part of a chunk.
-  hl::Value firstSlot(const hl::Value &begin, const hl::Value &n) const {
-    return begin / chunk + (shortest ? hl::minimum(n, begin / shortest) : n);
-  }
-
-  /// The last sequence whose chunks start at or before a slot, or -1. It looks at 32 evenly spaced
-  /// sequences, and then at those after the last that qualifies.
-  hl::Value ownerOf(const hl::Value &slot) const {
-    auto startsBy = [&](const hl::Value &n) {
-      return n < N && firstSlot(packing.bound(n), n) <= slot;
-    };
-    auto spacing = hl::maximum(hl::cdiv(N, 32), 1);
-    auto nearby = (hl::sum(startsBy(hl::arange(32) * spacing), 0) - 1) * spacing;
-    hl::Value n = nearby;
-    for (auto each : hl::tile(hl::span(nearby + 1, nearby + spacing), 32))
-      n += hl::sum(startsBy(each.index()), 0);
-    return n;
-  }
+  Parts chunks() const { return {packing, chunk, shortest}; }
 
   hl::Value stateSlot(const hl::Value &n, const Tokens &tokens) const {
     return indices ? hl::where(tokens.length > 0, slotOf(indices[n]), -1) : n;
-  }
-
-  /// Past the last token it is zero, so that the state stays as it is.
-  hl::Value logDecays(const Tokens &tokens, const hl::Range &t, const hl::Value &head) const {
-    auto steps = hl::maximum(gates.logDecay(tokens.of(gates.g)[t, head], head), lowestGate);
-    return gates.logRate ? hl::where(t.index() < tokens.length, steps, 0) : steps;
   }
 
   /// What to multiply each of `count` vectors by. Tensor cores sum the squares, as the diagonal of
@@ -96,7 +55,7 @@ struct DeltaRule : delta_rule::Arguments {
   }
 
   void declareScratch() {
-    auto slots = firstSlot(T, N);
+    auto slots = chunks().slots();
     toState = hl::scratch("to_state", dtype, {slots, HV, chunk, chunk});
     toOutput = hl::scratch("to_output", dtype, {slots, HV, chunk, chunk});
     // Each key has two: from the start of its chunk, negated, and to the end.
@@ -111,7 +70,7 @@ struct DeltaRule : delta_rule::Arguments {
     if (dtype == hl::f16 && normalises)
       unitKeys = hl::scratch("unit_keys", dtype, {slots, H, chunk, K});
     // One row of each final state. What is not finite in a column reaches all its rows.
-    probes = hl::scratch("probes", hl::f32, {N, HV, V});
+    probes = hl::scratch("probes", hl::f32, {N, HV, V}, pieces ? hl::zeroed : hl::Storage{});
   }
 
   void prepareChunk(const hl::Value &slot, const hl::Value &head, const Tokens &tokens) const {
@@ -167,32 +126,29 @@ struct DeltaRule : delta_rule::Arguments {
   }
 
   void prepare() const {
-    auto slots = firstSlot(T, N);
-    for (auto [slot, head] : hl::grid("chunks", {slots, HV})) {
-      auto n = ownerOf(slot);
-      const Tokens whole = packing.sequence(n);
-      auto done = hl::clamp(slot - firstSlot(whole.begin, n), 0, slots) * chunk;
-      const Tokens tokens{whole.begin + done, whole.length - done};
+    for (auto [slot, head] : hl::grid("chunks", {chunks().slots(), HV})) {
+      const Parts::Part part = chunks().at(slot);
       // With unsorted offsets the walk may read an idle slot, which holds what the workspace did.
       hl::when(
-          n >= 0 && tokens.length > 0 && whole.length >= shortest,
-          [&] { prepareChunk(slot, head, tokens); }, [&] { stateDecays[slot, head] = hl::inf; });
+          part.hasTokens() && part.whole.length >= shortest,
+          [&] { prepareChunk(slot, head, part.rest); }, [&] { stateDecays[slot, head] = hl::inf; });
     }
   }
 
+  /// Gives the state after a piece. With the sequence's slot `home`, it stores outputs too.
+  ///
   /// Everything here is transposed, so that what depends on the state is a product's left operand,
   /// which tensor cores take from registers.
-  void walkSequence(const hl::Value &n, const hl::Value &head, const hl::Range &c) const {
+  hl::Value walkPiece(const Piece &piece, const hl::Value &head, const hl::Range &c,
+                      hl::Value state, const std::optional<hl::Value> &home = {}) const {
     auto keyHead = keyHeadOf(head);
-    const Tokens tokens = packing.sequence(n);
-    auto home = stateSlot(n, tokens);
-    auto state = initialState(n, home, head, c);
-    for (auto index : hl::grid(hl::cdiv(tokens.length, chunk))) {
-      if (checkpoints) {
-        auto row = checkpoints.rowFor(n, index);
+    const Tokens &tokens = piece.tokens;
+    for (auto index : hl::grid(hl::span(piece.firstChunk, piece.endChunk))) {
+      if (checkpoints && home) {
+        auto row = checkpoints.rowFor(piece.n, index);
         hl::when(row >= 0, [&] { layout.store(checkpoints.states, row, head, c, state); });
       }
-      auto slot = firstSlot(tokens.begin, n) + index;
+      auto slot = chunks().firstSlot(tokens.begin, piece.n) + index;
       auto t = hl::slice(index * chunk, chunk);
       auto ofTokens = [&](const hl::Tensor &x) { return x[slot, head, all][newaxis, all]; };
       auto keys = unitKeys ? unitKeys[slot, keyHead, all, all] : tokens.of(k)[t, keyHead, all];
@@ -208,8 +164,16 @@ struct DeltaRule : delta_rule::Arguments {
       auto output = hl::dot(residual.to(dtype), toOutput[slot, head, all, all].T(),
                             recalled * (queryDecays ? ofTokens(queryDecays) : fromStart * -scale));
       state = hl::dot(update.to(dtype), keys, state * stateDecays[slot, head]);
-      tokens.of(o)[t, head, c] = unlessPadding(home, output).T();
+      if (home)
+        tokens.of(o)[t, head, c] = unlessPadding(*home, output).T();
     }
+    return state;
+  }
+
+  void walkSequence(const hl::Value &n, const hl::Value &head, const hl::Range &c) const {
+    const Piece whole = Piece::whole(packing, n);
+    auto home = stateSlot(n, whole.tokens);
+    auto state = walkPiece(whole, head, c, initialState(n, home, head, c), home);
     auto probe = unlessPadding(home, state[all, 0]);
     probes[n, head, c] = probe;
     // The precise walk needs the pool's old values of the columns that failed.
@@ -228,6 +192,23 @@ struct DeltaRule : delta_rule::Arguments {
     }
   }
 
+  void walkInPieces() const {
+    auto homeOf = [&](const hl::Value &n) { return stateSlot(n, packing.sequence(n)); };
+    pieces.walk(
+        "sequences", delta_rule::Direction::Forward,
+        [&](const auto &n, const auto &head, const auto &c) {
+          return initialState(n, homeOf(n), head, c);
+        },
+        [&](const auto &...where) { return walkPiece(where...); },
+        [&](const Piece &piece, const auto &head, const auto &c, const hl::Value &start) {
+          auto home = homeOf(piece.n), state = walkPiece(piece, head, c, start, home);
+          auto failed = hasFailed(unlessPadding(home, state[all, 0]));
+          hl::atomicAdd(probes[piece.n, head, c], hl::inf, failed);
+          if (after)
+            hl::when(piece.isLast(), [&] { layout.store(after, home, head, c, state); });
+        });
+  }
+
   /// The same recurrence in f32 throughout, on chunks of one block. It stores only the columns that
   /// failed.
   void walkPrecisely(const hl::Value &n, const hl::Value &head, const hl::Range &c,
@@ -238,7 +219,8 @@ struct DeltaRule : delta_rule::Arguments {
     auto keyHead = keyHeadOf(head);
     const Tokens tokens = packing.sequence(n);
     auto home = stateSlot(n, tokens);
-    auto state = initialState(n, home, head, c).T();
+    // By now the last of a sequence's pieces has replaced its state in the pool.
+    auto state = (pieces ? pieces.initialState(n, head, c) : initialState(n, home, head, c)).T();
     for (auto index : hl::grid(hl::cdiv(tokens.length, side))) {
       if (checkpoints) {
         auto row = hl::where(index % blocks == 0, checkpoints.rowFor(n, index / blocks), -1);
@@ -306,9 +288,17 @@ HL_KERNEL(gated_delta_rule) {
     hl::sample(rule.indices, hl::distinct(0, hl::maximum(P, N)));
   }
   rule.declareRest(N, P, hl::Storage{});
+  if (const int count = hl::option("pieces", 0)) {
+    hl::require(rule.shortest == 0, "pieces cannot go with shortest");
+    rule.packing = rule.packing.sorted();
+    rule.pieces = {rule, count};
+  }
 
   rule.declareScratch();
   rule.prepare();
-  rule.walk();
+  if (rule.pieces)
+    rule.walkInPieces();
+  else
+    rule.walk();
   rule.finish();
 }

@@ -1,4 +1,4 @@
-// The arguments that both kernels of the gated delta rule take. For each token and value head, with
+// The arguments that the kernels of the gated delta rule take. For each token and value head, with
 // a state S of [K, V]:
 //
 //   S = exp(g) S;   S += outer(k, beta (v - S^T k));   o = scale S^T q
@@ -45,6 +45,26 @@ using hl::all, hl::newaxis;
 
 constexpr int chunk = 64;
 
+/// Its exponential is zero in f32. A lower g would only cost the later tokens' sums their digits.
+constexpr float lowestGate = -104;
+
+/// Two f32 in an i64. Each tile that a walk prefetches costs it up to 5%, however small it is.
+inline hl::Value pack(const hl::Value &first, const hl::Value &second) {
+  auto bits = [](const hl::Value &x) { return hl::bitcast(x, hl::i32).to(hl::i64); };
+  return (bits(first) & 0xFFFFFFFFLL) | bits(second) << 32;
+}
+
+inline std::array<hl::Value, 2> unpack(const hl::Value &pair) {
+  return {hl::bitcast(pair.to(hl::i32), hl::f32), hl::bitcast((pair >> 32).to(hl::i32), hl::f32)};
+}
+
+/// exp(sum of `terms`), given that sum as f32 rounds it. Its error would be a relative one in the
+/// result, so it is measured against multiples of 2^-10, which add exactly, and small remainders.
+inline hl::Value expOfSum(const hl::Value &terms, const hl::Value &sum) {
+  auto coarse = hl::round(terms * 1024) * (1.0F / 1024), power = hl::exp(sum);
+  return power + power * (hl::sum(coarse) - sum + hl::sum(terms - coarse));
+}
+
 struct Gates {
   hl::Tensor g, beta, logRate, bias;
   float betaLimit = 0;
@@ -81,6 +101,22 @@ struct Gates {
       return x;
     auto sigmoid = hl::fastRcp(1 + hl::fastExp(-x));
     return (roundsBeta ? sigmoid.to(beta.dtype()).to(hl::f32) : sigmoid) * betaLimit;
+  }
+
+  /// The derivative of `logDecay`.
+  hl::Value logDecaySlope(const hl::Value &given, const hl::Value &head) const {
+    if (!logRate)
+      return 1.0F;
+    auto x = given.to(hl::f32);
+    return -hl::exp(logRate[head].to(hl::f32)) * hl::sigmoid(bias ? x + bias[head] : x);
+  }
+
+  /// The derivative of `strength`.
+  hl::Value strengthSlope(const hl::Value &given) const {
+    if (betaLimit == 0)
+      return 1.0F;
+    auto x = given.to(hl::f32);
+    return hl::sigmoid(x) * hl::sigmoid(-x) * betaLimit;
   }
 };
 
@@ -166,6 +202,10 @@ struct Arguments {
     hl::sample(k, hl::normal(0, hl::rsqrt(K)));
   }
 
+  void declareScale() {
+    scale = hl::option("has_scale", false) ? hl::scalar("scale", hl::f32) : hl::rsqrt(K);
+  }
+
   void declareRest(const hl::Value &sequences, const hl::Value &slots, hl::Storage ofInitial) {
     const hl::DType stateType = hl::option("state_dtype", hl::f32);
     const bool hasInitial = hl::option("has_initial_state", true);
@@ -180,7 +220,7 @@ struct Arguments {
     else if (hasInitial)
       before = hl::input("initial_state", stateType, {slots, HV, rows, columns}, ofInitial);
     checkpoints.declare(sequences, layout);
-    scale = hl::option("has_scale", false) ? hl::scalar("scale", hl::f32) : hl::rsqrt(K);
+    declareScale();
     o = hl::output("o", valueType, {T, HV, V});
     if (!indices && hasFinal)
       after = hl::output("final_state", hl::f32, {sequences, HV, rows, columns});
@@ -189,6 +229,12 @@ struct Arguments {
   hl::Value keyHeadOf(const hl::Value &head) const { return head / (HV / H); }
   hl::Value slotOf(const hl::Value &index) const { return slotFor(index, paddingIndex); }
   hl::Value isLive(const hl::Value &slot) const { return indices ? isInside(before, slot) : true; }
+
+  /// Past the last token it is zero, so that the state stays as it is.
+  hl::Value logDecays(const Tokens &tokens, const hl::Range &t, const hl::Value &head) const {
+    auto steps = hl::maximum(gates.logDecay(tokens.of(gates.g)[t, head], head), lowestGate);
+    return gates.logRate ? hl::where(t.index() < tokens.length, steps, 0) : steps;
+  }
 
   hl::Value initialState(const hl::Value &n, const hl::Value &slot, const hl::Value &head,
                          const hl::Range &c) const {

@@ -31,6 +31,69 @@ struct Packing {
   auto padding() const {
     return std::array{hl::span(0, bound(0)), hl::span(bound(sequences), tokens)};
   }
+
+  /// Adds a launch that raises each offset to the largest before it, so that no sequences overlap.
+  Packing sorted() const {
+    auto raised = hl::scratch("sorted_offsets", hl::i32, {sequences + 1});
+    auto larger = [](const hl::Value &a, const hl::Value &b) { return hl::maximum(a, b); };
+    for ([[maybe_unused]] auto only : hl::grid("offsets", 1)) {
+      hl::Value largest = 0;
+      for (auto n : hl::tile(sequences + 1, 256)) {
+        // Accesses by a range would be vectors, and the fast variant would need N + 1 to suit them.
+        auto bounds = hl::maximum(hl::scan(larger, bound(n.index()), 0), largest);
+        raised[n.index()] = bounds;
+        largest = hl::amax(bounds);
+      }
+    }
+    hl::sample(raised, hl::offsets(0, tokens));
+    return {raised, sequences, tokens};
+  }
+};
+
+/// Cuts each sequence into parts of one length, and gives every part a slot of some workspace.
+struct Parts {
+  Packing packing;
+  hl::Value length;
+  /// A sequence that is shorter than this has no slots.
+  int shortest = 0;
+
+  /// Sequence n has the slots from this one on. That leaves gaps, but needs no running sum. Each
+  /// sequence before it that is not left out may end in a short part.
+  hl::Value firstSlot(const hl::Value &begin, const hl::Value &n) const {
+    return begin / length + (shortest ? hl::minimum(n, begin / shortest) : n);
+  }
+
+  hl::Value slots() const { return firstSlot(packing.tokens, packing.sequences); }
+
+  /// The last sequence whose parts start at or before a slot, or -1. It looks at 32 evenly spaced
+  /// sequences, and then at those after the last that qualifies.
+  hl::Value ownerOf(const hl::Value &slot) const {
+    auto startsBy = [&](const hl::Value &n) {
+      return n < packing.sequences && firstSlot(packing.bound(n), n) <= slot;
+    };
+    auto spacing = hl::maximum(hl::cdiv(packing.sequences, 32), 1);
+    auto nearby = (hl::sum(startsBy(hl::arange(32) * spacing), 0) - 1) * spacing;
+    hl::Value n = nearby;
+    for (auto each : hl::tile(hl::span(nearby + 1, nearby + spacing), 32))
+      n += hl::sum(startsBy(each.index()), 0);
+    return n;
+  }
+
+  struct Part {
+    hl::Value n;
+    /// The whole sequence, and its tokens from this part on.
+    Tokens whole, rest;
+
+    /// False for a slot in a gap.
+    hl::Value hasTokens() const { return n >= 0 && rest.length > 0; }
+  };
+
+  Part at(const hl::Value &slot) const {
+    auto n = ownerOf(slot);
+    const Tokens whole = packing.sequence(n);
+    auto done = hl::clamp(slot - firstSlot(whole.begin, n), 0, slots()) * length;
+    return {n, whole, {whole.begin + done, whole.length - done}};
+  }
 };
 
 /// The slot of a pool that an index names, or -1 for `paddingIndex`. Any slot outside the pool is

@@ -35,6 +35,8 @@ ANY_BLOCK = (1, 2, 3, 4, 8, 16, 32, 40, 64)
 HEAD = {"K": (32, 64, 64, 72, 128), "V": (16, 32, 64, 72, 128)}
 CHUNKED = Subject({"B": (1,), "T": (*RAGGED, 400), "H": (1, 2)}, HEAD)
 DELTA_RULE = {**HEAD, "dtype": HALVES, "l2norm": EITHER, "H": (1,)}
+PACKED = {"T": (70, 200, 333), "N": FEW, "HV": (1, 2)}
+TRAINING = DELTA_RULE | {"K": (32, 64), "V": (16, 32)}
 CONV = {"W": (2, 3, 4), "dtype": FLOATS} | dict.fromkeys(("silu", "channel_last"), EITHER)
 PRODUCT = dict.fromkeys("MNK", RAGGED)
 SCALED = PRODUCT | {"K": (32, 160, 384)}
@@ -48,7 +50,8 @@ SUBJECTS = {
     "causal_conv1d_update": Subject(
         {"B": FEW, "D": (8, 72, 520)},
         CONV | {"L": (3, 4), "dense_state": EITHER, "has_bias": EITHER},
-        ANY_BLOCK,
+        # Each request has hundreds of channels.
+        ANY_BLOCK[:5],
     ),
     "causal_conv1d_states": Subject({"T": RAGGED, "D": RAGGED, "N": FEW, "L": FEW}, {}, ANY_BLOCK),
     "rms_norm_gated": Subject({"M": (1, 7, 40), "G": FEW}, {"N": (64, 100, 192)}, ANY_BLOCK),
@@ -61,10 +64,7 @@ SUBJECTS = {
     "gdn_recompute_w_u": CHUNKED,
     "gdn_chunk_fwd_h": CHUNKED,
     "gdn_chunk_fwd_o": CHUNKED,
-    "gated_delta_rule": Subject(
-        {"T": (70, 200, 333), "N": FEW, "HV": (1, 2)},
-        DELTA_RULE,
-    ),
+    "gated_delta_rule": Subject(PACKED, DELTA_RULE),
     "gated_delta_rule_step": Subject({"B": FEW, "N": (3, 5), "HV": (1, 2)}, DELTA_RULE),
     "examples/attention": Subject({"H": (1, 2), "S": RAGGED}, {"D": (32, 64, 128)}),
     "examples/matmul": Subject(PRODUCT, {"dtype": HALVES, "bias": EITHER}),
@@ -78,6 +78,16 @@ SUBJECTS = {
     "examples/layer_norm": ROWS,
     "examples/rms_norm_backward": ROWS,
     "examples/softmax": ROWS,
+    "causal_conv1d_backward": Subject(
+        {"B": FEW, "D": (1, 24), "S": RAGGED},
+        CONV | dict.fromkeys(("has_initial_state", "has_final_state"), EITHER),
+        ANY_BLOCK[:5],
+    ),
+    "rms_norm_gated_backward": Subject(
+        {"M": (1, 40), "G": FEW}, {"N": (64, 100), "shares_weight": EITHER}, (16, 32)
+    ),
+    "gated_delta_rule_backward": Subject(PACKED, TRAINING | {"pieces": (0, 0, 2)}, (16, 32)),
+    "gated_delta_rule_summary": Subject(PACKED, TRAINING | {"backward": EITHER}, (16, 32)),
 }
 
 

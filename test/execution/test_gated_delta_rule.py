@@ -177,3 +177,15 @@ def test_every_run_gives_the_same_bits(native, kernel, monkeypatch):
     for seed in range(1, 20 if native.name == "gpu" else 3):
         monkeypatch.setenv("TILEC_EMULATOR_SEED", str(seed))
         kernel.check(inputs, first)
+
+
+def test_pieces_update_a_pool_and_repeat_in_f32_what_one_of_them_cannot_do(device):
+    kernel = device.load(SOURCE, K=64, V=16, H=1, HV=1, pieces=8, has_indices=True)
+    inputs = drawn([200, 0, 150], HV=1, V=16, kind="model")
+    # Only the second of the first sequence's four pieces repeats a key at a beta of 2.
+    inputs["k"][70:73], inputs["beta"][70:73] = inputs["k"][70], 2
+    expected, pool = recurrence.run(inputs), inputs["initial_state"][::-1]
+    given = inputs | {"state": pool, "indices": np.array([2, 1, 0])}
+    results = kernel.run(given, {"o": inputs["v"].shape})
+    assert_close({"o": results["o"], "final_state": results["state"][::-1]}, expected)
+    assert recurrence.relative_error(results["state"][2], expected["final_state"][0]) < 1e-4

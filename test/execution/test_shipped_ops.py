@@ -87,6 +87,7 @@ TYPICAL = {name: dict(extents(op, op.ranked_shapes[0])) for name, op in OPS.item
     "rms_norm_gated": {"N": 192},
     "gated_delta_rule": {"H": 2, "HV": 8, "K": 128, "V": 128},
     "gated_delta_rule_step": {"K": 256, "V": 128},
+    "causal_conv1d_backward": {"W": 4, "dtype": "bf16", "silu": True},
 }
 
 
@@ -99,8 +100,9 @@ def table_rows(names):
 
 
 def compile_row(name, row, arch, folder):
-    # A range stands for its largest size.
-    fixed = {key: x[1] if isinstance(x, list) else x for key, x in row.get("set", {}).items()}
+    # A range stands for its largest size, if it has one.
+    ranges = row.get("set", {}).items()
+    fixed = {key: x[1] or x[0] if isinstance(x, list) else x for key, x in ranges}
     settings = TYPICAL[name] | fixed
     return compile_folder(
         folder, source_flags(SHIPPED / f"{name}.cpp", row["config"], settings), arch
@@ -110,7 +112,15 @@ def compile_row(name, row, arch, folder):
 TABLES = {table.name.removesuffix(".configs.json") for table in SHIPPED.glob("*.configs.json")}
 
 
-@pytest.mark.parametrize(("name", "row", "arch"), list(table_rows({"gated_delta_rule"})))
+DELTA_RULE = {"gated_delta_rule", "gated_delta_rule_backward", "gated_delta_rule_summary"}
+WHOLE_SEQUENCES = [
+    each
+    for each in table_rows({"gated_delta_rule"})
+    if "pieces" not in each.values[1].get("set", {})
+]
+
+
+@pytest.mark.parametrize(("name", "row", "arch"), WHOLE_SEQUENCES)
 def test_the_forward_pass_spills_nothing_in_its_walk(name, row, arch, tmp_path):
     """Its first launch is fastest with a chunk in one warp's registers, and a few words over."""
     variants = compile_row(name, row, arch, tmp_path)
@@ -120,7 +130,7 @@ def test_the_forward_pass_spills_nothing_in_its_walk(name, row, arch, tmp_path):
     assert chunks <= 128 or arch not in ENGINES
 
 
-@pytest.mark.parametrize(("name", "row", "arch"), list(table_rows(TABLES - {"gated_delta_rule"})))
+@pytest.mark.parametrize(("name", "row", "arch"), list(table_rows(TABLES - DELTA_RULE)))
 def test_no_row_of_another_table_spills(name, row, arch, tmp_path):
     variants = compile_row(name, row, arch, tmp_path)
     if "occupancy" in row["config"]:

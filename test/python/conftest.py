@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from execution.devices import BUILD_ONCE
 from python.libraries import CuPy, NumPy, Torch
 
 BUILD = Path(os.environ.get("TILEC_BUILD", Path(__file__).parents[2] / "build")).resolve()
@@ -13,12 +14,15 @@ sys.path.insert(0, str(BUILD / "python"))
 
 
 @pytest.fixture(autouse=True)
-def environment(tmp_path_factory, monkeypatch):
+def environment(request, tmp_path_factory, monkeypatch):
     # The workers of one run share their kernels.
     run = tmp_path_factory.getbasetemp()
     run = run.parent if "PYTEST_XDIST_WORKER" in os.environ else run
     monkeypatch.setenv("TILEC_CACHE", str(run / "cache"))
     monkeypatch.setenv("PYTHONPATH", str(BUILD / "python"))
+    if request.path.name.startswith("test_ops_"):
+        for name, value in BUILD_ONCE.items():
+            monkeypatch.setenv(name, value)
 
 
 @pytest.fixture

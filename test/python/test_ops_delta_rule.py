@@ -214,7 +214,7 @@ def test_wrong_arguments(library):
     refuses("N = 1, as in 'cu_seqlens'", **single, cu_seqlens=offsets, initial_state=state)
     refuses("[B, HV, K, V] with B = 2, as in 'q'", initial_state=state[:1])
     refuses("[B, HV, V, K] with V = 128, as in 'v'", initial_state=state, state_v_first=True)
-    refuses("'cp_context' is not supported", cp_context=object())
+    refuses("'head_first' is not supported", head_first=True)
     refuses("'use_gate_in_kernel' needs 'g' and 'A_log'", use_gate_in_kernel=True)
     refuses("'allow_neg_eigval' needs 'use_beta_sigmoid_in_kernel'", allow_neg_eigval=True)
     for name in ("gk", "gv"):

@@ -78,8 +78,8 @@ def test_compiled_once_for_all_sizes(torch, device, name):
         check_against_eager(torch, results, named, make(torch, device, name, sizes=sizes))
 
 
-@every_call
-def test_an_input_may_need_a_gradient_and_then_backward_fails(torch, name):
+@pytest.mark.parametrize("name", ["update", "quantization", "quantization_into", "step"])
+def test_without_a_derivative_an_input_may_need_a_gradient_and_then_backward_fails(torch, name):
     function, named = make(torch, "cpu", name, sizes=(2, 3))
     key, value = next(iter(named.items()))
     value.requires_grad_()
@@ -88,12 +88,12 @@ def test_an_input_may_need_a_gradient_and_then_backward_fails(torch, name):
             function(**named)
         return
     result = tensors_in(torch, function(**named))[0]
-    with pytest.raises(RuntimeError, match="tilec's ops have no derivatives"):
+    with pytest.raises(RuntimeError, match=r"tilec's op \w+ has no derivative"):
         result.float().sum().backward()
 
 
-def test_a_gradient_is_refused_when_compiled(torch):
-    function, named = make(torch, "cpu", "prefill")
+def test_without_a_derivative_a_gradient_is_refused_when_compiled(torch):
+    function, named = make(torch, "cpu", "step")
     named["v"].requires_grad_()
     torch.compiler.reset()
     with pytest.raises(Exception, match="'v' needs a gradient"):

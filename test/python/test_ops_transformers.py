@@ -89,10 +89,10 @@ def test_generate_with_padding_and_a_cache(example, torch, device, family, monke
     assert errors[0] <= example["ALLOWANCE"] * errors[1]
 
 
-def test_a_backward_pass_fails_rather_than_skip_the_layers(example, torch):
-    logits = switch.patch(small(example, "Qwen3_5"))(torch.ones(2, 5, dtype=torch.long)).logits
-    with pytest.raises(RuntimeError, match="tilec's ops have no derivatives"):
-        logits.sum().backward()
+def test_the_example_of_training_passes(device, capsys):
+    training = runpy.run_path(f"{tilec.PREFIX}/share/tilec/kernels/examples/train_qwen3_5.py")
+    training["main"](["--device", device, *(["--steps=2", "--tokens=70"] * (device == "cpu"))])
+    assert capsys.readouterr().out.endswith("ok\n")
 
 
 def test_models_that_cannot_be_switched(torch):

@@ -4,6 +4,7 @@ import operator
 from typing import Any
 
 from tilec._arrays import Array
+from tilec.ops._convolution_backward import gradients
 from tilec.ops._convolution_plan import (
     DTYPES,
     FILTER,
@@ -15,7 +16,7 @@ from tilec.ops._convolution_plan import (
     new_like,
 )
 from tilec.ops._custom_op import like, planned_op
-from tilec.ops._errors import ArgumentError
+from tilec.ops._errors import ArgumentError, refuse
 from tilec.ops._plan import Operand, Plan
 from tilec.ops._signature import Signature
 
@@ -40,7 +41,9 @@ _PACKED = Signature(DTYPES, x="dtype[T, D]", cu_seqlens="offset[N+1]")
 
 
 @planned_op(
-    "causal_conv1d(Tensor x, Tensor weight, Tensor bias) -> Tensor", lambda x, *_: [like(x)]
+    "causal_conv1d(Tensor x, Tensor weight, Tensor bias) -> Tensor",
+    lambda x, *_: [like(x)],
+    gradients,
 )
 def _convolve_float32(plan: Plan, x: Operand, weight: Operand, bias: Operand) -> list[Operand]:
     _, known = _FLOAT32(x, weight, bias)
@@ -65,6 +68,7 @@ def causal_conv1d(x: Array, weight: Array, bias: Array) -> Array:
         fake_like(x),
         fake_like(x, weight.shape[1] - 1) if has_final else None,
     ],
+    gradients,
 )
 def _convolve(
     plan: Plan,
@@ -115,11 +119,21 @@ def causal_conv1d_fn(
     return_final_states: bool = False,
     final_states_out: Array | None = None,
     activation: str | None = None,
+    *,
+    cp_context: Any = None,
 ) -> Any:
     """Convolves x [B, D, S] with weight [D, W]. Gives y, laid out as x is, or y and final states.
 
-    A token sees only those with its own seq_idx [B, S]. The states are [B, D, W - 1].
+    A token sees only those with its own seq_idx [B, S]. The states are [B, D, W - 1]. With
+    cp_context, x is this rank's part of a packed row.
     """
+    if cp_context is not None:
+        from tilec.ops._context_parallel import halo_across_ranks
+
+        refused = {"seq_idx": seq_idx, "initial_states": initial_states}
+        refuse(refused | {"return_final_states": bool(return_final_states)}, beside="cp_context")
+        _, known = _SEQUENCES(x, weight, bias, None, None)
+        seq_idx, initial_states = halo_across_ranks(cp_context, x, known["W"] - 1)
     y, final_states = _convolve(
         x, weight, bias, seq_idx, initial_states, bool(return_final_states), is_silu(activation)
     )

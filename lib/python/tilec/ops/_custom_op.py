@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any, ParamSpec, TypeVar
 
-from tilec import Error, _core
+from tilec import _core
 from tilec._arrays import library_of
 from tilec._dtypes import DTYPES
 from tilec.ops._kernels import Request
@@ -26,27 +26,7 @@ _HAS_TORCH = importlib.util.find_spec("torch") is not None
 if _HAS_TORCH:
     import torch
 
-    class _ForwardOnly(torch.autograd.Function):  # type: ignore[misc]
-        @staticmethod
-        def forward(_: Any, function: _Function, *arguments: Any) -> Any:
-            return function(*arguments)
-
-        @staticmethod
-        def backward(*_: Any) -> None:
-            _refuse_backward()
-
-
-def _refuse_backward(*_: Any) -> None:
-    raise RuntimeError("tilec's ops have no derivatives")
-
-
-def _refuse_gradient(names: Sequence[str], arguments: Sequence[Any], when: str) -> None:
-    for name, value in zip(names, arguments, strict=False):
-        if isinstance(value, torch.Tensor) and value.requires_grad:
-            raise Error(
-                f"argument '{name}' needs a gradient, but tilec's ops are forward-only; "
-                f"{when}, call them under torch.no_grad()"
-            )
+    from tilec.ops import _autograd
 
 
 def _is_traced(value: Any) -> bool:
@@ -58,12 +38,16 @@ def _is_traced(value: Any) -> bool:
     return bool(value.is_meta or (library and not library.is_plain(type(value))))
 
 
+def _name(schema: str) -> str:
+    return schema[: schema.index("(")]
+
+
 def _parameters(schema: str) -> list[str]:
     return re.findall(r" (\w+)(?:=\w+)?[,)]", schema.partition(" -> ")[0])
 
 
 def _define(schema: str, implementation: _Function, fake: _Function) -> Any:
-    name = schema[: schema.index("(")]
+    name = _name(schema)
     # torch.library.custom_op would put more layers of Python around a call than it has itself.
     torch.library.define(
         f"tilec::{name}", schema.removeprefix(name), tags=torch.Tag.pt2_compliant_tag
@@ -72,34 +56,35 @@ def _define(schema: str, implementation: _Function, fake: _Function) -> Any:
     torch.library.impl(f"tilec::{name}", "default", implementation)
     torch.library.register_fake(op, fake)
     if not op._schema.is_mutable:
-        torch.library.register_autograd(op, _refuse_backward)
+        torch.library.register_autograd(op, _autograd.refusal(name))
     return op
 
 
 def _dispatcher(
-    names: Sequence[str], at_once: _Function, otherwise: _Function, traced: _Function
+    schema: str,
+    at_once: _Function,
+    otherwise: _Function,
+    traced: _Function,
+    gradient: _Function | None = None,
 ) -> _Function:
     """`at_once` takes a tuple of the arguments, and may give NotImplemented for `otherwise`."""
     is_compiling, has_gradients = torch.compiler.is_compiling, torch.is_grad_enabled
     any_needs_gradient, is_jit_tracing = torch._C._any_requires_grad, torch._C._is_tracing
     count_modes = torch._C._len_torch_dispatch_stack
-    outputs = [i for i, name in enumerate(names) if name in ("out", "out_q")]
 
     def dispatch(*arguments: Any) -> Any:
         if is_compiling():
-            if torch.is_grad_enabled():
-                _refuse_gradient(names, arguments, "to compile them")
+            if torch.is_grad_enabled() and _autograd.any_needs_gradient(arguments):
+                return recorded(*arguments)
             return traced(*arguments)
         if has_gradients() and any_needs_gradient(*arguments):
-            # Autograd would not know that the caller's array depends on the inputs.
-            if any(arguments[i] is not None for i in outputs):
-                _refuse_gradient(names, arguments, "with results that are written in place")
-            return _ForwardOnly.apply(dispatch, *arguments)
+            return recorded(*arguments)
         if count_modes() or is_jit_tracing():
             return traced(*arguments)
         results = at_once(arguments)
         return otherwise(*arguments) if results is NotImplemented else results
 
+    recorded = _autograd.recorded(_name(schema), _parameters(schema), dispatch, gradient)
     return dispatch
 
 
@@ -126,9 +111,9 @@ def custom_op(
         def at_once(arguments: Sequence[Any]) -> Any:
             return NotImplemented if any(map(_is_traced, arguments)) else implementation(*arguments)
 
-        op, names = _define(schema, implementation, fake), _parameters(schema)
+        op = _define(schema, implementation, fake)
         written = [i for i, parameter in enumerate(op._schema.arguments) if parameter.alias_info]
-        dispatch, signature = _dispatcher(names, at_once, op, op), inspect.signature(function)
+        dispatch, signature = _dispatcher(schema, at_once, op, op), inspect.signature(function)
 
         @functools.wraps(function)
         def call(*arguments: _Parameters.args, **named: _Parameters.kwargs) -> _Result:
@@ -142,12 +127,16 @@ def custom_op(
 
 
 def planned_op(
-    schema: str, fake: Callable[..., Sequence[Any]] = lambda *_: ()
+    schema: str,
+    fake: Callable[..., Sequence[Any]] = lambda *_: (),
+    gradient: _Function | None = None,
 ) -> Callable[[Callable[..., Sequence[Operand | None]]], Callable[..., tuple[Any, ...]]]:
     """For a planner, whose parameters are a `Plan` and then those of `schema`.
 
     The op takes all its arguments in order. Like `fake`, it gives a tuple with an entry for each of
     the schema's results. One that the planner leaves out is None, or else empty.
+
+    `gradient` takes a dict of the arguments and then the results' gradients, and gives a dict.
     """
 
     def register(planner: Callable[..., Sequence[Operand | None]]) -> _Function:
@@ -196,7 +185,7 @@ def planned_op(
                 requests.update(planned(arguments)[0].requests)
             return traced(*arguments)
 
-        return _dispatcher(names, plans.run, otherwise, traced)
+        return _dispatcher(schema, plans.run, otherwise, traced, gradient)
 
     return register
 
@@ -210,3 +199,7 @@ def like(tensor: Any, shape: Sequence[int] | None = None, dtype: str | None = No
     """A fake output that is dense, whatever the strides of `tensor`."""
     theirs = None if dtype is None else getattr(torch, DTYPES[dtype])
     return tensor.new_empty(tensor.shape if shape is None else shape, dtype=theirs)
+
+
+def each_like(*tensors: Any) -> list[Any]:
+    return [None if x is None else like(x) for x in tensors]

@@ -7,6 +7,7 @@ from typing import Any
 
 from tilec._arrays import Array
 from tilec.ops._custom_op import like, planned_op
+from tilec.ops._delta_rule_backward import gradients
 from tilec.ops._delta_rule_plan import (
     CHUNK,
     DTYPES,
@@ -57,6 +58,7 @@ def _fake(q: Any, k: Any, v: Any, g: Any, beta: Any, cu_seqlens: Any, *rest: Any
     "bool has_final_state, bool l2norm, int beta_limit, bool v_first, int padding_index, "
     "bool every_chunk, bool recurrent) -> (Tensor, Tensor)",
     _fake,
+    gradients,
 )
 def _forward(
     plan: Plan,
@@ -203,7 +205,24 @@ def chunk_gated_delta_rule(
     updated in place. Row n of checkpoint_state gets the state after checkpoint_offsets[n] tokens,
     if that is a positive multiple of 64 below the sequence's length.
     """
-    v_first = _is_v_first(state_v_first, others | {"cp_context": cp_context})
+    v_first = _is_v_first(state_v_first, others)
+    rates = _rates(use_gate_in_kernel, g, A_log, dt_bias)
+    scale, l2norm = None if scale is None else float(scale), bool(use_qk_l2norm_in_kernel)
+    beta_limit = _beta_limit(use_beta_sigmoid_in_kernel, allow_neg_eigval)
+    if cp_context is not None:
+        from tilec.ops._context_parallel import delta_rule_across_ranks
+
+        refuse(
+            {
+                **{"initial_state": initial_state, "output_final_state": bool(output_final_state)},
+                **{"return_intermediate_states": bool(return_intermediate_states), "out": out},
+                **{"pool": pool, "has_initial_state": has_initial_state},
+                "checkpoint_state": checkpoint_state,
+            },
+            beside="cp_context",
+        )
+        tokens = q, k, v, g, beta, *rates
+        return delta_rule_across_ranks(cp_context, scale, l2norm, beta_limit, *tokens), None
     if return_intermediate_states:
         if checkpoint_state is not None or chunk_size != CHUNK:
             raise ArgumentError(
@@ -213,13 +232,9 @@ def chunk_gated_delta_rule(
         states, checkpoint_offsets = _chunk_states(q, k, v, cu_seqlens, cu_seqlens_cpu, v_first)
         checkpoint_state = states.reshape(len(states) * states.shape[1], *states.shape[2:])
     o, final_state = _forward(
-        *(q, k, v, g, beta, cu_seqlens, initial_state),
-        *_rates(use_gate_in_kernel, g, A_log, dt_bias),
+        *(q, k, v, g, beta, cu_seqlens, initial_state, *rates),
         *(pool, state_indices, has_initial_state, None, checkpoint_state, checkpoint_offsets, out),
-        None if scale is None else float(scale),
-        bool(output_final_state),
-        bool(use_qk_l2norm_in_kernel),
-        _beta_limit(use_beta_sigmoid_in_kernel, allow_neg_eigval),
+        *(scale, bool(output_final_state), l2norm, beta_limit),
         *(v_first, padding_index, bool(return_intermediate_states), False),
     )
     results = o if out is None else out, final_state if output_final_state else None

@@ -13,6 +13,8 @@ CHUNK = 64
 _SHORT = 32
 # With fewer sequences than this, that saves less than a further launch costs.
 MANY = 8
+# Sequences of this length on average are cut into pieces, if their heads leave most of a card idle.
+LONG = 4096
 
 DTYPES = {
     **dict.fromkeys(
@@ -38,7 +40,7 @@ class DeltaRule:
     v: Operand
     g: Operand | None
     beta: Operand | None
-    o: Operand
+    o: Operand | None
     scale: float | None
     l2norm: bool
     cu_seqlens: Operand | None = None
@@ -69,7 +71,6 @@ class DeltaRule:
             raise ArgumentError(
                 f"argument '{self.plan.name_of(self.accepted)}' needs a state index for each token"
             )
-        self.plan.require_dense(self.o)
 
     def _gate(self, x: Operand | None, default: float) -> Operand:
         tokens = self.batch * self.length
@@ -87,9 +88,19 @@ class DeltaRule:
         x = self.plan.first(x, self.sequences)
         return self.plan.started(x) if x.dtype == "bool" else self.plan.integers(x)
 
-    def _common(self, packed: bool) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The settings and the arguments that both kernels take."""
-        plan, pooled = self.plan, self.indices is not None
+    def pieces(self) -> int:
+        """The option of kernels/delta_rule_pieces.h."""
+        HV, V = self.v.shape[2:]
+        # A CTA walks 64 columns of a state, and a card has room for about 256 of those.
+        ctas = HV * -(-V // 64)
+        is_long = self.batch * self.length >= LONG * self.sequences > 0
+        if _kernels.is_batch_invariant or not is_long or ctas * self.sequences > 32:
+            return 0
+        return 16 if ctas <= 16 else 8
+
+    def of_tokens(self, packed: bool) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The settings and the arguments that every kernel takes."""
+        plan = self.plan
         (_, _, H, K), (_, _, HV, V) = self.q.shape, self.v.shape
         g, beta = self._gate(self.g, 0), self._gate(self.beta, 1)
         settings: dict[str, Any] = {
@@ -97,24 +108,12 @@ class DeltaRule:
             **{"value_dtype": self.v.dtype, "gate_dtype": g.dtype, "beta_dtype": beta.dtype},
             **{"l2norm": self.l2norm, "has_scale": True, "v_first": self.v_first},
             **{"beta_limit": float(self.beta_limit), "round_beta": self.round_beta},
-            "has_indices": pooled,
-            "padding_index": self.padding_index,
-            "state_dtype": self.state.dtype if self.state else "f32",
-            "has_initial_state": self.state is not None,
-            "has_final_state": self.updates_pool if pooled else self.final_state is not None,
-            "has_continues": self.continues is not None,
         }
         arguments = {
             **{name: plan.aligned(plan.flatten(getattr(self, name))) for name in "qkv"},
-            **{"g": g, "beta": beta, "o": plan.flatten(self.o), "final_state": self.final_state},
+            **{"g": g, "beta": beta},
             "scale": max(K, 1) ** -0.5 if self.scale is None else self.scale,
-            "indices": self._each(self.indices),
-            "continues": self._each(self.continues),
         }
-        if pooled:
-            arguments["state"] = self.state
-        elif self.state:
-            arguments["initial_state"] = plan.packed(self.state)
         if self.cu_seqlens:
             arguments["cu_seqlens"] = plan.offsets(self.cu_seqlens)
         elif packed:
@@ -123,6 +122,31 @@ class DeltaRule:
             if x:
                 settings |= {f"has_{name}": True, f"{name}_dtype": x.dtype}
                 arguments[name] = plan.started(x)
+        return settings, arguments
+
+    def _common(self, packed: bool) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Those of both kernels of the forward pass."""
+        plan, pooled = self.plan, self.indices is not None
+        assert self.o is not None
+        plan.require_dense(self.o)
+        settings, arguments = self.of_tokens(packed)
+        settings |= {
+            "has_indices": pooled,
+            "padding_index": self.padding_index,
+            "state_dtype": self.state.dtype if self.state else "f32",
+            "has_initial_state": self.state is not None,
+            "has_final_state": self.updates_pool if pooled else self.final_state is not None,
+            "has_continues": self.continues is not None,
+        }
+        arguments |= {
+            **{"o": plan.flatten(self.o), "final_state": self.final_state},
+            "indices": self._each(self.indices),
+            "continues": self._each(self.continues),
+        }
+        if pooled:
+            arguments["state"] = self.state
+        elif self.state:
+            arguments["initial_state"] = plan.packed(self.state)
         if self.checkpoints:
             settings |= {"has_checkpoints": True, "checkpoint_dtype": self.checkpoints.dtype}
             settings |= {"checkpoint_chunks": self.checkpoint_chunks}
@@ -159,10 +183,9 @@ class DeltaRule:
         if not is_half or (self.cu_seqlens is None and (crowded or self.length == 1)):
             return self.recurrent()
         settings, arguments = self._common(packed=True)
-        shortest = _SHORT if crowded else 0
-        self.plan.launch(
-            "gated_delta_rule", settings | {"shortest": shortest}, arguments, {"N": self.sequences}
-        )
+        chosen = {"shortest": _SHORT if crowded else 0, "pieces": self.pieces()}
+        sizes = {} if chosen["pieces"] else {"N": self.sequences}
+        self.plan.launch("gated_delta_rule", settings | chosen, arguments, sizes)
         if crowded:
             self._step(settings, arguments, longest=_SHORT - 1)
 

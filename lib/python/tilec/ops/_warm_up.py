@@ -10,11 +10,11 @@ from typing import Any
 
 from tilec._arrays import CPU
 from tilec.ops import _custom_op, _kernels
-from tilec.ops._delta_rule_plan import CHUNK, MANY
+from tilec.ops._delta_rule_plan import CHUNK, LONG, MANY
 
 # The ops choose among their kernels by whether there is one sequence or many, and by whether each
-# has one token, a few or a chunk's.
-_SIZES = [(batch, length) for batch in (1, 2, MANY) for length in (1, 2, CHUNK)]
+# has one token, a few, a chunk's or enough to cut into pieces.
+_SIZES = [(batch, length) for batch in (1, 2, MANY) for length in (1, 2, CHUNK, LONG)]
 
 
 def warm_up(

@@ -89,7 +89,7 @@ def _set_forward(module: Any, function: Callable[..., Any] | None) -> None:
 
 
 def patch(model: Any) -> Any:
-    """Makes the model's layers use tilec's ops, and gives the model. `backward` then fails."""
+    """Makes the model's layers use tilec's ops, and gives the model."""
     layers = _layers(model)
     for kind in {type(layer) for layer in layers}:
         if missing := _REPLACEMENTS.keys() - inspect.unwrap(kind.forward).__code__.co_names:
