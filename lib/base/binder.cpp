@@ -278,9 +278,9 @@ bool Binder::bindStrides(size_t index, const tilec_argument &argument, Values &v
       if (steps && (stride < -maxSize || stride > maxSize))
         return rejectStride(why, parameter, argument, axis,
                             [] { return "one within " + std::to_string(maxSize) + " of zero"; });
-      // Where any stride would do, it gets the one that the fastest variant assumes.
-      values.numbers[tensors[index].firstStrideSlot + axis] =
-          steps ? stride : axis == argument.rank - 1;
+      // Where any stride would do, it gets one that suits both vectors and TMA in any dtype.
+      const int64_t suitable = axis == argument.rank - 1 ? 1 : 16;
+      values.numbers[tensors[index].firstStrideSlot + axis] = steps ? stride : suitable;
     } else if (!parameter.strides.empty()) {
       if (const int64_t declared = tensors[index].strides[axis](values);
           steps && stride != declared)

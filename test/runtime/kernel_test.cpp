@@ -101,6 +101,7 @@ TEST_F(Choice, PrefersMoreAssumptionsThenTheFirst) {
 TEST_F(Choice, PicksByStrides) {
   add("general");
   add("rows").assumptions = {op("==", size("x.stride1"), constant(1)),
+                             op(">", size("x.stride0"), constant(0)),
                              op("==", op("%", size("x.stride0"), constant(4)), constant(0))};
   for (Variant &variant : manifest.variants)
     variant.signature.parameters[0].strided = true;
