@@ -345,7 +345,9 @@ void Program::Impl::chooseAgain(Draft &draft) {
     return config;
   };
   std::set tried{choose(1)};
-  for (double margin = 1.4; margin < 6 && *tried.begin() && draft.trouble(); margin *= 1.4) {
+  for (double margin : {1.4, 2.0, 2.75, 3.85, 5.4}) {
+    if (!*tried.begin() || !draft.trouble())
+      break;
     const auto [config, isNew] = tried.insert(choose(margin));
     if (!isNew)
       continue;

@@ -21,6 +21,7 @@ std::vector<SizeRole> rolesOf(const Sketch &sketch) {
     }
   }
   std::vector<SizeRole> roles;
+  roles.reserve(sketch.signature.sizes.size());
   for (const Size &size : sketch.signature.sizes)
     roles.push_back(counts.contains(size.name)    ? SizeRole::Count
                     : lengths.contains(size.name) ? SizeRole::Length

@@ -384,9 +384,9 @@ double Search::costOf(size_t index, const std::vector<int64_t> &sizes, const Cho
 
 void Search::descend(Choice choice, const std::vector<int64_t> &sizes, Costs &met) const {
   const std::vector<int64_t> limits = blockLimits(sizes);
-  std::vector<double> costs;
-  for (size_t launch = 0; launch < sketch.launches.size(); ++launch)
-    costs.push_back(costOf(launch, sizes, choice));
+  std::vector<double> costs(sketch.launches.size());
+  for (size_t launch = 0; launch < costs.size(); ++launch)
+    costs[launch] = costOf(launch, sizes, choice);
   auto costsOf = [&](const Choice &next) {
     std::vector<double> each = costs;
     for (size_t i = 0; i < each.size(); ++i)
@@ -403,7 +403,10 @@ void Search::descend(Choice choice, const std::vector<int64_t> &sizes, Costs &me
       double least = sum(costs) - 1e-3 * costs[launch];
       for (Choice &next : neighbours(choice, launch, limits)) {
         auto [entry, isNew] = met.try_emplace(std::move(next));
-        if (isNew && (entry->second = sum(costsOf(entry->first))) < least) {
+        if (!isNew)
+          continue;
+        entry->second = sum(costsOf(entry->first));
+        if (entry->second < least) {
           least = entry->second;
           fastest = &entry->first;
         }

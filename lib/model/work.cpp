@@ -21,7 +21,8 @@ static void addAsyncDot(const Plan &plan, const Dot &dot, Work &work) {
 
   const double rowsAtOnce = plan.tensorColumns > 0 ? 128 : 64;
   const double bands = std::ceil(rows / rowsAtOnce);
-  const double sharers = plan.tensorColumns > 0 ? 1 : std::max(plan.choice.warps / 4 / bands, 1.0);
+  const double sharers =
+      plan.tensorColumns > 0 ? 1 : std::max(plan.choice.warps / 4.0 / bands, 1.0);
   const double width = std::clamp(columns / sharers, 8.0, 256.0);
   work.tensorCores += bands * rowsAtOnce * std::max(columns, 16 * sharers) * depthBytes / 2 /
                       (plan.estimator.card.tensorRate * fit.asyncShare);

@@ -170,8 +170,9 @@ bool Kernel::forEachSuited(std::span<const tilec_argument> arguments, Visit visi
   Arena arena;
   // Variants by size share a signature, so the arguments are bound just once for all of them.
   for (size_t first = 0, end = 0; first < variants.size(); first = end) {
-    while (++end < variants.size() && repeatsSignature[end]) {
-    }
+    end = first + 1;
+    while (end < variants.size() && repeatsSignature[end])
+      ++end;
     arena.release();
     const Binder &binder = variants[first]->binder;
     Values values = binder.start(&arena);

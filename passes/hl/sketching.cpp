@@ -223,7 +223,7 @@ static bool isReduction(BlockArgument carried) {
     if (isa<hl::YieldOp>(use.getOwner()))
       return value != carried;
     if (!isa<arith::AddFOp, arith::AddIOp, arith::MaximumFOp, arith::MinimumFOp>(use.getOwner()) &&
-        !(isa<hl::DotOp>(use.getOwner()) && use.getOperandNumber() == 2))
+        (!isa<hl::DotOp>(use.getOwner()) || use.getOperandNumber() != 2))
       return false;
     value = use.getOwner()->getResult(0);
   }

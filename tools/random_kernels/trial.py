@@ -50,11 +50,10 @@ class _StepError(Exception):
 
 
 def run_step(step: str, command: Sequence[str | Path], folder: Path | None = None) -> Verdict:
-    try:
-        done = subprocess.run(
-            command, cwd=folder, capture_output=True, text=True, timeout=TIME_LIMIT_SECONDS
-        )
-    except subprocess.TimeoutExpired:
+    # Unlike Python's own limit, this one also ends the ptxas that the command is waiting for.
+    limited = ["timeout", str(TIME_LIMIT_SECONDS), *command]
+    done = subprocess.run(limited, cwd=folder, capture_output=True, text=True)
+    if done.returncode == 124:
         return Verdict(f"{step} hung", f"no end after {TIME_LIMIT_SECONDS} s")
     if done.returncode == 0:
         return Verdict("passed")

@@ -149,6 +149,7 @@ void Expectation::compareWithAdopted(const Result &result, const Array &actual) 
   };
   const int64_t threads = llvm::hardware_concurrency().compute_thread_count();
   std::vector<std::future<Count>> parts;
+  parts.reserve(threads);
   for (int64_t i = 0; i < threads; ++i)
     parts.push_back(std::async(std::launch::async, countIn, actual.size() * i / threads,
                                actual.size() * (i + 1) / threads));
