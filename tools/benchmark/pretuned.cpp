@@ -51,7 +51,7 @@ HL_KERNEL(rope) {
   auto kOut = hl::output("k_out", hl::bf16, {B, Hk, M, D});
   auto low = hl::slice(0, D / 2), high = hl::slice(D / 2, D / 2);
   for (auto [b, t] : hl::tile({B, M}, {hl::each, hl::tuned})) {
-    for (auto [x, y] : {std::pair{q, qOut}, {k, kOut}}) {
+    for (const auto &[x, y] : {std::pair{q, qOut}, {k, kOut}}) {
       auto first = x[b, all, t, low].to(hl::f32), second = x[b, all, t, high].to(hl::f32);
       y[b, all, t, low] = first * cos[b, t, low] - second * sin[b, t, low];
       y[b, all, t, high] = second * cos[b, t, high] + first * sin[b, t, high];
