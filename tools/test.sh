@@ -10,7 +10,8 @@ tools/setup.sh --build-only
   .venv/bin/pip install --quiet --no-deps --target .venv/triton-3.9 triton==3.9.0
 
 for program in build/bin/*_test; do
-  "$program" --gtest_brief=1
+  seq 0 $(($(nproc) - 1)) | GTEST_TOTAL_SHARDS=$(nproc) xargs -P 0 -I {} \
+    env GTEST_SHARD_INDEX={} "$program" --gtest_brief=1
 done
 /usr/lib/llvm-22/bin/lit --succinct --verbose test
 .venv/bin/pytest --quiet --numprocesses auto

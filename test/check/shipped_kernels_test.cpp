@@ -19,20 +19,26 @@ struct Case {
 };
 
 const std::map<std::string, std::string> head{{"K", "64"}, {"V", "64"}};
+const std::map<std::string, std::string> smallHead{
+    {"K", "32"}, {"V", "16"}, {"H", "1"}, {"HV", "2"}};
 const Sizes chunks{{"B", 1}, {"T", 200}, {"H", 2}};
 const std::vector<Case> cases{
     {"causal_conv1d", {{"W", "4"}}},
     {"causal_conv1d", {{"W", "4"}, {"dtype", "bf16"}, {"silu", "true"}, {"channel_last", "true"}}},
+    {"causal_conv1d_backward", {{"W", "4"}}, {{"B", 2}, {"D", 24}, {"S", 100}}},
     {"causal_conv1d_states", {}, {{"T", 40}, {"D", 24}, {"N", 3}, {"L", 5}}},
     {"causal_conv1d_update", {{"W", "4"}, {"L", "3"}}},
     {"fp8_quant", {{"G", "128"}}, {{"T", 40}, {"H", 768}}},
     {"fp8_quant", {{"G", "128"}, {"out_dtype", "e4m3"}}, {{"T", 40}, {"H", 768}}},
     {"gated_delta_rule", head, {{"T", 333}, {"N", 2}, {"H", 1}, {"HV", 2}}},
+    {"gated_delta_rule_backward", smallHead, {{"T", 100}, {"N", 1}}},
+    {"gated_delta_rule_summary", smallHead, {{"T", 100}, {"N", 1}}},
     {"gated_delta_rule_step", head, {{"B", 3}, {"N", 5}, {"H", 1}, {"HV", 2}}},
     {"gdn_chunk_fwd_h", head, chunks},
     {"gdn_chunk_fwd_o", head, chunks},
     {"gdn_recompute_w_u", head, chunks},
     {"rms_norm_gated", {{"N", "100"}}, {{"M", 9}, {"G", 2}}},
+    {"rms_norm_gated_backward", {{"N", "100"}}, {{"M", 40}, {"G", 2}}},
     {"examples/add"},
     {"examples/attention", {{"D", "64"}}, {{"H", 1}, {"S", 500}}},
     {"examples/attention_backward", {{"D", "32"}}, {{"H", 1}, {"S", 150}}},

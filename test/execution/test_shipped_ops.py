@@ -1,11 +1,12 @@
 """The five ops in kernels/, with the configs that they get by default."""
 
 import json
+import re
 
 import numpy as np
 import pytest
 from benchmark.ops import OPS, tolerance_used
-from execution.devices import ENGINES, SHIPPED, Device, compile_folder, source_flags
+from execution.devices import ENGINES, SHIPPED, Device, compile_folder, source_flags, tilec
 
 # The sizes that are a tile's extent, which every compile must fix.
 EXTENTS = ("W", "G", "K", "V")
@@ -99,19 +100,14 @@ def table_rows(names):
                 yield pytest.param(name, row, arch, id=f"{name}-row{number}-{arch}")
 
 
-def compile_row(name, row, arch, folder):
+def flags_for(name, row):
     # A range stands for its largest size, if it has one.
     ranges = row.get("set", {}).items()
     fixed = {key: x[1] or x[0] if isinstance(x, list) else x for key, x in ranges}
-    settings = TYPICAL[name] | fixed
-    return compile_folder(
-        folder, source_flags(SHIPPED / f"{name}.cpp", row["config"], settings), arch
-    )
+    return source_flags(SHIPPED / f"{name}.cpp", row["config"], TYPICAL[name] | fixed)
 
 
 TABLES = {table.name.removesuffix(".configs.json") for table in SHIPPED.glob("*.configs.json")}
-
-
 DELTA_RULE = {"gated_delta_rule", "gated_delta_rule_backward", "gated_delta_rule_summary"}
 WHOLE_SEQUENCES = [
     each
@@ -121,18 +117,17 @@ WHOLE_SEQUENCES = [
 
 
 @pytest.mark.parametrize(("name", "row", "arch"), WHOLE_SEQUENCES)
-def test_the_forward_pass_spills_nothing_in_its_walk(name, row, arch, tmp_path):
+def test_the_forward_pass_spills_nothing_in_its_walk(name, row, arch):
     """Its first launch is fastest with a chunk in one warp's registers, and a few words over."""
-    variants = compile_row(name, row, arch, tmp_path)
-    (aligned,) = (each for each in variants if each["name"].startswith("aligned"))
-    chunks, sequences, _ = (launch["spill_bytes"] for launch in aligned["launches"])
+    report = tilec("explain", *flags_for(name, row), "--arch", arch)
+    chunks, sequences, _ = map(int, re.findall(r"spills: (\d+) bytes", report))
     assert sequences == 0
     assert chunks <= 128 or arch not in ENGINES
 
 
 @pytest.mark.parametrize(("name", "row", "arch"), list(table_rows(TABLES - DELTA_RULE)))
 def test_no_row_of_another_table_spills(name, row, arch, tmp_path):
-    variants = compile_row(name, row, arch, tmp_path)
+    variants = compile_folder(tmp_path, flags_for(name, row), arch)
     if "occupancy" in row["config"]:
         # That bound on registers is for vectors. Without them each element takes one of its own.
         variants = [each for each in variants if each["name"].startswith("aligned")]

@@ -56,7 +56,7 @@ def delta_rule(q, k, v, g=None, beta=None, initial_state=None, spans=None, scale
 def convolved(x, weight, bias=None, initial_states=None, seq_idx=None, **named):
     S, kept = x.shape[2], weight.shape[1] - 1
     history = pad(x, (kept, 0)) if initial_states is None else torch.cat([initial_states, x], 2)
-    ids = torch.zeros_like(x[:, :1]) if seq_idx is None else seq_idx[:, None]
+    ids = torch.zeros_like(x[:, :1]) if seq_idx is None else seq_idx[:, None].to(x.device)
     earlier = torch.cat([ids[..., :1]] * kept + [ids], 2)
     y = 0 if bias is None else bias[:, None]
     for j in range(kept + 1):
