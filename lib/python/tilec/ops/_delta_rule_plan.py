@@ -14,7 +14,7 @@ _SHORT = 32
 # With fewer sequences than this, that saves less than a further launch costs.
 MANY = 8
 # Sequences of this length on average are cut into pieces, if their heads leave most of a card idle.
-LONG = 4096
+LONG = 8192
 
 DTYPES = {
     **dict.fromkeys(
