@@ -68,8 +68,15 @@ public:
           parts.firstSlot(tokens.begin, n) + (direction == Direction::Forward ? i : count - 1 - i);
       found(slot, state);
       auto next = summaries.narrow(2, 0, V)[slot, head, c, all];
-      for (auto k : hl::tile(K, 64))
-        next = hl::dot(state[all, k], summaries[slot, head, k + V, all], next, hl::bf16x3);
+      auto add = [&](const hl::Value &part, const hl::Range &k) {
+        next = hl::dot(part, summaries[slot, head, k + V, all], next, hl::bf16x3);
+      };
+      // A whole matrix is prefetched while the last is multiplied, but a large one would not fit.
+      if (hl::specialize(K) <= 128)
+        add(state, hl::slice(0, K));
+      else
+        for (auto k : hl::tile(K, 64))
+          add(state[all, k], k);
       state = next;
     }
     return state;

@@ -27,8 +27,10 @@ struct Training : Arguments {
   hl::DType operand = dtype == valueType ? dtype : hl::f32;
   /// q and k, normalised if they are to be, and what that multiplied each by.
   hl::Tensor queries = q, keys = k, queryScales, keyScales;
-  /// For each chunk: (I + A B)^-1, P B, the pairs (e, f beta), log2(e), and e[last].
-  hl::Tensor inverses, weights, decays, logs, stateDecays;
+  /// For each chunk: (I + A B)^-1, P B, the pairs (e, f beta), log2(e), beta, and e[last].
+  hl::Tensor inverses, weights, decays, logs, strengths, stateDecays;
+  /// Each slot's first token, and how many its sequence has from there on.
+  hl::Tensor spans;
 
   Training(const hl::Value &tokens, const hl::Value &sequences) : Arguments(tokens), N(sequences) {
     packing = Packing::declare(N, T);
@@ -36,6 +38,14 @@ struct Training : Arguments {
   }
 
   Parts chunks() const { return {packing, chunk}; }
+
+  /// A launch that calls `visit(slot, head, tokens)`, with the tokens from the chunk's first on.
+  void forEachChunk(const char *name, const hl::Value &heads, const auto &visit) const {
+    for (auto [slot, head] : hl::grid(name, {chunks().slots(), heads})) {
+      const Tokens tokens{spans[slot, 0].to(hl::i64), spans[slot, 1].to(hl::i64)};
+      hl::when(tokens.length > 0, [&] { visit(slot, head, tokens); });
+    }
+  }
 
   hl::Value dot(const hl::Value &a, const hl::Value &b, const auto &...sum) const {
     return hl::dot(a.to(operand), b.to(operand), sum..., hl::bf16x3);
@@ -72,6 +82,7 @@ struct Training : Arguments {
     auto sums = hl::cumsum(steps, 0), gate = sums * std::numbers::log2e_v<float>;
     stateDecays[slot, head] = expOfSum(steps, sums[chunk - 1]);
     logs[slot, head, all] = gate;
+    strengths[slot, head, all] = strength;
     decays[slot, head, all] =
         pack(hl::fastExp2(gate), hl::fastExp2(gate[chunk - 1] - gate) * strength);
 
@@ -102,9 +113,13 @@ struct Training : Arguments {
     weights = hl::scratch("weights", operand, {slots, HV, chunk, chunk});
     decays = hl::scratch("decays", hl::i64, {slots, HV, chunk});
     logs = hl::scratch("logs", hl::f32, {slots, HV, chunk});
+    strengths = hl::scratch("strengths", hl::f32, {slots, HV, chunk});
     stateDecays = hl::scratch("state_decays", hl::f32, {slots, HV});
+    spans = hl::scratch("spans", hl::i32, {slots, 2});
     for (auto [slot, head] : hl::grid("chunks", {slots, HV})) {
       const Parts::Part part = chunks().at(slot);
+      hl::store(spans[slot, 0], part.rest.begin, head == 0);
+      hl::store(spans[slot, 1], hl::where(part.hasTokens(), part.rest.length, 0), head == 0);
       hl::when(part.hasTokens(), [&] { prepareChunk(slot, head, part.rest); });
     }
   }

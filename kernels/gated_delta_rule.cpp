@@ -41,6 +41,8 @@ struct DeltaRule : delta_rule::Arguments {
 
   Parts chunks() const { return {packing, chunk, shortest}; }
 
+  hl::Value isWalked(const auto &n) const { return packing.sequence(n).length >= shortest; }
+
   hl::Value stateSlot(const hl::Value &n, const Tokens &tokens) const {
     return indices ? hl::where(tokens.length > 0, slotOf(indices[n]), -1) : n;
   }
@@ -184,11 +186,23 @@ struct DeltaRule : delta_rule::Arguments {
   }
 
   void walk() const {
-    for (auto [n, head, c] : hl::tile("sequences", {N, HV, V}, {hl::each, hl::each, hl::tuned})) {
-      if (shortest)
-        hl::when(packing.sequence(n).length >= shortest, [&] { walkSequence(n, head, c); });
-      else
-        walkSequence(n, head, c);
+    // If most sequences are left out, even starting a CTA for each would take long. A CTA then
+    // looks at many, which lie far apart, since long ones are often neighbours.
+    constexpr int apart = 32;
+    for (auto [first, head, c] :
+         hl::tile("sequences", {shortest ? hl::minimum(N, apart) : N, HV, V},
+                  {hl::each, hl::each, hl::tuned})) {
+      if (!shortest) {
+        walkSequence(first, head, c);
+        continue;
+      }
+      for (auto some : hl::tile(hl::cdiv(N - first, apart), 32)) {
+        hl::when(hl::amax(isWalked(first + some.index() * apart)) > 0, [&] {
+          for (auto i : hl::grid(hl::span(some.begin(), some.end())))
+            hl::when(isWalked(first + i * apart),
+                     [&] { walkSequence(first + i * apart, head, c); });
+        });
+      }
     }
   }
 
@@ -254,7 +268,6 @@ struct DeltaRule : delta_rule::Arguments {
   /// This launch rarely has work, so a CTA looks at several sequences at once, and at more if most
   /// of them are left out.
   void finish() const {
-    auto isWalked = [&](const auto &n) { return packing.sequence(n).length >= shortest; };
     for (auto [ns, head, c] : hl::tile("leftovers", {hl::maximum(N, 1), HV, V},
                                        {shortest ? 64 : 8, hl::each, hl::tuned})) {
       hl::when(ns.begin() == 0, [&] { zeroPadding(head, c); });

@@ -14,8 +14,8 @@ tilec_mlir_library(tilec_passes
     gpu/insert_mma_waits.cpp gpu/layout_solver.cpp gpu/lookahead.cpp gpu/lower_dots.cpp
     gpu/lower_loops.cpp gpu/lower_narrow.cpp gpu/overlap_launches.cpp gpu/overlap_mmas.cpp
     gpu/pack_atomics.cpp gpu/pad_tiles.cpp gpu/ping_pong.cpp gpu/pipeline_loops.cpp
-    gpu/place_accumulators.cpp gpu/release_slots.cpp gpu/schedule.cpp gpu/share_queues.cpp
-    gpu/size_rings.cpp gpu/skew_mmas.cpp gpu/split_loops.cpp gpu/split_roles.cpp
+    gpu/place_accumulators.cpp gpu/release_slots.cpp gpu/rematerialize.cpp gpu/schedule.cpp
+    gpu/share_queues.cpp gpu/size_rings.cpp gpu/skew_mmas.cpp gpu/split_loops.cpp gpu/split_roles.cpp
     gpu/squeeze_batches.cpp gpu/stage_conversions.cpp gpu/stage_operands.cpp gpu/subtile_stores.cpp
     gpu/swizzle_buffers.cpp gpu/tile_order.cpp gpu/unmask_loads.cpp gpu/unroll_loops.cpp
   LINKS tilec_hlgpu tilec_config tilec_model MLIRAnalysis MLIRPass MLIRSCFUtils MLIRTransforms)

@@ -507,8 +507,8 @@ def BufferLoads : KernelPass<"hlgpu-buffer-loads", "selected"> {
   let summary = "Routes the loads that are marked for TMA or `cp.async` through shared memory";
   let description = [{
     A load becomes a copy into a buffer of one slot, and a read of that. For TMA the buffer is a queue,
-    which loops that follow one another share. A load under a condition that cannot be worked out
-    ahead is copied whatever the condition.
+    which loops that follow one another share for tiles of one type. A load under a condition that
+    cannot be worked out ahead is copied whatever the condition.
 
     ```mlir
     %tile = hl.load %x[%begin] ... #hlgpu.transport<tma>} ...
@@ -708,6 +708,30 @@ def AssignLayouts : KernelPass<"hlgpu-assign-layouts", "specialized", "distribut
     %flipped = hl.transpose %tile [1, 0] ...
     %coalesced = hlgpu.convert %flipped ...
     hl.store %coalesced, ...
+    ```
+  }];
+}
+
+def Rematerialize : KernelPass<"hlgpu-rematerialize", "distributed"> {
+  let summary = "Reads and widens tiles again after a loop of MMAs, rather than holding them";
+  let description = [{
+    Registers are scarcest in a loop of MMAs. So a tile that is only needed after one does not wait
+    in registers, if it lies in a queue's slot, and does not wait in a wider dtype than it came in.
+
+    ```mlir
+    %key = hlgpu.read %keys at %slot ...
+    %wide = arith.extf %key ...
+    %sum = scf.for ... { ... hlgpu.mma ... }
+    %product = arith.mulf %sum, %wide ...
+    ```
+
+    becomes
+
+    ```mlir
+    %sum = scf.for ... { ... hlgpu.mma ... }
+    %key = hlgpu.read %keys at %slot ...
+    %wide = arith.extf %key ...
+    %product = arith.mulf %sum, %wide ...
     ```
   }];
 }

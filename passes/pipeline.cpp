@@ -95,8 +95,8 @@ static std::vector<StageDefinition> defineStages(const PipelineOptions &options)
       {Stage::Swizzled,
        "Conversions between warps go through buffers, ops are scheduled, and every buffer has a "
        "swizzle.",
-       {createStageConversions, createSchedule, createOverlapMmas, createSubtileStores,
-        createSwizzleBuffers}},
+       {createRematerialize, createStageConversions, createSchedule, createOverlapMmas,
+        createSubtileStores, createSwizzleBuffers}},
       {Stage::Pipelined,
        "Loads run ahead into buffers of several slots, every asynchronous MMA is waited for, and "
        "every slot is released.",

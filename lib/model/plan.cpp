@@ -165,9 +165,10 @@ void Plan::planRegisters() {
   isSkewed = lefts == 0 || (hasProducer && needed + lefts <= budget);
 
   // Unless an occupancy stops it, ptxas takes more than it must.
-  const double wanted = hasDots
-                            ? fit.looseDotRegisters * (needed + (isSkewed ? lefts : 0))
-                            : base + tiles * fit.looseRegisters + scanned * fit.looseScanRegisters;
+  // Of a row that a cluster holds, it keeps both the elements and what is made from them.
+  const double loose = choice.reduces ? 2 : fit.looseRegisters;
+  const double wanted = hasDots ? fit.looseDotRegisters * (needed + (isSkewed ? lefts : 0))
+                                : base + tiles * loose + scanned * fit.looseScanRegisters;
   registers = std::min(wanted, budget);
 
   const bool takesAll = hasProducer && (choice.warps > 4 || choice.occupancy > 1);

@@ -186,8 +186,8 @@ struct Steps {
 };
 } // namespace
 
-/// Left alone, ptxas gives a chain of dots or a scan far more registers than it needs. More CTAs on
-/// a multiprocessor then hide one's waits behind another's work.
+/// Left alone, ptxas gives a chain of dots, a scan or a row that a cluster holds far more registers
+/// than it needs. More CTAs on a multiprocessor then hide one's waits behind another's work.
 static void addOccupancySteps(Steps &steps, const Launch &launch, const Config &asked,
                               const Estimator &estimator) {
   auto scans = [](const Loop &loop) {
@@ -196,8 +196,9 @@ static void addOccupancySteps(Steps &steps, const Launch &launch, const Config &
   const bool chains =
       !estimator.target.asyncMma.empty() && launch.body.loops.size() > 1 &&
       hasDot(launch, [](const Dot &dot) { return !dot.accumulates && !dot.isWide; });
+  const bool holds = launch.held && steps.from.launches[steps.launch].reduces;
   if (asked.occupancy || asked.maxnreg || !estimator.aligned ||
-      !(hasDot(launch) ? chains : std::ranges::any_of(launch.body.loops, scans)))
+      !(hasDot(launch) ? chains : holds || std::ranges::any_of(launch.body.loops, scans)))
     return;
   for (int64_t ctas : {1, 2, 3, 4}) {
     LaunchChoice &choice = steps.next();

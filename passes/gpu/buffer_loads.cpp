@@ -46,18 +46,28 @@ struct BufferLoads : impl::BufferLoadsBase<BufferLoads> {
 
 /// A loop leaves its queues empty, so what follows it can use them. A queue has one depth and one
 /// producer, so two loops share it only if their configs agree on those.
+static bool canFollow(hl::LoadOp load, hlgpu::PushOp push) {
+  Operation *loop = load->getParentOp(), *earlier = push->getParentOp();
+  if (!hl::isTunedLoop(earlier) || push.getTileType() != load.getType())
+    return false;
+  if (earlier->getBlock() == load->getBlock())
+    return push.getTensor() == load.getTensor();
+  return hl::isTunedLoop(loop) && !earlier->isAncestor(loop) && !loop->isAncestor(earlier) &&
+         hl::numStagesOf(earlier) == hl::numStagesOf(loop) &&
+         hl::flagAround(push, hl::warpSpecialize).value_or(true) ==
+             hl::flagAround(load, hl::warpSpecialize).value_or(true);
+}
+
 Value Bufferer::queueFor(hl::LoadOp load) {
-  Operation *loop = load->getParentOp();
-  for (auto [queue, push] : pushes) {
-    Operation *earlier = push->getParentOp();
-    bool isAlike = earlier != loop && earlier->getBlock() == loop->getBlock() &&
-                   hl::isTunedLoop(loop) && hl::numStagesOf(earlier) == hl::numStagesOf(loop) &&
-                   hl::flagOf(earlier, hl::warpSpecialize).value_or(true) ==
-                       hl::flagOf(loop, hl::warpSpecialize).value_or(true);
-    if (hl::isTunedLoop(earlier) && (isAlike || earlier->getBlock() == load->getBlock()) &&
-        push.getTensor() == load.getTensor() && push.getTileType() == load.getType())
+  for (auto [queue, push] : pushes)
+    if (push.getTensor() == load.getTensor() && canFollow(load, push))
       return queue;
-  }
+  // A cluster may share one tensor's tiles and not another's, and a tensor that the launch also
+  // writes would keep its queue from the producer warp.
+  if (role.getParentOp().getCluster() == 1 && !hl::isStoredIn(role, load.getTensor()))
+    for (auto [queue, push] : pushes)
+      if (!hl::isStoredIn(role, push.getTensor()) && canFollow(load, push))
+        return queue;
   b.setInsertionPointToStart(role->getBlock());
   auto queue = hlgpu::AllocOp::create(b, load.getType());
   queue.setProducerAttr(role.getNameAttr());

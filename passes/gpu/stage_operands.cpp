@@ -28,13 +28,16 @@ struct StageOperands : impl::StageOperandsBase<StageOperands> {
 
 /// Whether the tile comes from an MMA's result element for element, and so will have its layout.
 static bool followsAccumulator(Value tile) {
-  llvm::SmallSetVector<Operation *, 8> sources;
-  sources.insert(tile.getDefiningOp());
-  for (size_t next = 0; next < sources.size(); ++next)
-    if (Operation *op = sources[next]; op && (hl::isPointwise(op) || isa<hl::MaskOp>(op)))
-      for (Value operand : llvm::make_filter_range(op->getOperands(), hl::isTile))
-        sources.insert(operand.getDefiningOp());
-  return llvm::any_of(sources, [](Operation *op) { return isa_and_nonnull<hlgpu::MmaOp>(op); });
+  llvm::SmallSetVector<Value, 8> sources;
+  sources.insert(tile);
+  for (size_t next = 0; next < sources.size(); ++next) {
+    Operation *op = sources[next].getDefiningOp();
+    if (auto loop = dyn_cast_if_present<scf::ForOp>(op))
+      sources.insert(loop.getYieldedValues()[cast<OpResult>(sources[next]).getResultNumber()]);
+    else if (op && (hl::isPointwise(op) || isa<hl::MaskOp>(op)))
+      sources.insert_range(llvm::make_filter_range(op->getOperands(), hl::isTile));
+  }
+  return llvm::any_of(sources, [](Value source) { return source.getDefiningOp<hlgpu::MmaOp>(); });
 }
 
 /// An operand that `mayStay` in registers gets no place, unless it comes from memory as it is.

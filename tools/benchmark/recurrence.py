@@ -97,12 +97,13 @@ def run(inputs: dict[str, Any], scale: float | None = None) -> dict[str, Any]:
     q, k = q[:, key_heads] * (q.shape[2] ** -0.5 if scale is None else scale), k[:, key_heads]
     o, states = v * 1, inputs["initial_state"] * 1
     o[:] = 0
-    for n, state in enumerate(states):
+    for n, state in enumerate(inputs["initial_state"]):
         for t in range(int(offsets[n]), int(offsets[n + 1])):
-            state *= decays[t, :, None, None]
+            state = state * decays[t, :, None, None]
             residual = v[t, :, None] - k[t, :, None] @ state
-            state += k[t, :, :, None] * (beta[t, :, None, None] * residual)
+            state = state + k[t, :, :, None] * (beta[t, :, None, None] * residual)
             o[t] = (q[t, :, None] @ state)[:, 0]
+        states[n] = state
     return {"o": o, "final_state": states}
 
 

@@ -91,12 +91,12 @@ class DeltaRule:
     def pieces(self) -> int:
         """The option of kernels/delta_rule_pieces.h."""
         HV, V = self.v.shape[2:]
-        # A CTA walks 64 columns of a state, and a card has room for about 256 of those.
+        # A CTA walks 64 columns of a state, and about 128 of those fill a card.
         ctas = HV * -(-V // 64)
         is_long = self.batch * self.length >= LONG * self.sequences > 0
-        if _kernels.is_batch_invariant or not is_long or ctas * self.sequences > 32:
+        if _kernels.is_batch_invariant or not is_long or ctas * self.sequences > 16:
             return 0
-        return 16 if ctas <= 16 else 8
+        return 16 if ctas <= 8 else 8
 
     def of_tokens(self, packed: bool) -> tuple[dict[str, Any], dict[str, Any]]:
         """The settings and the arguments that every kernel takes."""
