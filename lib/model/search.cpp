@@ -364,7 +364,8 @@ double Search::costOf(size_t index, const std::vector<int64_t> &sizes, const Cho
                           0.01 * (launch.engine == Engine::Async) + 0.01 * (launch.occupancy > 1) +
                           0.002 * std::max<double>(launch.stages, 3);
   // These can cost far more than the model says: a spill, a loop that prefetches nothing, an
-  // epilogue that stops the tensor cores, and rows that are shorter than a line of the cache.
+  // epilogue that stops the tensor cores, rows that are shorter than a line of the cache, and
+  // dealing out tiles in turn whose lengths may be far from equal.
   auto isShallow = [&](const Dot &dot) {
     const std::vector<int> &blocks = sketch.extents[dot.depth].blocks;
     return dot.isLhsLoaded && blocks.size() == 1 &&
@@ -375,7 +376,8 @@ double Search::costOf(size_t index, const std::vector<int64_t> &sizes, const Cho
                        0.15 * (!estimate.fits && !hasDot(sketch.launches[index])) +
                        0.2 * (launch.stages == 1 &&
                               std::ranges::any_of(sketch.launches[index].body.loops, canPrefetch)) +
-                       0.06 * hasDot(sketch.launches[index], isShallow);
+                       0.06 * hasDot(sketch.launches[index], isShallow) +
+                       0.15 * (launch.persistentCtas && sketch.launches[index].isJagged);
   // The compiler would remark on a request that it cannot meet.
   const bool isIdle =
       (launch.engine == Engine::Async && !estimate.isAllAsync) ||

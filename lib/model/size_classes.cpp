@@ -14,9 +14,9 @@
 
 namespace tilec::model {
 
-constexpr size_t callCount = 2000, firstCallCount = 320, searchCount = 36, mostClasses = 10;
+constexpr size_t callCount = 2000, firstCallCount = 600, searchCount = 72, mostClasses = 16;
 /// What a class must save of the mean time to be worth its compile, and a condition its test.
-constexpr double leastGain = 0.004, conditionCost = 0.0005;
+constexpr double leastGain = 0.0025, conditionCost = 0.0005;
 
 namespace {
 
@@ -81,17 +81,23 @@ static std::vector<Expression> featuresOf(const Sketch &sketch) {
   return features;
 }
 
-/// Most lengths are within a few doublings of the large problem's, and some are far below.
+/// Most lengths are within a few doublings of the large problem's, and some are far below. In
+/// some calls just one is long, which leaves the card idle unless a choice suits that.
 static std::vector<int64_t> drawSizes(const Sketch &sketch, const std::vector<SizeRole> &roles,
                                       std::vector<int64_t> sizes, std::mt19937 &generator) {
   std::vector<bool> isDynamic;
+  const bool isSlender = generator() % 4 == 0;
+  const size_t longest = generator() % sizes.size();
   for (size_t i = 0; i < sizes.size(); ++i) {
     isDynamic.push_back(!sketch.signature.sizes[i].value);
     if (!isDynamic[i] || roles[i] == SizeRole::Other)
       continue;
     const int doublings = std::ilogb(sizes[i]);
-    const bool isShort = generator() % 4 == 0;
-    const int least = roles[i] == SizeRole::Count ? 0 : isShort ? 3 : std::max(doublings - 3, 3);
+    const bool isShort = isSlender ? i != longest : generator() % 4 == 0;
+    const int shortest = isSlender ? std::max(doublings - (isShort ? 6 : -1), 3) : 3;
+    const int least = roles[i] == SizeRole::Count ? 0
+                      : isShort || isSlender      ? shortest
+                                                  : std::max(doublings - 3, 3);
     const int most = roles[i] == SizeRole::Count ? 8 : doublings + (isShort ? -3 : 2);
     sizes[i] = int64_t{1} << (least + generator() % std::max(most - least + 1, 1));
     if (sizes[i] >= 256 && generator() % 3 == 0)
