@@ -269,7 +269,7 @@ struct DeltaRule : delta_rule::Arguments {
   /// of them are left out.
   void finish() const {
     for (auto [ns, head, c] : hl::tile("leftovers", {hl::maximum(N, 1), HV, V},
-                                       {shortest ? 64 : 8, hl::each, hl::tuned})) {
+                                       {shortest ? 128 : 8, hl::each, hl::tuned})) {
       hl::when(ns.begin() == 0, [&] { zeroPadding(head, c); });
       auto several = shortest ? hl::load(probes[ns, head, c], isWalked(ns)[all, newaxis])
                               : probes[ns, head, c];

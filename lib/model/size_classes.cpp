@@ -16,9 +16,11 @@ namespace tilec::model {
 
 constexpr size_t callCount = 2000, firstCallCount = 600, searchCount = 72, mostClasses = 16;
 /// What a class must save of the mean time to be worth its compile, and a condition its test.
-constexpr double leastGain = 0.0025, conditionCost = 0.0005;
+constexpr double leastGain = 0.0012, conditionCost = 0.0005;
 
 namespace {
+
+enum class Kind { Any, SmallBatch, Slender };
 
 struct Call {
   std::vector<int64_t> sizes;
@@ -81,24 +83,39 @@ static std::vector<Expression> featuresOf(const Sketch &sketch) {
   return features;
 }
 
-/// Most lengths are within a few doublings of the large problem's, and some are far below. In
-/// some calls just one is long, which leaves the card idle unless a choice suits that.
+/// The least and the most doublings of a length, which has `usual` in the large problem.
+///
+/// Most lengths are within a few doublings of that, and some are far below. Two kinds of call are
+/// common although they leave the card idle unless a choice suits them: those with a small batch,
+/// which is the first length, and slender ones, in which just one length is long.
+static std::pair<int, int> doublingsOf(int usual, Kind kind, bool isChosen,
+                                       std::mt19937 &generator) {
+  constexpr int fewest = 3;
+  if (kind == Kind::SmallBatch)
+    return isChosen ? std::pair(fewest, usual - 5) : std::pair(usual - 1, usual + 2);
+  if (kind == Kind::Slender)
+    return isChosen ? std::pair(usual + 1, usual + 2)
+                    : std::pair(std::max(usual - 6, fewest), usual - 3);
+  return generator() % 4 == 0 ? std::pair(fewest, usual - 3)
+                              : std::pair(std::max(usual - 3, fewest), usual + 2);
+}
+
 static std::vector<int64_t> drawSizes(const Sketch &sketch, const std::vector<SizeRole> &roles,
                                       std::vector<int64_t> sizes, std::mt19937 &generator) {
+  constexpr Kind kinds[] = {Kind::SmallBatch, Kind::Slender, Kind::Any, Kind::Any, Kind::Any};
+  const Kind kind = kinds[generator() % std::size(kinds)];
+  const size_t chosen = kind == Kind::Slender
+                            ? generator() % sizes.size()
+                            : std::ranges::find(roles, SizeRole::Length) - roles.begin();
   std::vector<bool> isDynamic;
-  const bool isSlender = generator() % 4 == 0;
-  const size_t longest = generator() % sizes.size();
   for (size_t i = 0; i < sizes.size(); ++i) {
     isDynamic.push_back(!sketch.signature.sizes[i].value);
     if (!isDynamic[i] || roles[i] == SizeRole::Other)
       continue;
-    const int doublings = std::ilogb(sizes[i]);
-    const bool isShort = isSlender ? i != longest : generator() % 4 == 0;
-    const int shortest = isSlender ? std::max(doublings - (isShort ? 6 : -1), 3) : 3;
-    const int least = roles[i] == SizeRole::Count ? 0
-                      : isShort || isSlender      ? shortest
-                                                  : std::max(doublings - 3, 3);
-    const int most = roles[i] == SizeRole::Count ? 8 : doublings + (isShort ? -3 : 2);
+    const auto [least, most] =
+        roles[i] == SizeRole::Count
+            ? std::pair(0, 8)
+            : doublingsOf(std::max(std::ilogb(sizes[i]), 1), kind, i == chosen, generator);
     sizes[i] = int64_t{1} << (least + generator() % std::max(most - least + 1, 1));
     if (sizes[i] >= 256 && generator() % 3 == 0)
       sizes[i] = sizes[i] / 4 * (5 + generator() % 3);

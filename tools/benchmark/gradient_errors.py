@@ -19,6 +19,9 @@ from benchmark.delta_rule_errors import MOST_RATIO
 from benchmark.fla_tuning import keep_configs
 
 LENGTHS = (0, 1, 129, 70)
+# A few sums make up most of the error of a head's gates and first state, so it takes many heads for
+# a ratio of two errors to be more than luck.
+KEY_HEADS, VALUE_HEADS = 16, 32
 # What the logs of a trained model's decays are multiplied by.
 DECAYS = {"trained": 1, "none": 0, "forgetful": 500}
 INPUTS = ("q", "k", "v", "g", "beta", "initial_state")
@@ -28,7 +31,7 @@ def errors(
     function: Callable[..., Any], dtype: str, l2norm: bool, decay: str, device: str = "cuda"
 ) -> list[float]:
     """Of each input's gradient, for a weighted sum of the output and the final states."""
-    drawn = recurrence.sample(LENGTHS, 1, 2, 128, 128, "model")
+    drawn = recurrence.sample(LENGTHS, KEY_HEADS, VALUE_HEADS, 128, 128, "model")
     given = {name: torch.from_numpy(x).to(device) for name, x in drawn.items()}
     given |= {name: given[name].to(getattr(torch, dtype)) for name in ("q", "k", "v", "beta")}
     given["g"] *= DECAYS[decay]

@@ -196,3 +196,36 @@ hl.kernel @placement version 1 target <"sm_100a"> stage expanded {
     }
   }
 }
+
+// CHECK-LABEL: @other_tensors
+hl.kernel @other_tensors version 1 target <"sm_90a"> stage expanded {
+  %n = hl.size "N"
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c64 = arith.constant 64 : i64
+  %x = hl.tensor input "x" [%n] {aligned_base, aligned_rows} : <f32, 1>
+  %w = hl.tensor input "w" [%n] {aligned_base, aligned_rows} : <f32, 1>
+  %y = hl.tensor output "y" [%n] : <f32, 1>
+  hlgpu.launch "other_tensors" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      // CHECK: hlgpu.push {{.*}} to %[[QUEUE:[0-9]+]]
+      scf.for %iteration = %c0 to %n step %c1 : i64 {
+        %tile = hl.load %x[%c0] dims [0] extents [%c64] {hl.access = #tma} : <f32, 1> -> !row
+        hl.store %tile, %y[%c0] dims [0] extents [%c64] : !row -> <f32, 1>
+      } {hl.loop = #hl.loop_config<stages = 2>}
+      scf.for %outer = %c0 to %n step %c1 : i64 {
+        scf.for %inner = %c0 to %n step %c1 : i64 {
+          // A later loop takes the queue over, whatever it loads and however deep it lies. But two
+          // loads of one loop never share.
+          // CHECK:     hlgpu.push {{.*}} to %[[QUEUE]]
+          // CHECK-NOT: to %[[QUEUE]]
+          %first = hl.load %w[%c0] dims [0] extents [%c64] {hl.access = #tma} : <f32, 1> -> !row
+          %second = hl.load %x[%c64] dims [0] extents [%c64] {hl.access = #tma} : <f32, 1> -> !row
+          %sum = arith.addf %first, %second : !row
+          hl.store %sum, %y[%c0] dims [0] extents [%c64] : !row -> <f32, 1>
+        } {hl.loop = #hl.loop_config<stages = 2>}
+      } {hl.loop = #hl.loop_config<stages = 2>}
+    }
+  }
+}

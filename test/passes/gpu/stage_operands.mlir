@@ -36,3 +36,30 @@ hl.kernel @wide version 1 target <"sm_90a"> stage selected {
     }
   }
 }
+
+// The transpose of a sum that a loop has made is in the wrong warps, so the MMA reads it where it is
+// written.
+// WIDE-LABEL: @from_a_loop
+// WIDE:       arith.truncf
+// WIDE-NEXT:  %[[SUMS:[0-9]+]] = hlgpu.alloc
+// WIDE:       hlgpu.mma wgmma[%[[SUMS]]] transposed,
+hl.kernel @from_a_loop version 1 target <"sm_90a"> stage selected {
+  %a, %zeros = builtin.unrealized_conversion_cast to tensor<64x64xbf16>, tensor<64x64xf32>
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %n = hl.size "N"
+  %y = hl.tensor output "y" [%c0, %c0] : <f32, 2>
+  hlgpu.launch "from_a_loop" grid(%c0, %c0, %c0) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      %total = scf.for %step = %c0 to %n step %c1 iter_args(%acc = %zeros) -> tensor<64x64xf32> : i64 {
+        %next = hlgpu.mma wgmma [%a], [%a], %acc depth 64 : [tensor<64x64xbf16>], [tensor<64x64xbf16>] -> tensor<64x64xf32>
+        scf.yield %next : tensor<64x64xf32>
+      }
+      %narrow = arith.truncf %total : tensor<64x64xf32> to tensor<64x64xbf16>
+      %turned = hl.transpose %narrow [1, 0] : tensor<64x64xbf16> -> tensor<64x64xbf16>
+      %sum = hlgpu.mma wgmma [%turned], [%a], %zeros depth 64 : [tensor<64x64xbf16>], [tensor<64x64xbf16>] -> tensor<64x64xf32>
+      hl.store %sum, %y[%c0, %c0] dims [0, 1] extents [%c0, %c0] : tensor<64x64xf32> -> <f32, 2>
+    }
+  }
+}
