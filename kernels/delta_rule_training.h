@@ -164,8 +164,12 @@ struct Training : Arguments {
         kept.states[slot, head, c, all] = dState;
       auto dErrors = dot(dOutput, weights[slot, head, all, all], dot(dState, key.T()) * toEnd);
       auto dValues = dot(dErrors, inverses[slot, head, all, all]);
-      dState = dot(dOutput * (fromStart * scale), tokens.of(queries)[t, keyHeadOf(head), all],
-                   dState * stateDecays[slot, head]);
+      auto asked = dOutput * (fromStart * scale);
+      auto query = tokens.of(queries)[t, keyHeadOf(head), all];
+      dState = dot(asked, query, dState * stateDecays[slot, head]);
+      // Under a strong decay, this one rounding would be most of an initial state's error.
+      if (before && operand == hl::bf16)
+        dState = dot(asked - asked.to(operand), query, dState);
       dState = dot(dValues * -fromStart, key, dState);
       if (kept.values)
         tokens.of(kept.values)[t, head, c] = dValues.T();

@@ -62,7 +62,7 @@ SUBJECTS = {
         ANY_BLOCK,
     ),
     "gdn_recompute_w_u": CHUNKED,
-    "gdn_chunk_fwd_h": CHUNKED,
+    "gdn_chunk_fwd_h": Subject(CHUNKED.sizes, HEAD | {"pieces": (1, 1, 3)}),
     "gdn_chunk_fwd_o": CHUNKED,
     "gated_delta_rule": Subject(PACKED, DELTA_RULE),
     "gated_delta_rule_step": Subject({"B": FEW, "N": (3, 5), "HV": (1, 2)}, DELTA_RULE),

@@ -251,8 +251,8 @@ static Manifest deferredOf(const Program &program, const std::vector<Build> &bui
     llvm::for_each(llvm::drop_end(program.configs({build.arch, build.config})), add);
     next.alignment = 1;
     next.assumptions.clear();
-    if (std::optional<std::string> config = program.generalConfig(build))
-      add({{}, parseEditedJson(*config).dump()});
+    for (const auto &[conditions, config] : program.generalConfigs({build.arch, build.config}))
+      add({conditions, parseEditedJson(config).dump()});
   }
   return deferred;
 }

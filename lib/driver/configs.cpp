@@ -129,6 +129,15 @@ static bool serves(const SizedConfig &config, const Sizes &sizes) try {
   return false;
 }
 
+/// All of them, or if the build has sizes just the one that those get, without its conditions.
+static std::vector<SizedConfig> forBuild(const std::vector<SizedConfig> &configs,
+                                         const Build &build) {
+  if (!build.sizes)
+    return configs;
+  return {
+      {{}, llvm::find_if(configs, [&](auto &each) { return serves(each, *build.sizes); })->config}};
+}
+
 std::vector<SizedConfig> Configs::aligned(const Build &build) const {
   std::vector<SizedConfig> configs = given(build);
   // The last class is the config itself, so it needs no search.
@@ -137,16 +146,13 @@ std::vector<SizedConfig> Configs::aligned(const Build &build) const {
     configs.pop_back();
     llvm::append_range(configs, bySize(last, Target::named(build.arch)));
   }
-  if (!build.sizes)
-    return configs;
-  return {
-      {{}, llvm::find_if(configs, [&](auto &each) { return serves(each, *build.sizes); })->config}};
+  return forBuild(configs, build);
 }
 
-std::optional<std::string> Configs::general(const Build &build) const {
+std::vector<SizedConfig> Configs::general(const Build &build) const {
   if (!hasDynamicSizes && llvm::none_of(signature.parameters, std::mem_fn(&Parameter::strided)))
-    return std::nullopt;
-  return given(build).back().config;
+    return {};
+  return forBuild(given(build), build);
 }
 
 std::optional<std::string> Configs::chosen(const PipelineOptions &options, double margin) const {

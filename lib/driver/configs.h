@@ -16,8 +16,9 @@ public:
   /// The configs of the aligned variants. A call gets the first whose conditions hold, and the last
   /// has none. With `build.sizes` there is only the one that those get, without its conditions.
   std::vector<SizedConfig> aligned(const Build &build) const;
-  /// The config of the variant for unaligned arguments, if sizes or strides are dynamic.
-  std::optional<std::string> general(const Build &build) const;
+  /// Likewise for unaligned arguments, if sizes or strides are dynamic. Only a table's ranges give
+  /// those more than one variant.
+  std::vector<SizedConfig> general(const Build &build) const;
 
   /// The config with the cost model's choices for that variant, if it leaves a launch's shape open.
   /// The model takes every need for registers and memory to be `margin` times its estimate.

@@ -1,5 +1,6 @@
 #include "driver/program.h"
 
+#include "config/json.h"
 #include "dialects/hl/search.h"
 #include "dialects/hl/signature.h"
 #include "driver/configs.h"
@@ -127,7 +128,9 @@ struct Program::Impl {
   void start(Draft &draft);
   void attempt(Draft &draft);
   void fit(Draft &draft);
+  void tryInstead(Draft &draft, const std::string &config);
   void chooseAgain(Draft &draft);
+  void liftOccupancy(Draft &draft);
   void settle(Draft &draft);
   CompiledVariant package(Draft &draft);
   std::vector<CompiledVariant> compile(const std::vector<Build> &builds);
@@ -242,7 +245,7 @@ std::vector<SizedConfig> Program::configs(const Build &build) const {
   return impl->configs.aligned(build);
 }
 
-std::optional<std::string> Program::generalConfig(const Build &build) const {
+std::vector<SizedConfig> Program::generalConfigs(const Build &build) const {
   return impl->configs.general(build);
 }
 
@@ -336,6 +339,19 @@ void Program::Impl::fit(Draft &draft) try {
   draft.failure = std::current_exception();
 }
 
+/// Takes another config for the draft, if that gives less trouble.
+void Program::Impl::tryInstead(Draft &draft, const std::string &config) {
+  Draft other{draft.asked,
+              {draft.asked.arch, config, draft.asked.aligned},
+              draft.needsCubin,
+              draft.conditions};
+  start(other);
+  fit(other);
+  other.bindingRemarks = draft.bindingRemarks;
+  if (other.trouble() < draft.trouble())
+    draft = std::move(other);
+}
+
 /// The cost model only estimates what a config needs. If its choice turns out not to fit, it
 /// chooses again with ever more to spare.
 void Program::Impl::chooseAgain(Draft &draft) {
@@ -349,24 +365,28 @@ void Program::Impl::chooseAgain(Draft &draft) {
     if (!*tried.begin() || !draft.trouble())
       break;
     const auto [config, isNew] = tried.insert(choose(margin));
-    if (!isNew)
-      continue;
-    Draft other{draft.asked,
-                {draft.asked.arch, **config, draft.asked.aligned},
-                draft.needsCubin,
-                draft.conditions};
-    start(other);
-    fit(other);
-    other.bindingRemarks = draft.bindingRemarks;
-    if (other.trouble() < draft.trouble())
-      draft = std::move(other);
+    if (isNew)
+      tryInstead(draft, **config);
   }
+}
+
+/// An occupancy is chosen for vectors. Without them, each element takes a register of its own.
+void Program::Impl::liftOccupancy(Draft &draft) {
+  nlohmann::json config = parseEditedJson(draft.options.config);
+  size_t lifted = config.erase("occupancy");
+  if (config.contains("launches"))
+    for (nlohmann::json &launch : config["launches"])
+      lifted += launch.is_object() ? launch.erase("occupancy") : 0;
+  if (lifted)
+    tryInstead(draft, config.dump());
 }
 
 void Program::Impl::settle(Draft &draft) {
   fit(draft);
   if (draft.expanded && draft.trouble())
     chooseAgain(draft);
+  if (draft.expanded && draft.trouble() && !draft.options.aligned)
+    liftOccupancy(draft);
   auto report = [&](const std::vector<Diagnostics::Remark> &remarks) {
     for (const Diagnostics::Remark &remark : remarks)
       diagnostics.report(remark, variantQualifier(draft.options));
@@ -414,15 +434,16 @@ std::vector<CompiledVariant> Program::Impl::compile(const std::vector<Build> &bu
     const std::string &arch = Target::named(build.arch).arch;
     if (!archs.insert(arch).second)
       continue;
-    if (build.alignments != Alignments::General) {
-      for (const auto &[conditions, config] : configs.aligned(build)) {
-        drafts.push_back(begin({arch, config, true}, /*needsCubin=*/true));
+    auto add = [&](const std::vector<SizedConfig> &variants, bool aligned) {
+      for (const auto &[conditions, config] : variants) {
+        drafts.push_back(begin({arch, config, aligned}, /*needsCubin=*/true));
         drafts.back().conditions = conditions;
       }
-    }
+    };
+    if (build.alignments != Alignments::General)
+      add(configs.aligned(build), /*aligned=*/true);
     if (build.alignments != Alignments::Aligned)
-      if (std::optional<std::string> config = configs.general(build))
-        drafts.push_back(begin({arch, *config, false}, /*needsCubin=*/true));
+      add(configs.general(build), /*aligned=*/false);
   }
   std::vector<CompiledVariant> compiled;
   for (Draft &draft : drafts) {

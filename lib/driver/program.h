@@ -63,8 +63,8 @@ public:
   std::map<std::string, std::vector<int64_t>> tunables() const;
   /// One for each of the build's variants by size. They are not yet completed.
   std::vector<SizedConfig> configs(const Build &build) const;
-  /// Absent if the kernel needs no general variant.
-  std::optional<std::string> generalConfig(const Build &build) const;
+  /// Likewise for the general variants, of which a kernel may need none.
+  std::vector<SizedConfig> generalConfigs(const Build &build) const;
   /// For the cost model. `config` is left in the form that it reads.
   model::Sketch sketch(Config &config) const;
   /// The kernel as traced for a config, with its source lines. It compiles as the source would.

@@ -365,11 +365,15 @@ double Search::costOf(size_t index, const std::vector<int64_t> &sizes, const Cho
                           0.002 * std::max<double>(launch.stages, 3);
   // These can cost far more than the model says: a spill, a loop that prefetches nothing, an
   // epilogue that stops the tensor cores, rows that are shorter than a line of the cache, and
-  // dealing out tiles in turn whose lengths may be far from equal.
+  // a chain of asynchronous dots whose iterations are too short to overlap.
   auto isShallow = [&](const Dot &dot) {
     const std::vector<int> &blocks = sketch.extents[dot.depth].blocks;
     return dot.isLhsLoaded && blocks.size() == 1 &&
            choice.blocks[blocks[0]] * (dot.isWide ? 32 : dot.bits) < 1024;
+  };
+  auto isShortLink = [&](const Dot &dot) {
+    const std::vector<int> &blocks = sketch.extents[dot.depth].blocks;
+    return !dot.isLhsLoaded && !dot.isWide && blocks.size() == 1 && choice.blocks[blocks[0]] < 64;
   };
   auto canPrefetch = [](const Loop &loop) { return loop.parent >= 0 && loop.canPrefetch; };
   const double risks = 0.15 * estimate.fillsTensorMemory +
@@ -377,7 +381,7 @@ double Search::costOf(size_t index, const std::vector<int64_t> &sizes, const Cho
                        0.2 * (launch.stages == 1 &&
                               std::ranges::any_of(sketch.launches[index].body.loops, canPrefetch)) +
                        0.06 * hasDot(sketch.launches[index], isShallow) +
-                       0.15 * (launch.persistentCtas && sketch.launches[index].isJagged);
+                       0.3 * (estimate.isAnyAsync && hasDot(sketch.launches[index], isShortLink));
   // The compiler would remark on a request that it cannot meet.
   const bool isIdle =
       (launch.engine == Engine::Async && !estimate.isAllAsync) ||

@@ -266,13 +266,11 @@ void Scheduler::run() {
   llvm::stable_sort(nodes, [&](const Node &a, const Node &b) { return place(a) < place(b); });
   OpBuilder builder = OpBuilder::atBlockEnd(&block);
   int loads = 0;
-  Kind previous = Kind::Fetch;
   for (Node &node : nodes) {
     Kind kind = node.position.kind;
-    if (kind != std::exchange(previous, kind) && kind != Kind::Fetch && loads > 1) {
+    // Before a gather, the marker would make it wait for the other loads as well as for its index.
+    if (kind > Kind::Gather && loads > 1)
       hlgpu::IssueLoadsOp::create(builder, block.back().getLoc());
-      loads = 0;
-    }
     if (kind > Kind::Gather)
       loads = 0;
     loads += isa<hl::LoadOp, hl::GatherOp>(node.op);

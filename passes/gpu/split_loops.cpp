@@ -314,8 +314,13 @@ static bool isShort(scf::ForOp loop) {
     // One `mma.sync` does 32 multiply-adds for each thread, and an f32 dot needs about four.
     if (auto dot = dyn_cast<hl::DotOp>(op)) {
       RankedTensorType lhs = dot.getLhs().getType();
+      Type element = lhs.getElementType();
+      bool isScalar =
+          element.isF64() || (element.isF32() && dot.getPrecision() == hl::Precision::Ieee);
       elements += lhs.getNumElements() * hl::columnsOf(dot.getType()) /
-                  (lhs.getElementType().isF32() ? 8.0 : 32.0);
+                  (isScalar          ? 1.0
+                   : element.isF32() ? 8.0
+                                     : 32.0);
     }
   });
   for (Operation *op = loop; op; op = op->getParentOp())

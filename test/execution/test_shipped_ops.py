@@ -63,6 +63,13 @@ def test_every_run_gives_the_same_bits(device, name, monkeypatch):
         kernel.check(inputs, first)
 
 
+@pytest.mark.parametrize(("shape", "pieces"), [((2, 420, 2, 32, 24), 3), ((1, 130, 1, 20, 16), 8)])
+def test_a_recurrence_in_pieces_of_which_some_may_be_empty(device, shape, pieces):
+    op = OPS["gdn_chunk_fwd_h"]
+    kernel = device.load(SHIPPED / f"{op.name}.cpp", **op.sizes(shape), pieces=pieces)
+    assert_within_tolerance(kernel, op, shape)
+
+
 def test_quantising_takes_each_scale_from_a_whole_group_of_512(device):
     op, shape = OPS["fp8_quant"], (7, 4096, 512)
     assert_within_tolerance(device.load(SHIPPED / "fp8_quant.cpp", G=512), op, shape)
@@ -128,10 +135,20 @@ def test_the_forward_pass_spills_nothing_in_its_walk(name, row, arch):
 @pytest.mark.parametrize(("name", "row", "arch"), list(table_rows(TABLES - DELTA_RULE)))
 def test_no_row_of_another_table_spills(name, row, arch, tmp_path):
     variants = compile_folder(tmp_path, flags_for(name, row), arch)
-    if "occupancy" in row["config"]:
+    if "occupancy" in json.dumps(row["config"]):
         # That bound on registers is for vectors. Without them each element takes one of its own.
         variants = [each for each in variants if each["name"].startswith("aligned")]
     assert {launch["spill_bytes"] for each in variants for launch in each["launches"]} == {0}
+
+
+def test_only_the_unaligned_variant_lifts_an_occupancy_that_would_make_it_spill(tmp_path):
+    config = {"launches": {"tokens": {"block_sizes": [1], "num_warps": 1, "occupancy": 32}}}
+    config["launches"]["channels"] = {"block_sizes": [32, 16]}
+    settings = {"W": 4, "dtype": "bf16", "silu": True}
+    flags = source_flags(SHIPPED / "causal_conv1d_backward.cpp", config, settings)
+    variants = compile_folder(tmp_path, flags, "sm_90a")
+    registers = {each["name"][:7]: each["launches"][0]["registers"] for each in variants}
+    assert registers["aligned"] <= 64 < registers["general"]
 
 
 @pytest.mark.parametrize("name", [name for name in OPS if name.startswith("gdn_")])

@@ -194,6 +194,19 @@ def test_prefill_on_a_bf16_pool_with_raw_gates(library):
         library.check(actual, expected, "bfloat16", 2 * ROUNDOFF["bfloat16"] * abs(expected).max())
 
 
+def test_long_sequences_in_a_crowd_of_short_ones():
+    """One CTA walks sequences 1, 33 and 1057, and finds the last in its second group."""
+    library, lengths = NumPy(np), np.zeros(1060, int)
+    lengths[[1, 2, 33, 40, 1057]] = 70, 3, 32, 31, 40
+    offsets = np.cumsum([0, *lengths])
+    given = tokens(library, 1, offsets[-1])
+    o, _ = chunk_gated_delta_rule(**given, cu_seqlens=offsets, use_qk_l2norm_in_kernel=True)
+    exact, zeros = widened(library, given), np.zeros((1, HV, K, V))
+    spans = [np.s_[:, begin:end] for begin, end in pairwise(offsets) if begin < end]
+    expected = np.concatenate([recurrence(**part(exact, *x), state=zeros)[0] for x in spans], 1)
+    library.check(o, expected, "bfloat16", 2 * ROUNDOFF["bfloat16"] * abs(expected).max())
+
+
 def test_wrong_arguments(library):
     given, state = tokens(library, 2, 3), states(library, 2)
     offsets, single = library.array([0, 3], "int32"), part(given, slice(1))

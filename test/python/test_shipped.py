@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tilec
 from benchmark.ops import OPS, tolerance_used
+from tilec.ops._chunk_steps import pieces_for
 
 
 def call(op, shape, arrays):
@@ -25,6 +26,17 @@ LAYOUTS = [
     lambda x: x[::-1].copy()[::-1],
 ]
 DELTA_NET = [name for name in OPS if name.startswith("gdn")]
+
+
+def test_a_long_recurrence_of_few_heads_is_cut_into_pieces_as_in_the_benchmark():
+    op, long = OPS["gdn_chunk_fwd_h"], (1, 2050, 1, 16, 8)
+    for shape in (long, *op.timed_shapes, *op.unlisted_shapes):
+        assert (pieces_for(op.sizes(shape)) == 8) == op.settings(shape).endswith("pieces=8")
+    assert pieces_for(op.sizes(long)) == 8
+    inputs = op.inputs(long)
+    expected = op.reference(long, inputs).values()
+    for actual, wanted in zip(call(op, long, inputs.values()), expected, strict=True):
+        assert tolerance_used(actual, wanted) <= 1
 
 
 @pytest.mark.parametrize(

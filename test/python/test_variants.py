@@ -43,7 +43,7 @@ def test_a_call_gets_the_row_whose_range_holds_its_size(shown, lazy):
     kernel = tilec.compile(shown, arch="sm_80", lazy=lazy)
     blocks = {19: 16, 20: 4, 40: 4, 41: 8, 100: 8, 101: 16, 999: 16, 1000: 32, 5000: 32}
     assert {length: block_at(kernel, length) for length in blocks} == blocks
-    assert block_at(kernel, 40, offset=1) == 16
+    assert [block_at(kernel, length, offset=1) for length in (40, 101)] == [4, 16]
 
 
 def test_a_fixed_size_takes_the_row_of_its_range(shown):
@@ -74,7 +74,7 @@ def bf16(*shape):
 def test_each_variant_of_a_matmul_is_right():
     matmul = tilec.compile(EXAMPLES / "matmul.cpp", arch="sm_90a", lazy=False)
     configs = [each["config"] for each in compiled_variants(matmul) if each["alignment"] > 1]
-    assert 3 <= len(configs) <= 10
+    assert 3 <= len(configs) <= 16
     a, b = bf16(72, 520), bf16(520, 136)
     for config in configs:
         kernel = tilec.compile(EXAMPLES / "matmul.cpp", arch="sm_90a", config=config)

@@ -54,8 +54,12 @@ class Op:
         return dict(zip(self.size_names, shape, strict=True))
 
     def settings(self, shape: Shape) -> str:
-        """The shape as `tilec --set` takes it."""
-        return ",".join(f"{name}={value}" for name, value in self.sizes(shape).items())
+        """The shape as `tilec --set` takes it, with the option that docs/ops.md advises for it."""
+        known = self.sizes(shape)
+        if self.name == "gdn_chunk_fwd_h":
+            B, T, H, K, V = shape
+            known |= {"pieces": 8} if T >= 2048 and B * H * V <= 256 and K <= 128 else {}
+        return ",".join(f"{name}={value}" for name, value in known.items())
 
     def inputs(self, shape: Shape, decay: str = "model", seed: int = 0) -> Tensors:
         """Valid inputs: dense, float32, and the same for the same seed."""

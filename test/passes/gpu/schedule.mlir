@@ -5,6 +5,7 @@
 !huge = tensor<16384xf32, #hlgpu.layout<lanes = [1, 2, 4, 8, 16], warps = [32, 64]>>
 !buffer = !hlgpu.buffer<tensor<128xf32>>
 !integers = tensor<128xi32, #hlgpu.layout<lanes = [1, 2, 4, 8, 16], warps = [32, 64]>>
+!indices = tensor<128xi64, #hlgpu.layout<lanes = [1, 2, 4, 8, 16], warps = [32, 64]>>
 !counts = !hlgpu.buffer<tensor<128xi32>>
 
 // CHECK-LABEL: @loads_go_first
@@ -27,6 +28,29 @@ hl.kernel @loads_go_first version 1 target <"sm_100a"> stage distributed {
       hl.store %e, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
       %b = hl.load %x[%j] dims [0] extents [%n] : <f32, 1> -> !tile
       hl.store %b, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
+    }
+  }
+}
+
+// CHECK-LABEL: @a_gather_waits_for_its_index_alone
+hl.kernel @a_gather_waits_for_its_index_alone version 1 target <"sm_100a"> stage distributed {
+  %n = hl.size "N"
+  %c1 = arith.constant 1 : i64
+  %x = hl.tensor input "x" [%n] : <f32, 1>
+  %at = hl.tensor input "at" [%n] : <i64, 1>
+  %y = hl.tensor output "y" [%n] : <f32, 1>
+  hlgpu.launch "a_gather_waits_for_its_index_alone" grid(%n, %c1, %c1) warps 4 {
+  ^bb0(%i: i64, %j: i64, %k: i64):
+    hlgpu.role "compute" warps 4 {
+      // CHECK:      hl.load
+      // CHECK-NEXT: hl.load
+      // CHECK-NEXT: hl.gather
+      // CHECK-NEXT: hlgpu.issue_loads
+      %index = hl.load %at[%i] dims [0] extents [%n] : <i64, 1> -> !indices
+      %a = hl.gather %x[%i] dims [-1] extents [%n] indexed [0] by (%index : !indices) : <f32, 1> -> !tile
+      %b = hl.load %x[%j] dims [0] extents [%n] : <f32, 1> -> !tile
+      %sum = arith.addf %a, %b : !tile
+      hl.store %sum, %y[%i] dims [0] extents [%n] : !tile -> <f32, 1>
     }
   }
 }

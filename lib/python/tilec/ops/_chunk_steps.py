@@ -1,8 +1,10 @@
 """Three steps of Gated DeltaNet's forward pass, in float32, on chunks of 64 tokens."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from tilec._arrays import Array
+from tilec.ops import _kernels
 from tilec.ops._custom_op import custom_op, like
 from tilec.ops._kernels import for_tma, kernel_for
 from tilec.ops._signature import Signature
@@ -18,11 +20,20 @@ _SIGNATURES = {
 }
 
 
+def pieces_for(sizes: Mapping[str, int]) -> int:
+    """Pieces cost a launch and triple the work, so they pay only for long walks of few heads."""
+    B, T, H, K, V = (sizes[name] for name in "BTHKV")
+    pays = T >= 2048 and B * H * V <= 256 and K <= 128
+    return 8 if pays and not _kernels.is_batch_invariant else 1
+
+
 def _run(op: str, *arrays: Any) -> Any:
     library, known = _SIGNATURES[op](*arrays)
     arguments = [for_tma(library, x) if x.ndim == 4 else library.packed(x) for x in arrays]
     strided = not all(map(library.is_packed, arguments))
-    return kernel_for(op, library.ordinal(arrays[0]), known, "K V", strided=strided)(*arguments)
+    options = {"pieces": pieces_for(known)} if op == "gdn_chunk_fwd_h" else {}
+    ordinal = library.ordinal(arrays[0])
+    return kernel_for(op, ordinal, known, "K V", strided=strided, **options)(*arguments)
 
 
 @custom_op(
