@@ -65,7 +65,7 @@ static ConfigTable::Range readRange(const std::string &name, const ordered_json 
 /// Which of two such rows a call got would depend on their order alone.
 static bool overlap(const ConfigTable::Row &a, const ConfigTable::Row &b) {
   return a.kernel == b.kernel && a.arch == b.arch && a.settings == b.settings &&
-         !a.ranges.empty() &&
+         a.unaligned == b.unaligned && !a.ranges.empty() &&
          std::ranges::equal(a.ranges, b.ranges, [](const auto &x, const auto &y) {
            return x.first == y.first && x.second.least <= y.second.most &&
                   y.second.least <= x.second.most;
@@ -104,6 +104,8 @@ static ConfigTable::Row readRow(const ordered_json &entry, int version) {
       row.arch = Target::named(value).arch;
     } else if (key == "timed" && value.is_boolean()) {
       row.timed = value;
+    } else if (key == "unaligned" && value.is_boolean()) {
+      row.unaligned = value;
     } else if (key == "set" && value.is_object()) {
       for (const auto &[name, setting] : value.items()) {
         if (setting.is_null() || setting.is_object())
@@ -115,8 +117,9 @@ static ConfigTable::Row readRow(const ordered_json &entry, int version) {
           row.settings[name] = setting.is_string() ? setting.get<std::string>() : setting.dump();
       }
     } else if (!isNote(key)) {
-      throw Error("'" + key + R"(' is not one of "kernel" and "arch" (strings), "set" and )" +
-                  R"("config" (objects), and "timed" (a bool); a note's key starts with _)");
+      throw Error(
+          "'" + key + R"(' is not one of "kernel" and "arch" (strings), "set" and )" +
+          R"("config" (objects), and "timed" and "unaligned" (bools); a note's key starts with _)");
     }
   }
   return row;
@@ -164,7 +167,7 @@ static bool isSame(const std::string &a, const std::string &b) {
 std::vector<const ConfigTable::Row *>
 ConfigTable::find(const std::string &kernel, const std::string &arch,
                   const std::map<std::string, std::string> &settings,
-                  const std::set<std::string> &dynamic) const {
+                  const std::set<std::string> &dynamic, bool aligned) const {
   auto holds = [&](const auto &setting) {
     return settings.contains(setting.first) && isSame(settings.at(setting.first), setting.second);
   };
@@ -176,7 +179,8 @@ ConfigTable::find(const std::string &kernel, const std::string &arch,
     return isOpen(range) || (value.is_number() && value >= bounds.least && value <= bounds.most);
   };
   auto applies = [&](const Row &row, const std::string &target) {
-    return row.arch == target && (row.kernel.empty() || row.kernel == kernel) &&
+    return !(row.unaligned && aligned) && row.arch == target &&
+           (row.kernel.empty() || row.kernel == kernel) &&
            std::ranges::all_of(row.settings, holds) && std::ranges::all_of(row.ranges, mayHold);
   };
   const std::vector<std::string> lineage = Target::named(arch).lineage();
@@ -188,8 +192,8 @@ ConfigTable::find(const std::string &kernel, const std::string &arch,
     if (applies(row, "") || (nearest != lineage.end() && applies(row, *nearest)))
       found.push_back(&row);
   std::ranges::sort(found, std::greater(), [&](const Row *row) {
-    return std::tuple(row->settings.size() + row->ranges.size(), row->settings.size(),
-                      !row->arch.empty(), rows.data() - row);
+    return std::tuple(row->unaligned, row->settings.size() + row->ranges.size(),
+                      row->settings.size(), !row->arch.empty(), rows.data() - row);
   });
   auto last = std::ranges::find_if(
       found, [&](const Row *row) { return std::ranges::none_of(row->ranges, isOpen); });
@@ -215,6 +219,8 @@ static ordered_json entryOf(const ConfigTable::Row &row) {
                           range.most < maxSize ? ordered_json(range.most) : ordered_json()};
   if (!row.timed)
     entry["timed"] = false;
+  if (row.unaligned)
+    entry["unaligned"] = true;
   entry["config"] = ordered_json::parse(row.config);
   return entry;
 }
@@ -222,7 +228,8 @@ static ordered_json entryOf(const ConfigTable::Row &row) {
 void ConfigTable::set(Row row) {
   auto old = std::ranges::find_if(rows, [&](const Row &other) {
     return (other.kernel.empty() || other.kernel == row.kernel) && other.arch == row.arch &&
-           other.settings == row.settings && other.ranges == row.ranges;
+           other.settings == row.settings && other.ranges == row.ranges &&
+           other.unaligned == row.unaligned;
   });
   checkRanges(row, rows, old == rows.end() ? nullptr : &*old);
   // A row for any kernel may serve others in the file, so it is only hidden.

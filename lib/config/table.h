@@ -38,6 +38,8 @@ struct ConfigTable {
     std::string written = {};
     /// The sizes of which it is for several values.
     std::map<std::string, Range> ranges = {};
+    /// Whether it is only for arguments that are not aligned.
+    bool unaligned = false;
   };
 
   static std::filesystem::path fileBeside(std::filesystem::path kernelFile) {
@@ -52,7 +54,8 @@ struct ConfigTable {
   /// applies names the target, the rows of its nearest relative that has one count as its own.
   std::vector<const Row *> find(const std::string &kernel, const std::string &arch,
                                 const std::map<std::string, std::string> &settings,
-                                const std::set<std::string> &dynamic = {}) const;
+                                const std::set<std::string> &dynamic = {},
+                                bool aligned = true) const;
 
   /// Adds `row`, in place of one with the same conditions, whose notes it keeps. Throws Error if
   /// its ranges overlap those of another.

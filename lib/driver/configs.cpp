@@ -53,7 +53,7 @@ static std::string withTypicalSizes(const std::string &config, const Sizes &size
   return object.dump();
 }
 
-std::vector<SizedConfig> Configs::given(const Build &build) const {
+std::vector<SizedConfig> Configs::given(const Build &build, bool aligned) const {
   hl::KernelOp kernel = kernelIn(*traced.module);
   if (build.config) {
     std::vector<std::string> names;
@@ -72,7 +72,7 @@ std::vector<SizedConfig> Configs::given(const Build &build) const {
       dynamic.insert(size.name);
   std::vector<SizedConfig> configs;
   for (const ConfigTable::Row *row :
-       table.find(kernel.getName().str(), build.arch, settingsOf(signature), dynamic)) {
+       table.find(kernel.getName().str(), build.arch, settingsOf(signature), dynamic, aligned)) {
     SizedConfig &each = configs.emplace_back();
     Sizes typical;
     for (const auto &[name, range] : row->ranges) {
@@ -139,7 +139,7 @@ static std::vector<SizedConfig> forBuild(const std::vector<SizedConfig> &configs
 }
 
 std::vector<SizedConfig> Configs::aligned(const Build &build) const {
-  std::vector<SizedConfig> configs = given(build);
+  std::vector<SizedConfig> configs = given(build, /*aligned=*/true);
   // The last class is the config itself, so it needs no search.
   if (!build.sizes || !build.sizes->empty()) {
     std::string last = configs.back().config;
@@ -152,7 +152,7 @@ std::vector<SizedConfig> Configs::aligned(const Build &build) const {
 std::vector<SizedConfig> Configs::general(const Build &build) const {
   if (!hasDynamicSizes && llvm::none_of(signature.parameters, std::mem_fn(&Parameter::strided)))
     return {};
-  return forBuild(given(build), build);
+  return forBuild(given(build, /*aligned=*/false), build);
 }
 
 std::optional<std::string> Configs::chosen(const PipelineOptions &options, double margin) const {

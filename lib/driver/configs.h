@@ -29,7 +29,7 @@ public:
 
 private:
   /// As the build or the table gives them.
-  std::vector<SizedConfig> given(const Build &build) const;
+  std::vector<SizedConfig> given(const Build &build, bool aligned) const;
   std::vector<SizedConfig> bySize(const std::string &config, const Target &target) const;
   void remarkOnIdleRows(const ConfigTable &table) const;
 

@@ -25,6 +25,7 @@ HL_KERNEL(shown) {
 def shown(tmp_path):
     rows = [({"N": [20, 40]}, 4), ({"N": [41, 100]}, 8), ({"N": [1000, None]}, 32), ({}, 16)]
     table = [{"set": sizes, "config": {"block_sizes": [block]}} for sizes, block in rows]
+    table.append({"set": {"N": [30, 35]}, "unaligned": True, "config": {"block_sizes": [2]}})
     (tmp_path / "shown.configs.json").write_text(json.dumps({"version": 2, "rows": table}))
     (tmp_path / "shown.cpp").write_text(SHOWS_ITS_BLOCK)
     return tmp_path / "shown.cpp"
@@ -41,9 +42,9 @@ def compiled_variants(kernel):
 @pytest.mark.parametrize("lazy", [False, True])
 def test_a_call_gets_the_row_whose_range_holds_its_size(shown, lazy):
     kernel = tilec.compile(shown, arch="sm_80", lazy=lazy)
-    blocks = {19: 16, 20: 4, 40: 4, 41: 8, 100: 8, 101: 16, 999: 16, 1000: 32, 5000: 32}
+    blocks = {19: 16, 20: 4, 32: 4, 40: 4, 41: 8, 100: 8, 101: 16, 999: 16, 1000: 32, 5000: 32}
     assert {length: block_at(kernel, length) for length in blocks} == blocks
-    assert [block_at(kernel, length, offset=1) for length in (40, 101)] == [4, 16]
+    assert [block_at(kernel, length, offset=1) for length in (32, 40, 101)] == [2, 4, 16]
 
 
 def test_a_fixed_size_takes_the_row_of_its_range(shown):

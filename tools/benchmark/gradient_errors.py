@@ -37,12 +37,16 @@ def errors(
     given["g"] *= DECAYS[decay]
     offsets = given.pop("cu_seqlens")
     random = torch.Generator().manual_seed(0)
-    weights = [torch.randn(x.shape, generator=random).to(x) for x in (given["v"], given[INPUTS[-1]])]
+    weights = [
+        torch.randn(x.shape, generator=random).to(x) for x in (given["v"], given[INPUTS[-1]])
+    ]
 
     wide = {name: x.double().requires_grad_() for name, x in given.items()}
     exact = wide | {"cu_seqlens": offsets}
     results = list(recurrence.run(recurrence.normalised(exact) if l2norm else exact).values())
-    expected = torch.autograd.grad(results, [wide[x] for x in INPUTS], [x.double() for x in weights])
+    expected = torch.autograd.grad(
+        results, [wide[x] for x in INPUTS], [x.double() for x in weights]
+    )
 
     *tokens, states = leaves = [given[name].requires_grad_() for name in INPUTS]
     o, final = function(
@@ -75,7 +79,9 @@ def main() -> int:
         compared = list(pool.map(compare, *zip(*variants, strict=True)))
 
     print("Each cell has our error, and then FLA's.\n")
-    print("| dtype | l2norm | decay |", " | ".join(INPUTS), "|\n|---|---|---|" + "--:|" * len(INPUTS))
+    print(
+        "| dtype | l2norm | decay |", " | ".join(INPUTS), "|\n|---|---|---|" + "--:|" * len(INPUTS)
+    )
     ratios = []
     for (dtype, l2norm), rows in zip(variants, compared, strict=True):
         for decay, row in zip(DECAYS, rows, strict=True):
