@@ -14,4 +14,4 @@ for program in build/bin/*_test; do
     env GTEST_SHARD_INDEX={} "$program" --gtest_brief=1
 done
 /usr/lib/llvm-22/bin/lit --succinct --verbose test
-.venv/bin/pytest --quiet --numprocesses auto
+.venv/bin/pytest --quiet --numprocesses auto --dist worksteal
