@@ -16,14 +16,17 @@ using triangle::columns, triangle::rows;
 
 namespace {
 
-/// What the gradients of a token's gates are made of.
+/// The sums that the gradients of a token's gates are made of.
 enum class Term : char {
+  /// Through its pairs with other tokens of the chunk, and with itself.
   FromEarlier,
   OnLater,
   OnItself,
+  /// Through its key's write to the state, its key's read of it, and its query's.
   Written,
   Predicted,
   Asked,
+  /// These entries belong to no token. They add up to the product of S and dS'.
   Carried,
   Count
 };
@@ -36,7 +39,7 @@ hl::Value diagonal(const hl::Value &square, const hl::Range &side) {
 struct Backward : delta_rule::Training {
   using Training::Training;
   hl::Tensor dOutputs, dFinal, dq, dk, dv, dg, dBeta, dInitial, dLogRate, dBias;
-  /// S, dS' and Y, and each chunk's share of the gradients of A_log and dt_bias.
+  /// S, dS' and Y, each chunk's share of the gradients of A_log and dt_bias, and its terms.
   hl::Tensor states, dStates, errors, shares, terms;
   /// How many columns of a state the products of a chunk take at a time.
   hl::Value depth;
@@ -168,6 +171,7 @@ struct Backward : delta_rule::Training {
     return sum;
   }
 
+  /// One sum is made after another, since the registers would not hold them all.
   void differentiateChunk(const hl::Value &slot, const hl::Value &keyHead,
                           const Tokens &tokens) const {
     auto t = hl::slice(0, chunk);
