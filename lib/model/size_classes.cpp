@@ -17,9 +17,6 @@ namespace tilec::model {
 constexpr size_t callCount = 2000, firstCallCount = 600, searchCount = 72, mostClasses = 16;
 /// What a class must save of the mean time to be worth its compile, and a condition its test.
 constexpr double leastGain = 0.0012, conditionCost = 0.0005;
-/// The calls are few, so a class that loses on some of them also loses on others that were not
-/// drawn.
-constexpr double lossWeight = 2;
 
 namespace {
 
@@ -139,8 +136,7 @@ static Gains gainsOf(size_t candidate, const std::vector<Rule> &rules, size_t po
     if (std::cmp_less(rule - rules.begin(), position))
       continue;
     const double now = call.slowdowns[rule == rules.end() ? 0 : rule->candidate];
-    const double gain = now - call.slowdowns[candidate];
-    gains.emplace_back(&call, gain < 0 ? lossWeight * gain : gain);
+    gains.emplace_back(&call, now - call.slowdowns[candidate]);
   }
   // The large problem stands for all that are larger too.
   for (auto &[call, gain] : gains)

@@ -35,6 +35,9 @@ static void addAsyncDot(const Plan &plan, const Dot &dot, Work &work) {
   // Two warpgroups that hold parts of the same rows must exchange them for the next dot.
   if (!dot.isLhsLoaded && sharers > 1)
     work.latency += fit.stagingLatency + rows * depthBytes * (1 + sharers) / sharedRate;
+  // A transposed product that is used at once must be turned back, through shared memory.
+  if (isTransposed && !dot.accumulates)
+    work.latency += 2 * fit.stagingLatency + 2 * 4 * rows * columns / sharedRate;
   if (dot.isFp8 && dot.accumulates && plan.tensorColumns == 0)
     work.issue += rows * columns * std::ceil(size[dot.depth] / 128) / 32 / instructionRate;
   if (!dot.accumulates || (dot.isFp8 && plan.tensorColumns == 0))
