@@ -15,7 +15,7 @@ from random_kernels.kernels import draw_case
 from random_kernels.shrink import shrink
 from random_kernels.trial import Trial
 
-CASES = 60
+CASES = 90
 
 
 def test_a_minute_of_random_kernels(device, tmp_path):
