@@ -35,6 +35,8 @@ static json serve(const json &request) try {
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   if (getppid() != request.at("caller"))
     throw Error("the caller has gone");
+  // Ctrl-C is for the caller to act on. This discards one that came while the worker was starting.
+  std::signal(SIGINT, SIG_IGN);
   setUpProcess("");
   // This makes all that goes into the cache private.
   umask(077);

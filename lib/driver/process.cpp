@@ -81,14 +81,18 @@ Process::Process(const Strings &command, const Strings &variables, bool ownGroup
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 
   // Ignored and blocked signals are inherited. SIGINT and SIGHUP stay ignored, as under nohup.
-  sigset_t none, restored;
-  sigemptyset(&none);
+  sigset_t blocked, restored;
+  sigemptyset(&blocked);
+  // The terminal's keys still signal a process in the instant before it has left its group.
+  if (ownGroup)
+    for (int number : {SIGINT, SIGQUIT, SIGTSTP})
+      sigaddset(&blocked, number);
   sigfillset(&restored);
   sigdelset(&restored, SIGINT);
   sigdelset(&restored, SIGHUP);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setsigmask(&attributes, &blocked);
   posix_spawnattr_setsigdefault(&attributes, &restored);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
                                             (ownGroup ? POSIX_SPAWN_SETPGROUP : 0));

@@ -109,6 +109,16 @@ def test_a_handler_that_raises_nothing_lets_a_compile_go_on(start, slow_compiler
     assert process.communicate()[0] == "3.0\n"
 
 
+@pytest.mark.parametrize("key", [signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP])
+def test_a_key_that_reaches_the_worker_as_it_starts_does_not_stop_it(start, slow_compiler, key):
+    process = start("print(shift())")
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+    wait_until(children.read_text)
+    os.kill(int(children.read_text()), key)
+    Path("go").touch()
+    assert process.communicate(timeout=60)[0] == "3.0\n"
+
+
 @pytest.mark.parametrize(("blocks", "trips"), [(1, 2**31 - 1), (2**30, 1)])
 def test_ctrl_c_stops_a_launch_in_the_emulator(start, blocks, trips):
     tilec.compile(KERNELS, kernel="spin", arch="sm_80", blocks=blocks)
