@@ -3,6 +3,8 @@
 #include "dialects/hl/signature.h"
 #include "trace/tracer.h"
 
+#include <mlir/Dialect/Utils/StaticValueUtils.h>
+
 namespace tilec::trace {
 
 using dsl::detail::Subscript;

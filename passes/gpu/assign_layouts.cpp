@@ -20,9 +20,9 @@ namespace {
 
 /// Carries out a solver's decisions. Users come after what they use, so a backward walk has found
 /// every layout that a tile is needed in by the time it reaches the op that makes the tile.
-class Assigner {
+class LayoutAssigner {
 public:
-  explicit Assigner(hlgpu::RoleOp role);
+  explicit LayoutAssigner(hlgpu::RoleOp role);
   void assign(Block &block);
 
 private:
@@ -46,7 +46,7 @@ private:
 struct AssignLayouts : impl::AssignLayoutsBase<AssignLayouts> {
   void runOnKernel() override {
     eraseDeadOps(getOperation());
-    getOperation().walk([](hlgpu::RoleOp role) { Assigner(role).assign(*role.getBody()); });
+    getOperation().walk([](hlgpu::RoleOp role) { LayoutAssigner(role).assign(*role.getBody()); });
     eraseDeadOps(getOperation());
 
     WalkResult checked = getOperation().walk([](Operation *op) -> WalkResult {
@@ -65,7 +65,7 @@ struct AssignLayouts : impl::AssignLayoutsBase<AssignLayouts> {
 
 } // namespace
 
-Assigner::Assigner(hlgpu::RoleOp role) : builder(role) {
+LayoutAssigner::LayoutAssigner(hlgpu::RoleOp role) : builder(role) {
   LayoutSolver solver(role);
   role.walk([&](Operation *op) {
     for (Value tile : llvm::make_filter_range(op->getResults(), hl::isTile))
@@ -92,7 +92,7 @@ static Layout scalesLayout(hlgpu::MmaOp mma, OpOperand &use, const Layout &acc) 
 }
 
 /// Gives the op's results `layout`, and asks for its operands in the layouts that go with it.
-void Assigner::setLayout(Operation *op, const Layout &layout) {
+void LayoutAssigner::setLayout(Operation *op, const Layout &layout) {
   for (Value result : op->getResults())
     result.setType(hlgpu::withLayout(hl::tileTypeOf(result), layout));
   auto mma = dyn_cast<hlgpu::MmaOp>(op);
@@ -111,7 +111,7 @@ void Assigner::setLayout(Operation *op, const Layout &layout) {
 }
 
 /// Converts a tile, which has its layout by now, for the uses that need another.
-void Assigner::supply(Value tile) {
+void LayoutAssigner::supply(Value tile) {
   builder.setInsertionPointAfterValue(tile);
   for (auto &[layout, uses] : needs[tile]) {
     if (layout == hlgpu::layoutOf(tile))
@@ -125,7 +125,7 @@ void Assigner::supply(Value tile) {
 }
 
 /// Supplies a tile that is right only in the first of the threads that hold a copy of an element.
-void Assigner::share(Value tile) {
+void LayoutAssigner::share(Value tile) {
   RankedTensorType type = hl::tileTypeOf(tile);
   Location loc = tile.getLoc();
   builder.setInsertionPointAfterValue(tile);
@@ -140,7 +140,7 @@ void Assigner::share(Value tile) {
 }
 
 /// Replaces a cheap op with one copy for each layout that it is needed in.
-void Assigner::recompute(Operation *op) {
+void LayoutAssigner::recompute(Operation *op) {
   builder.setInsertionPoint(op);
   std::map<Layout, Operation *> copies;
   for (OpResult result : op->getResults()) {
@@ -158,7 +158,7 @@ void Assigner::recompute(Operation *op) {
 }
 
 /// What a loop or a condition gives has one layout on every way by which it can get there.
-void Assigner::assignControl(Operation *op) {
+void LayoutAssigner::assignControl(Operation *op) {
   auto loop = dyn_cast<scf::ForOp>(op);
   SmallVector<Value> arguments;
   for (OpResult result : llvm::make_filter_range(op->getResults(), hl::isTile)) {
@@ -181,7 +181,7 @@ void Assigner::assignControl(Operation *op) {
 
 /// Each warp reduces its part. If several share the axis, every thread then gathers their results
 /// and reduces those, so that all get the same bits.
-void Assigner::lowerReduce(hl::ReduceOp reduce) {
+void LayoutAssigner::lowerReduce(hl::ReduceOp reduce) {
   builder.setInsertionPoint(reduce);
   Location loc = reduce.getLoc();
   int64_t axis = reduce.getAxis();
@@ -210,7 +210,7 @@ void Assigner::lowerReduce(hl::ReduceOp reduce) {
 }
 
 /// The network works on tiles of one axis, and starts by renaming the bits of their positions.
-void Assigner::lowerSort(hlgpu::SortOp sort) {
+void LayoutAssigner::lowerSort(hlgpu::SortOp sort) {
   ImplicitLocOpBuilder b(sort.getLoc(), sort);
   Layout source = working[sort];
   layout::SortingNetwork network = LayoutSolver::networkOf(sort, source);
@@ -259,7 +259,7 @@ void Assigner::lowerSort(hlgpu::SortOp sort) {
   }
 }
 
-void Assigner::assign(Block &block) {
+void LayoutAssigner::assign(Block &block) {
   SmallVector<Operation *> ops(llvm::make_pointer_range(block));
   for (Operation *op : llvm::reverse(ops)) {
     if (op->getNumRegions()) {

@@ -37,9 +37,9 @@ static bool followsClusterBarrier(Operation *op) {
 
 namespace {
 
-class Assigner {
+class RoleAssigner {
 public:
-  explicit Assigner(hlgpu::LaunchOp launch) : launch(launch), main(launch.getMainRole()) {}
+  explicit RoleAssigner(hlgpu::LaunchOp launch) : launch(launch), main(launch.getMainRole()) {}
   void run();
 
 private:
@@ -63,13 +63,13 @@ struct AssignRoles : impl::AssignRolesBase<AssignRoles> {
   void runOnKernel() override {
     for (auto launch : getOperation().getOps<hlgpu::LaunchOp>())
       if (llvm::hasSingleElement(launch.getOps<hlgpu::RoleOp>()))
-        Assigner(launch).run();
+        RoleAssigner(launch).run();
   }
 };
 
 } // namespace
 
-void Assigner::decline(Value buffer, const std::string &why) {
+void RoleAssigner::decline(Value buffer, const std::string &why) {
   for (Operation *op : fillersOf(buffer)) {
     giveReason(op, "it has no warp of its own: " + why);
     for (scf::ForOp loop = loopOf(op); loop; loop = loopOf(loop))
@@ -77,7 +77,7 @@ void Assigner::decline(Value buffer, const std::string &why) {
   }
 }
 
-Obstacle Assigner::loadObstacle(Value buffer) {
+Obstacle RoleAssigner::loadObstacle(Value buffer) {
   if (const Target &target = hl::targetOf(launch); !target.hasTma)
     return target.arch + " lacks the mbarrier instructions for it";
   Slice slice(main);
@@ -99,7 +99,7 @@ Obstacle Assigner::loadObstacle(Value buffer) {
 /// By default loads move where the other warps would otherwise stop an asynchronous MMA to issue
 /// them. The small `cp.async` copies beside TMA's stay, unless one feeds such an MMA: a queue for
 /// each of them made a loop of short iterations 6% slower on an H200.
-void Assigner::chooseLoads() {
+void RoleAssigner::chooseLoads() {
   bool hasAsyncMma = false, copiesFeedMma = false;
   main.walk([&](hlgpu::AnyMma mma) {
     hasAsyncMma |= mma.getMmaShape().isAsync();
@@ -126,7 +126,7 @@ void Assigner::chooseLoads() {
   });
 }
 
-Obstacle Assigner::mmaObstacle(Value acc) {
+Obstacle RoleAssigner::mmaObstacle(Value acc) {
   SmallVector<Operation *> mmas = fillersOf(acc);
   for (Operation *filler : mmas)
     if (auto write = dyn_cast<hlgpu::WriteOp>(filler))
@@ -164,7 +164,7 @@ Obstacle Assigner::mmaObstacle(Value acc) {
   return std::nullopt;
 }
 
-void Assigner::chooseMmas() {
+void RoleAssigner::chooseMmas() {
   DenseSet<Value> seen;
   main.walk([&](hlgpu::TensorMmaOp mma) {
     if (!loopOf(mma) || !seen.insert(mma.getAcc()).second)
@@ -179,7 +179,7 @@ void Assigner::chooseMmas() {
 }
 
 /// Gives the launch its new roles, with their warps and registers, if it has room for them.
-Obstacle Assigner::addRoles() {
+Obstacle RoleAssigner::addRoles() {
   int64_t warps = main.getWarps(), loadWarps = !loaded.empty(), mmaWarps = !accumulated.empty();
   // Each thread issues `cp.async` for up to eight vectors, as far as one warpgroup goes.
   int64_t copies = 0;
@@ -234,7 +234,7 @@ Obstacle Assigner::addRoles() {
   return std::nullopt;
 }
 
-void Assigner::remarkOnRequests() {
+void RoleAssigner::remarkOnRequests() {
   main.walk([&](scf::ForOp loop) {
     if (hl::flagOf(loop, hl::warpSpecialize).value_or(false) &&
         !hl::contains<Operation *>(
@@ -244,7 +244,7 @@ void Assigner::remarkOnRequests() {
   });
 }
 
-void Assigner::run() {
+void RoleAssigner::run() {
   chooseLoads();
   chooseMmas();
   if (!loaded.empty() || !accumulated.empty())

@@ -13,9 +13,9 @@ namespace tilec {
 
 namespace {
 
-class Bufferer {
+class LoadBufferer {
 public:
-  explicit Bufferer(hlgpu::RoleOp role) : b(role.getLoc(), role), role(role) {}
+  explicit LoadBufferer(hlgpu::RoleOp role) : b(role.getLoc(), role), role(role) {}
   void buffer(hl::Access load);
 
 private:
@@ -32,7 +32,7 @@ private:
 struct BufferLoads : impl::BufferLoadsBase<BufferLoads> {
   void runOnKernel() override {
     getOperation().walk([](hlgpu::RoleOp role) {
-      Bufferer bufferer(role);
+      LoadBufferer bufferer(role);
       role.walk([&](hl::Access access) {
         if (!hl::writes(access) && hlgpu::isAsync(hlgpu::transportOf(access)))
           bufferer.buffer(access);
@@ -58,7 +58,7 @@ static bool canFollow(hl::LoadOp load, hlgpu::PushOp push) {
              hl::flagAround(load, hl::warpSpecialize).value_or(true);
 }
 
-Value Bufferer::queueFor(hl::LoadOp load) {
+Value LoadBufferer::queueFor(hl::LoadOp load) {
   for (auto [queue, push] : pushes)
     if (push.getTensor() == load.getTensor() && canFollow(load, push))
       return queue;
@@ -75,7 +75,7 @@ Value Bufferer::queueFor(hl::LoadOp load) {
   return queue;
 }
 
-Value Bufferer::copy(hl::Access load) {
+Value LoadBufferer::copy(hl::Access load) {
   // With a cache hint, ptxas 13 may give cp.async a descriptor that it never sets, which faults.
   if (auto plain = dyn_cast<hl::LoadOp>(*load); plain && plain.getEviction())
     emitRemark(load.getLoc()) << "this load is prefetched, so its eviction policy has no effect";
@@ -91,7 +91,7 @@ Value Bufferer::copy(hl::Access load) {
   return buffer;
 }
 
-void Bufferer::buffer(hl::Access load) {
+void LoadBufferer::buffer(hl::Access load) {
   b.setLoc(load.getLoc());
   Operation *next = load->getNextNode();
   // If its condition is not known ahead, the load is made regardless, and only the read is not.

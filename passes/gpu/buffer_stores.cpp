@@ -9,9 +9,9 @@ namespace tilec {
 
 namespace {
 
-class Bufferer {
+class StoreBufferer {
 public:
-  explicit Bufferer(hlgpu::RoleOp role) : b(role.getLoc(), role), top(role.getBody()) {}
+  explicit StoreBufferer(hlgpu::RoleOp role) : b(role.getLoc(), role), top(role.getBody()) {}
   void buffer(hl::Access store);
 
 private:
@@ -29,7 +29,7 @@ private:
 struct BufferStores : impl::BufferStoresBase<BufferStores> {
   void runOnKernel() override {
     getOperation().walk([](hlgpu::RoleOp role) {
-      Bufferer bufferer(role);
+      StoreBufferer bufferer(role);
       role.walk([&](hl::Access store) {
         if (hl::writes(store) && hlgpu::transportOf(store) == hlgpu::Transport::Tma)
           bufferer.buffer(store);
@@ -41,7 +41,7 @@ struct BufferStores : impl::BufferStoresBase<BufferStores> {
 } // namespace
 
 /// The pieces of a loop that has been split take turns with one buffer.
-Value Bufferer::bufferFor(hl::Access store) {
+Value StoreBufferer::bufferFor(hl::Access store) {
   Operation *loop = store->getParentOp();
   for (hlgpu::StoreAsyncOp copy : copies) {
     Operation *earlier = copy->getParentOp();
@@ -56,7 +56,7 @@ Value Bufferer::bufferFor(hl::Access store) {
   return hlgpu::AllocOp::create(b, store.getTileType());
 }
 
-hlgpu::DrainOp Bufferer::drainIn(Block *block, Value buffer) {
+hlgpu::DrainOp StoreBufferer::drainIn(Block *block, Value buffer) {
   hlgpu::DrainOp &drain = drains[block];
   if (!drain)
     drain = hlgpu::DrainOp::create(b, ValueRange());
@@ -65,7 +65,7 @@ hlgpu::DrainOp Bufferer::drainIn(Block *block, Value buffer) {
   return drain;
 }
 
-void Bufferer::buffer(hl::Access store) {
+void StoreBufferer::buffer(hl::Access store) {
   b.setLoc(store.getLoc());
   bool adds = isa<hl::AtomicOp>(*store);
   Value buffer = bufferFor(store);

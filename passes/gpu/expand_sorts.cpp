@@ -15,7 +15,7 @@ namespace tilec {
 #include "passes/passes.h.inc"
 
 using arith::CmpIPredicate;
-using Values = SmallVector<Value>;
+using Tiles = SmallVector<Value>;
 
 static unsigned widthOf(Value tile) { return getElementTypeOrSelf(tile).getIntOrFloatBitWidth(); }
 
@@ -43,7 +43,7 @@ private:
 
   Value rankOf(Value bits);
   Value valueOf(Value rank, Value sign);
-  Values keys();
+  Tiles keys();
 
   hl::SortOp op;
   Facts &facts;
@@ -123,7 +123,7 @@ Value SortExpander::valueOf(Value rank, Value sign) {
 }
 
 /// One i32 or i64 if everything fits, and otherwise the rank and then the rest.
-Values SortExpander::keys() {
+Tiles SortExpander::keys() {
   Value bits = op.getSource();
   if (real)
     bits = b.as<hl::BitcastOp>(b.getIntegerType(real.getWidth()), bits);
@@ -135,7 +135,7 @@ Values SortExpander::keys() {
     rest = arith::OrIOp::create(b, with<arith::ShLIOp>(rest, 1),
                                 resized(with<arith::ShRUIOp>(bits, real.getWidth() - 1), 32));
 
-  Values keys;
+  Tiles keys;
   if (unsigned restBits = positionBits + signBits; rankBits + restBits <= 32) {
     keys = {arith::OrIOp::create(b, with<arith::ShLIOp>(resized(rank, 32), restBits), rest)};
   } else if (rankBits + restBits <= hlgpu::wideKeyBits) {
@@ -162,10 +162,10 @@ void SortExpander::run() {
   ArrayRef<int64_t> wanted = op.getValues().getType().getShape();
   SmallVector<int64_t> shape(wanted);
   shape[axis] = std::min(shape[axis], op.getSource().getType().getDimSize(axis));
-  Values unsorted = keys();
+  Tiles unsorted = keys();
   auto types = llvm::map_to_vector(
       unsorted, [&](Value key) -> Type { return hl::tileTypeOf(key).clone(shape); });
-  Values sorted = hlgpu::SortOp::create(b, types, unsorted, axis).getResults();
+  Tiles sorted = hlgpu::SortOp::create(b, types, unsorted, axis).getResults();
 
   // The rest of a result that is longer than the source is not valid, so copies may fill it.
   if (int64_t copies = wanted[axis] / shape[axis]; copies > 1) {

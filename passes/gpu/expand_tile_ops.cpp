@@ -16,7 +16,7 @@ namespace tilec {
 
 using arith::CmpIPredicate;
 using Shape = SmallVector<int64_t>;
-using Values = SmallVector<Value>;
+using Tiles = SmallVector<Value>;
 
 static Shape shapeOf(Value tile) { return Shape(hl::tileTypeOf(tile).getShape()); }
 
@@ -71,7 +71,7 @@ static Value expand(TileBuilder &b, hl::SliceOp op, Facts &facts) {
   // The shorter of the two must be one aligned block of the longer.
   int64_t block = std::min(from[axis], to[axis]);
   if (facts.residue(op.getBegin(), block) != 0) {
-    Values indices;
+    Tiles indices;
     for (size_t i = 0; i < to.size(); ++i)
       indices.push_back(b.coordinates(to, i, i == axis ? op.getBegin() : nullptr));
     return take(b, source, indices, extents, op.getType());
@@ -113,7 +113,7 @@ namespace {
 /// pairs.
 struct Levels {
   size_t axis;
-  SmallVector<Values> pairs = {};
+  SmallVector<Tiles> pairs = {};
 };
 
 /// A scan or fold, as a tree. Level k has one element for each 2^k elements of the sources.
@@ -124,41 +124,41 @@ public:
       : b(b), combiner(op.getCombiner().front()), axis(op.getAxis()), extent(op.getExtent()),
         reverse(reverse), sources(op.getSources()), levels(levels) {}
 
-  Values fold() { return reshaped(climb(length()), splitting(shapeOf(sources[0]), axis, {})); }
+  Tiles fold() { return reshaped(climb(length()), splitting(shapeOf(sources[0]), axis, {})); }
   /// Scans each run of `segment` elements by itself first, if that is less than the whole axis.
-  Values scan(int64_t segment);
+  Tiles scan(int64_t segment);
 
 private:
   int64_t length() const { return shapeOf(sources[0])[axis]; }
   /// Gives the total of each run of `segment` elements.
-  Values climb(int64_t segment);
-  Values descend();
-  Values spread(ValueRange tiles, int64_t copies);
+  Tiles climb(int64_t segment);
+  Tiles descend();
+  Tiles spread(ValueRange tiles, int64_t copies);
   /// Whether the scan meets anything before each element at `level`, within its segment.
   Value meetsAny(ValueRange tiles, size_t level);
-  Values combine(ValueRange earlier, ValueRange later);
-  Values where(Value condition, ValueRange ifTrue, ValueRange ifFalse);
-  Values reshaped(ValueRange tiles, ArrayRef<int64_t> shape);
+  Tiles combine(ValueRange earlier, ValueRange later);
+  Tiles where(Value condition, ValueRange ifTrue, ValueRange ifFalse);
+  Tiles reshaped(ValueRange tiles, ArrayRef<int64_t> shape);
   /// Whether a valid element of the sources is `elements` or more past the start of each at
   /// `level`.
   Value reaches(ValueRange tiles, size_t level, int64_t elements);
   /// `own`, combined with what the scan meets before it at `level`, if it meets anything.
-  Values after(ValueRange before, ValueRange own, size_t level);
+  Tiles after(ValueRange before, ValueRange own, size_t level);
 
   TileBuilder &b;
   Block &combiner;
   size_t axis;
   Value extent;
   bool reverse;
-  Values sources;
+  Tiles sources;
   Levels &levels;
   /// For each level above the sources', the totals of the halves that the scan meets first.
-  SmallVector<Values> firsts;
+  SmallVector<Tiles> firsts;
 };
 
 } // namespace
 
-Values Tree::combine(ValueRange earlier, ValueRange later) {
+Tiles Tree::combine(ValueRange earlier, ValueRange later) {
   Type like = earlier[0].getType();
   IRMapping tiles;
   tiles.map(combiner.getArguments(), llvm::concat<Value>(earlier, later));
@@ -179,14 +179,14 @@ Values Tree::combine(ValueRange earlier, ValueRange later) {
   return llvm::map_to_vector(combiner.getTerminator()->getOperands(), tileFor);
 }
 
-Values Tree::where(Value condition, ValueRange ifTrue, ValueRange ifFalse) {
-  Values chosen;
+Tiles Tree::where(Value condition, ValueRange ifTrue, ValueRange ifFalse) {
+  Tiles chosen;
   for (auto [first, second] : llvm::zip(ifTrue, ifFalse))
     chosen.push_back(b.where(condition, first, second));
   return chosen;
 }
 
-Values Tree::reshaped(ValueRange tiles, ArrayRef<int64_t> shape) {
+Tiles Tree::reshaped(ValueRange tiles, ArrayRef<int64_t> shape) {
   return llvm::map_to_vector(tiles, [&](Value tile) { return b.reshape(tile, shape); });
 }
 
@@ -195,12 +195,12 @@ Value Tree::reaches(ValueRange tiles, size_t level, int64_t elements) {
   return b.is(CmpIPredicate::slt, starts, b.with<arith::SubIOp>(extent, elements));
 }
 
-Values Tree::climb(int64_t segment) {
-  Values totals = sources;
+Tiles Tree::climb(int64_t segment) {
+  Tiles totals = sources;
   firsts.clear();
   for (size_t level = 0; int64_t{1} << level < segment; ++level) {
     Shape shape = shapeOf(totals[0]);
-    Values low, high, pairs = reshaped(totals, splitting(shape, axis, {shape[axis] / 2, 2}));
+    Tiles low, high, pairs = reshaped(totals, splitting(shape, axis, {shape[axis] / 2, 2}));
     for (Value tile : pairs) {
       low.push_back(pick(b, tile, axis + 1, b.i64(0)));
       high.push_back(pick(b, tile, axis + 1, b.i64(1)));
@@ -216,7 +216,7 @@ Values Tree::climb(int64_t segment) {
 }
 
 /// Each element `copies` times over, with the copies along a new axis after the scan's.
-Values Tree::spread(ValueRange tiles, int64_t copies) {
+Tiles Tree::spread(ValueRange tiles, int64_t copies) {
   Shape shape = shapeOf(tiles[0]);
   return llvm::map_to_vector(
       reshaped(tiles, splitting(shape, axis, {shape[axis], 1})),
@@ -235,18 +235,18 @@ Value Tree::meetsAny(ValueRange tiles, size_t level) {
   return b.both(isValid, b.is(CmpIPredicate::ne, place, b.i64(reverse ? inSegment - 1 : 0)));
 }
 
-Values Tree::after(ValueRange before, ValueRange own, size_t level) {
+Tiles Tree::after(ValueRange before, ValueRange own, size_t level) {
   Value condition = meetsAny(own, level);
   return where(condition, combine(before, own), own);
 }
 
 // On the way down, each element gets the combination of all that the scan meets before it. Where
 // that is nothing the element holds anything, since a combiner need have no identity.
-Values Tree::descend() {
-  Values before;
+Tiles Tree::descend() {
+  Tiles before;
   for (size_t level = firsts.size(); level > 0; --level) {
-    const Values &first = firsts[level - 1];
-    Values second = before.empty() ? first : after(before, first, level);
+    const Tiles &first = firsts[level - 1];
+    Tiles second = before.empty() ? first : after(before, first, level);
     Shape shape = shapeOf(first[0]), pairs = splitting(shape, axis, {shape[axis], 2});
     Value isSecond = b.is(CmpIPredicate::eq, b.coordinates(pairs, axis + 1), b.i64(!reverse));
     second = spread(second, 2);
@@ -258,12 +258,12 @@ Values Tree::descend() {
 
 // A segment's total is taken from its own scan, and not from its tree. So that scan is finished,
 // and its levels are no longer held, by the time that the totals go to the other warps.
-Values Tree::scan(int64_t segment) {
+Tiles Tree::scan(int64_t segment) {
   if (length() == 1)
     return sources;
   segment = std::min(segment, length());
   climb(segment);
-  Values own = after(descend(), sources, 0);
+  Tiles own = after(descend(), sources, 0);
   if (segment == length())
     return own;
 
@@ -273,7 +273,7 @@ Values Tree::scan(int64_t segment) {
       own, [&](Value tile) { return pick(b, tile, axis + 1, b.i64(reverse ? 0 : segment - 1)); });
   extent = b.createOrFold<arith::CeilDivSIOp>(extent, b.i64(segment));
   climb(length());
-  Values before = spread(descend(), segment);
+  Tiles before = spread(descend(), segment);
   Value condition = spread(meetsAny(sources, 0), segment).front();
   return reshaped(where(condition, combine(before, own), own), whole);
 }
@@ -299,24 +299,24 @@ static int64_t segmentOf(hl::ScanOp scan) {
 
 /// Each level whose pairs are in different warps costs a barrier. This gives the pairs of the
 /// lowest such level that every warp can hold whole, unless no other follows it.
-static Values pairsToShare(const Levels &levels, LayoutSolver &solver) {
-  SmallVector<Values> crossing;
-  for (const Values &pairs : levels.pairs) {
+static Tiles pairsToShare(const Levels &levels, LayoutSolver &solver) {
+  SmallVector<Tiles> crossing;
+  for (const Tiles &pairs : levels.pairs) {
     uint32_t half = layout::axisMask(shapeOf(pairs[0]), levels.axis + 1);
     if ((solver.layoutOf(pairs[0]).warpMask() & half) &&
         solver.fitsInWarp(hl::tileTypeOf(pairs[0]).getNumElements()))
       crossing.push_back(pairs);
   }
-  return crossing.size() > 1 ? crossing.front() : Values();
+  return crossing.size() > 1 ? crossing.front() : Tiles();
 }
 
 /// Sends the warps' totals through shared memory once. Every warp reads them all, and does the rest
 /// of the tree by itself, with shuffles.
 static void shareTotals(hlgpu::RoleOp role, ArrayRef<Levels> trees) {
   LayoutSolver solver(role);
-  Values shared;
+  Tiles shared;
   for (const Levels &levels : trees) {
-    Values pairs = pairsToShare(levels, solver);
+    Tiles pairs = pairsToShare(levels, solver);
     if (pairs.empty())
       continue;
     // A matrix may yet get the layout of an MMA, which is not chosen until later.
@@ -345,21 +345,20 @@ struct ExpandTileOps : impl::ExpandTileOpsBase<ExpandTileOps> {
         auto &inRole = trees[op->getParentOfType<hlgpu::RoleOp>()];
         return Tree(b, typed, reverse, inRole.emplace_back(Levels{typed.getAxis()}));
       };
-      Values results =
-          llvm::TypeSwitch<Operation *, Values>(op)
-              .Case([&](hl::SliceOp slice) { return Values{expand(b, slice, facts)}; })
+      Tiles results =
+          llvm::TypeSwitch<Operation *, Tiles>(op)
+              .Case([&](hl::SliceOp slice) { return Tiles{expand(b, slice, facts)}; })
               .Case([&](hl::TakeOp t) {
-                return Values{take(b, t.getSource(), t.getIndices(), t.getExtents(), t.getType())};
+                return Tiles{take(b, t.getSource(), t.getIndices(), t.getExtents(), t.getType())};
               })
               .Case([&](hl::ScanOp scan) {
                 return tree(scan, scan.getReverse()).scan(segments[scan]);
               })
               .Case([&](hl::FoldOp fold) { return tree(fold, false).fold(); })
               .Case([&](hl::DotOp dot) {
-                return isMatrixTimesVector(dot) ? Values{expandMatrixTimesVector(b, dot)}
-                                                : Values();
+                return isMatrixTimesVector(dot) ? Tiles{expandMatrixTimesVector(b, dot)} : Tiles();
               })
-              .Default([](Operation *) { return Values(); });
+              .Default([](Operation *) { return Tiles(); });
       if (!results.empty())
         op->replaceAllUsesWith(results);
     });

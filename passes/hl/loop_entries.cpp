@@ -10,12 +10,12 @@
 namespace tilec {
 
 /// The blocks of the axes that an entry is for, or none if Helion gives the loop no entry.
-using Blocks = SmallVector<int64_t>;
+using BlockIds = SmallVector<int64_t>;
 
 namespace {
 /// Which entry of one of Helion's lists each loop takes.
 struct Numbering {
-  explicit Numbering(ArrayRef<Blocks> loops);
+  explicit Numbering(ArrayRef<BlockIds> loops);
 
   template <typename T>
   void spread(std::vector<T> &list, StringRef key, Location loc) const {
@@ -35,29 +35,29 @@ struct Numbering {
 };
 } // namespace
 
-static std::optional<size_t> lastWith(ArrayRef<const Blocks *> loops, int64_t block) {
+static std::optional<size_t> lastWith(ArrayRef<const BlockIds *> loops, int64_t block) {
   for (size_t i = loops.size(); i-- > 0;)
     if (llvm::is_contained(*loops[i], block))
       return i;
   return std::nullopt;
 }
 
-Numbering::Numbering(ArrayRef<Blocks> loops) {
-  SmallVector<const Blocks *> listed;
-  for (const Blocks &blocks : loops)
+Numbering::Numbering(ArrayRef<BlockIds> loops) {
+  SmallVector<const BlockIds *> listed;
+  for (const BlockIds &blocks : loops)
     if (!blocks.empty())
       listed.push_back(&blocks);
-  auto ownerFor = [&](const Blocks *loop) { return listed[*lastWith(listed, loop->front())]; };
+  auto ownerFor = [&](const BlockIds *loop) { return listed[*lastWith(listed, loop->front())]; };
 
   // Loops that would share an entry but differ in rank get none.
-  auto clashes = [&](const Blocks *loop) { return ownerFor(loop)->size() != loop->size(); };
-  for (const Blocks **loop; (loop = llvm::find_if(listed, clashes)) != listed.end();)
-    llvm::erase_if(listed, [block = (*loop)->front()](const Blocks *other) {
+  auto clashes = [&](const BlockIds *loop) { return ownerFor(loop)->size() != loop->size(); };
+  for (const BlockIds **loop; (loop = llvm::find_if(listed, clashes)) != listed.end();)
+    llvm::erase_if(listed, [block = (*loop)->front()](const BlockIds *other) {
       return llvm::is_contained(*other, block);
     });
 
   auto owners =
-      llvm::filter_to_vector(listed, [&](const Blocks *loop) { return ownerFor(loop) == loop; });
+      llvm::filter_to_vector(listed, [&](const BlockIds *loop) { return ownerFor(loop) == loop; });
   count = owners.size();
   for (auto [place, blocks] : llvm::enumerate(loops)) {
     entries.push_back(blocks.empty() ? std::nullopt : lastWith(owners, blocks.front()));
@@ -66,13 +66,13 @@ Numbering::Numbering(ArrayRef<Blocks> loops) {
 }
 
 void giveEachLoopItsEntries(hl::KernelOp kernel, Config &config) {
-  std::vector<Blocks> ranged, ordered, grouped;
+  std::vector<BlockIds> ranged, ordered, grouped;
   // A fixed block is its loop's own, so it gets a number that no other has.
   int64_t fixed = 0;
   kernel.walk<WalkOrder::PreOrder>([&](hl::LoopOp loop) {
     if (loop.getUntuned())
       return;
-    Blocks blocks;
+    BlockIds blocks;
     for (Value count : loop.getCounts()) {
       auto division = count.getDefiningOp<arith::CeilDivSIOp>();
       auto block = division ? division.getRhs().getDefiningOp<hl::BlockOp>() : nullptr;
@@ -85,7 +85,7 @@ void giveEachLoopItsEntries(hl::KernelOp kernel, Config &config) {
         ranged.push_back({block});
     if (blocks.size() > 1) {
       ordered.push_back(blocks);
-      grouped.push_back(loop.isGrid() ? blocks : Blocks());
+      grouped.push_back(loop.isGrid() ? blocks : BlockIds());
     }
   });
 

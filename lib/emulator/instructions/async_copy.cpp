@@ -6,7 +6,7 @@
 namespace tilec::emulator {
 namespace {
 
-Action copy(Decoder &decoder) {
+Action copyAsync(Decoder &decoder) {
   bool onlyWide = decoder.expectOneOf({"ca", "cg"}) == "cg";
   decoder.expectOneOf({"shared", "shared::cta"});
   decoder.expect("global");
@@ -78,7 +78,7 @@ Action decodeCopy(Decoder &decoder) {
       warp.commitGroup(Copies);
       warp.waitGroups(Copies, 0);
     };
-  return copy(decoder);
+  return copyAsync(decoder);
 }
 
 } // namespace tilec::emulator

@@ -143,7 +143,7 @@ Action prefetch(Decoder &decoder) {
   return doNothing;
 }
 
-Action copy(Decoder &decoder) {
+Action copyBulk(Decoder &decoder) {
   bool isOwn = decoder.expectOneOf({"shared::cta", "shared::cluster"}) == "shared::cta";
   decoder.kernel.tracksRegisters = true;
   if (decoder.expectOneOf({"mbarrier::complete_tx::bytes", "bulk_group"}) != "bulk_group")
@@ -164,7 +164,7 @@ Action decodeBulkCopy(Decoder &decoder) {
   }
   if (!decoder.accept("global"))
     return copyBetweenCtas(decoder);
-  Action action = decoder.accept("prefetch") ? prefetch(decoder) : copy(decoder);
+  Action action = decoder.accept("prefetch") ? prefetch(decoder) : copyBulk(decoder);
   if (decoder.accept("L2::cache_hint"))
     decoder.source(64);
   return action;

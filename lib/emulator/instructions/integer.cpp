@@ -94,7 +94,7 @@ Action remainder(Decoder &decoder, Type type) {
   });
 }
 
-Action extremum(Decoder &decoder, Type type) {
+Action minOrMax(Decoder &decoder, Type type) {
   bool least = decoder.opcode() == "min";
   if (type.kind == Type::Signed && type.bits == 32 && decoder.accept("relu"))
     return least
@@ -106,7 +106,7 @@ Action extremum(Decoder &decoder, Type type) {
   });
 }
 
-Action negate(Decoder &decoder, Type type) {
+Action negation(Decoder &decoder, Type type) {
   return withUnsigned(type,
                       [&]<class T>(T) { return lanewise(decoder, [](T a) -> T { return -a; }); });
 }
@@ -162,9 +162,9 @@ OpcodeTable integerOpcodes() {
           {"mad", integerOrFloat<multiply>},
           {"div", integerOrFloat<divide>},
           {"rem", integerOrFloat<remainder>},
-          {"min", integerOrFloat<extremum>},
-          {"max", integerOrFloat<extremum>},
-          {"neg", integerOrFloat<negate>},
+          {"min", integerOrFloat<minOrMax>},
+          {"max", integerOrFloat<minOrMax>},
+          {"neg", integerOrFloat<negation>},
           {"abs", integerOrFloat<absolute>},
           {"addc", decodeCarryIn},
           {"subc", decodeCarryIn},

@@ -93,9 +93,9 @@ Cell cellOf(std::string_view shape, unsigned t, unsigned i, unsigned secondHalf)
 
 /// A load's registers may be used at once, since the hardware follows that dependency. Its wait is
 /// needed before the cells are overwritten or freed.
-class Transfer {
+class TensorMemoryTransfer {
 public:
-  Transfer(Decoder &decoder, bool loads) : loads(loads) {
+  TensorMemoryTransfer(Decoder &decoder, bool loads) : loads(loads) {
     std::string_view shape =
         decoder.expectOneOf({"32x32b", "16x32bx2", "16x64b", "16x128b", "16x256b"});
     uint64_t count = uint64_t(decoder.acceptNumbered("x").value_or(0)) * (shape == "16x256b"   ? 4
@@ -202,7 +202,7 @@ Action decodeTcgen05(Decoder &decoder) {
   if (operation != "mma" && operation != "cp" && operation != "commit")
     decoder.expectSyncAligned();
   if (operation == "ld" || operation == "st")
-    return Transfer(decoder, operation == "ld");
+    return TensorMemoryTransfer(decoder, operation == "ld");
   if (operation.starts_with("wait"))
     return waitFor(operation == "wait::ld" ? TensorLoads : TensorStores);
   unsigned ctas = decoder.expectOneOf({"cta_group::1", "cta_group::2"}).back() - '0';

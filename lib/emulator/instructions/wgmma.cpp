@@ -18,9 +18,9 @@ bool takeNegation(Decoder &decoder) {
   return scale < 0;
 }
 
-class Multiply {
+class WarpgroupMultiply {
 public:
-  explicit Multiply(Decoder &decoder) {
+  explicit WarpgroupMultiply(Decoder &decoder) {
     auto [m, columns, k] = decoder.shape();
     n = columns;
     Type resultType = decoder.type();
@@ -122,7 +122,7 @@ Action decodeWgmma(Decoder &decoder) {
   if (decoder.accept("wait_group"))
     return [pending = decoder.immediate()](Warp &warp, LaneMask) { wait(warp, pending); };
   decoder.expect("mma_async");
-  return Multiply(decoder);
+  return WarpgroupMultiply(decoder);
 }
 
 } // namespace tilec::emulator
