@@ -80,8 +80,9 @@ Callable::Callable(const std::filesystem::path &folder, const std::string &name,
   bundles.push_back(std::make_unique<Bundle>(std::move(manifest), folder, std::move(files)));
 }
 
-void Callable::defer(std::vector<DeferredVariant> variants) {
+void Callable::defer(std::vector<DeferredVariant> variants, nb::callable log) {
   deferred = std::move(variants);
+  logRemark = std::move(log);
   Manifest manifest = bundles.back()->getManifest();
   for (const DeferredVariant &each : deferred)
     manifest.variants.push_back(each.placeholder);
@@ -105,10 +106,8 @@ void Callable::compile(const std::string &variant) {
   readFiles(compiled.folder, manifest, *place, files);
   bundles.push_back(std::make_unique<Bundle>(std::move(manifest), folder, std::move(files)));
 
-  const nb::object warn =
-      nb::module_::import_("logging").attr("getLogger")("tilec").attr("warning");
   for (const std::string &remark : compiled.remarks)
-    warn("%s", decoded(remark));
+    logRemark("%s", decoded(remark));
 }
 
 std::string Callable::str() const {

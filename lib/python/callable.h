@@ -20,8 +20,9 @@ public:
            const std::map<std::string, std::string> &select);
   Callable(const Callable &) = delete;
 
-  /// Adds variants that are to be compiled when a call first needs them.
-  void defer(std::vector<DeferredVariant> variants);
+  /// Adds variants that are to be compiled when a call first needs them. `log` is a method of a
+  /// logger, and gets their remarks.
+  void defer(std::vector<DeferredVariant> variants, nb::callable log);
 
   nb::object call(const nb::args &positional, const nb::kwargs &keywords);
   /// A call's arguments in the kernel's order, with None for each output that it lacks.
@@ -48,6 +49,7 @@ private:
   std::vector<Parameter> parameters;
   std::vector<size_t> inputs, outputs;
   std::vector<DeferredVariant> deferred;
+  nb::callable logRemark;
   /// The last has all that has been compiled. Other threads and CUDA graphs may still use the rest.
   std::vector<std::unique_ptr<Bundle>> bundles;
 };

@@ -435,6 +435,17 @@ def test_after_warming_up_nothing_compiles(torch, server, null, monkeypatch):
     assert used <= warmed
 
 
+def test_the_delta_rule_compiles_its_general_variant_only_to_warm_up(tmp_path, monkeypatch):
+    def kinds(folder):
+        return {file.name.split(".")[-2].split("-")[0] for file in folder.rglob("*.cubin")}
+
+    monkeypatch.setattr(_kernels, "_prepared", set())
+    job = "gated_delta_rule", "sm_90a", frozenset({"H": 1, "HV": 1, "K": 16, "V": 16}.items())
+    assert kinds(_kernels._compiled(*job).folder) == {"aligned"}
+    _kernels.prepare(*job, tmp_path)
+    assert kinds(tmp_path) == kinds(_kernels._compiled(*job).folder) == {"aligned", "general"}
+
+
 def test_a_warmed_folder_needs_no_compiler(torch, tmp_path):
     def calls(batch, length):
         x = torch.empty(batch, length, V, dtype=torch.bfloat16)

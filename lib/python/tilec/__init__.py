@@ -10,7 +10,7 @@ import json
 import logging
 import sys
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
@@ -94,14 +94,23 @@ def compile(
     Unless `lazy` is false, all variants but one are compiled when a call first needs them.
     """
     archs = arch.split(",") if isinstance(arch, str) else list(arch)
-    folder, remarks, deferred = _core.compile(
+    compiled = _core.compile(
         path, kernel, archs, _spelled({**(set or {}), **settings}), _as_json(config), lazy
     )
+    return _opened(*compiled, log=logging.getLogger(__name__).warning)
+
+
+def _opened(
+    folder: Path,
+    remarks: Sequence[str],
+    deferred: Sequence[_core.DeferredVariant],
+    log: Callable[..., None],
+) -> Kernel:
     for remark in remarks:
-        logging.getLogger(__name__).warning("%s", remark)
-    compiled = load(folder)
-    compiled._defer(deferred)
-    return compiled
+        log("%s", remark)
+    kernel = load(folder)
+    kernel._defer(deferred, log)
+    return kernel
 
 
 def tune(

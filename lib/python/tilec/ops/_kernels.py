@@ -11,12 +11,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tilec import PREFIX, Error, Kernel, __version__, _core, _spelled, load
+from tilec import PREFIX, Error, Kernel, __version__, _core, _opened, _spelled, load
 from tilec._arrays import Library
 
 _KERNELS = PREFIX / "share" / "tilec" / "kernels"
 _Settings = frozenset[tuple[str, Any]]
 _folders: list[Path] = []
+# The ops copy unaligned arguments for these, so their general variants seldom run. Those take twice
+# as long to compile as the rest, and wait for a call that needs them unless `prepare` has asked.
+_LAZY = ("gated_delta_rule", "gated_delta_rule_backward", "gated_delta_rule_summary")
+_prepared: set[tuple[str, str, _Settings]] = set()
 # Whether a sequence's bits must not depend on the others in its batch.
 is_batch_invariant = False
 
@@ -66,26 +70,25 @@ def _name(op: str, arch: str, settings: _Settings) -> str:
 
 
 def _compiled(op: str, arch: str, settings: _Settings) -> Kernel:
-    return _loaded(op, arch, settings, _config(op, arch, settings))
+    lazy = op in _LAZY and (op, arch, settings) not in _prepared
+    return _loaded(op, arch, settings, _config(op, arch, settings), lazy)
 
 
 # A CUDA graph may hold on to any kernel that has run, so none is ever unloaded.
 @functools.cache
-def _loaded(op: str, arch: str, settings: _Settings, config: str) -> Kernel:
+def _loaded(op: str, arch: str, settings: _Settings, config: str, lazy: bool) -> Kernel:
     for saved in _folders:
         if (place := saved / _name(op, arch, settings)).is_dir():
             return load(place)
-    folder, remarks, _ = _core.compile(
-        _KERNELS / f"{op}.cpp", "", [arch], _spelled(dict(settings)), config, False
-    )
-    # They are for whoever writes the kernel, so they are no warning to its caller.
-    for remark in remarks:
-        logging.getLogger("tilec").info("%s", remark)
-    return load(folder)
+    source = _KERNELS / f"{op}.cpp"
+    compiled = _core.compile(source, "", [arch], _spelled(dict(settings)), config, lazy)
+    # Remarks are for whoever writes the kernel, so they are no warning to its caller.
+    return _opened(*compiled, log=logging.getLogger("tilec").info)
 
 
 def prepare(op: str, arch: str, settings: _Settings, folder: Path | None) -> None:
-    """Compiles a kernel, and saves it in `folder` if there is one."""
+    """Compiles all of a kernel's variants, and saves them in `folder` if there is one."""
+    _prepared.add((op, arch, settings))
     kernel = _compiled(op, arch, settings)
     if folder is None or (place := folder / _name(op, arch, settings)).is_dir():
         return
