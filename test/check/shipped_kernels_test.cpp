@@ -106,6 +106,7 @@ TEST_P(DefaultTolerance, PassesTheKernelAndFailsATenthOfZeros) {
   Build build{device->codeExtension() == "ptx" ? "sm_90a" : device->arch(), {}};
   Program program = trace(options, inputs, /*remarks=*/false);
   Sizes sizes = inputs.sizes(program.signature(), subject.sizes, Inputs::Missing::DrawAndSize);
+  build.sizes = sizes;
   ScratchFolder scratch;
   Manifest manifest = program.compile(scratch / "out", {build});
   Expectation expectation(options, program, inputs, sizes, build);

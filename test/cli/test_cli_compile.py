@@ -54,6 +54,11 @@ def test_dynamic_sizes_get_two_variants_for_each_target(tilec):
     assert {file.read_bytes()[:4] for file in Path("out").glob("*.cubin")} == {b"\x7fELF"}
 
 
+def test_the_general_variant_can_be_left_out(tilec):
+    tilec("compile scale.mlir --arch sm_80 --general-variant=false -o out")
+    assert {each["name"].split("-")[0] for each in tilec.variants()} == {"aligned"}
+
+
 def test_variants_accumulate_and_one_for_the_same_calls_is_replaced(tilec):
     tilec("compile scale.mlir --set M=2,N=8 -o out")
     tilec("""compile scale.mlir --set M=4,N=8 --config '{"num_warps": 1}' -o out""")

@@ -7,6 +7,7 @@ kernel.check({"a": a, "b": b}, {"c": a @ b}, atol=1e-5)
 import json
 import math
 import os
+import re
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -28,6 +29,8 @@ ENGINES = {"sm_90a": "wgmma", "sm_100a": "tcgen05"}
 # Fills outputs, and lies on both sides of every tensor. It is a NaN in each float dtype.
 POISON = 0xFF
 GUARD_BYTES = 4096
+# How the aligned variant refuses a launch.
+NEEDS_GENERAL = re.compile(r"is compiled only for|is aligned to \d+ bytes, expected")
 # Each process has its own, so nothing in it outlives an edit to a header.
 KEPT_PROGRAMS = tempfile.TemporaryDirectory()
 BUILD_ONCE = {
@@ -93,13 +96,24 @@ class Kernel:
 
 
 class Compiled(Kernel):
-    def __init__(self, device_name, folder):
-        self.folder = folder
-        self.variants = variants_in(folder)
+    def __init__(self, device_name, folder, compile_general=None):
+        self.folder, self._compile_general = folder, compile_general
         on_gpu = device_name == "gpu"
         self._allocate = GpuBuffer if on_gpu else HostBuffer
-        where = runtime.Device.GPU if on_gpu else runtime.Device.EMULATOR
-        self._kernel = runtime.Kernel(BUILD / "lib/libtilec_runtime.so", folder, where)
+        self._where = runtime.Device.GPU if on_gpu else runtime.Device.EMULATOR
+        self._load()
+
+    def _load(self):
+        self.variants = variants_in(self.folder)
+        self._kernel = runtime.Kernel(BUILD / "lib/libtilec_runtime.so", self.folder, self._where)
+
+    def with_general(self):
+        """That variant is slow to assemble, so it waits until a launch or a test asks for it."""
+        if self._compile_general:
+            self._compile_general()
+            self._compile_general = None
+            self._load()
+        return self
 
     @property
     def ptx(self):
@@ -108,6 +122,14 @@ class Compiled(Kernel):
         return file.read_text()
 
     def launch(self, *arguments):
+        try:
+            self._launch(arguments)
+        except runtime.TilecError as error:
+            if not NEEDS_GENERAL.search(str(error)):
+                raise
+            self.with_general()._launch(arguments)
+
+    def _launch(self, arguments):
         size = self._kernel.workspace_bytes(*arguments)
         workspace = self._allocate(size + GUARD_BYTES, POISON)
         self._kernel.launch(*arguments, workspace=(workspace.address, size))
@@ -187,8 +209,9 @@ class Device:
     scratch: Path
 
     def load(self, source, config=None, **settings):
-        flags, folder = source_flags(source, config, settings), tempfile.mkdtemp(dir=self.scratch)
+        flags = source_flags(source, config, settings)
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
         if self.name == "reference":
-            return Evaluated(flags, Path(folder))
-        compile_folder(Path(folder), flags, self.arch)
-        return Compiled(self.name, Path(folder))
+            return Evaluated(flags, folder)
+        compile_folder(folder, [*flags, "--general-variant=false"], self.arch)
+        return Compiled(self.name, folder, lambda: compile_folder(folder, flags, self.arch))

@@ -16,7 +16,10 @@ def check_copy(kernel, shape, dtype="f32", **how):
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_both_variants_copy_and_transpose(device, dtype):
     kernel = device.load("memory:copy", {"block_sizes": [32, 64]}, dtype=dtype)
-    assert sorted(variant["alignment"] == 16 for variant in kernel.variants) == [False, True]
+    assert sorted(variant["alignment"] == 16 for variant in kernel.with_general().variants) == [
+        False,
+        True,
+    ]
     for shape in ((48, 80), (1, 1), (17, 65), (3, 128), (0, 16), (16, 0)):
         check_copy(kernel, shape, dtype)
     if dtype != "i64":

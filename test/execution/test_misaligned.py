@@ -24,7 +24,7 @@ def window(x, start, length):
 def test_rows_at_every_alignment(device, dtype, tap, blocks, warps):
     config = {"block_sizes": blocks, "num_warps": warps}
     kernel = device.load("misaligned", config, dtype=dtype, tap=tap)
-    (general,) = kernel.folder.glob("*.general-*.ptx")
+    (general,) = kernel.with_general().folder.glob("*.general-*.ptx")
     assert f"st.global.v{4 if dtype == 'i16' else 2}.b32" in general.read_text()
     for rows, width, length, start in [(9, 301, 299, -21), (17, 67, 131, 3), (1, 3, 5, 0)]:
         x = whole(rows, width, bound=120)

@@ -11,7 +11,9 @@ WAIT = "griddepcontrol.wait;"
 def test_a_launch_overlaps_where_the_target_can(target):
     kernel = target.load(SHIPPED / "examples/split_k_matmul.cpp")
     can = not target.arch.startswith("sm_8")
-    assert {launch["overlaps"] for each in kernel.variants for launch in each["launches"]} == {can}
+    assert {
+        launch["overlaps"] for each in kernel.with_general().variants for launch in each["launches"]
+    } == {can}
     assert kernel.ptx.count(WAIT) == can * len(kernel.variants[0]["launches"])
 
 

@@ -46,7 +46,7 @@ def test_a_vocabulary_is_rolled_by_default(target):
     weights = np.exp(x - x.max(-1, keepdims=True))
     kernel = target.load(SHIPPED / "examples/softmax.cpp", {"num_ctas": 1}, dtype="f32", N=128256)
     kernel.check({"x": x}, {"y": weights / weights.sum(-1, keepdims=True)}, rtol=1e-5)
-    for variant in kernel.variants:
+    for variant in kernel.with_general().variants:
         assert config_of(variant)["reduction_loops"] == [8192]
         assert variant["launches"][0]["spill_bytes"] == 0
 

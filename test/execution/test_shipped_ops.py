@@ -134,10 +134,11 @@ def test_the_forward_pass_spills_nothing_in_its_walk(name, row, arch):
 
 @pytest.mark.parametrize(("name", "row", "arch"), list(table_rows(TABLES - DELTA_RULE)))
 def test_no_row_of_another_table_spills(name, row, arch, tmp_path):
-    variants = compile_folder(tmp_path, flags_for(name, row), arch)
+    flags = flags_for(name, row)
     if "occupancy" in json.dumps(row["config"]):
         # That bound on registers is for vectors. Without them each element takes one of its own.
-        variants = [each for each in variants if each["name"].startswith("aligned")]
+        flags.append("--general-variant=false")
+    variants = compile_folder(tmp_path, flags, arch)
     assert {launch["spill_bytes"] for each in variants for launch in each["launches"]} == {0}
 
 

@@ -12,7 +12,9 @@ def test_a_ring_is_only_as_deep_as_fits_in_99_kib(tmp_path, arch):
         config = {"block_sizes": [128, 128, 64], "num_stages": 5, "num_warps": 8}
         device = Device("emulator", arch, tmp_path)
         kernel = device.load(SHIPPED / "examples/matmul.cpp", config, dtype="f16", N=128, K=384)
-        return kernel, max(each["launches"][0]["shared_bytes"] for each in kernel.variants)
+        return kernel, max(
+            each["launches"][0]["shared_bytes"] for each in kernel.with_general().variants
+        )
 
     kernel, shared_bytes = load(arch)
     assert f".target {arch}" in kernel.ptx

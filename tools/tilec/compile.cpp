@@ -47,7 +47,8 @@ int compile(const Options &options) {
   for (const std::string &arch :
        options.archs.empty() ? std::vector<std::string>{defaultArch} : options.archs)
     builds.push_back({Target::named(arch).arch, options.config,
-                      options.sizeVariants ? std::nullopt : std::optional(Sizes())});
+                      options.sizeVariants ? std::nullopt : std::optional(Sizes()),
+                      options.generalVariant ? Alignments::Both : Alignments::Aligned});
   Program program = trace(options, Inputs(options));
   if (options.printIrAfterAll)
     program.printIrAfterEachPass();

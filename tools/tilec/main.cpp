@@ -57,6 +57,8 @@ cl::opt<Emit>
                     clEnumValN(Emit::Cubin, "cubin", "A folder that the runtime loads (default)")));
 cl::opt<bool> sizeVariants("size-variants", cl::init(true), cl::sub(compileCommand),
                            cl::desc("With =false, one variant serves all dynamic sizes"));
+cl::opt<bool> generalVariant("general-variant", cl::init(true), cl::sub(compileCommand),
+                             cl::desc("With =false, a launch on unaligned arguments is refused"));
 cl::opt<bool> printIrAfterAll("print-ir-after-all", cl::sub(compileCommand),
                               cl::desc("Print the IR to standard error after every pass"));
 
@@ -118,6 +120,7 @@ Options gather() {
   if (emit != Emit::Cubin)
     options.emit = static_cast<TextForm>(emit.getValue());
   options.sizeVariants = sizeVariants;
+  options.generalVariant = generalVariant;
   options.printIrAfterAll = printIrAfterAll;
   options.output = output.getValue();
   if (runCommand && output.empty())

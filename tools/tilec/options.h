@@ -20,7 +20,7 @@ struct Options {
   std::optional<std::string> config;
   /// Absent for cubins.
   std::optional<TextForm> emit;
-  bool sizeVariants = true, printIrAfterAll = false;
+  bool sizeVariants = true, generalVariant = true, printIrAfterAll = false;
   std::filesystem::path output;
   DeviceChoice device = DeviceChoice::Best;
   /// A file name or, for a scalar, a value.
