@@ -109,6 +109,10 @@ Formula::Formula(const Expression &source, std::span<const std::string> names)
   } else if (source.kind == Expression::Kind::Size) {
     number = std::ranges::find(names, source.name) - names.begin();
     kind = number < std::ssize(names) ? Kind::Size : Kind::Invalid;
+  } else if ((source.name == "<=" || source.name == ">") && operands.size() == 2 &&
+             operands[1].kind == Kind::Constant) {
+    kind = source.name == ">" ? Kind::Above : Kind::AtMost;
+    number = operands[1].number;
   } else if (Expression::isOperator(source.name, operands.size())) {
     kind = operands.empty() ? Kind::SmCount : operands.size() == 3 ? Kind::Select : Kind::Binary;
     number = kind == Kind::Binary ? findBinary(source.name) - binaryOperators.data() : 0;
@@ -118,6 +122,8 @@ Formula::Formula(const Expression &source, std::span<const std::string> names)
 int64_t Formula::compute(const Values &values) const {
   if (kind == Kind::SmCount)
     return values.smCount;
+  if (kind == Kind::AtMost || kind == Kind::Above)
+    return (*this)(values);
   // Only the chosen side is evaluated, so a select can guard a division.
   if (kind == Kind::Select)
     return operands[operands[0](values) ? 1 : 2](values);

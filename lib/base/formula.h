@@ -27,21 +27,28 @@ public:
 
   /// Throws Error on overflow, division by zero, or a size that is not known.
   int64_t operator()(const Values &values) const {
+    if (kind == Kind::AtMost || kind == Kind::Above)
+      return (operands[0].term(values) <= number) == (kind == Kind::AtMost);
+    return term(values);
+  }
+
+private:
+  /// A launch makes dozens of comparisons with constants to pick its variant, so `AtMost` and
+  /// `Above` take no call.
+  enum class Kind { Constant, Size, SmCount, Select, Binary, AtMost, Above, Invalid };
+
+  int64_t term(const Values &values) const {
     if (kind == Kind::Constant)
       return number;
     if (kind == Kind::Size && values.numbers[number] != Values::unknown)
       return values.numbers[number];
     return compute(values);
   }
-
-private:
-  enum class Kind { Constant, Size, SmCount, Select, Binary, Invalid };
-
   int64_t compute(const Values &values) const;
 
   const Expression *source;
   Kind kind = Kind::Invalid;
-  /// The constant, or the index of the size or operator.
+  /// The constant, the bound, or the index of the size or operator.
   int64_t number = 0;
   std::vector<Formula> operands;
 };
