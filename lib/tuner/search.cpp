@@ -10,8 +10,8 @@ using Outcome = Trial::Outcome;
 /// How many of the fastest have their neighbours tried, and go to the final; and its rounds.
 constexpr size_t leaders = 4, finalRounds = 3;
 
-/// Times each again, in turn so that a drift affects all alike, and picks the best median.
-static std::optional<Trial> holdFinal(Search &search, const std::vector<Trial> &finalists) {
+/// Times each again, in turn so that a drift affects all alike, and sorts them by their medians.
+static std::vector<Trial> holdFinal(Search &search, const std::vector<Trial> &finalists) {
   std::vector<std::string> rounds(finalRounds * finalists.size());
   for (size_t i = 0; i < rounds.size(); ++i)
     rounds[i] = finalists[i % finalists.size()].asked;
@@ -24,20 +24,20 @@ static std::optional<Trial> holdFinal(Search &search, const std::vector<Trial> &
     return true;
   });
 
-  std::optional<Trial> winner;
+  std::vector<Trial> standings;
   for (Trial finalist : finalists) {
     std::vector<double> &own = times[finalist.asked];
     if (own.size() < finalRounds)
       continue;
     std::ranges::sort(own);
     finalist.microseconds = own[finalRounds / 2];
-    if (!winner || finalist.microseconds < winner->microseconds)
-      winner = finalist;
+    standings.push_back(finalist);
   }
-  return winner;
+  std::ranges::stable_sort(standings, {}, &Trial::microseconds);
+  return standings;
 }
 
-std::optional<Trial> Search::run(const std::vector<std::string> &starts) {
+std::vector<Trial> Search::run(const std::vector<std::string> &starts) {
   using Clock = std::chrono::steady_clock;
   auto deadline = Clock::now() + std::chrono::duration<double>(budgetSeconds);
   // Fastest first, and then those that compiled but were not timed: if the start spills, a
@@ -80,8 +80,11 @@ std::optional<Trial> Search::run(const std::vector<std::string> &starts) {
   }
 
   std::erase_if(ranked, [](const Trial &trial) { return trial.outcome != Outcome::Timed; });
-  ranked.resize(std::min(ranked.size(), leaders));
-  return holdFinal(*this, ranked);
+  std::vector<Trial> finalists;
+  for (const Trial &trial : ranked)
+    if (finalists.size() < leaders || trial.asked == starts.front())
+      finalists.push_back(trial);
+  return holdFinal(*this, finalists);
 }
 
 } // namespace tilec::tuner

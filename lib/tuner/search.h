@@ -9,8 +9,9 @@ namespace tilec::tuner {
 struct Search {
   /// Tries `starts`, and then the neighbours of whichever of the fastest few has not had its own
   /// tried, until there is none or the budget is spent. The fastest are then timed again, since
-  /// the best of many noisy times is partly luck. Gives the winner, unless nothing could be timed.
-  std::optional<Trial> run(const std::vector<std::string> &starts);
+  /// the best of many noisy times is partly luck. So is the first start, whose time came from a
+  /// cool card. Gives those, the winner first, or none if nothing could be timed.
+  std::vector<Trial> run(const std::vector<std::string> &starts);
 
   Subject subject;
   Trials &trials;

@@ -71,3 +71,26 @@ def tilec(tmp_path, prebuilt, monkeypatch):
     shutil.copytree(prebuilt, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     return Shell(tmp_path)
+
+
+def real_toolkit():
+    """Where tilec finds it."""
+    for folder in (os.environ.get("CUDA_HOME"), BUILD / "cuda"):
+        if folder and Path(folder).exists():
+            return Path(folder).absolute()
+    return Path(shutil.which("ptxas") or "/usr/local/cuda/bin/ptxas").resolve().parents[1]
+
+
+@pytest.fixture
+def wrap_ptxas(tmp_path):
+    """Makes a toolkit whose ptxas runs some lines of bash before the real one."""
+
+    def wrap(lines):
+        toolkit, real = tmp_path / "toolkit", real_toolkit()
+        (toolkit / "bin").mkdir(parents=True)
+        (toolkit / "nvvm").symlink_to(real / "nvvm")
+        (toolkit / "bin/ptxas").write_text(f'#!/bin/bash\n{lines}\nexec "{real}/bin/ptxas" "$@"\n')
+        (toolkit / "bin/ptxas").chmod(0o755)
+        return toolkit
+
+    return wrap

@@ -1,8 +1,6 @@
 """`--config`, and the table that applies without it."""
 
 import json
-import os
-import shutil
 from pathlib import Path
 
 
@@ -108,32 +106,14 @@ def test_a_fault_in_any_row_is_an_error(tilec):
     tilec.refuses("compile scale.mlir -o out", "scale.configs.json: row 2: config key 'num_warps'")
 
 
-def real_toolkit():
-    """Where tilec finds it."""
-    build = Path(os.environ.get("TILEC_BUILD", Path(__file__).parents[2] / "build"))
-    for folder in (os.environ.get("CUDA_HOME"), build / "cuda"):
-        if folder and Path(folder).exists():
-            return Path(folder).absolute()
-    return Path(shutil.which("ptxas") or "/usr/local/cuda/bin/ptxas").resolve().parents[1]
-
-
-def test_a_controls_file_goes_to_a_ptxas_that_takes_one(tilec):
+def test_a_controls_file_goes_to_a_ptxas_that_takes_one(tilec, wrap_ptxas):
     """The stand-in for ptxas notes its arguments, and knows the option only when told to."""
-    toolkit = Path("toolkit").absolute()
-    real = real_toolkit()
-    (toolkit / "bin").mkdir(parents=True)
-    (toolkit / "nvvm").symlink_to(real / "nvvm")
-    (toolkit / "bin/ptxas").write_text(
-        f"""#!/bin/bash
-if [ "${{@: -2:1}}" = --apply-controls ]; then
-  [ -n "$KNOWS" ] || {{ echo "ptxas fatal   : Unknown option '-apply-controls'"; exit 1; }}
-  cp "${{@: -1}}" "{toolkit}/seen"
-  set -- "${{@:1:$#-2}}"
-fi
-exec "{real}/bin/ptxas" "$@"
-"""
-    )
-    (toolkit / "bin/ptxas").chmod(0o755)
+    toolkit = wrap_ptxas("""
+        if [ "${@: -2:1}" = --apply-controls ]; then
+          [ -n "$KNOWS" ] || { echo "ptxas fatal   : Unknown option '-apply-controls'"; exit 1; }
+          cp "${@: -1}" "$CUDA_HOME/seen"
+          set -- "${@:1:$#-2}"
+        fi""")
     command = """compile scale.mlir --config '{"advanced_controls_file": "my.acf"}' -o out"""
     assert "has no effect: there is no file my.acf" in tilec(command).stderr
     Path("my.acf").write_text("controls")

@@ -92,6 +92,24 @@ def test_no_config_of_a_deep_fp8_matmul_is_taken_for_wrong(tilec):
     assert row["config"].get("mma") != "sync"
 
 
+@pytest.mark.skipif(gpu_arch() in (None, "sm_80", "sm_86", "sm_89"), reason="it needs clusters")
+def test_a_candidate_that_writes_half_of_a_large_output_is_rejected(tilec, wrap_ptxas):
+    """Odd CTAs leave at once in every candidate without a cluster, so those look the fastest."""
+    toolkit = wrap_ptxas(r"""
+        leave='{ .reg .pred odd; .reg .b32 cta; mov.u32 cta, %ctaid.x; and.b32 cta, cta, 1;'
+        leave+=' setp.eq.u32 odd, cta, 1; @odd exit; }'
+        for file in "$@"; do
+          if [[ $file == *.ptx ]] && ! grep -q reqnctapercluster "$file"; then
+            sed -i "s/^{\$/{ $leave/" "$file"
+          fi
+        done""")
+    shutil.copy(SHIPPED / "examples/matmul.cpp", tilec.folder)
+    command = """tune matmul.cpp --shape M=4096,N=14336,K=4096 --config '{"num_ctas": 2}'"""
+    assert "far from a checked" in tilec(f"{command} --budget 20", 70, CUDA_HOME=toolkit).stderr
+    (row,) = json.loads(Path("matmul.configs.json").read_text())["rows"]
+    assert row["config"]["num_ctas"] > 1
+
+
 def test_a_range_of_sizes_gets_a_row(tilec, fake_gpu):
     Path("idle.cpp").write_text(
         Path("idle.cpp")

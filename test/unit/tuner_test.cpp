@@ -52,7 +52,8 @@ protected:
     Journal journal(file, "subject");
     heard.clear();
     auto progress = [&](const Trial &trial, const Trial *) { heard.push_back(trial); };
-    return Search{{Target::named("sm_80"), {}}, trials, journal, budget, progress}.run({"{}"});
+    standings = Search{{Target::named("sm_80"), {}}, trials, journal, budget, progress}.run({"{}"});
+    return standings.empty() ? std::nullopt : std::optional(standings.front());
   }
 
   /// The reasons given for trials with this outcome.
@@ -64,7 +65,7 @@ protected:
   }
 
   std::filesystem::path file = testing::TempDir() + "journal" + std::to_string(getpid());
-  std::vector<Trial> heard;
+  std::vector<Trial> heard, standings;
 };
 
 TEST_F(TunerTest, FindsTheFastest) {
@@ -125,6 +126,17 @@ TEST_F(TunerTest, ALuckyTimeDoesNotWin) {
   };
   EXPECT_EQ(search({compile, lucky})->microseconds, 10);
   EXPECT_TRUE(std::ranges::count(heard, 1, &Trial::microseconds));
+}
+
+TEST_F(TunerTest, TimesTheStartAgainOnceTheCardIsHot) {
+  auto warming = [runs = 0](const std::string &key, Trial &trial) mutable {
+    run(key, trial);
+    trial.microseconds += runs++ > 0 ? 2 : 0;
+  };
+  search({compile, warming});
+  EXPECT_EQ(standings.front().microseconds, 12);
+  EXPECT_EQ(standings.back().asked, "{}");
+  EXPECT_EQ(standings.back().microseconds, 17);
 }
 
 TEST_F(TunerTest, MovesOnFromAStartThatSpills) {

@@ -73,7 +73,6 @@ private:
   /// Under `batch_invariant`, the standard's results, in that process too.
   std::vector<Array> exact;
   int tried = 0;
-  std::optional<double> defaultTime;
 };
 
 } // namespace
@@ -246,8 +245,7 @@ void Tuning::checkAndTime(const std::string &key, Trial &trial) try {
 
 void Tuning::show(const Trial &trial, const Trial *best) {
   bool isTimed = trial.outcome == Trial::Outcome::Timed;
-  if (tried++ == 0 && isTimed)
-    defaultTime = trial.microseconds;
+  ++tried;
   if (trial.outcome == Trial::Outcome::Wrong || trial.outcome == Trial::Outcome::Crashed) {
     ++bugs;
     llvm::errs() << formatv("tilec: internal error, please report it: with the config {0}, {1}\n",
@@ -285,17 +283,19 @@ void Tuning::run(const fs::path &journalFile) {
                        journal,
                        options.budget - std::chrono::duration<double>(Clock::now() - start).count(),
                        [&](const Trial &trial, const Trial *best) { show(trial, best); }};
-  std::optional<Trial> winner = search.run(starts());
-  if (!winner)
+  const std::vector<Trial> standings = search.run(starts());
+  if (standings.empty())
     throw Error(formatv("{0}: none of {1} configs could be timed, the first because {2}", subject,
                         tried, journal.find(plain.json())->reason));
 
-  row.config = winner->completed;
+  const Trial &winner = standings.front();
+  auto untuned = std::ranges::find(standings, plain.json(), &Trial::asked);
+  const std::string beside =
+      untuned == standings.end() ? "" : formatv(" (default {0:F2})", untuned->microseconds).str();
+  row.config = winner.completed;
   saveRow(options.source.file, row);
   llvm::outs() << formatv("{0}: {1:F2} us{2}, best of {3} configs: {4}\n", subject,
-                          winner->microseconds,
-                          defaultTime ? formatv(" (default {0:F2})", *defaultTime).str() : "",
-                          tried, winner->completed);
+                          winner.microseconds, beside, tried, winner.completed);
   llvm::outs().flush();
 }
 
