@@ -2,6 +2,7 @@
 
 #include <mlir/Dialect/Utils/IndexingUtils.h>
 #include <mlir/Dialect/Utils/StaticValueUtils.h>
+#include <mlir/IR/PatternMatch.h>
 #include <mlir/IR/TypeUtilities.h>
 
 namespace tilec::hl {
@@ -135,6 +136,26 @@ LogicalResult ReduceOp::verify() {
   axes.erase(axes.begin() + getAxis());
   if (axes != axesOf(getType()))
     return emitOpError("result must have the source's other axes");
+  return success();
+}
+
+/// Widening keeps the order of values, so an extreme can be found first. That takes two elements at
+/// a time, and a row that is needed again waits for the result in half as many registers.
+LogicalResult ReduceOp::canonicalize(ReduceOp op, PatternRewriter &rewriter) {
+  auto magnitude = op.getSource().getDefiningOp<math::AbsFOp>();
+  auto widening =
+      (magnitude ? magnitude.getOperand() : op.getSource()).getDefiningOp<arith::ExtFOp>();
+  if (!widening || (op.getCombiner() != Combiner::Max && op.getCombiner() != Combiner::Min))
+    return failure();
+  Value narrow = widening.getIn();
+  Type element = getElementTypeOrSelf(narrow);
+  if (!element.isF16() && !element.isBF16())
+    return failure();
+  if (magnitude)
+    narrow = math::AbsFOp::create(rewriter, magnitude.getLoc(), narrow);
+  Value extreme = ReduceOp::create(rewriter, op.getLoc(), op.getType().clone(element),
+                                   op.getCombiner(), narrow, op.getAxis(), op.getExtent());
+  rewriter.replaceOpWithNewOp<arith::ExtFOp>(op, op.getType(), extreme);
   return success();
 }
 

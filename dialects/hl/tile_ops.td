@@ -166,6 +166,7 @@ def HL_ReduceOp : HL_Op<"reduce", [Pure, AllElementTypesMatch<["source", "result
     $combiner $source `axis` $axis `extent` $extent attr-dict `:` type($source) `->` type($result)
   }];
   let hasVerifier = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
 class HL_CombiningOp<string mnemonic> : HL_Op<mnemonic, [Pure, SingleBlock]> {

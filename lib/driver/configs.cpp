@@ -39,9 +39,9 @@ void Configs::remarkOnIdleRows(const ConfigTable &table) const {
       if (double number;
           isSize(setting) ? !llvm::to_float(value, number) : !signature.options.contains(setting))
         remark(setting, value);
-    for (const auto &[size, range] : row.ranges)
-      if (!isSize(size))
-        remark(size, range.str());
+    for (const auto &[setting, range] : row.ranges)
+      if (!isSize(setting) && !signature.options.contains(setting))
+        remark(setting, range.str());
   }
 }
 

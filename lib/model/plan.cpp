@@ -116,12 +116,16 @@ void Plan::planSharedMemory() {
 
 void Plan::planRegisters() {
   const Calibration &fit = estimator.calibration;
-  double tiles = 0, fragments = 0, scanned = 0, lefts = 0;
+  double tiles = 0, widened = 0, fragments = 0, scanned = 0, lefts = 0;
   for (const LiveTiles &peak : body.peaks) {
-    double held = 0;
-    for (auto [tile, each] : peak)
-      held += each * std::max(geometry.padded[tile] / threads, 1.0);
+    double held = 0, unpacked = 0;
+    for (auto [tile, each] : peak) {
+      const double elements = std::max(geometry.padded[tile] / threads, 1.0);
+      held += each * elements;
+      unpacked += std::max(each, 1.0) * elements;
+    }
     tiles = std::max(tiles, held);
+    widened = std::max(widened, unpacked);
   }
   for (size_t i = 0; i < body.loops.size(); ++i) {
     double loaded = 0;
@@ -166,9 +170,11 @@ void Plan::planRegisters() {
 
   // Unless an occupancy stops it, ptxas takes more than it must.
   // Of a row that a cluster holds, it keeps both the elements and what is made from them.
-  const double loose = choice.reduces ? 2 : fit.looseRegisters;
+  // It also widens a row of 16-bit elements while that waits for a reduction.
+  const double loose = (choice.reduces ? 2 : fit.looseRegisters) *
+                       (body.has(Exchange::Kind::Reduction) ? widened * estimator.margin : tiles);
   const double wanted = hasDots ? fit.looseDotRegisters * (needed + (isSkewed ? lefts : 0))
-                                : base + tiles * loose + scanned * fit.looseScanRegisters;
+                                : base + loose + scanned * fit.looseScanRegisters;
   registers = std::min(wanted, budget);
 
   const bool takesAll = hasProducer && (choice.warps > 4 || choice.occupancy > 1);

@@ -186,19 +186,19 @@ struct Steps {
 };
 } // namespace
 
-/// Left alone, ptxas gives a chain of dots, a scan or a row that a cluster holds far more registers
-/// than it needs. More CTAs on a multiprocessor then hide one's waits behind another's work.
+/// Left alone, ptxas gives a chain of dots, a scan or a row that is held for a reduction far more
+/// registers than it needs. More CTAs on a multiprocessor then hide one's waits behind another's
+/// work.
 static void addOccupancySteps(Steps &steps, const Launch &launch, const Config &asked,
                               const Estimator &estimator) {
-  auto scans = [](const Loop &loop) {
-    return std::ranges::count(loop.exchanges, Exchange::Kind::Scan, &Exchange::kind) > 0;
-  };
   const bool chains =
       !estimator.target.asyncMma.empty() && launch.body.loops.size() > 1 &&
       hasDot(launch, [](const Dot &dot) { return !dot.accumulates && !dot.isWide; });
-  const bool holds = launch.held && steps.from.launches[steps.launch].reduces;
+  const bool holds =
+      launch.held ? steps.from.launches[steps.launch].reduces
+                  : launch.body.loops.size() == 1 && launch.body.has(Exchange::Kind::Reduction);
   if (asked.occupancy || asked.maxnreg || !estimator.aligned ||
-      !(hasDot(launch) ? chains : holds || std::ranges::any_of(launch.body.loops, scans)))
+      !(hasDot(launch) ? chains : holds || launch.body.has(Exchange::Kind::Scan)))
     return;
   for (int64_t ctas : {1, 2, 3, 4}) {
     LaunchChoice &choice = steps.next();

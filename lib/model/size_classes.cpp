@@ -315,9 +315,13 @@ std::vector<SizeClass> sizeClassesOf(const Search &search) {
     adjustRules(rules, calls);
 
   std::vector<SizeClass> classes;
-  for (const Rule &rule : rules)
-    if (std::vector<Expression> conditions = conditionsOf(rule.box, features); !conditions.empty())
-      classes.push_back({conditions, dynamicSizes(sketch, chosen[rule.candidate].seed.sizes)});
+  for (auto &[box, candidate] : rules) {
+    // A rule for every call would leave none for the last class, which is the large problem's.
+    if (conditionsOf(box, features).empty())
+      box.high.back() = calls[0].features.back() - 1;
+    classes.push_back(
+        {conditionsOf(box, features), dynamicSizes(sketch, chosen[candidate].seed.sizes)});
+  }
   classes.emplace_back();
   return classes;
 }

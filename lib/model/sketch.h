@@ -5,6 +5,8 @@
 
 #include "base/signature.h"
 
+#include <algorithm>
+
 namespace tilec::model {
 
 /// A number of elements: a constant times some of the blocks.
@@ -90,6 +92,12 @@ struct Loop {
 };
 
 struct Body {
+  bool has(Exchange::Kind kind) const {
+    return std::ranges::any_of(loops, [&](const Loop &loop) {
+      return std::ranges::count(loop.exchanges, kind, &Exchange::kind) > 0;
+    });
+  }
+
   /// The grid comes first, and each loop before those in it.
   std::vector<Loop> loops;
   std::vector<LiveTiles> peaks;

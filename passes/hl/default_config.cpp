@@ -15,8 +15,9 @@ model::Sketch sketchFor(hl::KernelOp kernel, Config &config) {
     copy->walk([&](hl::DotOp dot) {
       dot.setPrecision(dot.getPrecision().value_or(*hl::symbolizePrecision(*config.dotPrecision)));
     });
-  Config rolling = config;
-  rolling.numCtas.reset();
+  // The search is to choose the clusters, so the sketch is rolled as if no launch had one.
+  Config rolling;
+  rolling.reductionLoops = config.reductionLoops;
   // The kernel itself is planned later, and gets the remarks then.
   planRolling(*copy, rolling, /*makesRemarks=*/false);
   return sketchOf(*copy);

@@ -320,7 +320,11 @@ bool Sketcher::sharesLoads(hl::LoopOp grid) {
 }
 
 static void simplify(hl::KernelOp kernel) {
-  IRRewriter rewriter(kernel);
+  PatternRewriter rewriter(kernel.getContext());
+  kernel.walk([&](hl::ReduceOp reduce) {
+    rewriter.setInsertionPoint(reduce);
+    std::ignore = hl::ReduceOp::canonicalize(reduce, rewriter);
+  });
   DominanceInfo dominance;
   eliminateCommonSubExpressions(rewriter, dominance, kernel);
 }

@@ -76,6 +76,8 @@ public:
   ImplicitLocOpBuilder b;
   Facts facts;
   Cta *cta = nullptr;
+  /// How many `hlgpu.issue_loads` have been emitted.
+  int batches = 0;
 
 private:
   /// The registers of all the values, in one list, and the reverse for values shaped `like` others.

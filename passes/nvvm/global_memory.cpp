@@ -73,11 +73,14 @@ void emitOp(Emitter &e, hl::LoadOp op) {
 }
 
 // Loads cannot move down past the warp barrier, and what waits for them is not moved up past a
-// loop. This one never repeats, since no grid is empty, but ptxas does not know that.
+// loop. This one never repeats, since no grid is so deep, but ptxas does not know that. Each tests
+// for another depth, or getting past one would prove to ptxas that the next cannot repeat either.
 void emitOp(Emitter &e, hlgpu::IssueLoadsOp op) {
   Value depth = NVVM::GridDimZOp::create(e.b, e.b.getI32Type());
+  constexpr int tooDeep = 1 << 16;
   Instruction loop(e);
-  loop << "{\n\t.reg .pred never;\n\tsetp.eq.u32 never, " << depth << ", 0;\n"
+  loop << "{\n\t.reg .pred never;\n\tsetp.eq.u32 never, " << depth << ", "
+       << Twine(tooDeep + e.batches++) << ";\n"
        << "issued:\n\tbar.warp.sync 0xffffffff;\n\t@never bra.uni issued;\n\t}";
   loop.emit();
   realignLoads(e, op);

@@ -9,8 +9,8 @@ def threads(tilec, options=""):
     return int(ptx.split(".reqntid")[1].split()[0])
 
 
-def write_table(*rows):
-    Path("scale.configs.json").write_text(json.dumps({"version": 1, "rows": rows}))
+def write_table(*rows, version=1):
+    Path("scale.configs.json").write_text(json.dumps({"version": version, "rows": rows}))
 
 
 def test_a_config_is_json_or_a_file(tilec):
@@ -99,6 +99,14 @@ def test_a_row_that_can_never_apply_gets_a_remark(tilec):
     assert "row 1 of the config table is for n=64, which no size or option" in remarks
     assert "row 2 of the config table is for N=n/a" in remarks
     assert remarks.count("remark:") == 2
+
+
+def test_a_row_may_have_a_range_of_an_option(tilec):
+    source = Path("scale.cpp")
+    source.write_text(source.read_text().replace("  for (", '  hl::option("parts", 0);\n  for (', 1))
+    write_table({"set": {"parts": [1, None]}, "config": {"num_warps": 2}}, version=2)
+    assert tilec("compile scale.cpp --set parts=3,M=8,N=8 --arch sm_80 -o out").stderr == ""
+    assert tilec.variants()[0]["config"]["num_warps"] == 2
 
 
 def test_a_fault_in_any_row_is_an_error(tilec):

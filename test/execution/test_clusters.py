@@ -75,6 +75,14 @@ def test_a_long_row_is_read_once(native, length):
     kernel.check({"x": x}, {"y": np.exp(x) / np.exp(x).sum(1, keepdims=True)}, rtol=1e-5)
 
 
+def test_a_launch_may_ask_for_its_own_cluster_to_hold_a_row(native):
+    config = {"launches": {"0": {"num_ctas": 4, "num_warps": 16}}}
+    kernel = native.load(SHIPPED / "examples/softmax.cpp", config, dtype="f32", N=40000)
+    assert kernel.variants[0]["launches"][0]["cluster"] == 4
+    x = normal(2, 40000)
+    kernel.check({"x": x}, {"y": np.exp(x) / np.exp(x).sum(1, keepdims=True)}, rtol=1e-5)
+
+
 def test_loops_that_are_divided_among_loops_that_are_not(native):
     kernel = native.load("clusters", {"num_ctas": 4, "cluster_reductions": True})
     assert kernel.variants[0]["launches"][0]["cluster"] == 4

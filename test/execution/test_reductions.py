@@ -48,6 +48,15 @@ def test_one_nan_among_infinities_wins_from_any_lane(anywhere, dtype):
     anywhere.load("reductions:rows", dtype=dtype, N=64).check({"x": x}, row_results(x))
 
 
+@pytest.mark.parametrize(("dtype", "tiny"), [("f16", 2.0**-24), ("bf16", 2.0**-133)])
+def test_extremes_of_widened_rows(anywhere, dtype, tiny):
+    x = whole(5, 200) - 20.0
+    x[1], x[2, 199], x[3, 7], x[4] = -x[1], np.nan, -np.inf, x[4] * tiny
+    kernel = anywhere.load("reductions:widened_extremes", dtype=dtype, N=200)
+    assert f"max.NaN.{dtype}" in kernel.ptx
+    kernel.check({"x": x}, {"y": [x.max(1), x.min(1), abs(x).max(1), abs(x).min(1)]})
+
+
 def test_reducing_ragged_tiles_to_a_scalar(anywhere):
     kernel = anywhere.load("reductions:total", {"block_sizes": [6, 48]})
     for shape in ((17, 100), (1, 1), (0, 5)):

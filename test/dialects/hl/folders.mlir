@@ -57,3 +57,27 @@ hl.kernel @dense_constant version 1 {
     hl.store %zeros, %x[%i] dims [0] extents [%n] : tensor<8xi64> -> <i64, 1>
   }
 }
+
+// A sum would round differently in the narrow type.
+// CHECK-LABEL: @extremes_come_before_widening
+hl.kernel @extremes_come_before_widening version 1 {
+  %n = hl.size "N"
+  %x = hl.tensor input "x" [%n] : <bf16, 1>
+  %y = hl.tensor output "y" [%n] : <f32, 1>
+  hl.loop [%n] {
+  ^bb0(%i: i64):
+    // CHECK: %[[TILE:.*]] = hl.load
+    // CHECK: %[[WIDE:.*]] = arith.extf %[[TILE]]
+    // CHECK: %[[SIZES:.*]] = math.absf %[[TILE]]
+    // CHECK: %[[MOST:.*]] = hl.reduce max %[[SIZES]] {{.*}} -> tensor<bf16>
+    // CHECK: arith.extf %[[MOST]]
+    // CHECK: hl.reduce sum %[[WIDE]]
+    %tile = hl.load %x[%i] dims [0] extents [%n] : <bf16, 1> -> tensor<8xbf16>
+    %wide = arith.extf %tile : tensor<8xbf16> to tensor<8xf32>
+    %sizes = math.absf %wide : tensor<8xf32>
+    %most = hl.reduce max %sizes axis 0 extent %n : tensor<8xf32> -> tensor<f32>
+    %sum = hl.reduce sum %wide axis 0 extent %n : tensor<8xf32> -> tensor<f32>
+    %both = arith.addf %most, %sum : tensor<f32>
+    hl.store %both, %y[%i] dims [] extents [] : tensor<f32> -> <f32, 1>
+  }
+}

@@ -32,6 +32,20 @@ HL_KERNEL(rows) {
   }
 }
 
+// The compiler finds these before it widens the elements.
+HL_KERNEL(widened_extremes) {
+  auto [M, N] = hl::dims("M", "N");
+  auto x = hl::input("x", hl::option("dtype", hl::bf16), {M, N});
+  auto y = hl::output("y", hl::f32, {4, M});
+  for (auto m : hl::tile(M)) {
+    auto wide = x[m, all].to(hl::f32);
+    y[0, m] = hl::amax(wide, 1);
+    y[1, m] = hl::amin(wide, 1);
+    y[2, m] = hl::amax(hl::abs(wide), 1);
+    y[3, m] = hl::amin(hl::abs(wide), 1);
+  }
+}
+
 // The last tile of each loop is ragged, and the result is a scalar.
 HL_KERNEL(total) {
   auto [M, N] = hl::dims("M", "N");

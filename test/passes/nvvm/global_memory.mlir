@@ -154,7 +154,7 @@ hl.kernel @misaligned version 1 target <"sm_90a"> stage synchronized {
       // CHECK-NOT: llvm.fshr
       // CHECK-COUNT-5: ld.global.v4.b32{{.*}}ld.global.u16
       // CHECK-NOT: llvm.fshr
-      // CHECK: bar.warp.sync
+      // CHECK: setp.eq.u32 never, $0, 65536{{.*}}bar.warp.sync
       // CHECK: llvm.fshr
       %next = arith.addi %i, %c1 : i64
       %first = hl.load %x[%i] dims [0] extents [%c256] : <bf16, 1> -> !halves
@@ -164,6 +164,9 @@ hl.kernel @misaligned version 1 target <"sm_90a"> stage synchronized {
       // CHECK: "@${{[0-9]}} st.global.v4.b32
       // CHECK: st.global.u16 [$0+0]{{.*}}st.global.u16 [$0+14]
       hl.store %sum, %y[%i] dims [0] extents [%c256] : !halves -> <bf16, 1>
+      // ptxas would remove a second loop with the first one's condition.
+      // CHECK: setp.eq.u32 never, $0, 65537
+      hlgpu.issue_loads
     }
   }
 }
