@@ -182,14 +182,18 @@ struct Update {
     if (several || packing) {
       // A few tokens are loaded before any is stored, so that they wait for memory together.
       constexpr int few = 4;
-      auto most = packing ? hl::amax(part.tokens.length) : part.tokens.length;
-      for (auto t : hl::tile(most, few)) {
+      auto takeFew = [&](const hl::Value &first) {
         Window inputs;
         for (int i = 0; i < few; ++i)
-          inputs.push_back(token(x, part, t.begin() + i));
+          inputs.push_back(token(x, part, first + i));
         for (int i = 0; i < few; ++i)
-          advance(part, filter, t.begin() + i, inputs[i], window);
-      }
+          advance(part, filter, first + i, inputs[i], window);
+      };
+      // Outside the loop, the first few wait together with the state too.
+      takeFew(0);
+      auto most = packing ? hl::amax(part.tokens.length) : part.tokens.length;
+      for (auto t : hl::tile(hl::span(few, most), few))
+        takeFew(t.begin());
     } else {
       advance(part, filter, 0, token(x, part, 0), window);
     }

@@ -128,7 +128,9 @@ struct DeltaRule : delta_rule::Arguments {
   }
 
   void prepare() const {
-    for (auto [slot, head] : hl::grid("chunks", {chunks().slots(), HV})) {
+    for (auto [fromEnd, head] : hl::grid("chunks", {chunks().slots(), HV})) {
+      // What the walk needs first is written last, and so is still in the cache.
+      auto slot = chunks().slots() - 1 - fromEnd;
       const Parts::Part part = chunks().at(slot);
       // With unsorted offsets the walk may read an idle slot, which holds what the workspace did.
       hl::when(
@@ -188,7 +190,7 @@ struct DeltaRule : delta_rule::Arguments {
   void walk() const {
     // If most sequences are left out, even starting a CTA for each would take long. A CTA then
     // looks at many, which lie far apart, since long ones are often neighbours.
-    constexpr int apart = 32;
+    constexpr int apart = 16;
     for (auto [first, head, c] :
          hl::tile("sequences", {shortest ? hl::minimum(N, apart) : N, HV, V},
                   {hl::each, hl::each, hl::tuned})) {
@@ -269,7 +271,7 @@ struct DeltaRule : delta_rule::Arguments {
   /// of them are left out.
   void finish() const {
     for (auto [ns, head, c] : hl::tile("leftovers", {hl::maximum(N, 1), HV, V},
-                                       {shortest ? 128 : 8, hl::each, hl::tuned})) {
+                                       {shortest ? 512 : 8, hl::each, hl::tuned})) {
       hl::when(ns.begin() == 0, [&] { zeroPadding(head, c); });
       auto several = shortest ? hl::load(probes[ns, head, c], isWalked(ns)[all, newaxis])
                               : probes[ns, head, c];

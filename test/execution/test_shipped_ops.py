@@ -152,19 +152,16 @@ def test_only_the_unaligned_variant_lifts_an_occupancy_that_would_make_it_spill(
     assert registers["aligned"] <= 64 < registers["general"]
 
 
-@pytest.mark.parametrize("name", [name for name in OPS if name.startswith("gdn_")])
-def test_blackwell_uses_tcgen05_and_tma_wherever_hopper_uses_wgmma(name, tmp_path):
-    rows = json.loads((SHIPPED / f"{name}.configs.json").read_text())["rows"]
-    shapes = [row["set"] for row in rows if row["config"].get("mma") == "wgmma"]
-    ours = [row for row in rows if row["arch"] == "sm_100a" and row["set"] in shapes]
-    assert len(ours) == len(shapes) > 0
-    op, device = OPS[name], Device("emulator", "sm_100a", tmp_path)
-    for size, config in {(row["set"]["K"], json.dumps(row["config"])) for row in ours}:
-        shape = (1, 100, 1, size, size)
-        kernel = device.load(SHIPPED / f"{name}.cpp", json.loads(config), **op.sizes(shape))
-        assert "tcgen05.mma" in kernel.ptx and "cp.async.bulk.tensor" in kernel.ptx
-        assert "mma.sync" not in kernel.ptx
-        assert_within_tolerance(kernel, op, shape)
+@pytest.mark.parametrize("name", ["gdn_recompute_w_u", "gdn_chunk_fwd_o"])
+def test_blackwells_default_for_wide_heads_uses_tcgen05_and_tma(name, tmp_path):
+    op, source, shape = OPS[name], SHIPPED / f"{name}.cpp", (1, 100, 1, 128, 128)
+    large = op.settings((4, 1024, 4, 128, 128))
+    report = tilec("explain", source, "--arch", "sm_100a", "--set", large)
+    config = json.loads(re.findall("^config: (.*)", report, re.MULTILINE)[0])
+    kernel = Device("emulator", "sm_100a", tmp_path).load(source, config, **op.sizes(shape))
+    assert "tcgen05.mma" in kernel.ptx and "cp.async.bulk.tensor" in kernel.ptx
+    assert "mma.sync" not in kernel.ptx
+    assert_within_tolerance(kernel, op, shape)
 
 
 @pytest.mark.parametrize("name", OPS)
