@@ -103,7 +103,9 @@ def test_a_row_that_can_never_apply_gets_a_remark(tilec):
 
 def test_a_row_may_have_a_range_of_an_option(tilec):
     source = Path("scale.cpp")
-    source.write_text(source.read_text().replace("  for (", '  hl::option("parts", 0);\n  for (', 1))
+    source.write_text(
+        source.read_text().replace("  for (", '  hl::option("parts", 0);\n  for (', 1)
+    )
     write_table({"set": {"parts": [1, None]}, "config": {"num_warps": 2}}, version=2)
     assert tilec("compile scale.cpp --set parts=3,M=8,N=8 --arch sm_80 -o out").stderr == ""
     assert tilec.variants()[0]["config"]["num_warps"] == 2

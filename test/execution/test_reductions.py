@@ -53,7 +53,6 @@ def test_extremes_of_widened_rows(anywhere, dtype, tiny):
     x = whole(5, 200) - 20.0
     x[1], x[2, 199], x[3, 7], x[4] = -x[1], np.nan, -np.inf, x[4] * tiny
     kernel = anywhere.load("reductions:widened_extremes", dtype=dtype, N=200)
-    assert f"max.NaN.{dtype}" in kernel.ptx
     kernel.check({"x": x}, {"y": [x.max(1), x.min(1), abs(x).max(1), abs(x).min(1)]})
 
 

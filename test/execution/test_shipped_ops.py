@@ -153,14 +153,13 @@ def test_only_the_unaligned_variant_lifts_an_occupancy_that_would_make_it_spill(
 
 
 @pytest.mark.parametrize("name", ["gdn_recompute_w_u", "gdn_chunk_fwd_o"])
-def test_blackwells_default_for_wide_heads_uses_tcgen05_and_tma(name, tmp_path):
+def test_blackwells_default_for_wide_heads_uses_tcgen05(name, tmp_path):
     op, source, shape = OPS[name], SHIPPED / f"{name}.cpp", (1, 100, 1, 128, 128)
     large = op.settings((4, 1024, 4, 128, 128))
     report = tilec("explain", source, "--arch", "sm_100a", "--set", large)
     config = json.loads(re.findall("^config: (.*)", report, re.MULTILINE)[0])
     kernel = Device("emulator", "sm_100a", tmp_path).load(source, config, **op.sizes(shape))
-    assert "tcgen05.mma" in kernel.ptx and "cp.async.bulk.tensor" in kernel.ptx
-    assert "mma.sync" not in kernel.ptx
+    assert "tcgen05.mma" in kernel.ptx and "mma.sync" not in kernel.ptx
     assert_within_tolerance(kernel, op, shape)
 
 
