@@ -33,7 +33,7 @@ static std::vector<Trial> holdFinal(Search &search, const std::vector<Trial> &fi
     finalist.microseconds = own[finalRounds / 2];
     standings.push_back(finalist);
   }
-  std::ranges::stable_sort(standings, {}, &Trial::microseconds);
+  std::ranges::sort(standings, {}, &Trial::microseconds);
   return standings;
 }
 
