@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 #include <random>
 #include <span>
 #include <utility>
@@ -59,6 +60,17 @@ struct Rule {
 using Gains = std::vector<std::pair<const Call *, double>>;
 
 } // namespace
+
+/// A kernel's first call waits for all of this, so two threads share each step that is long.
+static void inParallel(size_t count, const auto &work) {
+  auto part = [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i)
+      work(i);
+  };
+  std::future<void> second = std::async(std::launch::async, part, count / 2, count);
+  part(0, count / 2);
+  second.get();
+}
 
 /// What conditions may test: each dynamic size that a loop depends on, and the product of those of
 /// each grid, which says whether it fills the card.
@@ -243,28 +255,27 @@ static std::vector<Call> drawCalls(const Search &search, const std::vector<Expre
 
 static void timeCalls(std::span<Call> calls, const std::vector<Candidate> &candidates,
                       const Estimator &estimator) {
-  for (Call &call : calls) {
+  inParallel(calls.size(), [&](size_t i) {
+    Call &call = calls[i];
     call.slowdowns.clear();
     for (const Candidate &candidate : candidates)
       call.slowdowns.push_back(estimator.microseconds(call.sizes, candidate.choice));
     const double least = std::ranges::min(call.slowdowns);
     for (double &slowdown : call.slowdowns)
       slowdown /= least;
-  }
+  });
 }
 
 static std::vector<Rule> chooseRules(std::span<const Call> calls,
                                      const std::vector<Candidate> &candidates) {
   std::vector<Rule> rules;
   while (rules.size() + 1 < mostClasses) {
-    Rule best;
-    for (size_t i = 1; i < candidates.size(); ++i) {
-      if (std::ranges::count(rules, i, &Rule::candidate))
-        continue;
-      if (Box box = bestBox(gainsOf(i, rules, 0, calls), candidates[i].seed);
-          box.gain > best.box.gain)
-        best = {box, i};
-    }
+    std::vector<Rule> offers(candidates.size());
+    inParallel(candidates.size(), [&](size_t i) {
+      if (i > 0 && !std::ranges::count(rules, i, &Rule::candidate))
+        offers[i] = {bestBox(gainsOf(i, rules, 0, calls), candidates[i].seed), i};
+    });
+    const Rule best = std::ranges::max(offers, {}, [](const Rule &each) { return each.box.gain; });
     if (best.box.gain < leastGain)
       break;
     rules.insert(rules.begin(), best);
@@ -297,11 +308,11 @@ std::vector<SizeClass> sizeClassesOf(const Search &search) {
   std::vector<Call> calls = drawCalls(search, features);
   const std::span<Call> firstCalls = std::span(calls).first(std::min(calls.size(), firstCallCount));
 
-  std::vector<Candidate> candidates;
-  for (const Call &call : firstCalls.first(std::min(calls.size(), searchCount)))
-    if (Choice choice = search.best(call.sizes);
-        !std::ranges::count(candidates, choice, &Candidate::choice))
-      candidates.push_back({choice, call});
+  std::vector<Candidate> found(std::min(calls.size(), searchCount)), candidates;
+  inParallel(found.size(), [&](size_t i) { found[i] = {search.best(calls[i].sizes), calls[i]}; });
+  for (const Candidate &each : found)
+    if (!std::ranges::count(candidates, each.choice, &Candidate::choice))
+      candidates.push_back(each);
   timeCalls(firstCalls, candidates, search.estimator);
   std::vector<Rule> rules = chooseRules(firstCalls, candidates);
   if (rules.empty())
