@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Checks and times everything on this machine's GPU. The benchmarks need a python3 that has PyTorch,
-# and the last three of them fla-core.
+# the last three of them fla-core, and that of training flash-qla too.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export PYTHONPATH=tools:build/python
