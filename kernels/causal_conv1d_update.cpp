@@ -189,7 +189,7 @@ struct Update {
         for (int i = 0; i < few; ++i)
           advance(part, filter, first + i, inputs[i], window);
       };
-      // Outside the loop, the first few wait together with the state too.
+      // The first iteration is peeled, so that its loads are in flight together with the state's.
       takeFew(0);
       auto most = packing ? hl::amax(part.tokens.length) : part.tokens.length;
       for (auto t : hl::tile(hl::span(few, most), few))

@@ -139,8 +139,8 @@ LogicalResult ReduceOp::verify() {
   return success();
 }
 
-/// Widening keeps the order of values, so an extreme can be found first. That takes two elements at
-/// a time, and a row that is needed again waits for the result in half as many registers.
+/// Rewrites max(extf x) as extf(max x), and likewise for min and through an abs, which is exact.
+/// The reduction then works on packed pairs, and x stays live across it in half as many registers.
 LogicalResult ReduceOp::canonicalize(ReduceOp op, PatternRewriter &rewriter) {
   auto magnitude = op.getSource().getDefiningOp<math::AbsFOp>();
   auto widening =

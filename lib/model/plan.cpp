@@ -155,6 +155,7 @@ void Plan::planRegisters() {
     }
   }
   tiles *= estimator.margin;
+  widened *= estimator.margin;
   fragments *= estimator.margin;
   const double base = fit.spareRegisters + fit.fragmentRegisters * fragments;
   const double needed = base + tiles * (hasDots ? fit.tileRegisters : fit.tightRegisters) +
@@ -170,11 +171,11 @@ void Plan::planRegisters() {
 
   // Unless an occupancy stops it, ptxas takes more than it must.
   // Of a row that a cluster holds, it keeps both the elements and what is made from them.
-  // It also widens a row of 16-bit elements while that waits for a reduction.
-  const double loose = (choice.reduces ? 2 : fit.looseRegisters) *
-                       (body.has(Exchange::Kind::Reduction) ? widened * estimator.margin : tiles);
+  // It also hoists the unpacking of 16-bit elements above a reduction that they are live across.
+  const double loose = choice.reduces ? 2 : fit.looseRegisters;
+  const double live = body.has(Exchange::Kind::Reduction) ? widened : tiles;
   const double wanted = hasDots ? fit.looseDotRegisters * (needed + (isSkewed ? lefts : 0))
-                                : base + loose + scanned * fit.looseScanRegisters;
+                                : base + live * loose + scanned * fit.looseScanRegisters;
   registers = std::min(wanted, budget);
 
   const bool takesAll = hasProducer && (choice.warps > 4 || choice.occupancy > 1);

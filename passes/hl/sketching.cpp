@@ -319,6 +319,7 @@ bool Sketcher::sharesLoads(hl::LoopOp grid) {
   });
 }
 
+/// Makes those of the pipeline's later rewrites that change which tiles are live.
 static void simplify(hl::KernelOp kernel) {
   PatternRewriter rewriter(kernel.getContext());
   kernel.walk([&](hl::ReduceOp reduce) {

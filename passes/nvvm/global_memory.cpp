@@ -73,8 +73,8 @@ void emitOp(Emitter &e, hl::LoadOp op) {
 }
 
 // Loads cannot move down past the warp barrier, and what waits for them is not moved up past a
-// loop. This one never repeats, since no grid is so deep, but ptxas does not know that. Each tests
-// for another depth, or getting past one would prove to ptxas that the next cannot repeat either.
+// loop. This one never repeats, since gridDim.z is at most 65,535, but ptxas does not use that.
+// Each loop compares with its own constant, or leaving one would prove the next one's branch dead.
 void emitOp(Emitter &e, hlgpu::IssueLoadsOp op) {
   Value depth = NVVM::GridDimZOp::create(e.b, e.b.getI32Type());
   constexpr int tooDeep = 1 << 16;

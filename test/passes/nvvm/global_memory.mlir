@@ -164,7 +164,7 @@ hl.kernel @misaligned version 1 target <"sm_90a"> stage synchronized {
       // CHECK: "@${{[0-9]}} st.global.v4.b32
       // CHECK: st.global.u16 [$0+0]{{.*}}st.global.u16 [$0+14]
       hl.store %sum, %y[%i] dims [0] extents [%c256] : !halves -> <bf16, 1>
-      // ptxas would remove a second loop with the first one's condition.
+      // ptxas could remove a second loop with the first one's condition.
       // CHECK: setp.eq.u32 never, $0, 65537
       hlgpu.issue_loads
     }
